@@ -1,0 +1,1 @@
+"""Benchmark evidence for coding-agent tools, computed from run records."""

@@ -1,0 +1,1 @@
+"""Everything computed from a round's records."""

@@ -1,0 +1,55 @@
+"""The `graphbench` command. Each verb is a module here that exposes `command`."""
+
+import importlib
+from typing import Any
+
+import click
+
+from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
+
+# In the order of a study's life, which is the order of `--help`.
+VERBS = (
+    "init",
+    "new",
+    "doctor",
+    "run",
+    "sweep",
+    "aggregate",
+    "verdict",
+    "compare",
+    "regrade",
+    "check",
+    "refresh",
+    "freeze",
+    "serve",
+    "build",
+    "codegraph",
+)
+
+
+class _Verbs(click.Group):
+    """Loads a verb when it is asked for, and turns our errors into messages and exit codes."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"No such command '{cmd_name}'. {suggest(cmd_name, VERBS)}")
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GraphbenchError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, WrongCallError) else 1)
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mkdocs-graphbench", prog_name="graphbench")
+def main() -> None:
+    """Run coding agents over a benchmark, and publish what the records show."""

@@ -1,0 +1,1 @@
+"""The reference code graph and its MCP server."""

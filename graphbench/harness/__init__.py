@@ -1,0 +1,1 @@
+"""Runs agents over a round and writes the records."""

@@ -1,0 +1,1 @@
+"""The typed values that every other layer shares."""

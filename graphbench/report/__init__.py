@@ -1,0 +1,1 @@
+"""Results as text: tables, verdicts and the numbers in prose."""

@@ -1,0 +1,1 @@
+"""An agent with a fixed policy and no language model."""

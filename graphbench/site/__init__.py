@@ -1,0 +1,1 @@
+"""The MkDocs plugin and every page it generates."""

@@ -1,0 +1,1 @@
+"""Agents' event streams, read into one neutral transcript."""

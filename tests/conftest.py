@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    return CHECKOUT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's test input, which is not ours to commit: `shared/` beside the checkout."""
+    folder = CHECKOUT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the outside test data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def orbit(shared):
+    """The Orbit study: `benchmarks/` and `expected/`. Read it in place; copy before changing it."""
+    folder = shared / "orbit-study"
+    if not folder.is_dir():
+        pytest.skip("needs the Orbit study in ../shared/orbit-study")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_round(monkeypatch):
+    for name in ("GRAPH_VERSION", "GRAPH_CLAUDE_MODEL", "GRAPH_CODEX_MODEL"):
+        monkeypatch.delenv(name, raising=False)
