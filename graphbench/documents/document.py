@@ -1,0 +1,154 @@
+"""A Markdown document as GitHub reads it: headings with GitHub's ids, links with their lines."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import yaml
+from markdown_it.token import Token
+
+from graphbench.documents.parsing import parse_tokens
+from graphbench.documents.raw_html import Tag, scan_html
+
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    level: int
+    text: str
+    id: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    target: str
+    """As a browser would get it: percent-encoded, with any fragment."""
+    line: int
+    is_image: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Document:
+    """Lines count from 1 and are those of the file, front matter included. Tokens are shared: do not
+    change them.
+
+    Every child of an `inline` token has `meta["line"]`; all but plain text also have `meta["offset"]`,
+    their start in the parent's `content`.
+    """
+
+    text: str
+    lines: tuple[str, ...]
+    tokens: tuple[Token, ...]
+    front_matter: dict[str, str]
+    """Its top-level scalars, as typed."""
+    headings: tuple[Heading, ...]
+    links: tuple[Link, ...]
+    anchors: frozenset[str]
+    """Every id that a fragment can reach."""
+
+    @property
+    def title(self) -> str | None:
+        first = next((heading.text for heading in self.headings if heading.level == 1), None)
+        return self.front_matter.get("title") or first or None
+
+
+def parse_document(text: str) -> Document:
+    """Any text is a document, so this never fails."""
+    lines = _LINE_END.split(text)
+    front_matter, skipped = _front_matter(lines)
+    tokens = parse_tokens([""] * skipped + lines[skipped:])
+    headings = tuple(_name_headings(tokens))
+    tags = list(_raw_tags(tokens))
+    links = sorted([*_markdown_links(tokens), *_html_links(tags)], key=lambda link: link.line)
+    anchors = {heading.id for heading in headings} | {name for tag, _ in tags if (name := anchor_name(tag))}
+    return Document(
+        text, tuple(lines), tuple(tokens), front_matter, headings, tuple(links), frozenset(anchors)
+    )
+
+
+def plain_text(tokens: Iterable[Token]) -> str:
+    """What a reader sees of inline tokens, without markup."""
+    return "".join(
+        " " if token.type in ("softbreak", "hardbreak") else token.content
+        for token in tokens
+        if token.type in ("text", "code_inline", "softbreak", "hardbreak")
+    )
+
+
+def heading_id(text: str) -> str:
+    """GitHub's rule: lower case, punctuation dropped, each space a hyphen, nothing collapsed."""
+    kept = (c for c in text.lower() if c in " -_" or unicodedata.category(c)[0] in "LMN")
+    return "".join(kept).replace(" ", "-")
+
+
+def anchor_name(tag: Tag) -> str | None:
+    """The fragment that reaches a raw tag."""
+    return tag.attributes.get("id") or (tag.attributes.get("name") if tag.name == "a" else None)
+
+
+def _front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
+    """The scalars and the line count of a leading YAML mapping. Anything else there is Markdown."""
+    if lines[0].rstrip() != "---":
+        return {}, 0
+    end = next((n for n, line in enumerate(lines) if n and line.rstrip() in ("---", "...")), None)
+    if end is None:
+        return {}, 0
+    try:
+        # Composing expands no alias, so a hostile header costs no more than its length.
+        root = yaml.compose("\n".join(lines[1:end]), Loader=yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError, ValueError):
+        return {}, 0
+    if not isinstance(root, yaml.MappingNode):
+        return {}, 0
+    scalars = {
+        key.value: value.value
+        for key, value in root.value
+        if isinstance(key, yaml.ScalarNode) and isinstance(value, yaml.ScalarNode)
+    }
+    return scalars, end + 1
+
+
+def _name_headings(tokens: list[Token]) -> Iterator[Heading]:
+    repeats: dict[str, int] = {}
+    for index, token in enumerate(tokens):
+        if token.type != "heading_open" or not token.map:
+            continue
+        text = plain_text(tokens[index + 1].children or ()).strip()
+        name = stem = heading_id(text) or "section"
+        while name in repeats:
+            repeats[stem] += 1
+            name = f"{stem}-{repeats[stem]}"
+        repeats[name] = 0
+        token.attrSet("id", name)
+        yield Heading(int(token.tag[1]), text, name, token.map[0] + 1)
+
+
+def _markdown_links(tokens: list[Token]) -> Iterator[Link]:
+    for token in tokens:
+        for child in token.children or ():
+            if child.type == "link_open":
+                yield Link(str(child.attrs["href"]), child.meta["line"])
+            elif child.type == "image":
+                yield Link(str(child.attrs["src"]), child.meta["line"], is_image=True)
+
+
+def _raw_tags(tokens: list[Token]) -> Iterator[tuple[Tag, int]]:
+    for token in tokens:
+        pieces = [(c.content, c.meta["line"]) for c in token.children or () if c.type == "html_inline"]
+        if token.type == "html_block" and token.map:
+            pieces.append((token.content, token.map[0] + 1))
+        for source, line in pieces:
+            for part in scan_html(source):
+                if isinstance(part, Tag) and not part.closing:
+                    yield part, line + part.lines_before
+
+
+def _html_links(tags: list[tuple[Tag, int]]) -> Iterator[Link]:
+    for tag, line in tags:
+        if tag.name == "a" and "href" in tag.attributes:
+            yield Link(tag.attributes["href"], line)
+        elif tag.name == "img" and "src" in tag.attributes:
+            yield Link(tag.attributes["src"], line, is_image=True)
