@@ -1,0 +1,117 @@
+"""Reading transcript files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.tools import ToolNames
+from graphbench.store.cache import file_cached
+from graphbench.store.jsonfile import TooDeepError, parse_json
+from graphbench.store.runs import StoredRun
+from graphbench.store.text import declared_encoding, decode, read_bytes, refuse_conflict
+from graphbench.transcripts.dialects import read_events
+from graphbench.transcripts.events import Event
+from graphbench.transcripts.neutral import Call, Transcript
+
+
+def read_transcript(path: Path, dialect: str | None = None) -> Transcript:
+    """The whole transcript. It can be large, so it is not cached: use it and let it go."""
+    return parse_transcript(read_bytes(path, limits.TRANSCRIPT_BYTES), dialect, path=path)
+
+
+def parse_transcript(data: bytes, dialect: str | None = None, *, path: Path | None = None) -> Transcript:
+    """JSON Lines or one JSON array. Cut-off and stray lines are kept as raw text."""
+    if declared_encoding(data):
+        data = decode(data).encode()
+    if data[:200].lstrip().startswith(b"[") and (events := _whole(data, path)) is not None:
+        return read_events(events, dialect)
+    events = _lines(data, path)
+    strays = [event for event in events if isinstance(event, str)]
+    if any(line.startswith("<<<<<<<") for line in strays):
+        refuse_conflict(decode(data), path)
+    return read_events(events, dialect)
+
+
+def _whole(data: bytes, path: Path | None) -> list[Event | str] | None:
+    if len(data) > limits.TRANSCRIPT_LINE_BYTES and b"\n" not in data.strip():
+        return None  # one line, and over the limit for one
+    try:
+        items = parse_json(data)
+    except ValueError:
+        return None
+    except TooDeepError as error:
+        raise error.named(path) from None
+    return [item if isinstance(item, dict) else str(item) for item in items]
+
+
+def _lines(data: bytes, path: Path | None) -> list[Event | str]:
+    events: list[Event | str] = []
+    for number, line in enumerate(data.split(b"\n"), 1):
+        if len(line) > limits.TRANSCRIPT_LINE_BYTES:
+            raise GraphbenchError(
+                f"the line has {len(line):,} bytes, over the limit of "
+                f"{limits.TRANSCRIPT_LINE_BYTES // limits.MIB} MiB",
+                path=path,
+                line=number,
+                remedy="Start the file's name with _ to leave this transcript out; its record still counts.",
+            )
+        if not line or line.isspace():
+            continue
+        value: Any = None
+        try:
+            value = parse_json(line)
+        except ValueError:
+            pass
+        except TooDeepError as error:
+            raise error.named(path, number) from None
+        events.append(value if isinstance(value, dict) else decode(line).rstrip("\n"))
+    return events
+
+
+@dataclass(frozen=True, slots=True)
+class CallDigest:
+    tool: str
+    graph_tools: tuple[str, ...]
+    """Short names: one for a graph call, any number for a shell command that runs some, else none."""
+    failed: bool
+    output_chars: int | None
+    """None when no result came."""
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """The little of a transcript that tables and checks need, small enough to keep for every run."""
+
+    dialect: str | None
+    finished: bool
+    answer: str | None
+    tools_offered: tuple[str, ...] | None
+    calls: tuple[CallDigest, ...]
+
+
+def graph_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
+    if (tool := names.graph_tool(call.tool)) is not None:
+        return (tool,)
+    return names.in_command(call.command) if call.command else ()
+
+
+def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:
+    """None for a run without a transcript. Raises GraphbenchError for one that cannot be read."""
+    return _digest(run.transcript_path, run.record.dialect, names) if run.transcript_path else None
+
+
+@file_cached
+def _digest(path: Path, dialect: str | None, names: ToolNames) -> Digest:
+    transcript = read_transcript(path, dialect)
+    calls = tuple(
+        CallDigest(
+            call.tool,
+            graph_tools_of(call, names),
+            call.failed,
+            None if call.output is None else len(call.output),
+        )
+        for call in transcript.calls
+    )
+    return Digest(transcript.dialect, transcript.finished, transcript.answer, transcript.tools_offered, calls)

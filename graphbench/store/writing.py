@@ -1,0 +1,37 @@
+"""Writes that leave the old file or the new one, never a part of either."""
+
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from graphbench.model.errors import GraphbenchError
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    # The leading dot keeps what a killed process leaves behind from being read as evidence.
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(partial, "xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                partial.chmod(path.stat().st_mode)
+            os.replace(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise GraphbenchError(
+            f"the file cannot be written ({error.strerror})",
+            path=path,
+            remedy="Free some space or check the folder's permissions, then run the command again.",
+        ) from error
+
+
+def write_json(path: Path, data: Any) -> None:
+    text = json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False)
+    write_atomic(path, f"{text}\n".encode(errors="replace"))

@@ -1,0 +1,56 @@
+"""The dialect of the `command` and `scripted` providers."""
+
+from graphbench.transcripts import events
+from graphbench.transcripts.events import Event, mapping
+from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
+
+_USAGE = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
+
+
+class CommandReader:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._calls: dict[str, Call] = {}
+
+    @staticmethod
+    def recognises(event: Event) -> bool:
+        kind = event.get("type")
+        return (kind in ("message", "result") and "text" in event) or (
+            kind == "tool_call" and "tool" in event
+        )
+
+    def read(self, event: Event) -> bool:
+        steps = self._transcript.steps
+        match event.get("type"):
+            case "message":
+                steps.append(Message(events.as_text(event.get("text"))))
+            case "tool_call":
+                call = Call(str(event.get("tool")), event.get("input"))
+                self._calls[str(event.get("id"))] = call
+                steps.append(call)
+            case "tool_result" if str(event.get("id")) in self._calls:
+                call = self._calls.pop(str(event.get("id")))
+                call.output = events.content_text(event.get("output"))
+                call.failed = bool(event.get("is_error"))
+            case "result":
+                self._result(event)
+            case _:
+                return False
+        return True
+
+    def _result(self, event: Event) -> None:
+        transcript = self._transcript
+        transcript.finished = True
+        counts = mapping(event.get("usage"))
+        # The protocol makes the cache counts optional: an agent that reports usage without them used none.
+        no_cache = {"cache_read_tokens": 0, "cache_creation_tokens": 0} if counts else {}
+        transcript.usage = events.usage(no_cache | counts, _USAGE, event.get("cost_usd"))
+        transcript.tokens_estimated = bool(event.get("estimated"))
+        transcript.model = events.text(event.get("model"))
+        said = events.as_text(event.get("text"))
+        if event.get("is_error"):
+            transcript.failure = Failure(
+                said or "the agent reported an error", events.count(event.get("status"))
+            )
+        else:
+            transcript.answer = said
