@@ -47,7 +47,7 @@ class ToolNames:
 
     def in_command(self, command: str) -> tuple[str, ...]:
         """The graph tools that a shell command runs."""
-        found = (self.graph_tool(word) for word in _SHELL_WORD.findall(command))
+        found = (self.graph_tool(word.rstrip(".:-")) for word in _SHELL_WORD.findall(command))
         return tuple(tool for tool in found if tool is not None)
 
 

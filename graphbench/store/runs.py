@@ -71,7 +71,7 @@ def read_record(path: Path, key: RunKey) -> RunRecord:
     for name, stated, placed in zip(_KEY_FIELDS, record.key, key, strict=True):
         if stated != placed:
             raise GraphbenchError(
-                f"the record contradicts its path: its {name} is '{stated}', but it is filed under '{placed}'",
+                f"the record contradicts its path: its {name} is '{stated}', but it is under '{placed}'",
                 path=path,
                 line=line_of_key(path, name),
                 remedy=f"Move it to runs/{record.name}.json, or remove it if it is a copy.",

@@ -1,0 +1,80 @@
+"""A round with its tables and verdict, and a study of such rounds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from graphbench.analysis.evidence import Evidence
+from graphbench.analysis.rules import validate_rule
+from graphbench.analysis.table import Table
+from graphbench.analysis.tables import compute_table
+from graphbench.analysis.verdict import Verdict, reach_verdict
+from graphbench.model.errors import GraphbenchError
+from graphbench.store import layout
+from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.study import StoredStudy, read_study
+
+
+class RoundAnalysis(Evidence):
+    """Everything computed from one reading of a round. To see a change on disk, read it again."""
+
+    def __init__(self, stored: StoredRound, previous: "RoundAnalysis | None" = None) -> None:
+        super().__init__(stored)
+        self.previous = previous
+        self._tables: dict[str, Table] = {}
+
+    def table(self, name: str) -> Table:
+        if name not in self._tables:
+            self._tables[name] = compute_table(self, name)
+        return self._tables[name]
+
+    @cached_property
+    def rule_problem(self) -> GraphbenchError | None:
+        """Why there can be no verdict: round.yaml is unreadable, or its rule is refused."""
+        try:
+            validate_rule(self.stored)
+        except GraphbenchError as problem:
+            return problem
+        return None
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """None for a descriptive round, and when there is a `rule_problem`."""
+        rule = self.stored.config.rule
+        return None if rule is None or self.rule_problem else reach_verdict(self.stored, rule, self.runs)
+
+    @property
+    def problems(self) -> list[GraphbenchError]:
+        """All that could not be read. Transcripts are among them once their digest has been asked for."""
+        found = list(self.stored.problems)
+        if self.rule_problem and self.rule_problem not in found:
+            found.append(self.rule_problem)
+        return found + [self.transcript_problems[key] for key in sorted(self.transcript_problems)]
+
+
+@dataclass(frozen=True, eq=False)
+class StudyAnalysis:
+    stored: StoredStudy
+    rounds: tuple[RoundAnalysis, ...]
+    """By benchmark, then oldest first."""
+
+
+def analyse_study(path: Path) -> StudyAnalysis:
+    stored = read_study(path)
+    rounds: list[RoundAnalysis] = []
+    for one in stored.rounds:
+        follows = bool(rounds) and rounds[-1].stored.benchmark == one.benchmark
+        rounds.append(RoundAnalysis(one, rounds[-1] if follows else None))
+    return StudyAnalysis(stored, tuple(rounds))
+
+
+def analyse_round(path: Path) -> tuple[StudyAnalysis, RoundAnalysis]:
+    """A round with the study around it, which its checks need: prose may quote other rounds."""
+    path = path.resolve()
+    if layout.study_of(path) != path:
+        study = analyse_study(layout.study_of(path))
+        for analysis in study.rounds:
+            if analysis.stored.path == path:
+                return study, analysis
+    alone = RoundAnalysis(read_round(path))
+    return StudyAnalysis(StoredStudy(path, (alone.stored,), (), ()), (alone,)), alone

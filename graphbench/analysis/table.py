@@ -1,0 +1,64 @@
+"""A computed table, before it is written in any format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from graphbench.analysis.metrics import Groups, Key, get_metric
+from graphbench.analysis.units import Unit, format_value
+from graphbench.model.record import COUNTED, Selection
+
+
+@dataclass(frozen=True)
+class Row:
+    values: dict[str, Any]
+    """By column, unrounded. None is unknown."""
+    selection: Selection
+    """The runs behind it."""
+    fractions: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    description: str
+    keys: tuple[str, ...]
+    """The columns that identify a row."""
+    columns: Mapping[str, Unit]
+    """In order, the keys first."""
+    rows: tuple[Row, ...]
+
+    def text(self, row: Row, column: str, *, grouped: bool = False) -> str:
+        """A cell as people read it, unescaped."""
+        unit, fraction = self.columns[column], row.fractions.get(column)
+        return format_value(row.values[column], unit, fraction=fraction, grouped=grouped)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{column: row.values[column] for column in self.columns} for row in self.rows]
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.records(), columns=list(self.columns))
+
+
+def metric_columns(*metrics: str) -> dict[str, Unit]:
+    return {metric: get_metric(metric).unit for metric in metrics}
+
+
+def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> dict[Key, Row]:
+    """A row for each group, those with only error runs included."""
+    values = {metric: groups.values(metric) for metric in metrics}
+    fractions = {metric: found for metric in metrics if (found := groups.fractions(metric))}
+    whole = {metric for metric in metrics if get_metric(metric).unit is Unit.COUNT}
+    rows = {}
+    for key in groups.keys:
+        labels = dict(zip(by, key, strict=True))
+        numbers = {
+            metric: int(value) if (value := values[metric][key]) is not None and metric in whole else value
+            for metric in metrics
+        }
+        selection = {dimension: (label,) for dimension, label in labels.items()} | {"outcome": COUNTED}
+        rows[key] = Row(labels | numbers, selection, {name: found[key] for name, found in fractions.items()})
+    return rows

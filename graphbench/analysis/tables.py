@@ -1,0 +1,206 @@
+"""The tables of a round: their columns, and the rows of those that need only the records."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from graphbench.analysis import run_tables
+from graphbench.analysis.effects import task_ratios
+from graphbench.analysis.evidence import Evidence
+from graphbench.analysis.frame import LABELS, UNKNOWN_MODEL, VALUES
+from graphbench.analysis.intervals import Estimate, wilson
+from graphbench.analysis.metrics import METRICS, Groups
+from graphbench.analysis.table import Row, Table, metric_columns, metric_rows
+from graphbench.analysis.units import Unit
+from graphbench.model.errors import WrongCallError, suggest
+from graphbench.model.record import COUNTED, Usage, reported_cost
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    title: str
+    description: str
+    keys: tuple[str, ...]
+    values: Mapping[str, Unit]
+    rows: Callable[[Evidence, "TableSpec"], Iterable[Row]]
+
+    @property
+    def metrics(self) -> list[str]:
+        return [column for column in self.values if column in METRICS]
+
+
+def compute_table(evidence: Evidence, name: str) -> Table:
+    if name not in TABLES:
+        raise WrongCallError(f"unknown table '{name}'", remedy=suggest(name, TABLES))
+    spec = TABLES[name]
+    columns = {key: Unit.COUNT if key == "seed" else Unit.TEXT for key in spec.keys} | dict(spec.values)
+    return Table(name, spec.title, spec.description, spec.keys, columns, tuple(spec.rows(evidence, spec)))
+
+
+def _by_keys(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
+    return metric_rows(evidence.groups(*spec.keys), spec.keys, spec.metrics).values()
+
+
+def _interval(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    value, low, high = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
+
+
+def _with_interval(rate: str) -> Callable[[Evidence, TableSpec], Iterator[Row]]:
+    def rows(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
+        for row in _by_keys(evidence, spec):
+            row.values.update(_interval(rate, wilson(*row.fractions[rate])))
+            yield row
+
+    return rows
+
+
+def _models(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
+    """A run counts once for each model that it used."""
+    rows = []
+    for run in evidence.stored.runs:
+        record = run.record
+        whole = Usage(
+            input_tokens=record.input_tokens,
+            cache_read_tokens=record.cache_read_tokens,
+            output_tokens=record.output_tokens,
+            cost_usd=record.cost_usd,
+        )
+        usages = record.model_usage or {record.model or UNKNOWN_MODEL: whole}
+        for model, used in usages.items() if record.outcome in COUNTED else ():
+            cost = reported_cost(used.cost_usd, used.input_tokens, used.cache_read_tokens, used.output_tokens)
+            task_class = evidence.stored.plan.classes[record.task_id]
+            rows.append(
+                (
+                    record.provider,
+                    model,
+                    record.arm,
+                    task_class,
+                    used.cache_read_tokens,
+                    used.output_tokens,
+                    cost,
+                )
+            )
+    frame = pd.DataFrame(rows, columns=[*spec.keys, "cache_read_tokens", "output_tokens", "cost_usd"])
+    frame = frame.reindex(columns=[*LABELS, *VALUES]).astype(dict.fromkeys(VALUES, "float64"))
+    return metric_rows(Groups(frame.assign(counted=1.0), spec.keys), spec.keys, spec.metrics).values()
+
+
+def _cells(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
+    for row in _by_keys(evidence, spec):
+        runs, passes = row.values["runs"], row.values["passes"]
+        row.values["all_passed"] = passes == runs if runs else None
+        yield row
+
+
+def _ratios(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
+    baseline = evidence.stored.plan.baseline
+    ratios = task_ratios(evidence.cells, baseline)
+    for cell in sorted(ratios, key=lambda cell: (cell.provider, cell.task, cell.arm)):
+        selection = {"provider": (cell.provider,), "arm": (cell.arm, str(baseline)), "task": (cell.task,)}
+        yield Row(cell._asdict() | {"ratio": ratios[cell]}, selection | {"outcome": COUNTED})
+
+
+def _effects(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
+    for effect in evidence.effects:
+        values = {"provider": effect.provider, "arm": effect.arm, "tasks": len(effect.tasks)}
+        selection = {"provider": (effect.provider,), "arm": (effect.arm, effect.baseline), "outcome": COUNTED}
+        if 0 < len(effect.tasks) < len(evidence.stored.plan.tasks):
+            selection["task"] = effect.tasks
+        tokens = _interval("token_ratio", effect.token_ratio)
+        yield Row(values | tokens | _interval("pass_rate_difference", effect.pass_rate_difference), selection)
+
+
+def _ends(name: str, unit: Unit) -> dict[str, Unit]:
+    return {f"{name}_low": unit, f"{name}_high": unit}
+
+
+TABLES: Mapping[str, TableSpec] = {
+    "primary": TableSpec(
+        "Primary table",
+        "Accuracy, tokens and tool calls for each class of task.",
+        ("provider", "arm", "task_class"),
+        metric_columns("runs", "pass_rate", "median_total_tokens", "p90_total_tokens", "tokens_per_success")
+        | metric_columns("graph_calls", "graph_call_rate", "shell_or_fs_calls"),
+        _by_keys,
+    ),
+    "accuracy": TableSpec(
+        "Accuracy",
+        "The share of runs that passed, with its 95% Wilson interval.",
+        ("provider", "arm"),
+        metric_columns("runs", "error_runs", "passes", "pass_rate") | _ends("pass_rate", Unit.BOUND),
+        _with_interval("pass_rate"),
+    ),
+    "models": TableSpec(
+        "Models",
+        "Usage of each model that ran. A run that used two models is in both rows.",
+        ("provider", "model", "arm", "task_class"),
+        metric_columns("runs", "cache_read_tokens", "output_tokens", "cost_usd"),
+        _models,
+    ),
+    "utilization": TableSpec(
+        "Utilization",
+        "How often the graph tools were called, with the rate's 95% Wilson interval.",
+        ("provider", "arm"),
+        metric_columns("runs", "runs_with_graph_call", "graph_calls", "shell_or_fs_calls", "graph_call_rate")
+        | _ends("graph_call_rate", Unit.BOUND),
+        _with_interval("graph_call_rate"),
+    ),
+    "cost": TableSpec(
+        "Cost",
+        "Reported dollars, and wall time.",
+        ("provider", "arm"),
+        metric_columns("runs", "cost_usd", "cost_per_success_usd", "wall_seconds", "median_wall_seconds"),
+        _by_keys,
+    ),
+    "cells": TableSpec(
+        "Cells",
+        "The seeds of each provider, arm and task, and whether all that counted passed (pass^k).",
+        ("provider", "arm", "task"),
+        metric_columns(
+            "runs", "error_runs", "passes", "median_total_tokens", "graph_calls", "shell_or_fs_calls"
+        )
+        | {"all_passed": Unit.FLAG},
+        _cells,
+    ),
+    "ratios": TableSpec(
+        "Ratios",
+        "Each cell's median total tokens over the baseline arm's on the same task.",
+        ("provider", "task", "arm"),
+        {"ratio": Unit.RATIO},
+        _ratios,
+    ),
+    "effects": TableSpec(
+        "Effects",
+        "Each arm against the baseline, paired by task, with 95% t intervals over the tasks.",
+        ("provider", "arm"),
+        {"tasks": Unit.COUNT, "token_ratio": Unit.RATIO}
+        | _ends("token_ratio", Unit.RATIO)
+        | {"pass_rate_difference": Unit.POINTS}
+        | _ends("pass_rate_difference", Unit.POINTS),
+        _effects,
+    ),
+    "tools": TableSpec(
+        "Graph tools",
+        "Calls of each graph tool, and the size of the replies to those that succeeded.",
+        ("tool",),
+        dict.fromkeys(("invocations", "succeeded", "failed"), Unit.COUNT)
+        | dict.fromkeys(("median_response_chars", "p90_response_chars"), Unit.QUANTILE),
+        lambda evidence, _: run_tables.tool_rows(evidence),
+    ),
+    "failures": TableSpec(
+        "Failures",
+        "Every run that failed or ended in an error, and why.",
+        ("provider", "arm", "task", "seed"),
+        {"outcome": Unit.TEXT, "reason": Unit.TEXT},
+        lambda evidence, _: run_tables.failure_rows(evidence),
+    ),
+    "anomalies": TableSpec(
+        "Anomalies",
+        "Runs worth reading.",
+        ("provider", "arm", "task", "seed"),
+        {"outcome": Unit.TEXT, "flags": Unit.TEXT},
+        lambda evidence, _: run_tables.anomaly_rows(evidence),
+    ),
+}

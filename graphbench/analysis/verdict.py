@@ -1,0 +1,125 @@
+"""The rule's verdict, and how firm it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from graphbench.analysis.criteria import Judge, Judgement, Status, at_least
+from graphbench.analysis.frame import counted_frame
+from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
+from graphbench.model.record import RunKey
+from graphbench.model.rule import UNDETERMINED, Decision, Rule
+from graphbench.store.rounds import StoredRound
+
+Registration = Literal["registered", "changed", "transcribed", "pending"]
+"""The rule's hash is in every sweep; another hash is in one; some have none; nothing has run yet."""
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The verdict under other choices that were open to the analyst."""
+
+    token_definitions: Mapping[str, str]
+    """By definition; empty when the rule does not count tokens."""
+    errors_as_failures: str
+    without_task: Mapping[str, str]
+    """By the task left out; empty for a round of one task."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rule: Rule
+    verdict: str
+    """The rule's `if_met` or `otherwise`, or `undetermined`."""
+    status: Status
+    criteria: tuple[Judgement, ...]
+    readings: Mapping[str, str]
+    sensitivity: Sensitivity
+    decision: Decision | None
+    registration: Registration
+    planned_runs: int
+    absent_runs: tuple[RunKey, ...]
+    error_runs: int
+
+    @property
+    def departs(self) -> bool:
+        """Whether people decided something other than what the rule says."""
+        return self.decision is not None and self.decision.outcome.casefold() != self.verdict.casefold()
+
+
+def reach_verdict(stored: StoredRound, rule: Rule, runs: pd.DataFrame) -> Verdict:
+    """`rule` has passed `validate_rule`, and `runs` is the round's frame."""
+    frame = counted_frame(runs)
+    judge = Judge(frame, stored.plan)
+    criteria = _judge_all(judge, rule)
+    planned = list(stored.plan.runs())
+    return Verdict(
+        rule=rule,
+        verdict=_word(rule, criteria),
+        status=_status(criteria),
+        criteria=criteria,
+        readings={name: _conclude(judge, _read_as(rule, name)) for name in rule.readings},
+        sensitivity=_sensitivity(stored, rule, judge, runs, frame),
+        decision=stored.config.decision,
+        registration=registration(stored, rule),
+        planned_runs=len(planned),
+        absent_runs=tuple(key for key in planned if key not in stored.by_key),
+        error_runs=int((runs["outcome"] == "error").sum()),
+    )
+
+
+def registration(stored: StoredRound, rule: Rule) -> Registration:
+    by_sweep = {
+        sweep.order.sweep_id: sweep.order.rule_hash for sweep in stored.sweeps if sweep.order.sweep_id
+    }
+    stamps = {sweep.order.rule_hash for sweep in stored.sweeps}
+    stamps |= {run.record.rule_hash or by_sweep.get(run.record.sweep_id or "") for run in stored.runs}
+    if stamps - {None, rule.digest}:
+        return "changed"
+    if None in stamps:
+        return "transcribed"
+    return "registered" if stamps else "pending"
+
+
+def _sensitivity(
+    stored: StoredRound, rule: Rule, judge: Judge, runs: pd.DataFrame, frame: pd.DataFrame
+) -> Sensitivity:
+    plan = stored.plan
+    used = {get_metric(criterion.metric).tokens for criterion in rule.criteria.values()} - {None}
+    others = [name for name in TOKEN_DEFINITIONS if used and used != {name}]
+    # An error run's tokens stay out: format 0 writes zeros for what it never learnt.
+    as_failures = frame.assign(passed=runs["passed"], used_graph=runs["used_graph"])
+    return Sensitivity(
+        token_definitions={
+            name: _conclude(Judge(frame.assign(**dict.fromkeys(TOKEN_DEFINITIONS, frame[name])), plan), rule)
+            for name in others
+        },
+        errors_as_failures=_conclude(Judge(as_failures, plan), rule),
+        without_task={task: _conclude(judge, rule, task) for task in plan.tasks if len(plan.tasks) > 1},
+    )
+
+
+def _read_as(rule: Rule, reading: str) -> Rule:
+    changed = {
+        name: rule.criteria[name].model_copy(update={"require": require})
+        for name, require in rule.readings[reading].items()
+    }
+    return rule.model_copy(update={"criteria": rule.criteria | changed})
+
+
+def _judge_all(judge: Judge, rule: Rule, without_task: str | None = None) -> tuple[Judgement, ...]:
+    return tuple(judge.judge(name, item, without_task=without_task) for name, item in rule.criteria.items())
+
+
+def _conclude(judge: Judge, rule: Rule, without_task: str | None = None) -> str:
+    return _word(rule, _judge_all(judge, rule, without_task))
+
+
+def _status(criteria: tuple[Judgement, ...]) -> Status:
+    return at_least(len(criteria), [judgement.status for judgement in criteria])
+
+
+def _word(rule: Rule, criteria: tuple[Judgement, ...]) -> str:
+    return {"met": rule.if_met, "unmet": rule.otherwise, "unknown": UNDETERMINED}[_status(criteria)]

@@ -1,0 +1,50 @@
+"""`graphbench aggregate`."""
+
+from pathlib import Path
+
+import click
+
+from graphbench.cli.output import exit_on_problems, format_option, note
+
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
+
+@click.command("aggregate")
+@click.argument("round_", metavar="[ROUND]", required=False)
+@click.option("--runs", type=_FOLDER, help="A runs folder, in place of a round.")
+@click.option("--tasks", type=_FOLDER, help="The tasks folder that goes with --runs.")
+@click.option("--table", "name", metavar="NAME", help="One table, such as primary. Default: all.")
+@format_option("md", "csv", "json")
+def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str | None, style: str) -> None:
+    """Print a round's tables.
+
+    CSV holds one table, so without --table it is the primary one.
+    """
+    from graphbench.analysis.round import RoundAnalysis
+    from graphbench.analysis.tables import TABLES
+    from graphbench.report import tables
+    from graphbench.report.text import counted, joined
+    from graphbench.store.layout import find_round
+    from graphbench.store.rounds import read_round
+
+    if round_ and runs:
+        raise click.UsageError("Give ROUND or --runs, not both.")
+    stored = read_round(runs.parent if runs else find_round(round_), runs=runs, tasks=tasks)
+    analysis = RoundAnalysis(stored)
+    if name is None and style == "csv":
+        name = "primary"
+        note("CSV holds one table, and this is primary. Choose another with --table.")
+    if name is not None:
+        write = {"md": tables.to_markdown, "csv": tables.to_csv, "json": tables.to_json}[style]
+        text = write(analysis.table(name))
+    elif style == "json":
+        text = tables.json_text({name: analysis.table(name).records() for name in TABLES})
+    else:
+        text = "\n".join(tables.to_section(analysis.table(name)) for name in TABLES)
+    click.echo(text, nl=False)
+
+    if not stored.runs:
+        note(f"{stored.name} has no runs. Name another round, or run `graphbench sweep`.")
+    if errors := [str(run.key) for run in stored.runs if run.record.outcome == "error"]:
+        note(f"Left out of the aggregates: {counted(len(errors), 'error run')}, {joined(errors, most=5)}.")
+    exit_on_problems(analysis.problems)

@@ -1,0 +1,46 @@
+"""A table as Markdown, CSV or JSON."""
+
+import csv
+import io
+import json
+from typing import Any
+
+from graphbench.analysis.table import Table
+from graphbench.analysis.units import Unit
+from graphbench.report.text import escape_spreadsheet, markdown_table
+
+
+def to_markdown(table: Table) -> str:
+    rows = ([table.text(row, column) for column in table.columns] for row in table.rows)
+    right = (index for index, unit in enumerate(table.columns.values()) if unit not in (Unit.TEXT, Unit.FLAG))
+    return markdown_table(list(table.columns), rows, right=right)
+
+
+def to_section(table: Table) -> str:
+    """Markdown with the table's title and description."""
+    body = to_markdown(table) if table.rows else "None.\n"
+    return f"## {table.title}\n\n{table.description}\n\n{body}"
+
+
+def to_csv(table: Table) -> str:
+    """Raw numbers. An unknown is an empty cell."""
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(table.columns)
+    writer.writerows([_csv_cell(value) for value in row.values()] for row in table.records())
+    return out.getvalue()
+
+
+def to_json(table: Table) -> str:
+    """A list of row objects with raw numbers. An unknown is null."""
+    return json_text(table.records())
+
+
+def json_text(data: Any) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return escape_spreadsheet(value) if isinstance(value, str) else value

@@ -1,0 +1,55 @@
+"""The verdict as JSON."""
+
+from typing import Any
+
+from graphbench.analysis.criteria import Judgement
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.report.effects import DEFAULT_AIM, Aim
+from graphbench.report.verdict import DESCRIPTIVE, answer_sentence
+
+
+def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, Any]:
+    """The JSON of `graphbench verdict`. `verdict` is None for a descriptive round or a refused rule."""
+    verdict, decision = analysis.verdict, analysis.stored.config.decision
+    decided = decision and {**decision.model_dump(), "departs": verdict is not None and verdict.departs}
+    planning = [
+        {
+            "provider": effect.provider,
+            "arm": effect.arm,
+            "for_token_ratio": effect.tasks_for_ratio(aim.ratio),
+            "for_pass_rate_difference": effect.tasks_for_points(aim.difference),
+        }
+        for effect in analysis.effects
+    ]
+    common = {"decision": decided, "tasks_needed": planning}
+    if verdict is None:
+        summary = analysis.rule_problem.message if analysis.rule_problem else DESCRIPTIVE
+        return {"verdict": None, "summary": summary, "criteria": {}, "readings": {}, **common}
+    tests = verdict.sensitivity
+    return {
+        "verdict": verdict.verdict,
+        "question": verdict.rule.question,
+        "summary": answer_sentence(verdict),
+        "criteria": {judgement.name: _criterion_data(judgement) for judgement in verdict.criteria},
+        "readings": dict(verdict.readings),
+        "sensitivity": {
+            "token_definitions": dict(tests.token_definitions),
+            "errors_as_failures": tests.errors_as_failures,
+            "without_task": dict(tests.without_task),
+        },
+        **common,
+        "registration": verdict.registration,
+        "absent_runs": len(verdict.absent_runs),
+        "error_runs": verdict.error_runs,
+    }
+
+
+def _criterion_data(judgement: Judgement) -> dict[str, Any]:
+    fields = ("status", "value", "margin", "measured", "baseline", "why_unknown")
+    return {
+        "status": judgement.status,
+        **judgement.criterion.model_dump(include={"metric", "at_least", "at_most"}),
+        "groups": [
+            group.key | {field: getattr(group, field) for field in fields} for group in judgement.groups
+        ],
+    }
