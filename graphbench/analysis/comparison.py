@@ -1,0 +1,212 @@
+"""What changed between two rounds, and how the results moved."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from graphbench.analysis.evidence import Evidence
+from graphbench.analysis.metrics import Groups, get_metric, ratio, select
+from graphbench.model.record import COUNTED, RunRecord, Selection
+from graphbench.store.rounds import StoredRound
+
+COMPARED = (
+    "pass_rate",
+    "median_total_tokens",
+    "p90_total_tokens",
+    "tokens_per_success",
+    "graph_call_rate",
+    "median_tool_calls",
+    "cost_per_success_usd",
+    "median_wall_seconds",
+)
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str
+    details: tuple[str, ...]
+    is_variable: bool
+    """Whether it changes what is measured on the providers that both rounds have."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """A metric of one provider and arm, on the tasks for which both rounds have counted runs."""
+
+    provider: str
+    arm: str
+    metric: str
+    tasks: tuple[str, ...]
+    before: float | None
+    after: float | None
+
+    @property
+    def is_rate(self) -> bool:
+        return get_metric(self.metric).share_of is not None
+
+    @property
+    def change(self) -> float | None:
+        """A difference for a rate, else a ratio."""
+        if not self.is_rate:
+            return ratio(self.after, self.before)
+        return None if self.before is None or self.after is None else self.after - self.before
+
+    @property
+    def selection(self) -> Selection:
+        """Its runs, in either round."""
+        return {"provider": (self.provider,), "arm": (self.arm,), "task": self.tasks, "outcome": COUNTED}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: StoredRound
+    after: StoredRound
+    changes: tuple[Change, ...]
+    tasks: tuple[str, ...]
+    """In both rounds, and not known to have changed."""
+    moves: tuple[Move, ...]
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(change.subject for change in self.changes if change.is_variable)
+
+    @property
+    def shares_a_provider(self) -> bool:
+        return not set(self.before.plan.providers).isdisjoint(self.after.plan.providers)
+
+
+def compare(before: Evidence, after: Evidence) -> Comparison:
+    old, new = before.stored, after.stored
+    edited = _edited_tasks(old, new)
+    tasks = tuple(task for task in new.plan.tasks if task in old.plan.tasks and task not in edited)
+    rewritten = [f"rewritten, so left out of the comparison: {', '.join(edited)}"] if edited else []
+    changes = (
+        Change("providers", _membership(old.plan.providers, new.plan.providers), False),
+        Change("models", _differences(_models(old), _models(new)), True),
+        Change("agent versions", _differences(_versions(old), _versions(new)), True),
+        Change("provider settings", _differences(_settings(old), _settings(new)), True),
+        Change("tasks", (*_membership(old.plan.tasks, new.plan.tasks), *rewritten), True),
+        Change("arms", _membership(old.plan.arms, new.plan.arms), False),
+        Change("tools offered", _tool_changes(old, new), True),
+        Change("server", _differences(_server(old), _server(new)), True),
+        Change("corpus", _differences(_corpus(old), _corpus(new)), True),
+        Change("seeds", _differences(_seeds(old), _seeds(new)), False),
+        Change("rule", _rule_changes(old, new), False),
+    )
+    found = tuple(change for change in changes if change.details)
+    return Comparison(old, new, found, tasks, tuple(_moves(before, after, tasks)))
+
+
+def _moves(before: Evidence, after: Evidence, tasks: tuple[str, ...]) -> Iterator[Move]:
+    old, new = (side.cells.values("runs") for side in (before, after))
+    paired: dict[tuple[str, str], list[str]] = {}
+    for cell, runs in new.items():
+        if runs and old.get(cell) and cell[2] in tasks:
+            paired.setdefault((cell[0], cell[1]), []).append(cell[2])
+    keep = {(*pair, task) for pair, common in paired.items() for task in common}
+    measured = []
+    for side in (before, after):
+        frame = select(side.frame, {"task": tasks})
+        cells = zip(frame["provider"], frame["arm"], frame["task"], strict=True)
+        groups = Groups(frame.loc[[cell in keep for cell in cells]], ("provider", "arm"))
+        measured.append({metric: groups.values(metric) for metric in COMPARED} if keep else {})
+    for pair, common in paired.items():
+        for metric in COMPARED:
+            yield Move(*pair, metric, tuple(common), measured[0][metric][pair], measured[1][metric][pair])
+
+
+def _edited_tasks(old: StoredRound, new: StoredRound) -> list[str]:
+    return [
+        name
+        for name, task in new.tasks.items()
+        if name in old.tasks and old.tasks[name].digest != task.digest
+    ]
+
+
+def _membership(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
+    sides = {"added": [name for name in new if name not in old], "removed": [n for n in old if n not in new]}
+    return tuple(f"{verb}: {', '.join(names)}" for verb, names in sides.items() if names)
+
+
+def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[str, ...]:
+    """Only where both rounds say: what one of them does not record is not known to have changed."""
+    return tuple(f"{key}: {old[key]} → {new[key]}" for key in new if key in old and old[key] != new[key])
+
+
+def _recorded(stored: StoredRound, value: Callable[[RunRecord], str | None]) -> dict[str, str]:
+    seen: dict[str, set[str]] = {}
+    for run in stored.runs:
+        if run.record.outcome in COUNTED and (found := value(run.record)):
+            seen.setdefault(run.key.provider, set()).add(found)
+    return {provider: ", ".join(sorted(values)) for provider, values in seen.items()}
+
+
+def _models(stored: StoredRound) -> dict[str, str]:
+    planned = {name: provider.model for name, provider in stored.config.providers.items() if provider.model}
+    return planned | _recorded(stored, lambda record: record.model)
+
+
+def _versions(stored: StoredRound) -> dict[str, str]:
+    return _recorded(stored, lambda record: record.cli_version)
+
+
+def _settings(stored: StoredRound) -> dict[str, str]:
+    return {
+        name: provider.model_dump_json(exclude_defaults=True, exclude={"model", "env"})
+        for name, provider in stored.config.providers.items()
+    }
+
+
+def _server(stored: StoredRound) -> dict[str, str]:
+    server = stored.config.server
+    if server is None:
+        return {}
+    environment = " ".join(f"{name}={value}" for name, value in sorted(server.env.items()))
+    return {"command": " ".join(server.command), "environment": environment or "none"}
+
+
+def _corpus(stored: StoredRound) -> dict[str, str]:
+    records = [run.record for run in stored.runs]
+    versions = {record.corpus_commit or getattr(record, "corpus_hash", None) for record in records} - {None}
+    if not records and stored.config.corpus and stored.config.corpus.commit:
+        versions = {stored.config.corpus.commit}
+    # As short as git abbreviates, so that a short and a full spelling of one commit are equal.
+    return {"version": ", ".join(sorted(str(version)[:7] for version in versions))} if versions else {}
+
+
+def _seeds(stored: StoredRound) -> dict[str, str]:
+    return {"in each cell": str(len(stored.plan.seeds))}
+
+
+def _offered(stored: StoredRound) -> dict[tuple[str, str], set[str]]:
+    offered: dict[tuple[str, str], set[str]] = {}
+    for run in stored.runs:
+        if run.record.allowed_tools is not None and run.record.outcome in COUNTED:
+            offered.setdefault((run.key.provider, run.key.arm), set()).update(run.record.allowed_tools)
+    return offered
+
+
+def _tool_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
+    before, after = _offered(old), _offered(new)
+    lines = [
+        f"{'/'.join(pair)} {line}"
+        for pair in after
+        if pair in before
+        for line in _membership(tuple(sorted(before[pair])), tuple(sorted(after[pair])))
+    ]
+    sets = (
+        {arm: " + ".join(sorted(tools)) or "none" for arm, tools in stored.plan.tool_sets.items()}
+        for stored in (old, new)
+    )
+    return tuple(lines) or _differences(*sets)
+
+
+def _rule_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
+    before, after = old.config.rule, new.config.rule
+    if old.config_problem or new.config_problem or before == after:
+        return ()
+    if before is None or after is None:
+        return ("added" if after else "removed",)
+    edited = [name for name, item in after.criteria.items() if before.criteria.get(name, item) != item]
+    lines = [f"criteria {line}" for line in _membership(tuple(before.criteria), tuple(after.criteria))]
+    lines += [f"criteria changed: {', '.join(edited)}"] if edited else []
+    return tuple(lines) or ("its wording or readings changed, and its criteria did not",)

@@ -1,0 +1,70 @@
+"""A comparison of two rounds, in words, Markdown and JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from graphbench.analysis.comparison import Comparison, Move
+from graphbench.analysis.metrics import get_metric
+from graphbench.analysis.units import Unit, format_value
+from graphbench.report.text import counted, escape_markdown, joined, markdown_table
+
+
+def summary_sentence(comparison: Comparison) -> str:
+    """Whether one variable changed, and so whether a move can be put down to it."""
+    variables = comparison.variables
+    if not comparison.shares_a_provider:
+        return "The rounds have no provider in common, so their results cannot be compared."
+    if not variables:
+        return (
+            "No recorded variable changed, so any move is noise or has a cause that the records do not show."
+        )
+    if len(variables) == 1:
+        return f"A single recorded variable changed: {variables[0]}."
+    return (
+        f"Not a single variable: {joined(variables)} changed together, "
+        "so no move can be put down to one of them."
+    )
+
+
+def move_texts(move: Move, *, grouped: bool = False) -> tuple[str, str, str]:
+    """Before, after and the change."""
+    unit = Unit.SHARE if move.is_rate else get_metric(move.metric).unit
+    before, after = (format_value(value, unit, grouped=grouped) for value in (move.before, move.after))
+    return before, after, format_value(move.change, Unit.POINTS if move.is_rate else Unit.RATIO)
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    old, new = comparison.before.name, comparison.after.name
+    changes = "".join(
+        f"- **{change.subject}**: {escape_markdown('; '.join(change.details))}\n"
+        for change in comparison.changes
+    )
+    rows = [
+        (move.provider, move.arm, move.metric, str(len(move.tasks)), *move_texts(move))
+        for move in comparison.moves
+    ]
+    moves = markdown_table(
+        ("provider", "arm", "metric", "tasks", old, new, "change"), rows, right=range(3, 7)
+    )
+    blocks = (
+        f"# {escape_markdown(old)} to {escape_markdown(new)}\n",
+        f"{summary_sentence(comparison)}\n",
+        changes,
+        f"## On the {counted(len(comparison.tasks), 'task')} in common\n",
+        moves if rows else "No provider and arm has runs in both rounds.\n",
+    )
+    return "\n".join(filter(None, blocks))
+
+
+def comparison_data(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "before": comparison.before.name,
+        "after": comparison.after.name,
+        "single_variable": comparison.shares_a_provider and len(comparison.variables) == 1,
+        "changes": [asdict(change) for change in comparison.changes],
+        "tasks": comparison.tasks,
+        "metrics": [
+            asdict(move) | {"tasks": len(move.tasks), "difference" if move.is_rate else "ratio": move.change}
+            for move in comparison.moves
+        ],
+    }
