@@ -1,0 +1,237 @@
+"""Finding keys and tokens in text, and hiding them, home folders and whatever else the user names."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from pydantic_core import SchemaValidator, core_schema
+
+from graphbench.model.errors import GraphbenchError
+
+MARK = "[redacted]"
+
+_ALNUM = "[A-Za-z0-9]"
+_BODY = "[A-Za-z0-9_-]"
+_BASE64 = r"(?:[A-Za-z0-9+/]|\\/)"
+# A word also starts after an escape: JSON's `\n` and `\u0022`, a URL's `%3D`, a terminal's colour code.
+_ESCAPES = (r"\\[nrtbf]", r"\\u[0-9a-fA-F]{4}", "%[0-9a-fA-F]{2}", r"[\[;]\dm", r"[\[;]\d\dm", r"\[[mK]")
+_AFTER_ESCAPE = "|".join(f"(?<={escape})" for escape in _ESCAPES)
+_WORD_START = f"(?:(?<!{_ALNUM})|{_AFTER_ESCAPE})"
+_PEM_START = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+_PEM_LINE = f'[^"]{{0,120}}?{_BASE64}{{40,}}+=*'
+_ASSIGNED = r"""\\{0,3}["']? ?[:=] ?\\{0,3}["']?"""
+_SECRET_NAME = "(?:KEY|[Kk]ey|TOKEN|[Tt]oken|SECRET|[Ss]ecret|PASSWORD|[Pp]assword)"
+_VALUE = "[A-Za-z0-9+/_.=-]"
+
+
+@dataclass(frozen=True)
+class _Shape:
+    kind: str
+    hint: str
+    """Found in every text that holds the shape. Rust's engine runs it, so it has no look-arounds."""
+    exact: str | None = None
+    """By default the hint, at the start of a word. If it has a group, only that is secret."""
+    certain: bool = True
+    """Whether it fails a check. A guess from context is hidden, but may well be a fixture in the corpus."""
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self.exact or f"{_WORD_START}(?:{self.hint})")
+
+
+# Each pattern either fails within a bounded distance or cannot start again in what it scanned.
+_SHAPES = (
+    _Shape("Anthropic API key", f"sk-ant-{_BODY}{{16,}}"),
+    _Shape("OpenAI API key", f"sk-(?:proj|svcacct|admin|None)-{_BODY}{{16,}}"),
+    _Shape("API key", f"sk-(?:[a-z0-9]{{1,12}}-){{0,2}}{_ALNUM}{{20}}{_BODY}*"),
+    _Shape("API key", f"(?:gsk_|xai-|pplx-){_ALNUM}{{40,}}"),
+    _Shape("GitHub token", f"gh[pousr]_{_ALNUM}{{30,}}|github_pat_[A-Za-z0-9_]{{40,}}"),
+    _Shape("GitLab token", f"glpat-{_BODY}{{20,}}"),
+    _Shape(
+        "AWS access key",
+        r"A[KS]IA[A-Z0-9]{16}(?:[^A-Za-z0-9]|$)",
+        rf"{_WORD_START}A[KS]IA[A-Z0-9]{{16}}(?!{_ALNUM})",
+    ),
+    _Shape("Google API key", f"AIza{_BODY}{{35,}}"),
+    _Shape("Google OAuth token", rf"ya29\.{_BODY}{{30}}[A-Za-z0-9_.-]*"),
+    _Shape("Slack token", "xox[abeprs]-[0-9][A-Za-z0-9-]{16,}"),
+    _Shape("Stripe key", f"[sr]k_live_{_ALNUM}{{20,}}"),
+    _Shape("Hugging Face token", f"hf_{_ALNUM}{{34,}}"),
+    _Shape("npm token", f"npm_{_ALNUM}{{36,}}"),
+    _Shape("PyPI token", f"pypi-AgE{_BODY}{{40,}}"),
+    _Shape(
+        "JSON Web Token",
+        rf"\.eyJ{_BODY}{{8}}",
+        rf"(?:(?<!{_BODY})|{_AFTER_ESCAPE})eyJ{_BODY}{{8,}}+\.eyJ{_BODY}{{8,}}+\.{_BODY}{{8,}}",
+    ),
+    _Shape(
+        "private key",
+        _PEM_START,
+        # Lines may carry numbers or file names, and the end may have been cut off.
+        f'{_PEM_START}{_PEM_LINE}(?:(?:(?!-----)[^"])*+-----END [A-Z ]{{0,40}}-----|(?:{_PEM_LINE})*+)',
+    ),
+    _Shape(
+        "bearer token",
+        f"[Bb]earer {_VALUE}{{20}}",
+        f"[Bb]earer (?={_VALUE}{{0,40}}[0-9])({_VALUE}{{20,}})",
+        certain=False,
+    ),
+    _Shape(
+        "password in a URL",
+        r"://[A-Za-z0-9_.%+-]*:[!#%&*+,.0-9:;=A-Z^_a-z~-]+@",
+        r"://[A-Za-z0-9_.%+-]*+:([!#%&*+,.0-9:;=A-Z^_a-z~-]++)@",
+        certain=False,
+    ),
+    _Shape(
+        "named secret",
+        f"{_SECRET_NAME}{_ASSIGNED}[A-Za-z+/_.=-]{{0,40}}[0-9]",
+        # A plain `key` is more often a cache's or a mapping's.
+        r"(?:(?<=[A-Z]_)KEY|(?i:(?:api|access|secret|private)[_-]?key|token|secret|password))"
+        f"{_ASSIGNED}(?={_VALUE}{{0,40}}[0-9])(?={_VALUE}{{0,40}}{_ALNUM}{{12}})({_VALUE}{{16,}})",
+        certain=False,
+    ),
+)
+
+_USER = r"""[^\s/\\:;,"'`<>|*?$(){}\[\]&#=]{1,64}(?<!\.)"""
+
+
+def _home_pattern(folder: str) -> str:
+    # The literal comes first, which lets the engine skip to it. `src/home/x` and `site.org/home/x` are none.
+    starts = (*_ESCAPES, " -[A-Z]", "/mnt/[a-z]", r"\W/[a-z]", "/var", "/usr", "/export", "/Data")
+    allowed = "".join(f"|(?<={start}{folder})" for start in starts)
+    return rf"{folder}(?:(?<![\w.)\]}}*~-]{folder}){allowed}|(?<=\W-{folder})|(?<=^-{folder})){_USER}"
+
+
+_HOMES = (
+    ("/Users/", _home_pattern("/Users/"), "~"),
+    ("/home/", _home_pattern("/home/"), "~"),
+    ("\\Users\\", rf"[A-Za-z]:\\{{1,4}}Users\\{{1,4}}(?:{_USER} {_USER}(?=\\)|{_USER})", "~"),
+    ("\\/", rf"(?<![\w.])\\/(?:Users|home)\\/{_USER}", "~"),
+    # Claude Code names a project's folder after its path, with hyphens for slashes.
+    ("/-", r"/-(?:Users|home)-\w{1,64}", "/~"),
+)
+_HOME_HINT = r"[/\\-](?:Users|home)[/\\-]"
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    """Where a key or token stands. It never holds the value, so it is safe to print."""
+
+    kind: str
+    line: int
+    start: int
+    end: int
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The keys and tokens that their shape gives away, in order. JSON may be passed as it is stored."""
+    secrets: list[Secret] = []
+    line, position = 1, 0
+    for start, end, kind in sorted(_spans(text, guesses=False)):
+        if secrets and start < secrets[-1].end:
+            continue
+        line += text.count("\n", position, start)
+        position = start
+        secrets.append(Secret(kind, line, start, end))
+    return secrets
+
+
+@dataclass(frozen=True)
+class Redactor:
+    """Replaces secrets and matches of `patterns` with MARK, and a home folder with `~`."""
+
+    patterns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "patterns", tuple(self.patterns))
+        for pattern in self.patterns:
+            try:
+                re.compile(pattern)
+            except (re.error, RecursionError, OverflowError) as error:
+                raise GraphbenchError(
+                    f"the redact pattern '{pattern}' is not a regular expression ({error})",
+                    remedy="Write it in Python's syntax, with a backslash before any of ( ) [ ] + * ? that is meant as it is.",
+                ) from None
+
+    def text(self, text: str) -> str:
+        """Redact before cutting or escaping: half a key, or an escaped one, is no longer recognised."""
+        spans = [(start, end) for start, end, _ in _spans(text, guesses=True)]
+        for pattern in self.patterns:
+            spans += [match.span() for match in re.finditer(pattern, text) if match[0]]
+        return _without_homes(_marked(text, spans) if spans else text)
+
+    def data(self, value: Any) -> Any:
+        """A JSON value with every string redacted, keys too. Redacting its serialised text could break it."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list | tuple):
+            return [self.data(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        redacted: dict[Any, Any] = {}
+        for key, item in value.items():
+            shown = self.data(key)
+            if shown in redacted:
+                shown = f"{shown} ({len(redacted) + 1})"
+            redacted[shown] = MARK if _is_named_secret(key, item) else self.data(item)
+        return redacted
+
+
+def _is_named_secret(key: Any, value: Any) -> bool:
+    if not isinstance(value, str) or not str(key).lower().endswith(("key", "token", "secret", "password")):
+        return False
+    return any(start == len(f"{key}=") for start, _, _ in _spans(f"{key}={value}", guesses=True))
+
+
+@cache
+def _searcher(pattern: str) -> Callable[[str | bytes], bool]:
+    """Whether a text holds the pattern.
+
+    Pydantic's engine, Rust's, looks for all the literals of a pattern in one vectorised pass. On clean
+    text that is about twenty times as fast as a search for each from Python.
+    """
+    return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+
+
+@cache
+def _any_shape(guesses: bool) -> Callable[[str | bytes], bool]:
+    return _searcher("|".join(shape.hint for shape in _SHAPES if guesses or shape.certain))
+
+
+def _searchable(text: str) -> str | bytes:
+    # Half a surrogate pair would fail validation, and so look like a clean text.
+    return text if text.isascii() else text.encode(errors="replace")
+
+
+def _spans(text: str, *, guesses: bool) -> Iterator[tuple[int, int, str]]:
+    searchable = _searchable(text)
+    if not _any_shape(guesses)(searchable):
+        return
+    seen: set[int] = set()
+    for shape in _SHAPES:
+        if (guesses or shape.certain) and _searcher(shape.hint)(searchable):
+            for match in shape.pattern.finditer(text):
+                start, end = match.span(shape.pattern.groups)
+                if guesses or start not in seen:  # the first shape to match names it best
+                    seen.add(start)
+                    yield start, end, shape.kind
+
+
+def _marked(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += text[position:start], MARK
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
+def _without_homes(text: str) -> str:
+    if _searcher(_HOME_HINT)(_searchable(text)):
+        for literal, pattern, replacement in _HOMES:
+            if literal in text:
+                text = re.sub(pattern, replacement, text)
+    return text
