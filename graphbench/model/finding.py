@@ -1,0 +1,52 @@
+"""Something that a check found."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Severity = Literal["error", "caveat"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """All texts are plain, for the caller to escape."""
+
+    headline: str
+    """What to doubt, in one short line. Findings of one kind and cause share it."""
+    found: str
+    advice: str
+    """Why it matters and what to do."""
+    path: Path | None = None
+    """Absolute."""
+    line: int | None = None
+    runs: tuple[str, ...] = ()
+    blocks_freeze: bool = False
+    """For a caveat. Every error does."""
+
+    # A check leaves the rest to whoever runs it.
+    code: str = ""
+    severity: Severity = "error"
+    benchmark: str | None = None
+    round: str | None = None
+    """None outside the rounds."""
+    correction: str | None = None
+    """Its explanation in CORRECTIONS.md, which makes an error a caveat."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.found} {self.closing}".strip()
+
+    @property
+    def closing(self) -> str:
+        """The advice, or the explanation that has taken its place."""
+        return self.advice if self.correction is None else f"CORRECTIONS.md explains: {self.correction}"
+
+
+def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings that differ only in their place and in what was found there, so as to say the rest once."""
+    groups: dict[tuple[str | None, ...], list[Finding]] = {}
+    for one in findings:
+        key = (one.benchmark, one.round, one.code, one.severity, one.headline, one.closing)
+        groups.setdefault(key, []).append(one)
+    return list(groups.values())
