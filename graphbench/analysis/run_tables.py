@@ -66,7 +66,7 @@ def anomaly_rows(evidence: Evidence) -> Iterator[Row]:
         factor = ratio(record.total_tokens, medians.get((provider, plan.baseline, task)))
         if factor is not None and factor > OUTLIER_FACTOR:
             flags.append(f"{factor:.1f}× its baseline's median tokens")
-        if record.outcome == "fail" and plan.tool_sets.get(arm) == {"graph"}:
+        if record.outcome == "fail" and plan.tool_sets.get(arm) == frozenset(("graph",)):
             flags.append("failed with graph tools only")
         if (
             record.outcome == "pass"

@@ -30,7 +30,7 @@ class Plan:
 
     def is_mixed(self, arm: str) -> bool:
         """Whether the agent chooses between file tools and graph tools."""
-        return self.tool_sets.get(arm) == {"files", "graph"}
+        return self.tool_sets.get(arm) == frozenset(("files", "graph"))
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:

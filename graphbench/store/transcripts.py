@@ -48,7 +48,8 @@ def _whole(data: bytes, path: Path | None) -> list[Event | str] | None:
 
 def _lines(data: bytes, path: Path | None) -> list[Event | str]:
     events: list[Event | str] = []
-    for number, line in enumerate(data.split(b"\n"), 1):
+    lines = data.splitlines() if b"\r" in data else data.split(b"\n")  # the second is much faster
+    for number, line in enumerate(lines, 1):
         if len(line) > limits.TRANSCRIPT_LINE_BYTES:
             raise GraphbenchError(
                 f"the line has {len(line):,} bytes, over the limit of "

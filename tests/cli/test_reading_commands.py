@@ -1,0 +1,97 @@
+"""aggregate, verdict, compare and regrade, as real commands."""
+
+import json
+import os
+
+import pytest
+
+from graphbench.analysis.tables import TABLES
+
+from support.studies import RoundFiles, cost_rule, graphbench
+
+
+@pytest.fixture
+def files(tmp_path):
+    RoundFiles(tmp_path, "v9").fill(seeds=1)
+    files = RoundFiles(tmp_path, "v10").fill()
+    files.config(rule=cost_rule())
+    return files
+
+
+def snapshot(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+def test_aggregate_finds_the_round_and_writes_nothing(files):
+    before = snapshot(files.study)
+    newest = json.loads(graphbench("aggregate", "--format", "json", cwd=files.study.parent).stdout)
+    assert list(newest) == list(TABLES)
+    assert newest["primary"][0]["runs"] == 4
+    named = graphbench("aggregate", "--format=csv", cwd=files.study, env=os.environ | {"GRAPH_VERSION": "v9"})
+    assert named.stdout.splitlines()[1].startswith("alpha,graph-only,locate,2,1.0,")
+    assert snapshot(files.study) == before
+
+
+def test_aggregate_takes_loose_folders(files, tmp_path):
+    runs, tasks = ((files.path / name).rename(tmp_path / f"my-{name}") for name in ("runs", "tasks"))
+    done = graphbench("aggregate", "--runs", runs, "--tasks", tasks, "--table", "primary")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "| alpha | hybrid | locate | 4 | 100% |" in done.stdout
+
+
+@pytest.mark.parametrize("verb", ["aggregate", "verdict"])
+def test_an_unreadable_record_is_named_and_the_rest_is_shown(files, verb):
+    files.write("runs/alpha/hybrid/t1/1.json", "{")
+    done = graphbench(verb, files.path)
+    assert done.returncode == 1
+    assert "hybrid/t1/1.json:1: this is not valid JSON" in done.stderr
+    assert "graph-only" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["aggregate", "--table", "primry"], "Did you mean 'primary'?"),
+        (["aggregate", "no/such/round"], "no such round"),
+        (["verdict", "v3"], "v9, v10"),
+        (["agregate"], "Did you mean 'aggregate'?"),
+    ],
+)
+def test_a_wrong_call_exits_2(files, arguments, said):
+    done = graphbench(*arguments, cwd=files.study)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in done.stderr
+
+
+def test_verdict(files):
+    assert "The rule says retain: the cost criterion is met" in graphbench("verdict", files.path).stdout
+    descriptive = json.loads(graphbench("verdict", "v9", "--format", "json", cwd=files.study).stdout)
+    assert descriptive["verdict"] is None
+    assert "descriptive" in descriptive["summary"]
+
+
+def test_compare_uses_the_unchanged_tasks_and_counts_the_variables(files):
+    for seed in (1, 2):
+        files.run(task="t1", seed=seed, tokens=300)
+    files.task("t2", prompt="Something else")
+    data = json.loads(graphbench("compare", "v9", "v10", "--format", "json", cwd=files.study).stdout)
+    assert [change["subject"] for change in data["changes"]] == ["tasks", "seeds", "rule"]
+    assert (data["single_variable"], data["tasks"]) == (True, ["t1"])
+    moves = {
+        move["arm"]: move["ratio"] for move in data["metrics"] if move["metric"] == "median_total_tokens"
+    }
+    assert moves == {"graph-only": 1, "hybrid": 1, "no-graph": 3}
+
+    files.run(arm="hybrid", requested_model="newer", allowed_tools=["grep", "mcp__graph__pack"])
+    text = graphbench("compare", "v9", "v10", cwd=files.study).stdout
+    assert "Not a single variable: models, tasks and tools offered" in text
+
+
+def test_regrade_reports_and_rewrites_nothing(files):
+    files.task("t1", oracle={"grep": {"must_include": ["moved.py"]}})
+    files.task("t2", oracle={"cmd": {"shell": f"touch {files.path}/ran"}})
+    before = snapshot(files.study)
+    done = graphbench("regrade", files.path)
+    assert "Graded 6 of 12 runs again: 0 the same, 6 different" in done.stdout
+    assert "| alpha/hybrid/t1/1 | pass | fail | missing: moved.py |" in done.stdout
+    assert snapshot(files.study) == before

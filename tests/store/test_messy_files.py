@@ -1,0 +1,278 @@
+"""Files as people save and type them give the same result as clean ones, or a message with the cause."""
+
+import codecs
+import json
+import os
+import unicodedata
+
+import pytest
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.tables import TABLES
+from graphbench.report.verdict_data import verdict_data
+from graphbench.store.rounds import read_round
+from graphbench.store.study import read_study
+
+from support.studies import RoundFiles, cost_rule
+
+RECORD = "runs/alpha/graph-only/t1/1.json"
+TRANSCRIPT = "runs/alpha/graph-only/t1/1.transcript.json"
+
+
+@pytest.fixture
+def files(tmp_path):
+    files = RoundFiles(tmp_path).fill()
+    files.config(rule=cost_rule())
+    oracle = "oracle: {grep: {must_include: [café.py]}}"
+    files.write("tasks/t1.yaml", f"task_id: t1\nclass: locate\nprompt: Où est-il?\n{oracle}\n")
+    files.run(arm="graph-only", verdict="fail")
+    return files
+
+
+def results(path):
+    analysis = RoundAnalysis(read_round(path))
+    tables = {name: analysis.table(name).records() for name in TABLES}
+    assert [str(problem) for problem in analysis.problems] == []
+    return tables, verdict_data(analysis)
+
+
+def problem(files):
+    analysis = RoundAnalysis(read_round(files.path))
+    analysis.table("tools")
+    (only,) = analysis.problems
+    return only
+
+
+def edit_record(files, **changes):
+    record = json.loads((files.path / RECORD).read_text())
+    files.write(RECORD, json.dumps(record | changes, indent=2))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        pytest.param(lambda text: codecs.BOM_UTF8 + text.encode(), id="bom"),
+        pytest.param(lambda text: text.encode("utf-16"), id="utf-16"),
+        pytest.param(lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"), id="utf-16-be"),
+        pytest.param(lambda text: text.encode("utf-16-le"), id="utf-16-without-mark"),
+        pytest.param(lambda text: text.encode("cp1252"), id="windows-1252"),
+        pytest.param(lambda text: text.replace("\n", "\r\n").encode(), id="crlf"),
+        pytest.param(lambda text: text.replace("\n", "\r").encode(), id="cr"),
+    ],
+)
+def test_encodings_and_line_ends(files, save):
+    clean = results(files.path)
+    assert clean[0]["failures"][0]["reason"] == "missing: café.py"
+    for path in filter(os.path.isfile, files.path.rglob("*")):
+        path.write_bytes(save(path.read_text()))
+    assert results(files.path) == clean
+
+
+def test_other_spellings_of_names(files):
+    clean = results(files.path)
+    files.write("Method.md", "# Method\n")
+    for path in list(files.path.rglob("*.yaml")):
+        path.rename(path.with_suffix(".yml"))
+    (files.path / "runs").rename(files.path / "Runs")
+    moved = files.path.rename(files.path.with_name("V1"))
+    assert results(moved) == clean
+    (stored,) = read_study(files.study).rounds
+    assert (stored.name, stored.document("METHOD").name) == ("v1", "Method.md")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"verdict": " FAIL"},
+        {
+            "input_tokens": "90",
+            "seed": "1",
+            "total_cost_usd": "0.01",
+            "tool_calls": {"mcp__graph__search": "1"},
+        },
+        {"output_tokens": 10.0},
+        {"model_usage": None, "diagnostic": None, "format": None, "tokens_estimated": None},
+        {"colour": {"of": ["money"]}},
+    ],
+)
+def test_records_typed_otherwise(files, changes):
+    clean = results(files.path)
+    edit_record(files, **changes)
+    assert results(files.path) == clean
+
+
+def test_unknown_keys_of_a_record_are_kept(files):
+    edit_record(files, colour="green")
+    assert read_round(files.path).runs[0].record.model_extra == {"colour": "green"}
+
+
+def test_leftovers_are_not_evidence(files):
+    clean = results(files.path)
+    for folder in ("", "tasks", "runs", "runs/alpha/hybrid/t1"):
+        for name in (
+            ".DS_Store",
+            "._1.json",
+            "1.json~",
+            "#1.json#",
+            "1.json.bak",
+            "Thumbs.db",
+            "_draft.yaml",
+        ):
+            files.write(f"./{folder}/{name}", b"\x00\xff")
+    assert results(files.path) == clean
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        pytest.param(lambda lines: json.dumps([json.loads(line) for line in lines], indent=1), id="array"),
+        pytest.param(lambda lines: "\n".join(f"[warn] slow\n\n{line}" for line in lines), id="warnings"),
+        pytest.param(lambda lines: "\n".join([*lines, lines[0][:25]]), id="cut-off"),
+    ],
+)
+def test_transcripts_saved_otherwise(files, rewrite):
+    clean = results(files.path)
+    files.write(TRANSCRIPT, rewrite((files.path / TRANSCRIPT).read_text().splitlines()))
+    assert results(files.path) == clean
+
+
+@pytest.mark.parametrize("commit", ["0123456", "12e4567", "1234567", "1_000", "0x12abc"])
+def test_an_unquoted_commit_stays_as_typed(files, commit):
+    files.write("round.yaml", f"format: 1\ncorpus: {{path: ., commit: {commit}}}\n")
+    files.write("tasks/t1.yaml", f"commit_sha: {commit}\n")
+    stored = read_round(files.path)
+    assert stored.config.corpus.commit == stored.tasks["t1"].commit_sha == commit
+
+
+def test_yaml_words_are_names(tmp_path):
+    files = RoundFiles(tmp_path).fill(arms=("on", "no"))
+    files.write("round.yaml", "format: 1\narms: {on: [graph], no: files, true: [files]}\nbaseline: no\n")
+    files.write(
+        "tasks/t1.yaml", "class: off\nhybrid_eligible: no\noracle: {grep: {must_include: [1.10, true]}}"
+    )
+    stored = read_round(files.path)
+    assert (stored.plan.arms, stored.plan.baseline) == (("on", "no", "true"), "no")
+    task = stored.tasks["t1"]
+    assert (task.task_class, task.hybrid_eligible) == ("off", False)
+    assert task.oracle.grep.must_include == ("1.10", "true")
+
+
+def test_a_percentage_is_the_same_rule(files):
+    digests = set()
+    for threshold in ("20%", "0.20", "'0.2'", "20 %"):
+        criterion = f"{{metric: pass_rate, at_least: {threshold}, require: {{all: provider}}}}"
+        files.write("round.yaml", f"format: 1\nrule:\n  criteria:\n    c: {criterion}\n")
+        rule = read_round(files.path).config.rule
+        assert rule.criteria["c"].at_least == 0.2
+        digests.add(rule.digest)
+    assert len(digests) == 1
+
+
+def test_names_in_any_script_and_either_normal_form(tmp_path):
+    files = RoundFiles(tmp_path / "mes études")
+    files.task("où 検索")
+    path = files.run("Zoë's agent", task="où 検索")
+    path.parent.rename(path.parent.with_name(unicodedata.normalize("NFD", "où 検索")))
+    (row,) = results(files.path)[0]["primary"]
+    assert (row["provider"], row["task_class"], row["runs"]) == ("Zoë's agent", "locate", 1)
+
+
+LFS = "version https://git-lfs.github.com/spec/v1\noid sha256:00ff\nsize 12\n"
+CONFLICT = '{\n<<<<<<< HEAD\n"seed": 1\n=======\n"seed": 2\n>>>>>>> other\n}\n'
+
+
+@pytest.mark.parametrize("name", [RECORD, TRANSCRIPT, "tasks/t1.yaml", "round.yaml"])
+@pytest.mark.parametrize(
+    ("content", "cause"), [(LFS, "git lfs pull"), (CONFLICT, ":2: the file has merge-conflict")]
+)
+def test_what_git_leaves_is_named(files, name, content, cause):
+    files.write(name, content)
+    found = problem(files)
+    assert found.path == files.path / name
+    assert cause in str(found)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"input_tokens": -1}, "input_tokens: it cannot be negative; found -1"),
+        ({"output_tokens": float("nan")}, "output_tokens: it must be a finite number"),
+        ({"total_cost_usd": float("inf")}, "total_cost_usd: it must be a finite number"),
+        ({"input_tokens": 10**400}, "input_tokens: "),
+        ({"input_tokens": True}, "input_tokens: expected a number"),
+        ({"input_tokens": "1,234"}, "input_tokens: "),
+        ({"tool_calls": {"grep": -2}}, "tool_calls.grep: it cannot be negative"),
+        ({"verdict": "maybe"}, "verdict: expected 'pass', 'fail' or 'error'"),
+        ({"format": 2, "verdict": {}}, "Upgrade graphbench"),
+        ({"arm": "hybrid"}, "contradicts its path"),
+    ],
+)
+def test_a_bad_value_is_named_and_never_averaged_in(files, changes, cause):
+    edit_record(files, **changes)
+    found = problem(files)
+    assert cause in found.message
+    assert found.path == files.path / RECORD
+    assert found.line > 1
+    assert len(read_round(files.path).runs) == 11
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (RECORD, "", "empty"),
+        (RECORD, '{"verdict": "pa', "not valid JSON"),
+        (RECORD, "[]", "expected keys and values"),
+        ("runs/alpha/hybrid/t1/1 copy.json", "{}", "not where a record belongs"),
+        ("runs/alpha/1.json", "{}", "not where a record belongs"),
+        ("runs/alpha/hybrid/t1/01.json", '{"verdict": "pass"}', "is seed 1 too"),
+        ("tasks/twin.yaml", "task_id: t1", "two tasks have the id 't1'"),
+        ("tasks/t1.yaml", "format: 7", "Upgrade graphbench"),
+        (
+            "tasks/t1.yaml",
+            "oracle:\n  grep:\n    must_includ: [a]",
+            ":3: oracle.grep.must_includ: unknown key",
+        ),
+        ("tasks/t1.yaml", "oracle: {grep: {}, cmd: {shell: x}}", "exactly one oracle"),
+        ("round.yml", "format: 1", "Keep one of the two"),
+        ("round.yaml", "format: 2\nnew: key", ":1: format: 2 is newer"),
+        ("round.yaml", "seeds: 2", "Add the line `format: 1`"),
+        ("round.yaml", "format: 1\nseed: 2", ":2: seed: unknown key. Did you mean 'seeds'?"),
+        ("round.yaml", "format: 1\nseeds: 2\nseeds: 3", ":3: duplicate key 'seeds', first given on line 2"),
+        ("round.yaml", "format: 1\narms:\n\ta: [files]", ":3: this is not valid YAML"),
+        ("round.yaml", "format: 1\n---\nformat: 1", "second YAML document"),
+        ("round.yaml", "format: 1\narms: {a: files}\nbaseline: b", ":3: baseline: unknown arm 'b'"),
+    ],
+)
+def test_a_doubtful_file_is_named(files, name, content, cause):
+    files.write(name, content)
+    assert cause in str(problem(files))
+
+
+def test_yaml_anchors_and_merges(files):
+    files.write(
+        "round.yaml", "format: 1\nproviders:\n  a: &a {kind: scripted, model: x}\n  b: {<<: *a, model: y}"
+    )
+    provider = read_round(files.path).config.providers["b"]
+    assert (provider.kind, provider.model) == ("scripted", "y")
+
+
+def test_an_oracle_of_an_unknown_kind_opens(files):
+    files.write("tasks/t1.yaml", "oracle: {judge: {rubric: be kind}}")
+    stored = read_round(files.path)
+    assert (stored.tasks["t1"].oracle.kind, stored.problems) == ("judge", ())
+
+
+def test_links_out_of_the_study_are_not_followed(files, tmp_path):
+    outside = tmp_path / "private.json"
+    outside.write_text('{"type": "result", "text": "private"}')
+    (files.path / TRANSCRIPT).unlink()
+    (files.path / TRANSCRIPT).symlink_to(outside)
+    assert "leads out of the study" in problem(files).message
+    assert read_round(files.path).runs[0].transcript_path is None
+
+
+def test_a_link_loop_and_a_pipe_do_not_hang(files):
+    (files.path / "runs/alpha/loop").symlink_to(files.path / "runs")
+    os.mkfifo(files.path / "runs/alpha/hybrid/t1/9.json")
+    causes = [found.cause for found in read_round(files.path).problems]
+    assert causes == ["this symbolic link leads to a folder above itself", "this is not a regular file"]
