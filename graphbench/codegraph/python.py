@@ -69,7 +69,7 @@ class PythonWalker(Walker):
     def on_raise_statement(self, node: Node, scope: Scope) -> Steps:
         for index, child in enumerate(node.named_children):
             # `raise Error` makes an instance; `raise error` does not.
-            is_class = index == 0 and text(child).rpartition(".")[2][:1].isupper()
+            is_class = index == 0 and text(child).rpartition(".")[2].lstrip("_")[:1].isupper()
             yield _named(child, scope.playing("construct" if is_class else "use"))
 
     def on_except_clause(self, node: Node, scope: Scope) -> Steps:

@@ -29,7 +29,7 @@ class RustWalker(Walker):
 
     def _on_item(self, node: Node, scope: Scope) -> Steps:
         inner = self.define(node, text(node.child_by_field_name("name")), _KINDS[node.type], scope)
-        return self.descend(node, inner, name=None)
+        return self.descend(node, scope if node.type == "enum_variant" else inner, name=None)
 
     on_function_item = on_function_signature_item = on_struct_item = on_union_item = _on_item
     on_enum_item = on_enum_variant = on_trait_item = on_type_item = on_associated_type = _on_item
@@ -44,7 +44,10 @@ class RustWalker(Walker):
         yield node.child_by_field_name("body"), scope._replace(inline_modules=scope.inline_modules + 1)
 
     def on_impl_item(self, node: Node, scope: Scope) -> Steps:
-        inner = self.enter(_last_name(node.child_by_field_name("type")), scope)
+        implementor = node.child_by_field_name("type")
+        name = _last_name(implementor)
+        # Slices and tuples have no name but their spelling.
+        inner = self.enter("".join(text(implementor).lstrip("&").split()) if name == "?" else name, scope)
         is_negative = any(child.type == "!" for child in node.children)
         return self.descend(node, inner, trait=inner.playing("type" if is_negative else "implement"))
 
@@ -116,7 +119,7 @@ class RustWalker(Walker):
                 scope, awaits_pattern = scope.playing("match"), False
             elif word == "if":
                 scope = scope.playing("use")
-            elif token.type == "token_tree":
+            elif token.type in ("token_tree", "token_repetition"):
                 yield token, scope
             elif token.type == "identifier" and before != "fn":
                 prefix = (qualifier if qualifier.isidentifier() else "?") + before

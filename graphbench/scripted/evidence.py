@@ -23,7 +23,7 @@ class Site:
     path: str
     line: int
     role: str
-    """`DEFINITION`, or how the name is used: call, construct, match, implement, import or use."""
+    """`DEFINITION`, or how the name is used: call, construct, match, implement, import, type or use."""
     name: str
     prefix: str
     """What stands before the name, such as `self.` or `Event::`."""

@@ -12,7 +12,7 @@ _PYTHON_HEADER = re.compile(r"\s*(?:async )?(def|class|type) (\w+)")
 _RUST_HEADER = re.compile(
     rf"\s*{_RUST_MODIFIERS}(fn|struct|union|enum|trait|type|const|static(?: mut)?|mod|macro_rules!) (\w+)"
 )
-_RUST_IMPL = re.compile(r"\s*(?:unsafe )?impl (?:.* for )?&?(?:mut )?(?:\w+::)*(\w+)")
+_RUST_IMPL = re.compile(r"\s*(?:unsafe )?impl (?:.* for )?+&?(?:'\w+ )?(?:mut )?(?:\w+::)*(\w+|[(\[].*[)\]])")
 # Comments and strings. One that is not closed runs to the end of what was seen.
 _PYTHON_NOISE = re.compile(
     r"""#[^\n]*|(?:\b([rR]?[fF][rR]?))?(?:("{3}|'{3})(?:\\.|[^\\])*?(?:\2|\Z)|(["'])(?:\\.|[^\\\n])*?(?:\3|$))""",
@@ -74,7 +74,7 @@ class Excerpt:
         if found := (_RUST_HEADER if self.is_rust else _PYTHON_HEADER).match(line):
             return found[1], found[2]
         found = _RUST_IMPL.match(without_generics(line)) if self.is_rust else None
-        return ("impl", found[1]) if found else None
+        return ("impl", found[1].replace(" ", "")) if found else None
 
     def defined_at(self, number: int) -> tuple[str, str] | None:
         """The name and the qualified name that a line defines."""
@@ -87,7 +87,7 @@ class Excerpt:
             is_member = holder is not None and holder[0] in ("enum", "class")
             pattern = r"\s*([A-Z]\w*)\s*(?:[,({=]|$)" if self.is_rust else r"\s*(\w+)\s*(?::\s*\S|=(?!=))"
             found = re.match(pattern, line) if is_member or not (self.is_rust or _indent(line)) else None
-            name = found[1] if found and not keyword.iskeyword(found[1]) else ""
+            name = found[1] if found and (self.is_rust or not keyword.iskeyword(found[1])) else ""
         names = [header[1] for header in reversed(outer) if header[0] != "mod"]
         return (name, self._join([*names, name])) if name else None
 
@@ -129,4 +129,4 @@ def without_generics(line: str) -> str:
 def _indent(line: str) -> int:
     """The tail of a long signature stands level with its head, yet belongs under it."""
     text = line.lstrip()
-    return len(line) - len(text) + (text.startswith((")", "]", "{")) or text.rstrip() == "where")
+    return len(line) - len(text) + (text.startswith((")", "]", ">", "{")) or text.rstrip() == "where")

@@ -69,10 +69,11 @@ class FilePolicy:
 
         if not roles or {"construct", "match", "implement"} & set(roles):
             self._read_around(hit for hit in hits if _is_doubtful(hit, names))
-        wanted = {(site.path, site.line): site for site in _sites(hits, spellings) if _plays(site, roles)}
+        member = self._query.name if self._query.owner else ""
+        wanted = {(use.path, use.line) for use in _sites(hits, spellings, member) if _plays(use, roles)}
         self._place(defining + [hit for hit in hits if self._needs_place(hit, wanted)])
         defined = [site for site in _definitions(defining + hits) if site.name in names]
-        uses = [site for site in _sites(hits, spellings) if _plays(site, roles)]
+        uses = [site for site in _sites(hits, spellings, member) if _plays(site, roles)]
         if unseen := [name for name in names if all(site.name != name for site in defined)]:
             defined += self.definitions(unseen)
         return sorted({*defined, *self._without_module_aliases(uses, defined)})
@@ -82,7 +83,7 @@ class FilePolicy:
         # A name may also stand on a later line of its statement, or go unspoken in a relative one.
         pattern = rf"{STATEMENT}.*\b{modules}\b|^\s*from \S*\b{modules} import"
         if any(path.endswith(".rs") for path in paths):
-            pattern += r"|^\s*(pub\S* )?use [\w:]*(?<!std::)\{$|^(pub\S* )?use (super|crate)::[A-Z*{]"
+            pattern += r"|^\s*(pub\S* )?use [\w:]*(?<!std::)\{$|^(pub\S* )?use (super::|crate::)+[A-Z*{]"
         else:
             packages = _any(PurePosixPath(path).parent.name or "." for path in paths)
             pattern += rf"|^\s*from (\.+|\S*\b{packages}) import \($"
@@ -129,7 +130,7 @@ class FilePolicy:
         """See enough of each file to tell which definitions stand around its hits."""
         last: dict[Excerpt, int] = {}
         for file, at in hits:
-            if file.lines[at][:1].isspace() and any(line not in file.lines for line in range(1, at)):
+            if file.lines[at][:1] in " \t)]>" and any(line not in file.lines for line in range(1, at)):
                 last[file] = max(at, last.get(file, 0))
         if last and sum(last.values()) <= FEW_LINES and self._dice.random() < 0.5:
             for file, at in last.items():
@@ -138,7 +139,7 @@ class FilePolicy:
             paths = [file.path for file in last]
             self._grep(_outline(paths), paths)
 
-    def _needs_place(self, hit: Hit, wanted: dict[tuple[str, int], Site]) -> bool:
+    def _needs_place(self, hit: Hit, wanted: set[tuple[str, int]]) -> bool:
         file, at = hit
         if re.search(r"\b(self|Self|cls)\b", file.code[at]) or self._query.needs_containers:
             return (file.path, at) in wanted or bool(re.search(r"\b(Self|cls) ?[({]", file.code[at]))
@@ -159,7 +160,7 @@ class FilePolicy:
                 for name, alias in re.findall(rf"\b({_any(names)}) as (\w+)", line):
                     spellings[file.path, alias] = name
             kind, name = file.header(line) or ("", "")
-            if kind in ("impl", "class") and name in names and "construct" in roles:
+            if kind in ("impl", "class") and name in names and (not roles or "construct" in roles):
                 spellings[file.path, "Self" if file.is_rust else "cls"] = name
         return spellings
 
@@ -201,7 +202,7 @@ class FilePolicy:
         if not statements:
             return []
         stems = {part for _, parts in statements for part in parts if re.fullmatch(r"[a-z_]\w*", part)}
-        stems |= {PurePosixPath(path).parent.name for path, parts in statements if "super" in parts}
+        stems |= {name for path, parts in statements if "super" in parts for name in path.split("/")[:-1]}
         stems |= {PurePosixPath(name).stem for name in PACKAGE_FILES}
         return list(self._talk.lines("glob", glob=f"{{{','.join(sorted(stems))}}}.{{py,rs}}"))
 
@@ -250,7 +251,8 @@ def _definitions(hits: Iterable[Hit]) -> Iterator[Site]:
             yield Site(file.path, at, DEFINITION, defined[0], "", defined[1])
 
 
-def _sites(hits: Iterable[Hit], spellings: dict[tuple[str, str], str]) -> Iterator[Site]:
+def _sites(hits: Iterable[Hit], spellings: dict[tuple[str, str], str], member: str) -> Iterator[Site]:
+    """`member` is a name that the task gives as belonging to a type."""
     for file, at in hits:
         defines = (file.defined_at(at) or ("", ""))[0]
         for word in re.finditer(r"\w+", file.code[at]):
@@ -258,9 +260,13 @@ def _sites(hits: Iterable[Hit], spellings: dict[tuple[str, str], str]) -> Iterat
                 defines = ""
             elif name := spellings.get((file.path, word[0])):
                 before, after = file.around(at, word.start())
-                read_role = rust_role if file.is_rust else python_role
-                role = read_role(before, name, after[len(word[0]) :], next(file.parents(at), ""))
+                context = before, name, after[len(word[0]) :], next(file.parents(at), "")
+                role = (
+                    rust_role(*context, is_variant=name == member) if file.is_rust else python_role(*context)
+                )
                 container = file.container(at)
+                if role == "implement" and (subclass := file.defined_at(at)):
+                    container = subclass[1]
                 is_own_type = role in ("construct", "match") and split_name(container)[0] == name
                 if word[0] not in ("Self", "cls") or is_own_type:
                     yield Site(file.path, at, role, name, prefix_of(before), container)

@@ -40,7 +40,8 @@ class Namesakes:
         owners = {rival.owner or module_name(rival.path) for rival in rivals}
         receiver = use.qualifier
         if not receiver:
-            return wanted.name[0].isupper() and not rivals  # a variant brought in by `use`
+            # A variant can be brought in by `use`.
+            return use.path.endswith(".rs") and wanted.name[0].isupper() and use.role != "type" and not rivals
         if receiver == "super":
             return use.owner != wanted.owner
         if receiver in ("self", "Self", "cls"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from graphbench.scripted.evidence import DEFINITION, MODULE, Policy, Site, module_name, split_name
+from graphbench.scripted.evidence import DEFINITION, Policy, Site, module_name, split_name
 from graphbench.scripted.namesakes import Namesakes
 from graphbench.scripted.query import FILE_KINDS, Query
 
@@ -64,7 +64,8 @@ def _uses_within_depth(symbol: Symbol, query: Query, policy: Policy) -> Iterator
         sites = policy.uses(sorted({symbol.name for symbol in frontier}), _ROLES[query.find])
         found = [use for symbol in frontier for use in _uses_of(symbol, sites, query, namesakes)]
         yield from found
-        frontier = sorted({_container(use, query) for use in found if use.qualname != MODULE} - seen)
+        containers = {_container(use, query) for use in found}
+        frontier = sorted(symbol for symbol in containers - seen if symbol.name.isidentifier())
         seen.update(frontier)
         if not frontier:
             break

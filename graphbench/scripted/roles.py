@@ -31,14 +31,14 @@ def python_role(before: str, name: str, after: str, parent: str) -> str:
     is_pattern = re.match(r"case (?!.* if )|except\b[^:]*$", statement)
     if is_pattern or re.search(r"\bis(?:instance|subclass)\((?:[^()]|\([^()]*\))*,[\w\s.,|(]*$", before):
         return "match"
-    if name[0].isupper() and (after.startswith("(") or statement == "raise "):
+    if name.lstrip("_")[:1].isupper() and (after.startswith("(") or statement == "raise "):
         return "construct"
     return "call" if after.startswith("(") or statement == "@" else "use"
 
 
-def rust_role(before: str, name: str, after: str, parent: str) -> str:
+def rust_role(before: str, name: str, after: str, parent: str, *, is_variant: bool) -> str:
     line = before.rpartition("\n")[2]
-    if any(re.match(r"\s*(?:pub(?:\(.*\))? )?use ", text) for text in (line, parent)):
+    if any(re.search(r"\buse [^;]*$", text) for text in (before, parent)):
         return "import"
     if not name[0].isupper():
         return "call" if re.match(r"\(|::<|![(\[{]", after) else "use"
@@ -49,7 +49,7 @@ def rust_role(before: str, name: str, after: str, parent: str) -> str:
     if is_type or after.startswith("::"):
         return "use"
     has_fields = after.lstrip(" ").startswith(("(", "{"))
-    is_variant = prefix_of(before)[:1].isupper()
+    is_variant = is_variant or prefix_of(before)[:1].isupper()
     if (has_fields or is_variant) and _is_rust_pattern(before, skip_brackets(after)):
         return "match"
     return "construct" if has_fields or is_variant else "use"
@@ -71,6 +71,8 @@ def _is_rust_pattern(before: str, rest: str) -> bool:
     line = before.rpartition("\n")[2]
     if macro := re.search(r"matches!\(((?:[^()]|\([^()]*\))*,(?:[^();]|\([^()]*\)|\w\()*)$", before):
         return " if " not in macro[1]
+    if re.search(r"\blet [^=:]*(?:\w+::)*$", line):
+        return True
     if re.match(r"[\s)]*(?:=>|\|(?!\|))", rest) and not re.search(r"[=!]= *[\w:]*$", line):
         return True
     is_left_side = not _ASSIGNMENT_OR_ARM.search(line) and not re.search(r"\S if |== ", line)
