@@ -1,0 +1,130 @@
+"""Adding a study, its site and its publishing workflow to a folder, without overwriting anything."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from graphbench.model.errors import WrongCallError
+from graphbench.scaffold import surroundings
+from graphbench.store.layout import DEFAULT_BENCHMARK, STUDY_FOLDER, round_paths
+from graphbench.store.writing import write_atomic
+
+BENCHMARK = f"{STUDY_FOLDER}/{DEFAULT_BENCHMARK}"
+ROUND = f"{BENCHMARK}/v1"
+WORKFLOW = ".github/workflows/benchmarks.yml"
+SAMPLE = "sample-project"
+
+
+@dataclass
+class Scaffold:
+    """Files to add to a folder, by relative path, and what their owner should know."""
+
+    folder: Path
+    files: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def write(self) -> None:
+        for path, text in self.files.items():
+            write_atomic(self.folder / path, text.encode())
+
+    def add(self, path: str, template: str, **values: object) -> None:
+        if self.has(path):
+            self.notes.append(f"Kept your {path}.")
+        else:
+            self.files[path] = _templates().get_template(f"{template}.jinja").render(values)
+
+    def add_folder(self, path: str, templates: str, **values: object) -> None:
+        for name in _templates().list_templates(extensions=["jinja"]):
+            if name.startswith(f"{templates}/"):
+                template = name.removesuffix(".jinja")
+                self.add(path + template.removeprefix(templates), template, **values)
+
+    def has(self, path: str) -> bool:
+        return os.path.lexists(self.folder / path)
+
+
+def plan_study(folder: Path, *, demo: bool) -> Scaffold:
+    """What `init` would add. Nothing is written yet."""
+    scaffold = Scaffold(folder)
+    for path in (folder, folder / STUDY_FOLDER, folder / BENCHMARK):
+        if os.path.lexists(path) and not path.is_dir():
+            raise WrongCallError(
+                "this is not a folder", path=path, remedy="Move it, or start the study elsewhere."
+            )
+    # Even a new file would alter a round that has runs, or break the seal of a frozen one.
+    if scaffold.has(BENCHMARK) and round_paths(folder / BENCHMARK):
+        scaffold.notes.append(
+            f"Kept {BENCHMARK}/, which has rounds already. `graphbench new` starts another."
+        )
+    elif demo:
+        _add_demo(scaffold)
+    else:
+        _add_round(scaffold)
+    _add_publishing(scaffold)
+    return scaffold
+
+
+def _add_demo(scaffold: Scaffold) -> None:
+    if scaffold.has(SAMPLE):
+        raise WrongCallError(
+            "the demo's answers hold only for its own sample, and this is in its place",
+            path=scaffold.folder / SAMPLE,
+            remedy="Start the demo in a new folder.",
+        )
+    scaffold.add_folder(SAMPLE, "sample")
+    scaffold.add_folder(BENCHMARK, "study", demo=True)
+    scaffold.add_folder(ROUND, "demo")
+
+
+def _add_round(scaffold: Scaffold) -> None:
+    commit = surroundings.head_commit(scaffold.folder)
+    found = surroundings.example_definition(scaffold.folder, commit)
+    path, symbol = found or ("src/main.py", "main")
+    scaffold.add_folder(BENCHMARK, "study", demo=False, commit=commit)
+    scaffold.add_folder(f"{ROUND}/tasks", "example", symbol=symbol, symbol_path=path)
+    if not found:
+        scaffold.notes.append(
+            f"Found no Python or Rust to ask about: edit {ROUND}/tasks/locate-example.yaml before you sweep."
+        )
+
+
+def _add_publishing(scaffold: Scaffold) -> None:
+    docs_dir = "docs"
+    if config := next(filter(scaffold.has, ("mkdocs.yml", "mkdocs.yaml")), None):
+        scaffold.notes.append(
+            f"Kept your {config}. The study joins that site once `plugins:` lists graphbench."
+        )
+    else:
+        # Someone's docs/ was not written for this site, and is not ours to publish.
+        docs_dir = "benchmark-docs" if scaffold.has("docs") else "docs"
+        scaffold.add("mkdocs.yml", "site/mkdocs.yml", docs_dir=docs_dir)
+        scaffold.add(f"{docs_dir}/index.md", "site/index.md")
+
+    if publisher := surroundings.pages_workflow(scaffold.folder):
+        scaffold.notes.append(f"Added no workflow, since {publisher.name} already publishes to GitHub Pages.")
+        return
+    source = surroundings.install_source()
+    scaffold.add(WORKFLOW, "site/workflow.yml", source=source or "", docs_dir=docs_dir)
+    if not source and WORKFLOW in scaffold.files:
+        scaffold.notes.append(
+            f"Before you publish, set GRAPHBENCH_SOURCE in {WORKFLOW} to graphbench's git address."
+        )
+
+
+def _templates() -> jinja2.Environment:
+    # Jinja's own braces are taken by GitHub's expressions.
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("graphbench.scaffold"),
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
+    return templates

@@ -1,0 +1,162 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from graphbench.cli import main
+from graphbench.scaffold.study import ROUND, WORKFLOW
+
+from support.code_projects import PYTHON, RUST, write_project
+
+
+def init(folder, *flags):
+    return CliRunner().invoke(main, ["init", str(folder), *flags])
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def read_yaml(path):
+    return yaml.safe_load(path.read_text())
+
+
+def git(folder, *arguments):
+    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def example(folder):
+    task = read_yaml(folder / ROUND / "tasks/locate-example.yaml")
+    return task["query"]["symbol"], task["oracle"]["structured"]["ground_truth"]["answer"]
+
+
+def test_it_lists_what_it_wrote_and_gives_the_next_step(tmp_path):
+    folder = tmp_path / "my study"
+    result = init(folder, "--demo")
+    assert result.exit_code == 0
+    assert sorted(result.stdout.splitlines()) == sorted(map(str, contents(folder)))
+    assert f"cd '{folder}'\n  graphbench sweep" in result.stderr
+
+
+def test_the_example_task_asks_about_the_repository_s_own_code(tmp_path):
+    init(write_project(tmp_path, PYTHON))
+    assert example(tmp_path) == ("reload", ["src/app/disk.py"])
+    assert "commit" not in read_yaml(tmp_path / ROUND / "round.yaml")["corpus"]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_in_a_git_repository_the_round_pins_the_commit_and_the_example_is_in_it(tmp_path):
+    write_project(tmp_path, RUST)
+    git(tmp_path, "init")
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-m", "Start")
+    init(write_project(tmp_path, {"a.py": "def uncommitted(): pass"}))
+    assert read_yaml(tmp_path / ROUND / "round.yaml")["corpus"]["commit"] == git(
+        tmp_path, "rev-parse", "HEAD"
+    )
+    assert example(tmp_path) == ("Event", ["core-lib/src/event.rs"])
+
+
+def test_without_code_to_ask_about_it_says_so(tmp_path):
+    assert "edit benchmarks/graph/v1/tasks/locate-example.yaml" in init(tmp_path).stderr
+
+
+@pytest.mark.parametrize("flags", [(), ("--demo",)])
+def test_a_second_init_changes_nothing(tmp_path, flags):
+    init(tmp_path, *flags)
+    before = contents(tmp_path)
+    result = init(tmp_path, *flags)
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert contents(tmp_path) == before
+
+
+def test_an_existing_site_study_and_publisher_are_left_alone(tmp_path):
+    mine = {
+        "mkdocs.yaml": "site_name: Mine",
+        "benchmarks/graph/v1/METHOD.md": "# Mine",
+        ".github/workflows/docs.yml": "run: mkdocs gh-deploy",
+    }
+    before = contents(write_project(tmp_path, mine))
+    notes = init(tmp_path).stderr
+    assert contents(tmp_path) == before
+    assert all(word in notes for word in ("mkdocs.yaml", "`plugins:`", "graphbench new", "docs.yml"))
+
+
+def test_existing_docs_are_not_published(tmp_path):
+    init(write_project(tmp_path, {"docs/private.md": "# Notes"}))
+    assert "docs_dir: benchmark-docs\n" in (tmp_path / "mkdocs.yml").read_text()
+    assert [path.name for path in (tmp_path / "docs").iterdir()] == ["private.md"]
+
+
+def test_a_dangling_symlink_is_kept_too(tmp_path):
+    (tmp_path / "mkdocs.yml").symlink_to("elsewhere.yml")
+    init(tmp_path)
+    assert os.readlink(tmp_path / "mkdocs.yml") == "elsewhere.yml"
+    assert not (tmp_path / "elsewhere.yml").exists()
+
+
+@pytest.mark.parametrize("obstacle", ["benchmarks", "sample-project/mine.py"])
+def test_an_obstacle_is_refused_before_anything_is_written(tmp_path, obstacle):
+    before = contents(write_project(tmp_path, {obstacle: "mine"}))
+    result = init(tmp_path, "--demo")
+    assert result.exit_code == 2 and obstacle.split("/")[0] in result.stderr
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("origin", "source"),
+    [
+        (
+            {"url": "https://me:secret@example.com/a/b", "vcs_info": {"commit_id": "c0"}},
+            "git+https://example.com/a/b@c0",
+        ),
+        (
+            {"url": "ssh://git@example.com:22/a/b.git", "vcs_info": {"commit_id": "c0"}},
+            "git+https://example.com/a/b.git@c0",
+        ),
+        ({"url": "https://example.com/b.whl?token=secret"}, "https://example.com/b.whl"),
+        ({"url": "file:///checkout", "vcs_info": {"commit_id": "c0"}}, ""),
+    ],
+)
+def test_the_workflow_installs_from_where_this_copy_came(tmp_path, monkeypatch, origin, source):
+    installed = write_project(
+        tmp_path / "site", {"mkdocs_graphbench-1.dist-info/direct_url.json": json.dumps(origin)}
+    )
+    monkeypatch.syspath_prepend(installed)
+    notes = init(tmp_path / "study").stderr
+    steps = read_yaml(tmp_path / "study" / WORKFLOW)["jobs"]["build"]["steps"]
+    assert [step["env"] for step in steps if step.get("name") == "Install"] == [{"GRAPHBENCH_SOURCE": source}]
+    assert ("set GRAPHBENCH_SOURCE" in notes) == (not source)
+
+
+def test_our_own_workflow_is_the_scaffolded_one_but_for_the_install(tmp_path, checkout):
+    def jobs(path):
+        found = read_yaml(path)["jobs"]
+        found["build"]["steps"] = [step for step in found["build"]["steps"] if step.get("name") != "Install"]
+        return found
+
+    init(tmp_path)
+    assert jobs(checkout / ".github/workflows/site.yml") == jobs(tmp_path / WORKFLOW)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
+def test_the_workflows_pass_actionlint(tmp_path, checkout):
+    init(tmp_path)
+    workflows = [tmp_path / WORKFLOW, *(checkout / ".github/workflows").iterdir()]
+    linted = subprocess.run(["actionlint", *workflows], capture_output=True, text=True, check=False)
+    assert (linted.returncode, linted.stdout) == (0, "")
+
+
+def test_the_sample_project_passes_its_own_tests(tmp_path):
+    init(tmp_path, "--demo")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"]
+    tested = subprocess.run(
+        command, cwd=tmp_path / "sample-project", capture_output=True, text=True, check=False
+    )
+    assert "3 passed" in tested.stdout
