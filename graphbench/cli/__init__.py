@@ -1,5 +1,6 @@
 """The `graphbench` command. Each verb is a module here that exposes `command`."""
 
+import gc
 import importlib
 from typing import Any
 
@@ -53,3 +54,5 @@ class _Verbs(click.Group):
 @click.version_option(package_name="mkdocs-graphbench", prog_name="graphbench")
 def main() -> None:
     """Run coding agents over a benchmark, and publish what the records show."""
+    # Imports and records make many objects and little garbage; looking for it less often saves a tenth.
+    gc.set_threshold(100_000)

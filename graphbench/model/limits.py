@@ -1,5 +1,6 @@
 """How much input is accepted. Each limit lies far above real use."""
 
+import gc
 from typing import Any
 
 MIB = 1024 * 1024
@@ -18,13 +19,11 @@ COUNT = 10**15
 
 
 def too_deep(value: Any) -> bool:
-    """Whether lists and mappings nest past the limit."""
+    """Whether plain data's lists and mappings nest past the limit."""
     level = [value]
     for _ in range(NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
+        # The items of every list and mapping at once. In Python this walk costs more than parsing did.
+        level = gc.get_referents(*level)
+        if not level:
             return False
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
     return True
