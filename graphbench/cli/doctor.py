@@ -1,0 +1,36 @@
+"""`graphbench doctor`."""
+
+import click
+
+
+@click.command("doctor")
+@click.argument("round_", metavar="[ROUND]", required=False)
+@click.option("--provider", "providers", metavar="NAME", multiple=True, help="Only this one. Default: all.")
+@click.option("--scheduler", metavar="ADDRESS", help="Check a Dask cluster's workers, not this machine.")
+def command(round_: str | None, providers: tuple[str, ...], scheduler: str | None) -> None:
+    """Check that a round can be run, without calling a model.
+
+    It finds the agents' programs, starts the server and holds the tasks against the corpus.
+    """
+    from contextlib import closing
+
+    from graphbench.cli.sweeping import examine
+    from graphbench.harness.doctor import add_machines
+    from graphbench.harness.plan import Choice, plan_sweep
+    from graphbench.harness.pool import open_pool
+    from graphbench.report.text import counted, one_line
+    from graphbench.store.layout import find_round
+    from graphbench.store.rounds import read_round
+
+    plan = plan_sweep(read_round(find_round(round_)), Choice(providers))
+    found = examine(plan)
+    if found.materials:
+        with closing(open_pool(found.materials, scheduler=scheduler)) as pool:
+            add_machines(plan, found, pool.inspect(plan.providers))
+    for label, lines in (("ok", found.facts), ("warning", found.warnings), ("error", found.errors)):
+        for line in lines:
+            click.echo(one_line(f"{label}: {line}"))
+    if found.errors:
+        click.echo(f"{plan.stored.name} cannot be run: {counted(len(found.errors), 'error')}.")
+        raise click.exceptions.Exit(1)
+    click.echo(f"{plan.stored.name} is ready.")

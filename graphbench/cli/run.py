@@ -1,0 +1,47 @@
+"""`graphbench run`."""
+
+import click
+
+from graphbench.cli.sweep import timeout_option
+
+_SEED = click.IntRange(1, 10**6)
+
+
+@click.command("run")
+@click.argument("words", metavar="[ROUND] [ARM TASK SEED]", nargs=-1)
+@click.option("--provider", metavar="NAME", help="Default: the round's only provider, else claude.")
+@click.option("--arm", metavar="NAME", help="The arm.")
+@click.option("--task", metavar="ID", help="The task.")
+@click.option("--seed", type=_SEED, metavar="N", help="The replicate number. Default: 1.")
+@timeout_option
+def command(
+    words: tuple[str, ...],
+    provider: str | None,
+    arm: str | None,
+    task: str | None,
+    seed: int | None,
+    timeout: float,
+) -> None:
+    """Do one run and record it.
+
+    A run that passed or failed is not done again; an error is. A frozen round's run goes to a scratch
+    folder and is compared with the recorded one.
+    """
+    from graphbench.cli.progress import describe
+    from graphbench.cli.sweeping import Options, sweep
+    from graphbench.harness.plan import Choice, default_provider, plan_sweep
+    from graphbench.report.text import one_line
+    from graphbench.store.layout import find_round
+    from graphbench.store.rounds import read_round
+
+    if len(words) in (3, 4) and (arm, task, seed) == (None, None, None):
+        arm, task, seed = words[-3], words[-2], _SEED.convert(words[-1], None, None)
+        words = words[:-3]
+    if len(words) > 1 or arm is None or task is None:
+        raise click.UsageError("Give --arm, --task and --seed, or ARM TASK SEED.")
+    stored = read_round(find_round(words[0] if words else None))
+    choice = Choice([provider or default_provider(stored)], [arm], [task], [seed or 1], retry_errors=True)
+    plan = plan_sweep(stored, choice)
+    sweep(plan, Options(timeout_seconds=timeout, probe=False))
+    if not plan.pending:
+        click.echo(one_line(f"{plan.order[0]}: {describe(stored.by_key[plan.order[0]].record)}"))

@@ -1,0 +1,98 @@
+"""`graphbench sweep`."""
+
+from typing import Any
+
+import click
+
+_LISTS = ("--arms", "--tasks")
+
+
+class _Amount(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not number < 1e12:  # NaN passes a range
+            self.fail(f"{value} is not a usable number.", param, ctx)
+        return number
+
+
+timeout_option = click.option(
+    "--timeout",
+    type=_Amount(0, min_open=True),
+    default=1200,
+    show_default=True,
+    metavar="S",
+    help="Seconds that one run may take.",
+)
+
+
+class _TakesLists(click.Command):
+    """Reads `--arms a b` as `--arms a --arms b`. A word with a slash is no name, so it is the round."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelled: list[str] = []
+        option = None
+        for word in args:
+            if word.startswith("-") or "/" in word:
+                option = word if word in _LISTS else None
+            elif option and spelled[-1] != option:
+                spelled.append(option)
+            spelled.append(word)
+        return super().parse_args(ctx, spelled)
+
+
+def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [name.strip() for value in values for name in value.split(",")]
+
+
+@click.command("sweep", cls=_TakesLists)
+@click.argument("round_", metavar="[ROUND]", required=False)
+@click.option("--provider", "providers", metavar="NAME", multiple=True, callback=_names, help="Default: all.")
+@click.option("--arms", metavar="NAME...", multiple=True, callback=_names, help="Default: all.")
+@click.option("--tasks", metavar="ID...", multiple=True, callback=_names, help="Default: all.")
+@click.option("--n", type=click.IntRange(1, 1000), metavar="SEEDS", help="Default: the round's seeds.")
+@click.option("--sweep-seed", type=int, metavar="N", help="Of the shuffle. Default: the last sweep's.")
+@click.option("--dry-run", is_flag=True, help="Print the plan and an estimate, and run nothing.")
+@click.option("--no-probe", is_flag=True, help="Skip the trial run of each provider and arm.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Runs at once. Default: 1, or a cluster's threads.",
+)
+@click.option("--spacing", type=_Amount(0), default=0, metavar="S", help="Seconds between starts.")
+@timeout_option
+@click.option("--budget-ceiling", type=_Amount(0), metavar="USD", help="Start no run after spending this.")
+@click.option(
+    "--token-ceiling", type=click.IntRange(0), metavar="N", help="The same in tokens, cached ones too."
+)
+@click.option("--retry-errors", is_flag=True, help="Also do the runs whose outcome is an error.")
+@click.option("--scheduler", metavar="ADDRESS", help="Do the runs on this Dask cluster.")
+def command(round_: str | None, **flags: Any) -> None:
+    """Do every run that a round still lacks.
+
+    The same command resumes after any interruption. `--provider scripted` rehearses any round for free.
+    """
+    from graphbench.cli.sweeping import Options, print_plan, sweep
+    from graphbench.harness.plan import Choice, plan_sweep
+    from graphbench.store.layout import find_round
+    from graphbench.store.rounds import read_round
+
+    choice = Choice(
+        providers=flags["providers"],
+        arms=flags["arms"],
+        tasks=flags["tasks"],
+        seeds=range(1, (flags["n"] or 0) + 1),
+        sweep_seed=flags["sweep_seed"],
+        retry_errors=flags["retry_errors"],
+    )
+    options = Options(
+        timeout_seconds=flags["timeout"],
+        probe=not flags["no_probe"],
+        jobs=flags["jobs"],
+        spacing_seconds=flags["spacing"],
+        budget_ceiling_usd=flags["budget_ceiling"],
+        token_ceiling=flags["token_ceiling"],
+        scheduler=flags["scheduler"],
+    )
+    plan = plan_sweep(read_round(find_round(round_)), choice)
+    (print_plan if flags["dry_run"] else sweep)(plan, options)

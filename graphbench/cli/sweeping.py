@@ -1,0 +1,176 @@
+"""What `doctor`, `run` and `sweep` share: checking a plan, carrying it out and saying how it went."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+import click
+
+from graphbench.cli.output import note
+from graphbench.cli.progress import Progress, describe, duration
+from graphbench.harness.dispatch import Dispatcher
+from graphbench.harness.doctor import Diagnosis, add_machines, examine_round
+from graphbench.harness.estimate import estimate
+from graphbench.harness.plan import SweepPlan
+from graphbench.harness.pool import open_pool
+from graphbench.harness.providers import AGENTS
+from graphbench.harness.scratch import counterparts
+from graphbench.harness.spending import Spending
+from graphbench.harness.sweep import Sweep
+from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
+from graphbench.report.text import counted, one_line
+
+_INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Options:
+    timeout_seconds: float
+    probe: bool
+    jobs: int | None = None
+    spacing_seconds: float = 0
+    budget_ceiling_usd: float | None = None
+    token_ceiling: int | None = None
+    scheduler: str | None = None
+
+
+def examine(plan: SweepPlan) -> Diagnosis:
+    """The harness's checks, and the rule's, which it cannot make itself."""
+    found = examine_round(plan)
+    if plan.stored.config.rule is not None and not plan.stored.frozen:
+        from graphbench.analysis.rules import validate_rule
+
+        try:
+            validate_rule(plan.stored)
+        except GraphbenchError as error:
+            found.errors.append(error)
+    return found
+
+
+def print_plan(plan: SweepPlan, options: Options) -> None:
+    found = examine(plan)
+    for key in plan.pending:
+        _result(str(key))
+    done = len(plan.order) - len(plan.pending)
+    _result(f"{counted(len(plan.pending), 'run')} to do, {done:,} recorded; sweep seed {plan.sweep_seed}.")
+    for provider in dict.fromkeys(key.provider for key in plan.pending):
+        _result(f"{provider}: {_estimate(plan, provider, options)}.")
+    if plan.why_scratch:
+        _result(f"{plan.why_scratch}: the runs would go to a scratch folder.")
+    _report(found)
+
+
+def _estimate(plan: SweepPlan, provider: str, options: Options) -> str:
+    guess = estimate(plan, provider)
+    if guess is None:
+        return "no estimate, since it has no earlier runs"
+    parts = ["cost not reported" if guess.cost_usd is None else f"about ${guess.cost_usd:,.2f}"]
+    if guess.tokens is not None:
+        parts.append(f"{guess.tokens:,.0f} tokens in all")
+    if guess.seconds is not None:
+        runs, jobs = sum(key.provider == provider for key in plan.pending), options.jobs or 1
+        seconds = max(guess.seconds / min(jobs, runs), options.spacing_seconds * (runs - 1))
+        parts.append(f"{duration(seconds)} with {counted(jobs, 'job')}")
+    return f"{', '.join(parts)} (an estimate from {guess.source})"
+
+
+def sweep(plan: SweepPlan, options: Options) -> None:
+    """Exits 1 when a run is an error or is left undone, and 130 when interrupted."""
+    _refuse_blind_ceiling(plan, options)
+    found = examine(plan)
+    if found.errors or found.materials is None or not plan.pending:
+        _report(found)
+        note(f"Nothing to do: {counted(len(plan.order), 'run')} recorded already.{_errors_left(plan)}")
+        return
+    spending = Spending(options.budget_ceiling_usd, options.token_ceiling)
+    with closing(open_pool(found.materials, jobs=options.jobs, scheduler=options.scheduler)) as pool:
+        add_machines(plan, found, pool.inspect(plan.providers))
+        _report(found)
+        if done := len(plan.order) - len(plan.pending):
+            note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_errors_left(plan)}")
+        with Progress(len(plan.pending), spending) as progress:
+            dispatcher = Dispatcher(pool, spending, options.spacing_seconds, progress.tell)
+            work = Sweep(plan, found, dispatcher, progress, options.timeout_seconds)
+            with _catching_signals(dispatcher):
+                work.run(probe=options.probe)
+    _summarise(work, progress)
+    _conclude(work)
+
+
+def _refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
+    if options.budget_ceiling_usd is None or options.token_ceiling is not None:
+        return
+    for name, provider in plan.providers.items():
+        if AGENTS[str(provider.kind)].never_reports_cost:
+            raise WrongCallError(
+                f"{name} reports no cost, so --budget-ceiling would never stop it",
+                remedy="Add --token-ceiling.",
+            )
+
+
+def _report(found: Diagnosis) -> None:
+    for label, lines in (("warning", found.warnings), ("error", found.errors)):
+        for line in lines:
+            note(f"{label}: {line}")
+    if found.errors:
+        raise click.exceptions.Exit(1)
+
+
+def _errors_left(plan: SweepPlan) -> str:
+    kept = set(plan.order) - set(plan.pending)
+    errors = sum(run.key in kept and run.record.outcome == "error" for run in plan.stored.runs)
+    return f" --retry-errors would do the {counted(errors, 'error')} again." if errors else ""
+
+
+@contextmanager
+def _catching_signals(dispatcher: Dispatcher) -> Iterator[None]:
+    """An exception could land in the middle of a write, so a signal only sets a flag."""
+
+    def interrupt(number: int, frame: object) -> None:
+        dispatcher.interrupted = True
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _summarise(work: Sweep, progress: Progress) -> None:
+    plan = work.plan
+    if len(plan.order) == 1 or plan.stored.frozen:
+        for record in sorted(work.records, key=lambda record: record.key):
+            _result(f"{record.name}: {describe(record)}")
+            for old in counterparts(plan, record) if plan.stored.frozen else ():
+                same = (old.outcome, old.total_tokens) == (record.outcome, record.total_tokens)
+                likeness = "the same outcome and tokens" if same else "different"
+                _result(f"  frozen {old.name}: {describe(old)}; {likeness}")
+    if work.records:
+        runs = work.scratch_round or plan.stored.runs_path
+        _result(f"{counted(len(work.records), 'run')} in {display_path(runs)}: {progress.tally}.")
+
+
+def _conclude(work: Sweep) -> None:
+    dispatcher, spending = work.dispatcher, work.dispatcher.spending
+    if spending.budget_ceiling_usd is not None and spending.unpriced:
+        note(f"warning: {counted(spending.unpriced, 'run')} gave no cost; only --token-ceiling counts those.")
+    for stop in dict.fromkeys(map(str, dispatcher.stops)):
+        note(f"error: {stop}")
+    left = len(work.plan.pending) - len(work.records) - work.taken_elsewhere
+    if left:
+        resume = f"`graphbench sweep {work.scratch_round}`" if work.scratch_round else "The same command"
+        how = "Interrupted" if dispatcher.interrupted else "Stopped"
+        note(f"{how} with {counted(left, 'run')} to do. {resume} resumes.")
+        raise click.exceptions.Exit(_INTERRUPTED if dispatcher.interrupted else 1)
+    if errors := sum(record.outcome == "error" for record in work.records):
+        note(f"{counted(errors, 'run')} ended in an error; `graphbench sweep --retry-errors` tries again.")
+        raise click.exceptions.Exit(1)
+
+
+def _result(line: str) -> None:
+    click.echo(one_line(line))

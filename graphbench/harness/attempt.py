@@ -1,0 +1,222 @@
+"""One try at one run, from a clean workspace to a graded record. Nothing here writes to the round."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from graphbench.grading.oracles import grade
+from graphbench.harness.job import Attempt, Job, Materials
+from graphbench.harness.judging import Fault, find_fault, tool_set
+from graphbench.harness.processes import Enclosure, Output, ShouldStop, enclosure
+from graphbench.harness.programs import Program, inherited_environment, resolve
+from graphbench.harness.providers import AGENTS, Agent, Request
+from graphbench.harness.scrubbing import scrub
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.fields import FORMAT
+from graphbench.model.record import RunRecord, Usage
+from graphbench.model.task import CmdOracle
+from graphbench.store.transcripts import parse_transcript
+from graphbench.transcripts.neutral import Transcript
+
+
+class _OracleCutShortError(Exception):
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+
+
+@contextmanager
+def fresh_workspace(materials: Materials, should_stop: ShouldStop) -> Iterator[tuple[Enclosure, Path]]:
+    try:
+        with enclosure(should_stop) as box:
+            workspace = box.folder / "workspace"
+            materials.corpus.write(workspace)
+            yield box, workspace
+    except OSError as error:
+        raise GraphbenchError(
+            f"a run's temporary folder cannot be set up ({error.strerror})",
+            remedy="Free some space, or set TMPDIR to a folder that has it.",
+        ) from error
+
+
+def server_program(materials: Materials, workspace: Path) -> Program:
+    server = materials.server
+    assert server is not None
+    return resolve(server.command, server.env, workspace=workspace, local_paths=materials.local_paths)
+
+
+def attempt(job: Job, materials: Materials, should_stop: ShouldStop) -> Attempt:
+    """A failed agent is a record. Only a machine that cannot run any agent raises."""
+    agent = AGENTS[str(job.provider.kind)]()
+    nonce = secrets.token_hex(16)
+    with fresh_workspace(materials, should_stop) as (box, workspace):
+        request = _request(job, materials, box, workspace, nonce)
+        launch = agent.launch(request)
+        started_at = _now()
+        output = box.run(
+            launch.command,
+            cwd=workspace,
+            env=launch.env,
+            stdin=launch.stdin.encode(errors="replace"),
+            timeout=job.timeout_seconds,
+        )
+        finished_at = _now()
+        try:
+            transcript, readable = parse_transcript(output.stdout, agent.dialect), True
+            fault = find_fault(agent, request, materials.tool_names, output, transcript)
+        except GraphbenchError as error:
+            transcript, readable = Transcript(), False
+            fault = Fault(f"the agent's output cannot be read: {error.cause}")
+        try:
+            outcome = _error(fault) if fault else _grade(job, box, workspace, transcript.answer or "")
+        except _OracleCutShortError as error:
+            fault = error.fault
+            outcome = _error(fault)
+        offered = _offered(agent, job, request, transcript)
+
+    env = {**request.env, **{k: v for server in request.servers.values() for k, v in server.env.items()}}
+    fields = {
+        **job.stamp,
+        **{
+            key: scrub(text, workspace=workspace, env=env)
+            for key, text in outcome.items()
+            if key != "verdict"
+        },
+        **_identity(job),
+        **_measures(output, transcript),
+        "verdict": outcome["verdict"],
+        "allowed_tools": offered,
+        "dialect": agent.dialect,
+        "nonce": nonce,
+        "started_at": started_at,
+        "finished_at": finished_at,
+    }
+    if transcript.cli_version:
+        fields["cli_version"] = transcript.cli_version
+    used = {tool_set(request, materials.tool_names, call.tool) for call in transcript.calls}
+    return Attempt(
+        RunRecord.model_validate(fields),
+        fault.next_step if fault else "record",
+        output.stdout,
+        readable,
+        frozenset(filter(None, used)),
+    )
+
+
+def _request(job: Job, materials: Materials, box: Enclosure, workspace: Path, nonce: str) -> Request:
+    provider = job.provider
+    program = resolve(
+        provider.command or AGENTS[str(provider.kind)].program,
+        provider.env,
+        workspace=workspace,
+        local_paths=materials.local_paths,
+    )
+    servers = {}
+    if "graph" in job.tool_sets and materials.server is not None:
+        server = server_program(materials, workspace)
+        # Some agents give a server only the variables that are listed for it.
+        servers[materials.server.name] = Program(server.command, {**server.env, **box.mark})
+    scratch = box.folder / "scratch"
+    scratch.mkdir()
+    return Request(
+        prompt=(job.task.prompt or "").strip(),
+        nonce=f"Run {nonce} (an identifier, with no bearing on the task).",
+        arm=job.key.arm,
+        seed=job.key.seed,
+        tools=job.tool_sets,
+        servers=servers,
+        model=provider.model,
+        effort=provider.effort,
+        options=provider.options,
+        command=program.command,
+        env={**inherited_environment(workspace), **program.env},
+        workspace=workspace,
+        scratch=scratch,
+        may_edit=job.task.oracle is not None and job.task.oracle.cmd is not None,
+        probe=job.probe,
+        query=job.task.query,
+    )
+
+
+def _error(fault: Fault) -> dict[str, str]:
+    return {"verdict": "error", "diagnostic": fault.reason}
+
+
+def _grade(job: Job, box: Enclosure, workspace: Path, answer: str) -> dict[str, str]:
+    if job.task.oracle is None:  # a probe, which the driver judges by its calls
+        return {"verdict": "pass", "diagnostic": answer[:300]}
+    runner = partial(_run_oracle, box, workspace, answer, job.timeout_seconds)
+    result = grade(job.task.oracle, answer, run=runner)
+    return {
+        "verdict": "pass" if result.passed else "fail",
+        "diagnostic": "the oracle accepted the answer" if result.passed else result.reason,
+        "oracle_reason": result.reason,
+    }
+
+
+def _run_oracle(
+    box: Enclosure, workspace: Path, answer: str, timeout: float, oracle: CmdOracle
+) -> tuple[int, str]:
+    # Format 0 calls the workspace `{sandbox}`.
+    folder = workspace / (oracle.cwd or "").replace("{sandbox}", ".").replace("{workspace}", ".")
+    if not folder.is_dir():
+        return 1, f"there is no folder {oracle.cwd} to run it in"
+    output = box.run(
+        ["/bin/sh", "-c", f"exec 2>&1\n{oracle.shell}"],
+        cwd=folder,
+        env=inherited_environment(workspace) | {"PWD": str(folder), "GRAPHBENCH_WORKSPACE": str(workspace)},
+        stdin=answer.encode(errors="replace"),
+        timeout=timeout,
+    )
+    if output.ending == "stopped":
+        raise _OracleCutShortError(Fault("interrupted", "drop"))
+    if output.ending != "exited":
+        raise _OracleCutShortError(Fault(f"the oracle's command did not finish ({output.ending})"))
+    return output.exit_code, output.stdout[-4096:].decode(errors="replace")
+
+
+def _offered(agent: Agent, job: Job, request: Request, transcript: Transcript) -> tuple[str, ...] | None:
+    if transcript.tools_offered is not None:
+        return transcript.tools_offered
+    file_tools = agent.file_tools(request) if "files" in job.tool_sets else ()
+    graph_tools = (f"mcp__{server}__{tool}" for server in request.servers for tool in job.server_tools)
+    return None if file_tools is None else (*file_tools, *graph_tools)
+
+
+def _identity(job: Job) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "provider": job.key.provider,
+        "arm": job.key.arm,
+        "task_id": job.key.task,
+        "seed": job.key.seed,
+        "provider_kind": job.provider.kind,
+        "requested_model": job.provider.model,
+        "effort": job.provider.effort,
+        "task_class": job.task.task_class,
+        "task_hash": job.task.digest,
+    }
+
+
+def _measures(output: Output, transcript: Transcript) -> dict[str, Any]:
+    usage = transcript.usage or Usage()
+    # With a server attached, Codex lingers for seconds after its last event.
+    seconds = output.seconds_to_last_output if transcript.finished else output.seconds
+    return {
+        **usage.model_dump(exclude={"cost_usd"}),
+        "total_cost_usd": usage.cost_usd,
+        "tokens_estimated": transcript.tokens_estimated,
+        "model_usage": transcript.model_usage,
+        "resolved_model": transcript.model,
+        "key_source": transcript.key_source,
+        "turns": transcript.turns,
+        "tool_calls": transcript.call_counts(),
+        "wall_seconds": round(seconds, 3),
+    }
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

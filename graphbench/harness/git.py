@@ -1,0 +1,25 @@
+"""The little that the harness asks of git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+# Set inside hooks, where they would point every command at the hook's repository.
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class GitError(Exception):
+    """Git is missing, or refused. The message is its own."""
+
+
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, env=env, input=stdin, capture_output=True, check=False
+        )
+    except (OSError, ValueError) as error:
+        raise GitError(f"git cannot be run: {error}") from error
+    if done.returncode:
+        raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+    return done.stdout

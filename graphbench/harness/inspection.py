@@ -1,0 +1,90 @@
+"""Trying a machine's agent programs and the server, without calling a model."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from graphbench.harness.attempt import fresh_workspace, server_program
+from graphbench.harness.job import Materials
+from graphbench.harness.processes import Enclosure, ShouldStop
+from graphbench.harness.programs import inherited_environment, own_module, resolve
+from graphbench.harness.providers import AGENTS
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.setup import Provider
+
+_VERSION = re.compile(r"\d+\.\d+\.\d+\S*")
+_VERSION_SECONDS = 60
+_SERVER_SECONDS = 120
+
+
+@dataclass
+class Inspection:
+    versions: dict[str, str | None] = field(default_factory=dict)
+    """For each provider whose program was found."""
+    server_tools: tuple[str, ...] = ()
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def inspect_machine(
+    providers: Mapping[str, Provider], materials: Materials, should_stop: ShouldStop
+) -> Inspection:
+    found = Inspection()
+    with fresh_workspace(materials, should_stop) as (box, workspace):
+        for name, provider in providers.items():
+            try:
+                found.versions[name], warnings = _try_agent(provider, materials, box, workspace)
+                found.warnings += [f"{name}: {warning}" for warning in warnings]
+            except GraphbenchError as error:
+                found.errors.append(f"{name}: {error}")
+        try:
+            found.server_tools = _list_tools(materials, box, workspace)
+        except GraphbenchError as error:
+            found.errors.append(f"server: {error}")
+    return found
+
+
+def _try_agent(
+    provider: Provider, materials: Materials, box: Enclosure, workspace: Path
+) -> tuple[str | None, list[str]]:
+    agent = AGENTS[str(provider.kind)]()
+    command = provider.command or agent.program
+    program = resolve(command, provider.env, workspace=workspace, local_paths=materials.local_paths)
+    env = {**inherited_environment(workspace), **program.env}
+    warnings = agent.warnings(env)
+    if agent.tested_version is None:
+        return None, warnings
+    output = box.run([*program.command, "--version"], cwd=workspace, env=env, timeout=_VERSION_SECONDS)
+    if output.exit_code:
+        raise GraphbenchError(
+            f"`{command[0]} --version` failed: {output.stderr[-300:] or output.ending}",
+            remedy="Reinstall it.",
+        )
+    match = _VERSION.search(output.stdout[:1000].decode(errors="replace"))
+    version = match[0] if match else None
+    if version != agent.tested_version:
+        warnings.append(
+            f"its version is {version or 'unknown'}, but the arms were verified on {agent.tested_version}"
+        )
+    return version, warnings
+
+
+def _list_tools(materials: Materials, box: Enclosure, workspace: Path) -> tuple[str, ...]:
+    if materials.server is None:
+        return ()
+    output = box.run(
+        own_module("graphbench.harness.tool_listing"),
+        cwd=workspace,
+        env=inherited_environment(workspace),
+        stdin=json.dumps([materials.server.name, server_program(materials, workspace).as_server()]).encode(),
+        timeout=_SERVER_SECONDS,
+    )
+    remedy = "Check `server.command`: it must speak MCP on standard input and output."
+    if output.exit_code:
+        raise GraphbenchError(f"it listed no tools in {output.seconds:.0f} s", remedy=remedy)
+    reply = json.loads(output.stdout)
+    if not reply.get("tools"):
+        raise GraphbenchError(reply.get("error", "it has no tools"), remedy=remedy)
+    return tuple(reply["tools"])

@@ -1,0 +1,119 @@
+"""Codex, in a home of its own that holds our settings and a link to the user's login."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from graphbench.harness.programs import Program
+from graphbench.harness.providers.agent import Agent, Launch, Request
+from graphbench.transcripts.neutral import Transcript
+
+_FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--strict-config", "--ignore-rules")
+_FEATURES_OFF = (
+    *("view_image", "goals", "sleep_tool", "image_generation", "tool_suggest", "plugins", "apps", "hooks"),
+    "unbounded_connection_retries",
+)
+_SETTINGS = {
+    "approval_policy": "never",
+    "web_search": "disabled",
+    "project_doc_max_bytes": 0,
+    "check_for_update_on_startup": False,
+    "agents": {"enabled": False},
+    "skills": {"include_instructions": False},
+    "tools": {"experimental_request_user_input": {"enabled": False}},
+}
+# With `omit_tools_from` below, the shell and the server's tools are all plain tools, described up front.
+_PLAIN_SHELL = {"direct_only_tool_namespaces": ["functions"], "excluded_tool_namespaces": ["clock"]}
+_SERVER_START_SECONDS = 120
+_LISTED_TOOLS = re.compile(rb'"tools"\s*:\s*\[')
+
+
+class Codex(Agent):
+    dialect = "codex"
+    program = ("codex",)
+    default_model = "gpt-6.2-sol"
+    default_effort = "medium"
+    model_variable = "GRAPH_CODEX_MODEL"
+    tested_version = "0.177.3"
+    never_reports_cost = True
+
+    def launch(self, request: Request) -> Launch:
+        # No flag keeps the AGENTS.md in the user's own home from the model.
+        home = request.scratch / "codex"
+        home.mkdir()
+        usual_home = request.env.get("CODEX_HOME") or Path(request.env.get("HOME") or Path.home(), ".codex")
+        login = Path(usual_home, "auth.json").absolute()
+        if login.exists():
+            (home / "auth.json").symlink_to(login)  # a copy would go stale: refresh tokens work once
+        settings = _merged(dict(request.options), _config(request))
+        text = "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in settings.items())
+        (home / "config.toml").write_text(text, encoding="utf-8")
+        command = [*request.command, *_FLAGS, "-m", str(request.model), "-"]
+        return Launch(command, request.prompt, {**request.env, "CODEX_HOME": str(home)})
+
+    def file_tools(self, request: Request) -> tuple[str, ...]:
+        return ("exec_command", "write_stdin", *(("apply_patch",) if request.may_edit else ()))
+
+    def server_status(self, request: Request, transcript: Transcript, name: str) -> str:
+        replies = _replies(request, name)
+        answered = any(call.tool.startswith(f"mcp__{name}__") for call in transcript.calls)
+        listed = replies.exists() and _LISTED_TOOLS.search(replies.read_bytes())
+        return "connected" if answered or listed else "it never listed its tools"
+
+
+def _config(request: Request) -> dict[str, Any]:
+    has_files = "files" in request.tools
+    # The stock read-only sandbox lets the shell read the whole disk, answers included.
+    readable = {":minimal": "read", _installation(request.command[0]): "read"}
+    readable[":workspace_roots"] = "write" if request.may_edit and has_files else "read"
+    features = dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": has_files, "code_mode": _PLAIN_SHELL}
+    return _SETTINGS | {
+        "model_reasoning_effort": request.effort,
+        "developer_instructions": request.nonce,
+        "default_permissions": "bench",
+        "permissions": {"bench": {"filesystem": readable}},
+        "features": features,
+        "mcp_servers": {name: _server(request, name, server) for name, server in request.servers.items()},
+    }
+
+
+def _server(request: Request, name: str, server: Program) -> dict[str, Any]:
+    # Codex's stream says nothing of a server's state, so a copy of its replies proves that it connected.
+    copying = ("/bin/sh", "-c", '"$@" | tee "$0"', str(_replies(request, name)))
+    return Program((*copying, *server.command), server.env).as_server() | {
+        "cwd": str(request.workspace),
+        "required": True,
+        "startup_timeout_sec": _SERVER_START_SECONDS,
+        "default_tools_approval_mode": "approve",
+        "omit_tools_from": ["deferred", "code_mode"],
+    }
+
+
+def _replies(request: Request, name: str) -> Path:
+    return request.scratch / f"{name}.replies"
+
+
+def _installation(program: str) -> str:
+    """What the sandbox must read to start Codex's own helpers. From npm, they are in a sibling package."""
+    path = Path(program).resolve()
+    return str(next((folder for folder in path.parents if folder.name == "@openai"), path))
+
+
+def _merged(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
+    """Ours win, so that no option undoes an arm."""
+    both = {
+        key: _merged(theirs[key], value)
+        for key, value in ours.items()
+        if isinstance(value, dict) and isinstance(theirs.get(key), dict)
+    }
+    return theirs | ours | both
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_toml(str(key))} = {_toml(item)}" for key, item in value.items() if item is not None)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

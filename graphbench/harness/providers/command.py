@@ -1,0 +1,36 @@
+"""Agents that speak our own protocol: one JSON object in, JSON Lines out."""
+
+import json
+from typing import Any
+
+from graphbench.harness.programs import own_module
+from graphbench.harness.providers.agent import Agent, Launch, Request
+
+
+class Command(Agent):
+    def launch(self, request: Request) -> Launch:
+        return Launch(request.command, json.dumps(self._message(request)) + "\n", request.env)
+
+    def _message(self, request: Request) -> dict[str, Any]:
+        return {
+            "prompt": f"{request.nonce}\n\n{request.prompt}",
+            "workspace": str(request.workspace),
+            "arm": request.arm,
+            "tools": list(request.tools),
+            "mcp_servers": {name: server.as_server() for name, server in request.servers.items()},
+            "model": request.model,
+            "seed": request.seed,
+        }
+
+
+class Scripted(Command):
+    program = own_module("graphbench.scripted")
+    default_model = "scripted"
+
+    def _message(self, request: Request) -> dict[str, Any]:
+        return super()._message(request) | {"query": request.query, "probe": request.probe}
+
+    def file_tools(self, request: Request) -> tuple[str, ...]:
+        from graphbench.scripted.file_tools import FileTools
+
+        return tuple(tool.name for tool in FileTools(request.workspace).tools())

@@ -1,0 +1,125 @@
+"""A sweep from its probes to its last record."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Protocol
+
+from graphbench.harness.dispatch import Dispatcher
+from graphbench.harness.doctor import Diagnosis
+from graphbench.harness.job import Attempt, Job
+from graphbench.harness.ledger import Ledger, open_ledger
+from graphbench.harness.orders import shared_stamp, write_orders
+from graphbench.harness.plan import SweepPlan
+from graphbench.harness.probe import PROBE, Probes, probe_task
+from graphbench.harness.scratch import make_scratch_round
+from graphbench.model.record import RunKey, RunRecord
+from graphbench.store import layout
+from graphbench.store.provenance import harness_provenance
+from graphbench.store.writing import write_atomic
+
+
+class Observer(Protocol):
+    def tell(self, message: str) -> None: ...
+
+    def finished(self, key: RunKey, record: RunRecord | None) -> None:
+        """A run has its record, or with None, another sweep took it."""
+
+
+@dataclass
+class Sweep:
+    plan: SweepPlan
+    diagnosis: Diagnosis
+    """Without errors."""
+    dispatcher: Dispatcher
+    observer: Observer
+    timeout_seconds: float
+    records: list[RunRecord] = field(default_factory=list)
+    taken_elsewhere: int = 0
+    scratch_round: Path | None = None
+
+    def run(self, *, probe: bool) -> None:
+        """Do the pending runs. If some are left, the dispatcher says why."""
+        stored, materials = self.plan.stored, self.diagnosis.materials
+        assert materials is not None
+        probes = Probes(self.observer.tell)
+        self.dispatcher.work_through(self._probe_jobs() if probe else (), probes)
+        # The rule's hash is stamped only now, so a round whose probe failed can still be changed.
+        if self.dispatcher.stops or self.dispatcher.interrupted:
+            return
+        round_path, runs = stored.path, stored.runs_path
+        if self.plan.why_scratch:
+            round_path = self.scratch_round = make_scratch_round(self.plan, materials)
+            runs = round_path / "runs"
+            self.observer.tell(f"{self.plan.why_scratch}: the runs go to the scratch folder {round_path}")
+        with open_ledger(round_path, runs) as ledger:
+            folders = write_orders(self.plan, materials.corpus, runs)
+            for attempt in probes.passed:
+                name = f"{attempt.record.arm}{layout.TRANSCRIPT_SUFFIX}"
+                write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.stream)
+            self.dispatcher.work_through(self._jobs(folders), _Runs(self, ledger))
+
+    def _probe_jobs(self) -> Iterator[Job]:
+        server = self.plan.stored.config.server
+        for provider, arm in sorted({(key.provider, key.arm) for key in self.plan.pending}):
+            if tool_sets := self.plan.tool_sets(arm):
+                yield Job(
+                    RunKey(provider, arm, PROBE, 1),
+                    probe_task(tool_sets, server and server.name),
+                    self.plan.providers[provider],
+                    tool_sets,
+                    self.timeout_seconds,
+                    probe=True,
+                )
+
+    def _jobs(self, folders: Mapping[str, Path]) -> Iterator[Job]:
+        plan, machine, materials = self.plan, self.diagnosis.machine, self.diagnosis.materials
+        assert materials is not None
+        harness = harness_provenance()
+        shared = shared_stamp(plan, materials.corpus) | {
+            "harness_version": harness.version,
+            "harness_commit": harness.commit,
+            "harness_modified": harness.dirty,
+        }
+        places = {provider: count() for provider in plan.providers}
+        index = {key: next(places[key.provider]) for key in plan.order}
+        for key in plan.pending:
+            stamp = shared | {
+                "sweep_id": folders[key.provider].name,
+                "run_order_index": index[key],
+                "setup_hash": plan.setup_hash(key.provider, key.arm),
+                "cli_version": machine.versions[key.provider],
+            }
+            yield Job(
+                key,
+                plan.stored.tasks[key.task],
+                plan.providers[key.provider],
+                plan.tool_sets(key.arm),
+                self.timeout_seconds,
+                machine.server_tools,
+                stamp,
+            )
+
+
+@dataclass
+class _Runs:
+    sweep: Sweep
+    ledger: Ledger
+
+    def take(self, job: Job) -> bool:
+        error = self.sweep.plan.stored.by_key.get(job.key)
+        if self.ledger.claim(job.key, replacing=None if error is None else error.record.nonce or ""):
+            return True
+        self.sweep.taken_elsewhere += 1
+        self.sweep.observer.finished(job.key, None)
+        return False
+
+    def finish(self, job: Job, attempt: Attempt) -> None:
+        self.ledger.record(attempt)
+        self.ledger.release(job.key)
+        self.sweep.records.append(attempt.record)
+        self.sweep.observer.finished(job.key, attempt.record)
+
+    def set_aside(self, job: Job, attempt: Attempt) -> None:
+        self.ledger.set_aside(attempt)
