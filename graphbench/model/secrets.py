@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from pydantic_core import SchemaValidator, core_schema
@@ -104,15 +104,16 @@ def _home_pattern(folder: str) -> str:
     return rf"{folder}(?:(?<![\w.)\]}}*~-]{folder}){allowed}|(?<=\W-{folder})|(?<=^-{folder})){_USER}"
 
 
+# A hint as for shapes, the pattern, and its replacement.
 _HOMES = (
     ("/Users/", _home_pattern("/Users/"), "~"),
     ("/home/", _home_pattern("/home/"), "~"),
-    ("\\Users\\", rf"[A-Za-z]:\\{{1,4}}Users\\{{1,4}}(?:{_USER} {_USER}(?=\\)|{_USER})", "~"),
-    ("\\/", rf"(?<![\w.])\\/(?:Users|home)\\/{_USER}", "~"),
+    (r"\\Users\\", rf"[A-Za-z]:\\{{1,4}}Users\\{{1,4}}(?:{_USER} {_USER}(?=\\)|{_USER})", "~"),
+    (r"\\/(?:Users|home)", rf"(?<![\w.])\\/(?:Users|home)\\/{_USER}", "~"),
     # Claude Code names a project's folder after its path, with hyphens for slashes.
-    ("/-", r"/-(?:Users|home)-\w{1,64}", "/~"),
+    ("/-(?:Users|home)-", r"/-(?:Users|home)-\w{1,64}", "/~"),
 )
-_HOME_HINT = r"[/\\-](?:Users|home)[/\\-]"
+_SHORT = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,15 +153,12 @@ class Redactor:
             except (re.error, RecursionError, OverflowError) as error:
                 raise GraphbenchError(
                     f"the redact pattern '{pattern}' is not a regular expression ({error})",
-                    remedy="Write it in Python's syntax, with a backslash before any of ( ) [ ] + * ? that is meant as it is.",
+                    remedy="Use Python's syntax, with a backslash before a literal ( ) [ ] + * or ?.",
                 ) from None
 
     def text(self, text: str) -> str:
         """Redact before cutting or escaping: half a key, or an escaped one, is no longer recognised."""
-        spans = [(start, end) for start, end, _ in _spans(text, guesses=True)]
-        for pattern in self.patterns:
-            spans += [match.span() for match in re.finditer(pattern, text) if match[0]]
-        return _without_homes(_marked(text, spans) if spans else text)
+        return (_redacted_label if len(text) < _SHORT else _redacted)(str(text), self.patterns)
 
     def data(self, value: Any) -> Any:
         """A JSON value with every string redacted, keys too. Redacting its serialised text could break it."""
@@ -230,8 +228,19 @@ def _marked(text: str, spans: list[tuple[int, int]]) -> str:
 
 
 def _without_homes(text: str) -> str:
-    if _searcher(_HOME_HINT)(_searchable(text)):
-        for literal, pattern, replacement in _HOMES:
-            if literal in text:
-                text = re.sub(pattern, replacement, text)
+    searchable = _searchable(text)
+    for hint, pattern, replacement in _HOMES:
+        if _searcher(hint)(searchable):
+            text = re.sub(pattern, replacement, text)
     return text
+
+
+def _redacted(text: str, patterns: tuple[str, ...]) -> str:
+    spans = [(start, end) for start, end, _ in _spans(text, guesses=True)]
+    for pattern in patterns:
+        spans += [match.span() for match in re.finditer(pattern, text) if match[0]]
+    return _without_homes(_marked(text, spans) if spans else text)
+
+
+# Names and labels come up thousands of times in a build.
+_redacted_label = lru_cache(maxsize=16384)(_redacted)

@@ -1,0 +1,68 @@
+"""The charts by name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from importlib.resources import files
+
+from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.model.errors import GraphbenchError, suggest
+from graphbench.model.record import Selection
+from graphbench.site.addresses import ASSETS, RoundAddresses
+from graphbench.site.charts import comparisons, distributions
+from graphbench.site.charts.colours import ArmColours
+from graphbench.site.charts.drawing import Pen
+from graphbench.site.charts.figure import Figure
+from graphbench.site.charts.subject import Subject
+from graphbench.site.content import Asset
+from graphbench.site.evidence.notices import SCRIPTED_NOTICE
+
+_CHARTS: Mapping[str, Callable[[Subject], Figure | None]] = {
+    "ratios": comparisons.ratios,
+    "effects": comparisons.effects,
+    "rates": distributions.rates,
+    "tokens": distributions.tokens,
+    "tools": distributions.tools,
+    "rounds": comparisons.rounds,
+}
+CHART_NAMES = tuple(_CHARTS)
+
+
+class Charts:
+    """Draws the charts of one study, with the same colour for an arm in all of them."""
+
+    def __init__(self, study: StudyAnalysis, addresses_of: Callable[[RoundAnalysis], RoundAddresses]) -> None:
+        self.colours = ArmColours.of(analysis.stored for analysis in study.rounds)
+        self._addresses_of = addresses_of
+
+    def render(
+        self,
+        name: str,
+        analysis: RoundAnalysis,
+        href: Callable[[str], str],
+        *,
+        where: Selection | None = None,
+        metric: str | None = None,
+    ) -> str:
+        """A `<figure>`, or "" when there is nothing to draw. `href` turns an address into the page's link."""
+        if name not in _CHARTS:
+            raise GraphbenchError(f"unknown chart '{name}'", remedy=suggest(name, _CHARTS))
+        subject = Subject(analysis, self._addresses_of, self.colours, where or {}, metric)
+        figure = _CHARTS[name](subject)
+        if figure is None:
+            return ""
+        if _shows_scripted_runs(subject, earlier_rounds=name == "rounds"):
+            figure = replace(figure, caption=f"{figure.caption} {SCRIPTED_NOTICE}")
+        return Pen(href, subject.addresses.redactor).draw(name, figure)
+
+
+def _shows_scripted_runs(subject: Subject, *, earlier_rounds: bool) -> bool:
+    analysis = subject.analysis
+    if any(run.record.scripted and run.key.provider in subject.providers for run in analysis.stored.runs):
+        return True
+    if not earlier_rounds or analysis.previous is None:
+        return False
+    return _shows_scripted_runs(replace(subject, analysis=analysis.previous), earlier_rounds=True)
+
+
+def chart_stylesheet() -> Asset:
+    return Asset(f"{ASSETS}/charts.css", files("graphbench.site.charts").joinpath("charts.css").read_bytes)

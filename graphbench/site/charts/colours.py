@@ -1,0 +1,34 @@
+"""One colour for each arm, over the whole site. The colours themselves are in charts.css."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from graphbench.model.config import DEFAULT_ARMS
+from graphbench.store.rounds import StoredRound
+
+_COLOURS = 8
+
+
+@dataclass(frozen=True)
+class ArmColours:
+    arms: tuple[str, ...]
+
+    @classmethod
+    def of(cls, rounds: Iterable[StoredRound]) -> Self:
+        """In order of first appearance, so that a new round leaves the colours of the earlier ones alone."""
+        seen = list(dict.fromkeys(arm for stored in rounds for arm in arms_of(stored)))
+        others = (arm for arm in seen if arm not in DEFAULT_ARMS)
+        # The default arms have the same colours in every study.
+        first = [arm if arm in seen else next(others, "") for arm in DEFAULT_ARMS]
+        return cls((*first, *others))
+
+    def css_class(self, arm: str) -> str:
+        """The class that sets `--gb-arm`."""
+        index = self.arms.index(arm) if arm in self.arms else len(self.arms)
+        return f"gb-arm-{index % _COLOURS}"
+
+
+def arms_of(stored: StoredRound) -> tuple[str, ...]:
+    """The planned arms in their order, then any others that have runs."""
+    return tuple(dict.fromkeys((*stored.plan.arms, *sorted({run.key.arm for run in stored.runs}))))

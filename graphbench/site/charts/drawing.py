@@ -1,0 +1,118 @@
+"""Drawing a figure.
+
+Labels are HTML and each row's marks are an SVG placed in percent. So a chart fits any width with its text at
+full size, long names wrap, and the colours come from the page's theme.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+
+from graphbench.model.secrets import Redactor
+from graphbench.site.charts.figure import Bar, Figure, Lane, Mark, Median, Panel, Point, Row, Speck
+from graphbench.site.charts.scales import Scale
+
+_PADDING_PIXELS = 3
+_NARROWEST_PLOT_PIXELS = 260
+_LETTER_PIXELS = 6.5
+
+
+@dataclass(frozen=True)
+class Pen:
+    href: Callable[[str], str]
+    redactor: Redactor
+
+    def draw(self, name: str, figure: Figure) -> str:
+        legend = "".join(
+            f'<span><span class="gb-swatch {css}"></span>{self._text(text)}</span>'
+            for css, text in figure.legend
+        )
+        panels = "".join(self._panel(panel, figure.lane_pixels) for panel in figure.panels if panel.rows)
+        return (
+            f'<figure class="gb-chart gb-chart-{name}" aria-label="{self._text(figure.title)}" '
+            f'style="--gb-lane:{figure.lane_pixels}px" data-search-exclude>'
+            f'<div class="gb-chart-title">{self._text(figure.title)}</div>'
+            f'<div class="gb-legend">{legend}</div><div class="gb-panels">{panels}</div>'
+            f"<figcaption>{self._text(figure.caption)}</figcaption></figure>"
+        )
+
+    def _text(self, text: str) -> str:
+        return escape(self.redactor.text(text))
+
+    def _link(self, address: str | None, content: str, attributes: str = "") -> str:
+        if address is None:
+            return content
+        return f'<a href="{escape(self.href(address))}"{attributes}>{content}</a>'
+
+    def _panel(self, panel: Panel, lane_pixels: int) -> str:
+        scale = panel.scale
+        grid = "".join(_upright(scale, tick, "gb-grid") for tick in scale.ticks)
+        if panel.origin is not None:
+            grid += _upright(scale, panel.origin, "gb-origin")
+        rows = "".join(self._row(row, scale, grid, lane_pixels) for row in panel.rows)
+        ticks = "".join(
+            f'<text x="{scale.percent(tick):.2f}%" y="13">{scale.label(tick)}</text>' for tick in scale.ticks
+        )
+        return (
+            f'<div class="gb-panel-title">{self._text(panel.title)}</div>{rows}'
+            f'<div class="gb-axis"><svg width="100%" height="18" aria-hidden="true">{ticks}</svg></div>'
+        )
+
+    def _row(self, row: Row, scale: Scale, grid: str, lane_pixels: int) -> str:
+        thresholds = "".join(_upright(scale, value, "gb-threshold") for value in row.thresholds)
+        marks = "".join(
+            self._mark(mark, scale, _PADDING_PIXELS + (index + 0.5) * lane_pixels, lane_pixels)
+            for index, lane in enumerate(row.lanes)
+            for mark in lane.marks
+        )
+        height = len(row.lanes) * lane_pixels + 2 * _PADDING_PIXELS
+        label = self._text(row.label)
+        detail = f'<div class="gb-row-detail">{self._text(row.detail)}</div>' if row.detail else ""
+        return (
+            f'<div class="gb-row"><div class="gb-row-label">{self._link(row.address, label)}</div>'
+            f'<svg width="100%" height="{height}" role="group" aria-label="{label}">'
+            f"{grid}{thresholds}{marks}</svg>"
+            f'<div class="gb-row-values">{"".join(map(self._value, row.lanes))}</div>{detail}</div>'
+        )
+
+    def _value(self, lane: Lane) -> str:
+        aside = f' <span class="gb-aside">{self._text(lane.aside)}</span>' if lane.aside else ""
+        return f"<div>{self._link(lane.address, self._text(lane.text))}{aside}</div>"
+
+    def _mark(self, mark: Mark, scale: Scale, y: float, lane_pixels: int) -> str:
+        x = f"{scale.percent(mark.value):.2f}%"
+        match mark:
+            case Point(span=span):
+                shape = f'<circle cx="{x}" cy="{y:g}" r="5"/>'
+                if span:
+                    x1, x2 = map(scale.percent, span)
+                    shape = f'<line x1="{x1:.2f}%" x2="{x2:.2f}%" y1="{y:g}" y2="{y:g}"/>{shape}'
+            case Speck(height=height, hollow=hollow):
+                spread = y + (height - 0.5) * (lane_pixels - 10)
+                css = "gb-hollow" if hollow else "gb-speck"
+                shape = f'<circle class="{css}" cx="{x}" cy="{spread:.1f}" r="3.5"/>'
+            case Median():
+                top, bottom = y - lane_pixels / 2, y + lane_pixels / 2
+                shape = f'<line class="gb-median" x1="{x}" x2="{x}" y1="{top:g}" y2="{bottom:g}"/>'
+            case _:
+                assert isinstance(mark, Bar)
+                shape = self._bar(mark, scale, y, lane_pixels - 4)
+        # The keyboard reaches the same runs through the row's label and values, in far fewer stops.
+        attributes = f' class="{mark.colour}" tabindex="-1"'
+        return self._link(mark.address, f"<title>{self._text(mark.tip)}</title>{shape}", attributes)
+
+    def _bar(self, bar: Bar, scale: Scale, y: float, height: int) -> str:
+        left = scale.percent(bar.start)
+        width = scale.percent(bar.value) - left
+        shape = (
+            f'<rect x="{left:.2f}%" y="{y - height / 2:g}" width="{width:.2f}%" height="{height}" rx="2"/>'
+        )
+        label = self.redactor.text(bar.label)
+        if label and (len(label) + 1) * _LETTER_PIXELS < width / 100 * _NARROWEST_PLOT_PIXELS:
+            shape += f'<text x="{left + width / 2:.2f}%" y="{y + 4:g}">{escape(label)}</text>'
+        return shape
+
+
+def _upright(scale: Scale, value: float, css: str) -> str:
+    x = f"{scale.percent(value):.2f}%"
+    return f'<line class="{css}" x1="{x}" x2="{x}" y2="100%"/>'
