@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from graphbench.model.words import counted as counted
+from graphbench.model.words import joined as joined
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 # An underscore inside a word is plain in CommonMark, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~]|&(?=#?\w)|(?<![^\W_])_|_(?![^\W_])")
@@ -31,15 +34,3 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, righ
     rule = "|" + "|".join("---:" if index in numeric else "---" for index in range(len(header))) + "|"
     head, *body = ("| " + " | ".join(map(escape_markdown, row)) + " |" for row in (header, *rows))
     return "\n".join((head, rule, *body)) + "\n"
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 run`, `1,200 runs`."""
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def joined(items: Sequence[str], *, most: int | None = None) -> str:
-    """`a, b and c`, or past `most` items, `a, b and 7 more`."""
-    if most is not None and len(items) > most:
-        items = [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
