@@ -69,3 +69,12 @@ $(VENV)/.test: $(VENV)/.product
 
 $(VENV)/.lint: $(VENV)/.test
 	$(call install,lint)
+
+linkcheck: build ## Build the site, then check its links and anchors offline
+	@$(MAKE) --no-print-directory linkcheck-site
+
+# Web addresses are not fetched. Without --index-files, a folder with no page would pass.
+.PHONY: linkcheck-site
+linkcheck-site: $(VENV)/.test ## Check the links of a site already built in SITE
+	$(BIN)/lychee --offline --no-progress --include-fragments --index-files index.html \
+		--no-ignore --root-dir "$(abspath $(SITE))" "$(abspath $(SITE))/**/*.html"
