@@ -95,7 +95,7 @@ class Judge:
             value, fraction = ratio(measured, baseline), None
             if value is None and why is None:
                 why = "the baseline is zero" if baseline == 0 else "the baseline has no data"
-        margin = None if value is None else _margin(value, *criterion.bounds)
+        margin = None if value is None else margin_within(value, *criterion.bounds)
         status: Status = "unknown" if margin is None else "met" if margin >= 0 else "unmet"
         selection = {
             dimension: tuple(dict.fromkeys(side[dimension] for side in sides))
@@ -122,7 +122,7 @@ class Judge:
         return values.get(key), fractions.get(key)
 
 
-def _margin(value: float, low: float, high: float) -> float:
+def margin_within(value: float, low: float, high: float) -> float:
     # 0.6 / 0.8 is 0.75, though not in binary.
     if any(math.isclose(value, bound, rel_tol=1e-12) for bound in (low, high)):
         return 0.0
