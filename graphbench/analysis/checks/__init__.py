@@ -1,0 +1,1 @@
+"""The checks. Each finds one way in which a study can mislead."""

@@ -1,0 +1,46 @@
+"""`graphbench freeze`."""
+
+import click
+
+from graphbench.cli.output import note
+
+
+@click.command("freeze")
+@click.argument("round_", metavar="[ROUND]", required=False)
+def command(round_: str | None) -> None:
+    """Seal a finished round, so that any later change shows.
+
+    A round that is incomplete, has an error finding or lacks a section is refused.
+    """
+    from graphbench.analysis.round import analyse_round
+    from graphbench.model.errors import GraphbenchError, display_path
+    from graphbench.model.words import counted
+    from graphbench.report.findings import round_findings
+    from graphbench.report.findings_text import findings_text
+    from graphbench.store.freezing import freeze_round
+    from graphbench.store.layout import FREEZE_FILE, find_round
+
+    study, analysis = analyse_round(find_round(round_))
+    stored, findings = analysis.stored, round_findings(study, analysis)
+    sealed = stored.freeze_path is not None
+    obstacles = [one for one in findings if one.severity == "error" or (one.blocks_freeze and not sealed)]
+    if obstacles:
+        click.echo(findings_text(obstacles), nl=False, err=True)
+        raise GraphbenchError(
+            f"{stored.name} {'is frozen, and will not be sealed again' if sealed else 'cannot be frozen yet'}",
+            remedy="Mend what is listed above, or explain it in the round's CORRECTIONS.md.",
+        )
+    if sealed:
+        note(f"{stored.name} is frozen already.")
+        return
+    freeze = freeze_round(stored)
+    click.echo(display_path(stored.path / FREEZE_FILE))
+    note(f"Froze {stored.name}: {counted(len(freeze.files), 'file')}. Commit the round with its runs.")
+    if freeze.harness_commit is None:
+        note(
+            f"This graphbench was not installed from git, so the seal names its version, {freeze.harness_version}."
+        )
+    elif freeze.harness_dirty:
+        note("graphbench's own source has changes that are not committed, and the seal says so.")
+    if (stored.runs_path / ".gitignore").exists():
+        note("runs/ has a .gitignore. A sealed file that is not committed counts as removed in every clone.")

@@ -1,0 +1,94 @@
+"""All the findings of a round or a study: corrected, most serious first, without repeats."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from graphbench.analysis.checks.check import Check, Subject, is_corrections, labelled
+from graphbench.analysis.checks.corrections import Corrections
+from graphbench.analysis.checks.records import RECORD_CHECKS, record_findings
+from graphbench.analysis.checks.records import record_caveats as record_caveats
+from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.documents.document import Document
+from graphbench.model.finding import Finding
+from graphbench.model.registry import Registry
+from graphbench.report.prose import evaluate_prose
+from graphbench.report.staleness import block_findings, number_findings
+
+DOCUMENT_CHECKS: Registry[Check[Subject]] = Registry(
+    "check",
+    {
+        "secret": "graphbench.analysis.checks.exposure:secret",
+        "unreadable": "graphbench.analysis.checks.integrity:unreadable",
+        "stated-count": "graphbench.analysis.checks.stated_count:stated_count",
+        "stale-number": "graphbench.report.staleness:stale_number",
+        "stale-table": "graphbench.report.staleness:stale_table",
+        "broken-link": "graphbench.analysis.checks.write_up:broken_link",
+        "missing-section": "graphbench.analysis.checks.write_up:missing_section",
+    },
+)
+
+# Faults in the evidence come before faults in the write-up.
+CHECKS: Registry[Check[Any]] = Registry(
+    "check",
+    {code: DOCUMENT_CHECKS.built_in[code] for code in ("secret", "unreadable")}
+    | {**RECORD_CHECKS.built_in, **DOCUMENT_CHECKS.built_in},
+)
+
+_found: WeakKeyDictionary[RoundAnalysis, tuple[Finding, ...]] = WeakKeyDictionary()
+
+
+def subject_findings(subject: Subject) -> tuple[Finding, ...]:
+    from_records = record_findings(subject.analysis) if subject.analysis else ()
+    return settled([*from_records, *_document_findings(subject)], subject)
+
+
+def round_findings(study: StudyAnalysis, analysis: RoundAnalysis) -> tuple[Finding, ...]:
+    if analysis not in _found:
+        _found[analysis] = subject_findings(Subject(study, analysis, analysis.stored.documents))
+    return _found[analysis]
+
+
+def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
+    """Those about what lies in no round."""
+    return subject_findings(Subject(study, None, study.stored.documents))
+
+
+def study_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
+    """Round by round, and then the rest."""
+    return (
+        *(one for analysis in study.rounds for one in round_findings(study, analysis)),
+        *outside_findings(study),
+    )
+
+
+def prose_findings(
+    path: Path, document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None = None
+) -> list[Finding]:
+    """About one document's markers alone, before any correction."""
+    prose, stored = evaluate_prose(document, study, analysis), analysis.stored if analysis else None
+    return [
+        *labelled("stale-number", "error", number_findings(path, prose, analysis), stored),
+        *labelled("stale-table", "error", block_findings(path, prose, analysis), stored),
+    ]
+
+
+def settled(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...]:
+    """With the subject's corrections applied, in order."""
+    codes = CHECKS.names()
+    corrections = Corrections(
+        {path: one for path, one in subject.documents.items() if is_corrections(path)}, codes
+    )
+
+    def seriousness(one: Finding) -> tuple[bool, int, str, int]:
+        return one.severity != "error", codes.index(one.code), str(one.path or ""), one.line or 0
+
+    return tuple(sorted(dict.fromkeys(map(corrections.apply, findings)), key=seriousness))
+
+
+def _document_findings(subject: Subject) -> Iterator[Finding]:
+    stored = subject.analysis.stored if subject.analysis else None
+    for code in DOCUMENT_CHECKS.names():
+        one = DOCUMENT_CHECKS[code]
+        yield from labelled(code, one.severity, one.find(subject), stored)
