@@ -1,0 +1,54 @@
+"""`graphbench build`, and what it shares with `serve`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_SITE_OPTIONS = (
+    click.argument("study", required=False, type=click.Path(path_type=Path)),
+    click.option("--title", default="Benchmarks", show_default=True, help="The site's name."),
+    click.option("--site-url", metavar="URL", help="Where the site will be published, subpath included."),
+    click.option("--repo-url", metavar="URL", help="The repository's web page, for links to source files."),
+    click.option("--branch", default="main", show_default=True, help="The branch that those links open."),
+    click.option("--redact", metavar="REGEX", multiple=True, help="Hide this too. May be repeated."),
+    click.option("--transcripts/--no-transcripts", default=True, help="Show transcripts on run pages."),
+)
+
+
+def site_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SITE_OPTIONS):
+        function = option(function)
+    return function
+
+
+def show_progress(*, serving: bool) -> None:
+    """Sends the build's log to stderr. MkDocs' own chatter is of use only while serving."""
+    import logging
+
+    class Formatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            label = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
+            return label + record.getMessage()
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter())
+    logging.getLogger("mkdocs").addHandler(handler)
+    logging.getLogger("mkdocs").setLevel(logging.INFO if serving else logging.WARNING)
+    logging.getLogger("mkdocs.plugins.graphbench").setLevel(logging.INFO)
+
+
+@click.command("build")
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), help="A new folder, or an earlier site."
+)
+@click.option("--strict", is_flag=True, help="Fail on any error finding, and write nothing.")
+@site_options
+def command(study: Path | None, out: Path, strict: bool, **options: Any) -> None:
+    """Build a study's site. It needs no mkdocs.yml, and STUDY is never written to."""
+    from graphbench.site.standalone import StandaloneSite
+
+    show_progress(serving=False)
+    StandaloneSite.of(study, **options).build(out, strict=strict)
+    click.echo(f"Built the site in {out}", err=True)

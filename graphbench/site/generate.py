@@ -1,0 +1,182 @@
+"""The generator: adds a study to the MkDocs build that is under way, through gen-files' editor."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from importlib import resources
+from pathlib import Path
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.structure.files import File
+from mkdocs.structure.pages import Page as ThemePage
+from mkdocs_gen_files.editor import FilesEditor
+
+from graphbench.analysis.round import analyse_study
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.secrets import Redactor
+from graphbench.report.findings_text import place_of
+from graphbench.report.text import counted, one_line
+from graphbench.site.addresses import ASSETS
+from graphbench.site.assets import AssetFile, process_shelf
+from graphbench.site.charts.catalogue import chart_stylesheet
+from graphbench.site.composition import Composition
+from graphbench.site.content import Asset, Place
+from graphbench.site.evidence.pages import EvidencePages
+from graphbench.site.hooks import BuildHooks
+from graphbench.site.material import drop_default_fonts
+from graphbench.site.options import Options
+from graphbench.site.pages.markers import fill_markers
+from graphbench.site.pages.rounds import index_page
+from graphbench.site.pages.writer import PageWriter
+from graphbench.site.publication import Publication
+from graphbench.site.repository import RepositoryBrowser
+from graphbench.store.links import repository_root
+
+# A strict build counts the warnings of loggers under `mkdocs` alone.
+log = logging.getLogger("mkdocs.plugins.graphbench")
+
+_HOOKS = "graphbench-pages"
+
+
+def generate_pages(
+    study: str | Path = "benchmarks",
+    *,
+    redact: Sequence[str] = (),
+    transcripts: bool = True,
+    self_contained: bool = True,
+) -> None:
+    """Add a study's pages to the site. Call it from a mkdocs-gen-files script; the options are the plugin's."""
+    # Outside a build, gen-files would hand out an editor that writes into the real docs folder.
+    editor = FilesEditor._current
+    if editor is None:
+        raise GraphbenchError(
+            "generate_pages() works only during a MkDocs build",
+            remedy="List this script under the gen-files plugin's `scripts`, and run `mkdocs build`.",
+        )
+    options = Options()
+    options.study, options.transcripts, options.self_contained = str(study), transcripts, self_contained
+    options.redact = [redact] if isinstance(redact, str) else list(redact)
+    generate_into(editor, options, builds_once=False)
+
+
+def generate_into(editor: FilesEditor, options: Options, *, builds_once: bool) -> None:
+    try:
+        _generate(editor, options, builds_once)
+    except GraphbenchError as error:
+        raise PluginError(str(error)) from error
+
+
+def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
+    config = editor.config
+    if _HOOKS in config.plugins:
+        raise GraphbenchError(
+            "graphbench is added to this site twice",
+            remedy="Keep the plugin or the gen-files line, not both.",
+        )
+    publication = _read(config, options)
+    stylesheets = [_stylesheet(), chart_stylesheet()]
+    config.extra_css[:0] = [sheet.path for sheet in stylesheets]  # First, so that the site's own win.
+    if options.self_contained:
+        drop_default_fonts(config)
+
+    own_files = [file for file in editor.files if not file.inclusion.is_excluded()]
+    site_files = {Path(file.abs_src_path): file.url for file in own_files if file.abs_src_path}
+    evidence = EvidencePages(
+        config, colours=publication.charts.colours, transcripts=options.transcripts, builds_once=builds_once
+    )
+    whole = Composition.of(publication, evidence, site_files)
+    whole.assets += stylesheets
+    if not any(file.dest_uri == "index.html" for file in own_files):
+        whole.pages.append(index_page(publication, "index.md"))
+    _refuse_clashes(whole, own_files)
+
+    for page in whole.pages:
+        editor.open(page.place.source, "w").close()
+    shelf = None if builds_once else process_shelf()
+    if shelf is not None:
+        shelf.keep_only({asset.path for asset in whole.assets})
+    config.plugins[_HOOKS] = BuildHooks(
+        pages=whole.pages,
+        assets=[AssetFile(asset, config, shelf) for asset in whole.assets],
+        section=whole.section,
+        fill_markers=partial(_fill_markers, publication),
+        self_contained=options.self_contained,
+    )
+    _report(publication)
+
+
+def _read(config: MkDocsConfig, options: Options) -> Publication:
+    project = Path(config.config_file_path or "mkdocs.yml").resolve().parent
+    study = (project / options.study).resolve()
+    if not study.is_dir():
+        raise GraphbenchError(
+            "there is no study here",
+            path=study,
+            remedy="Set graphbench's `study` option to the study's folder, or start one with `graphbench init .`",
+        )
+    if Path(config.site_dir).resolve().is_relative_to(study):
+        raise GraphbenchError("site_dir lies in the study", path=config.site_dir, remedy="Move it out.")
+    if study.is_relative_to(Path(config.docs_dir).resolve()):
+        raise GraphbenchError(
+            "the study lies in docs_dir, so MkDocs would publish its files without redaction",
+            path=study,
+            remedy="Move it beside the docs folder.",
+        )
+    config.watch.append(str(study))
+    root = repository_root(study)
+    if root.is_relative_to(project):  # Without git, mkdocs.yml may mark a top that lies further up.
+        root = root if (root / ".git").exists() else project
+    return Publication(
+        analyse_study(study),
+        redactor=Redactor(tuple(options.redact)),
+        browser=RepositoryBrowser.from_config(config, root),
+        directory_urls=config.use_directory_urls,
+    )
+
+
+def _stylesheet() -> Asset:
+    return Asset(
+        f"{ASSETS}/pages.css", (resources.files("graphbench.site.pages") / "static" / "pages.css").read_bytes
+    )
+
+
+def _refuse_clashes(whole: Composition, own_files: Sequence[File]) -> None:
+    """Otherwise one of the two would replace the other without a word."""
+    ours = {path for page in whole.pages for path in (page.place.source, page.place.output)}
+    ours |= {asset.path for asset in whole.assets}
+    if clashes := [file.src_uri for file in own_files if file.src_uri in ours or file.dest_uri in ours]:
+        raise GraphbenchError(
+            f"graphbench generates a page at the address of the site's own {', '.join(clashes)}",
+            remedy="Rename or move yours.",
+        )
+
+
+def _fill_markers(publication: Publication, content: str, page: ThemePage) -> str:
+    if "<!--" not in content:
+        return content
+    file = page.file
+
+    def complain(comment: str, fault: str) -> None:
+        before, found, _ = file.content_string.partition(comment)
+        line = before.count("\n") + 1 if found else None
+        log.warning("%s", GraphbenchError(fault, path=file.abs_src_path or file.src_uri, line=line))
+
+    place = Place(file.src_uri, file.dest_uri, publication.directory_urls)
+    return fill_markers(content, PageWriter(publication, place), complain)
+
+
+def _report(publication: Publication) -> None:
+    """Errors are warnings, which fail a strict build. Caveats are on the pages, and only counted here."""
+    for analysis in (None, *publication.study.rounds):
+        caveats: Counter[str] = Counter()
+        for finding in publication.findings(analysis):
+            if finding.severity == "caveat":
+                caveats[finding.code] += 1
+                continue
+            place = place_of(finding) or finding.round
+            log.warning("%s", one_line(f"{place}: {finding.code}: {finding.message}"))
+        if caveats:
+            name = f"{analysis.stored.benchmark}/{analysis.stored.name}" if analysis else "The study"
+            log.info("%s", one_line(f"{name} has {counted(caveats.total(), 'caveat')}: {', '.join(caveats)}"))

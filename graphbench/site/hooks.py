@@ -1,0 +1,82 @@
+"""The part of a build that comes after generation: MkDocs' events, the same for the plugin and for a script.
+
+The generator writes an empty stand-in for each page, and the page's HTML goes in once Markdown has been
+rendered. So no other plugin or extension can take a study's text for a template or a directive.
+"""
+
+import html
+from collections.abc import Callable, Sequence
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import BasePlugin, event_priority
+from mkdocs.structure.files import Files, InclusionLevel
+from mkdocs.structure.pages import Page as ThemePage
+
+from graphbench.site.assets import AssetFile
+from graphbench.site.content import Page
+from graphbench.site.material import mend_page
+from graphbench.site.navigation import Entries, merge_navigation, paths_in
+from graphbench.site.outline import apply_outline
+
+
+class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
+    def __init__(
+        self,
+        *,
+        pages: Sequence[Page],
+        assets: Sequence[AssetFile],
+        section: Entries,
+        fill_markers: Callable[[str, ThemePage], str],
+        self_contained: bool,
+    ) -> None:
+        self._pages = {page.place.source: page for page in pages}
+        self._assets = assets
+        self._section = section
+        self._fill_markers = fill_markers
+        self._self_contained = self_contained
+
+    # Registered while the `files` event runs. Its low priority puts it behind the handler that is running,
+    # and behind other generators, whose pages an automatic navigation must include.
+    @event_priority(-50)
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        listed = set(paths_in(self._section))
+        for source, page in self._pages.items():
+            if (file := files.get_file_from_path(source)) is None:
+                continue
+            file.dest_uri = page.place.output
+            file.url = page.place.address or "./"
+            if file.name == "index" and not source.endswith("index.md"):
+                file.name = "README"  # Or the theme would take it for its section's front page.
+            if source not in listed:
+                file.inclusion = InclusionLevel.NOT_IN_NAV
+        for asset in self._assets:
+            files.append(asset)
+        config.nav = merge_navigation(config.nav, self._section, files)
+        return files
+
+    @event_priority(100)
+    def on_page_markdown(
+        self, markdown: str, /, *, page: ThemePage, config: MkDocsConfig, files: Files
+    ) -> str:
+        if ours := self._pages.get(page.file.src_uri):
+            page.meta["title"] = html.escape(ours.title)  # Themes print titles as they are.
+            if not ours.searchable:
+                page.meta["search"] = {"exclude": True}
+            if ours.wide:
+                page.meta["hide"] = ["toc"]
+        return markdown
+
+    # After gen-files, which clears the edit address of every page that it made.
+    @event_priority(-10)
+    def on_page_content(self, content: str, /, *, page: ThemePage, config: MkDocsConfig, files: Files) -> str:
+        ours = self._pages.get(page.file.src_uri)
+        if ours is None:
+            return self._fill_markers(content, page)
+        page.edit_url = ours.edit_url
+        return apply_outline(page, ours.html, config.mdx_configs.get("toc", {}))
+
+    def on_post_page(self, output: str, /, *, page: ThemePage, config: MkDocsConfig) -> str:
+        return mend_page(output, self_contained=self._self_contained)
+
+    def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
+        return mend_page(output_content, self_contained=self._self_contained)

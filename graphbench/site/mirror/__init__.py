@@ -1,0 +1,1 @@
+"""The study's own documents and files, republished as they read on GitHub."""

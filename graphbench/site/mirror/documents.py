@@ -1,0 +1,64 @@
+"""A document of the study as a page of the site."""
+
+import functools
+from html import escape
+from pathlib import Path
+
+from graphbench.documents.document import Document, parse_document
+from graphbench.model.errors import GraphbenchError
+from graphbench.report.prose import Prose, evaluate_prose
+from graphbench.site.content import Page, Place
+from graphbench.site.mirror.rendering import Replacement, render_document
+from graphbench.site.mirror.targets import Targets
+from graphbench.site.pages.markers import block_html, number_html
+from graphbench.site.pages.writer import PageWriter
+from graphbench.site.publication import Publication
+from graphbench.store.documents import read_document
+
+
+def mirror_page(publication: Publication, targets: Targets, path: Path, place: Place) -> Page:
+    writer = PageWriter(publication, place)
+    redact = publication.redactor.text
+    analysis = publication.round_of(path)
+    rounds = [analysis] if analysis else []
+    try:
+        document = read_document(path)
+    except GraphbenchError as problem:
+        title = redact(path.name)
+        body = f"<p>This document cannot be shown: {escape(redact(problem.message))}</p>"
+        has_heading = False
+    else:
+        # Redacted before parsing, since markup can split a key and a heading's id repeats its text.
+        if (shown := redact(document.text)) != document.text:
+            document = parse_document(shown)
+        prose = evaluate_prose(document, publication.study, analysis)
+        rounds += [marker.analysis for marker in prose.numbers] + [block.analysis for block in prose.blocks]
+        replacements = _replacements(
+            writer, prose, document, frozen=bool(analysis and analysis.stored.frozen)
+        )
+        body = render_document(document, functools.partial(targets.destination, path, place), replacements)
+        title = document.title or redact(path.name)
+        has_heading = "<h1" in body
+    if not has_heading:
+        body = f"<h1>{escape(title)}</h1>\n{body}"
+    banner = writer.part("banner", publication.browser.label(path), targets.source_href(path, place))
+    html = f"{banner}\n{writer.part('scripted', list(dict.fromkeys(rounds)))}\n{body}"
+    return Page(place=place, title=title, html=html, edit_url=publication.browser.edit_url(path))
+
+
+def _replacements(
+    writer: PageWriter, prose: Prose, document: Document, *, frozen: bool
+) -> dict[int, Replacement]:
+    replacements = {}
+    for number in prose.numbers:
+        first, last = number.marker.tokens[0], number.marker.tokens[-1]
+        html = number_html(writer, number, frozen=frozen, as_code=first.type == "code_inline")
+        replacements[id(first)] = Replacement(last, html)
+    for block in prose.blocks:
+        opening, closing = block.marker.opening, block.marker.closing
+        if frozen and block.stale:
+            # What was published stands, and the erratum follows it.
+            replacements[id(closing)] = Replacement(closing, writer.part("erratum", block))
+        else:
+            replacements[id(opening)] = Replacement(closing, block_html(writer, block))
+    return replacements

@@ -1,0 +1,217 @@
+"""A parsed document as HTML for Material. Raw tags are vetted and balanced, and every link is rewritten.
+
+MkDocs' own parser, Python-Markdown, reads lists, tables and heading ids differently from GitHub, so
+mirrored documents never pass through it.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import cast
+
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from graphbench.documents.document import Document, anchor_name, plain_text
+from graphbench.documents.parsing import markdown_parser
+from graphbench.documents.raw_html import Tag, scan_html
+
+_VOID_TAGS = frozenset({"br", "hr", "img", "source", "wbr"})
+_KEPT_ATTRIBUTES = frozenset(
+    {"align", "colspan", "datetime", "dir", "height", "lang", "open", "rowspan", "start", "title", "width"}
+)
+_ADMONITIONS = {"IMPORTANT": "info", "CAUTION": "danger"}
+# Some lexers are quadratic on input that is not their language.
+_LONGEST_HIGHLIGHTED = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """Where a link leads on the site. Without `href` it leads nowhere, and `note` says why."""
+
+    href: str | None
+    note: str = ""
+    dead: bool = False
+    embeddable: bool = False
+    """An image that the site itself holds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replacement:
+    """HTML that stands in for a run of sibling tokens, from the one it is keyed by to `last`."""
+
+    last: Token
+    html: str
+
+
+def render_document(
+    document: Document,
+    destination: Callable[[str], Destination],
+    replacements: Mapping[int, Replacement],
+) -> str:
+    """`replacements` is keyed by the `id()` of the first token replaced."""
+    writer = _Writer(destination, replacements)
+    writer.write(document.tokens)
+    return writer.finish()
+
+
+class _Writer:
+    def __init__(
+        self, destination: Callable[[str], Destination], replacements: Mapping[int, Replacement]
+    ) -> None:
+        self._destination = destination
+        self._replacements = replacements
+        self._out: list[str] = []
+        # For each open Markdown element, the raw tags opened within it: (name, HTML that closes it).
+        self._raw: list[list[tuple[str, str]]] = [[]]
+        self._late_closings: list[str] = []
+        self._link_closing = ""
+
+    def write(self, tokens: Sequence[Token]) -> None:
+        replaced_to: Token | None = None
+        for index, token in enumerate(tokens):
+            if replaced_to is None and (replacement := self._replacements.get(id(token))):
+                self._out.append(replacement.html)
+                replaced_to = replacement.last
+            if replaced_to is not None:
+                replaced_to = None if token is replaced_to else replaced_to
+            elif token.type == "inline":
+                self.write(token.children or ())
+            elif token.type in ("html_block", "html_inline"):
+                self._write_raw(token.content)
+            else:
+                self._write_element(tokens, index)
+
+    def finish(self) -> str:
+        while self._raw:
+            self._close_raw_tags(self._raw.pop())
+        return "".join(self._out)
+
+    def _write_element(self, tokens: Sequence[Token], index: int) -> None:
+        nesting = tokens[index].nesting
+        if nesting < 0 and len(self._raw) > 1:
+            self._close_raw_tags(self._raw.pop())
+        self._out.append(self._html(tokens, index))
+        if nesting > 0:
+            self._raw.append([])
+        elif nesting < 0:
+            closings, self._late_closings = self._late_closings, []
+            for name in closings:
+                self._close_raw(name)
+
+    def _html(self, tokens: Sequence[Token], index: int) -> str:
+        token = tokens[index]
+        title = str(token.attrs.get("title", ""))
+        match token.type:
+            case "link_open":
+                opening, self._link_closing = self._link(str(token.attrs["href"]), title)
+                return opening
+            case "link_close":
+                closing, self._link_closing = self._link_closing, ""
+                return closing
+            case "image":
+                described = {"title": title} if title else {}
+                return self._image(str(token.attrs["src"]), plain_text(token.children or ()), described)
+            case "fence" | "code_block":
+                return _code_block(token.content, next(iter(token.info.split()), ""))
+            case "table_open":
+                return '<div class="gb-scroll" role="group" aria-label="Table" tabindex="0"><table class="gb-table">'
+            case "table_close":
+                return "</table></div>\n"
+            case "alert_open":
+                return f'<div class="admonition {_ADMONITIONS.get(token.info, token.info.lower())}">\n'
+            case "alert_title_open":
+                return '<p class="admonition-title">'
+            case "list_item_open" if "checked" in token.meta:
+                state = 'aria-label="Done" checked' if token.meta["checked"] else 'aria-label="Not done"'
+                return f'<li class="gb-task"><input type="checkbox" disabled {state}> '
+        parser = markdown_parser()
+        renderer = cast(RendererHTML, parser.renderer)
+        rule = renderer.rules.get(token.type, renderer.renderToken)
+        return str(rule(tokens, index, parser.options, {}))
+
+    def _link(self, target: str, title: str) -> tuple[str, str]:
+        """The HTML before and after a link's text."""
+        destination = self._destination(target)
+        if destination.href is not None:
+            attributes = {"href": destination.href} | ({"title": title} if title else {})
+            return f"<a{_attributes(attributes)}>", "</a>"
+        kind = "gb-dead-link" if destination.dead else "gb-unpublished"
+        label = "dead link" if destination.dead else "not on this site"
+        opening = f'<span class="{kind}" title="{escape(destination.note)}">'
+        return opening, f'<small data-search-exclude="true"> ({label})</small></span>'
+
+    def _image(self, target: str, alt: str, attributes: dict[str, str]) -> str:
+        destination = self._destination(target)
+        if destination.href is not None and destination.embeddable:
+            return f"<img{_attributes({'src': destination.href, 'alt': alt} | attributes)}>"
+        # Showing an image from elsewhere would make every reader's browser call a third party.
+        text = escape(alt or target[:80])
+        if self._link_closing or any(name == "a" for tags in self._raw for name, _ in tags):
+            return text
+        opening, closing = self._link(target, "")
+        return f"{opening}{text}{closing}"
+
+    def _write_raw(self, source: str) -> None:
+        for part in scan_html(source):
+            if isinstance(part, str):
+                self._out.append(escape(part, quote=False))
+            elif part.closing:
+                self._close_raw(part.name)
+            else:
+                self._open_raw(part)
+
+    def _open_raw(self, tag: Tag) -> None:
+        attributes = {key: value for key, value in tag.attributes.items() if key in _KEPT_ATTRIBUTES}
+        if name := anchor_name(tag):
+            if tag.name in ("a", "img", "source"):
+                self._out.append(f'<span id="{escape(name)}"></span>')
+            else:
+                attributes = {"id": name} | attributes
+        if tag.name == "img":
+            source, alt = tag.attributes.get("src"), tag.attributes.get("alt", "")
+            self._out.append(self._image(source, alt, attributes) if source else escape(alt))
+        elif tag.name == "a":
+            target = tag.attributes.get("href")
+            opening, closing = ("", "") if target is None else self._link(target, attributes.get("title", ""))
+            self._out.append(opening)
+            self._raw[-1].append(("a", closing))
+        elif tag.name != "source":
+            self._out.append(f"<{tag.name}{_attributes(attributes)}>")
+            if tag.name not in _VOID_TAGS:
+                self._raw[-1].append((tag.name, f"</{tag.name}>"))
+
+    def _close_raw(self, name: str) -> None:
+        """A closing tag closes only what the document opened, so it cannot break the page around it."""
+        tags = self._raw[-1]
+        position = next((n for n in reversed(range(len(tags))) if tags[n][0] == name), None)
+        if position is not None:
+            self._close_raw_tags(tags[position:])
+            del tags[position:]
+        elif len(self._raw) > 1:
+            self._late_closings.append(name)
+
+    def _close_raw_tags(self, tags: list[tuple[str, str]]) -> None:
+        self._out.extend(closing for _, closing in reversed(tags))
+
+
+def _attributes(attributes: dict[str, str]) -> str:
+    return "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
+
+
+@functools.lru_cache(maxsize=512)
+def _code_block(code: str, language: str) -> str:
+    body = escape(code, quote=False)
+    if language and len(code) <= _LONGEST_HIGHLIGHTED:
+        try:
+            lexer = get_lexer_by_name(language, stripnl=False)
+        except ClassNotFound:
+            pass  # GitHub, too, shows a language that it does not know as plain text.
+        else:
+            body = highlight(code, lexer, HtmlFormatter(nowrap=True))
+    return f'<div class="highlight"><pre><code>{body}</code></pre></div>\n'

@@ -1,0 +1,180 @@
+"""What a link to a file or folder of the repository becomes on the site.
+
+In order of preference: the site's own page for it, the repository's browser, a redacted copy. Only what
+lies in the study is ever copied.
+"""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+from graphbench.site.content import Asset, Page, Place
+from graphbench.site.mirror.catalogue import Catalogue
+from graphbench.site.mirror.rendering import Destination
+from graphbench.site.pages.rounds import INDEX
+from graphbench.site.pages.writer import PageWriter
+from graphbench.site.publication import Publication
+from graphbench.store.links import Dead, LinkResolver, Local, Outside, is_line_range
+from graphbench.store.listing import Lister, normal_name
+from graphbench.store.text import read_bytes, read_text
+
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
+
+
+class Targets:
+    def __init__(
+        self, publication: Publication, catalogue: Catalogue, site_files: Mapping[Path, str]
+    ) -> None:
+        """`site_files` are the addresses of the site's own files, by their place on disk."""
+        self._publication = publication
+        self._catalogue = catalogue
+        self._site_files = site_files
+        self._resolver = LinkResolver(publication.study.stored.path)
+        self._folders: dict[Path, Place] = {}
+        self.copies: dict[Path, Asset] = {}
+        """The files that the links asked for so far have needed."""
+        self.listings: list[Page] = []
+        """And the folders."""
+
+    def destination(self, source: Path, place: Place, target: str) -> Destination:
+        """For a link of the document at `source`, which stands at `place`."""
+        match self._resolver.resolve(source, target):
+            case Outside(url):
+                return Destination(url)
+            case Dead(reason):
+                return Destination(None, self._publication.redactor.text(f"{target}: {reason}"), dead=True)
+            case Local() as local:
+                if local.path == source and not is_line_range(local.fragment):
+                    return Destination(self._anchor(local.fragment) or "#")
+                return self._local(local, place)
+
+    def source_href(self, path: Path, place: Place) -> str | None:
+        """The link to a document's source: in the repository, or without one, a copy."""
+        if url := self._publication.browser.view_url(path):
+            return url
+        address = self._copy(path)
+        return address and place.href(address)
+
+    def _local(self, local: Local, place: Place) -> Destination:
+        path, browser = local.path, self._publication.browser
+        is_image = path.suffix.lower() in _IMAGES
+        address = self._page(local)
+        if address is None and is_image and local.publishable:
+            address = self._copy(path)
+        if address is None and (url := browser.view_url(path, is_folder=local.is_folder)):
+            return Destination(url + self._anchor(local.fragment))
+        if address is None and local.publishable:
+            address = self._listing(path) if local.is_folder else self._copy(path)
+        if address is None:
+            return Destination(
+                None, self._publication.redactor.text(f"In the repository: {browser.label(path)}")
+            )
+        return Destination(place.href(address), embeddable=is_image)
+
+    def _page(self, local: Local) -> str | None:
+        path, places = local.path, self._catalogue.places
+        if is_line_range(local.fragment) and self._publication.browser.edit_address:
+            return None
+        anchor = "" if is_line_range(local.fragment) else self._anchor(local.fragment)
+        readme = self._readmes.get(path)
+        if path in places or (readme and anchor):
+            return places[readme or path].address + anchor
+        if path in self._site_files:
+            return self._site_files[path]  # Its headings have MkDocs' ids, not those that were checked.
+        if path in self._evidence:
+            return self._evidence[path]
+        analysis = self._publication.round_of(path)
+        if analysis and (runs := self._runs(analysis, local)):
+            return runs
+        if readme:
+            return places[readme].address
+        is_benchmark = any(one.stored.path.parent == path for one in self._publication.study.rounds)
+        return self._publication.place(INDEX).address if is_benchmark else None
+
+    def _anchor(self, fragment: str) -> str:
+        """Nothing if redaction has changed the heading, and with it the id."""
+        return (
+            f"#{quote(fragment)}"
+            if fragment and self._publication.redactor.text(fragment) == fragment
+            else ""
+        )
+
+    @cached_property
+    def _readmes(self) -> dict[Path, Path]:
+        return {path.parent: path for path in self._catalogue.places if path.stem.lower() == "readme"}
+
+    @cached_property
+    def _evidence(self) -> dict[Path, str]:
+        """The files and folders that generated pages stand for."""
+        publication = self._publication
+        pages = {publication.study.stored.path: publication.place(INDEX).address}
+        for analysis in publication.study.rounds:
+            stored, addresses = analysis.stored, publication.addresses(analysis)
+            pages[stored.path] = addresses.overview
+            pages[stored.path / "tasks"] = addresses.tasks
+            pages |= {path: addresses.task(task) for task, path in stored.task_paths.items()}
+        return pages
+
+    def _runs(self, analysis: RoundAnalysis, local: Local) -> str | None:
+        """A run's page for its record or transcript, and the explorer for a folder of runs."""
+        stored, addresses = analysis.stored, self._publication.addresses(analysis)
+        if not local.path.is_relative_to(stored.runs_path):
+            return None
+        if not local.is_folder:
+            runs = (run for run in stored.runs if local.path in (run.path, run.transcript_path))
+            return next((addresses.run(run.key) for run in runs), None)
+        names = local.path.relative_to(stored.runs_path).parts
+        if len(names) > 3 or any(name.startswith("_") for name in names):
+            return None
+        selection = {
+            key: (normal_name(name),) for key, name in zip(("provider", "arm", "task"), names, strict=False)
+        }
+        return addresses.explorer(selection)
+
+    def _copy(self, path: Path) -> str | None:
+        """The address of a file's copy. None for what cannot be read or cannot be redacted."""
+        if path not in self.copies:
+            suffix = path.suffix.lower()
+            try:
+                content = self._content(path, suffix)
+            except GraphbenchError:
+                return None
+            if content is None:
+                return None
+            # As `.txt`, a browser shows the file and never runs it.
+            name = self._publication.site_path(path) + ("" if suffix in (*_IMAGES, ".txt") else ".txt")
+            self.copies[path] = Asset(name, lambda: content)
+        return quote(self.copies[path].path)
+
+    def _content(self, path: Path, suffix: str) -> bytes | None:
+        if suffix in _IMAGES and suffix != ".svg":
+            return read_bytes(path, limits.RECORD_BYTES)
+        if ".transcript." in path.name.lower():
+            return None  # Run pages are the only way in which transcripts are published.
+        text = read_text(path)
+        if "\0" in text:
+            return None
+        # A plain-text file has no other way to tell a browser its encoding.
+        encoding = "utf-8" if text.isascii() or suffix == ".svg" else "utf-8-sig"
+        return self._publication.redactor.text(text).encode(encoding)
+
+    def _listing(self, folder: Path) -> str:
+        if folder not in self._folders:
+            publication = self._publication
+            place = self._folders[folder] = self._catalogue.claim(f"{publication.site_path(folder)}/index.md")
+            entries = []
+            for entry in Lister(publication.study.stored.path).entries(folder, underscored=True):
+                path, is_folder = folder / entry.name, entry.is_dir()
+                # A linked folder is not entered: two of them can lead to each other.
+                publishable = self._resolver.is_publishable(path) and not (is_folder and os.path.islink(path))
+                href = self._local(Local(path, "", is_folder, publishable), place).href
+                entries.append((entry.name + "/" * is_folder, href))
+            title = publication.redactor.text(f"{publication.browser.label(folder)}/")
+            html = PageWriter(publication, place).render("folder.html", title=title, entries=entries)
+            self.listings.append(Page(place=place, title=title, html=html, searchable=False))
+        return self._folders[folder].address

@@ -1,0 +1,15 @@
+"""The options of the plugin, which are also those of `generate_pages` and the flags of `build` and `serve`."""
+
+from mkdocs.config import Config
+from mkdocs.config import config_options as option
+
+
+class Options(Config):  # type: ignore[no-untyped-call]
+    study = option.Type(str, default="benchmarks")
+    """The study's folder, relative to mkdocs.yml."""
+    redact = option.ListOfItems(option.Type(str), default=[])
+    """Regular expressions to hide, besides keys, tokens and home folders."""
+    transcripts = option.Type(bool, default=True)
+    """Whether run pages show transcripts."""
+    self_contained = option.Type(bool, default=True)
+    """Whether to stop Material's own calls to third parties: its default fonts and repository counts."""

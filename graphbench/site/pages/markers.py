@@ -1,0 +1,64 @@
+"""Marked numbers and blocks as HTML, in mirrored documents and in the site's handwritten pages."""
+
+import html
+import re
+from collections.abc import Callable
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.documents.document import parse_document
+from graphbench.report.prose import Block, Number, evaluate_prose
+from graphbench.site.pages.views import any_scripted
+from graphbench.site.pages.writer import PageWriter
+
+_COMMENT_REST = r"(?:(?!-->).)*+-->"
+_MARKER = re.compile(
+    rf"(?:<(?P<tag>strong|code)>(?P<written>[^<>]*+)</(?P=tag)>[ \t]*+)?(?P<number><!--\s*+={_COMMENT_REST})"
+    rf"|(?P<block><!--\s*+graphbench:{_COMMENT_REST})"
+    r"(?:(?:(?!<!--\s*+/?graphbench).)*+(?P<closing><!--\s*+/graphbench\s*+-->))?",
+    re.DOTALL,
+)
+
+
+def number_html(writer: PageWriter, number: Number, *, frozen: bool, as_code: bool) -> str:
+    """In a frozen round the author's number stands, with an erratum if it is wrong."""
+    return writer.part("number", number, frozen and number.stale, "code" if as_code else "strong")
+
+
+def block_html(writer: PageWriter, block: Block) -> str:
+    return writer.part("block", block)
+
+
+def fill_markers(content: str, writer: PageWriter, complain: Callable[[str, str], None]) -> str:
+    """Recomputes the markers of a page that MkDocs has rendered. `complain` gets a comment and its fault.
+
+    Working on the HTML finds markers inside admonitions, tabs and whatever else the site's extensions
+    allow, and none inside code, where the comment's brackets are escaped.
+    """
+    rounds: list[RoundAnalysis] = []
+    noticed = False
+
+    def fill(marker: re.Match[str]) -> str:
+        nonlocal noticed
+        comment = marker["number"] or marker["block"]
+        if marker["block"]:
+            source = f"{comment}\n{marker['closing'] or ''}"
+        else:
+            source = f"`{html.unescape(marker['written'])}`{comment}" if marker["tag"] else f"text {comment}"
+        prose = evaluate_prose(parse_document(source), writer.publication.study, None)
+        for problem in prose.problems:
+            complain(comment, f"{problem.cause.rstrip('.')}. {problem.remedy}")
+        for number in prose.numbers:
+            if number.stale:
+                complain(
+                    comment, f"the page says {number.marker.written} and the records give {number.computed}."
+                )
+            rounds.append(number.analysis)
+            return number_html(writer, number, frozen=False, as_code=marker["tag"] == "code")
+        for block in prose.blocks:
+            notice = "" if noticed else writer.part("scripted", [block.analysis])
+            noticed = noticed or bool(notice)
+            return notice + block_html(writer, block)
+        return marker[0]
+
+    content = _MARKER.sub(fill, content)
+    return content + writer.part("scripted", rounds) if not noticed and any_scripted(rounds) else content

@@ -1,0 +1,170 @@
+"""Computed results arranged for templates: the choices that are too involved to make in one."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from graphbench.analysis.criteria import Group, Judgement
+from graphbench.analysis.effects import Effect
+from graphbench.analysis.metrics import METRICS
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.table import Table
+from graphbench.analysis.units import Unit
+from graphbench.analysis.verdict import Verdict
+from graphbench.model.finding import Finding
+from graphbench.model.record import RunKey, Selection
+from graphbench.report.effects import accuracy_conclusion, token_conclusion, with_interval
+from graphbench.report.verdict import reading_text, sensitivity_lines
+
+MOST_ROWS = 600
+"""Of a table on a page. Its downloads hold them all."""
+
+_HEADINGS = {
+    "task_class": "class",
+    "cost_usd": "cost",
+    "cost_per_success_usd": "cost per success",
+    "shell_or_fs_calls": "shell or file calls",
+    "wall_seconds": "wall time",
+    "median_wall_seconds": "median wall time",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the records say of a round's extent."""
+
+    status: str
+    dates: str
+    models: dict[str, list[str]]
+    """By provider."""
+    outcomes: Counter[str]
+
+
+def summary(analysis: RoundAnalysis) -> Summary:
+    stored = analysis.stored
+    records = [run.record for run in stored.runs]
+    seen: dict[str, set[str]] = {provider: set() for provider in stored.plan.providers}
+    for record in records:
+        seen.setdefault(record.provider, set()).update(filter(None, [record.model]))
+    days = sorted({day for record in records if (day := record.day)})
+    if stored.frozen:
+        status = "frozen and sealed" if stored.freeze_path else "frozen, not sealed"
+    else:
+        status = "living" if records else "no runs yet"
+    return Summary(
+        status,
+        _span(days),
+        {provider: sorted(models) for provider, models in seen.items()},
+        Counter(record.outcome for record in records),
+    )
+
+
+def _span(days: list[date]) -> str:
+    return " to ".join(day.isoformat() for day in dict.fromkeys(days[:1] + days[-1:]))
+
+
+def any_scripted(rounds: Iterable[RoundAnalysis]) -> bool:
+    return any(run.record.scripted for analysis in rounds for run in analysis.stored.runs)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    heading: str
+    description: str
+    numeric: bool
+    links_to_runs: bool
+
+
+def columns(table: Table) -> list[Column]:
+    """A row's first value is its link: the count of runs, where it has one."""
+    values = [name for name in table.columns if name not in table.keys]
+    return [
+        Column(
+            name,
+            _heading(name),
+            METRICS[name].description.replace("`", "") if name in METRICS else "",
+            unit not in (Unit.TEXT, Unit.FLAG),
+            name in values[:1],
+        )
+        for name, unit in table.columns.items()
+    ]
+
+
+def _heading(column: str) -> str:
+    end = column.rpartition("_")[2]
+    return f"95% {end}" if end in ("low", "high") else _HEADINGS.get(column, column.replace("_", " "))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A criterion's groups, with the providers side by side where the rule splits by more than them."""
+
+    row_dimensions: list[str]
+    columns: list[str]
+    rows: dict[tuple[str, ...], dict[str, Group]]
+
+
+def grid(judgement: Judgement) -> Grid:
+    dimensions: list[str] = [step.dimension for step in judgement.criterion.require]
+    across = "provider" in dimensions and len(dimensions) > 1
+    down = [name for name in dimensions if not (across and name == "provider")]
+    rows: dict[tuple[str, ...], dict[str, Group]] = {}
+    for group in judgement.groups:
+        column = group.key["provider"] if across else "value"
+        rows.setdefault(tuple(group.key[name] for name in down), {})[column] = group
+    return Grid(down, list(dict.fromkeys(column for row in rows.values() for column in row)), rows)
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another choice that was open, and the verdict under it."""
+
+    name: str
+    description: str
+    verdict: str
+    same: bool
+
+
+def alternatives(verdict: Verdict) -> list[Alternative]:
+    readings = [
+        Alternative(name, reading_text(verdict, name), word, word == verdict.verdict)
+        for name, word in verdict.readings.items()
+    ]
+    return readings + [Alternative("", *line) for line in sensitivity_lines(verdict)]
+
+
+@dataclass(frozen=True)
+class EffectRow:
+    effect: Effect
+    selection: Selection
+    estimates: tuple[tuple[str, str], ...]
+    """Tokens, then pass rate: each as a value with its interval, and what may be concluded."""
+
+
+def effect_rows(analysis: RoundAnalysis) -> list[EffectRow]:
+    return [
+        EffectRow(
+            effect,
+            row.selection,
+            (
+                (with_interval(effect.token_ratio, Unit.RATIO), token_conclusion(effect)),
+                (with_interval(effect.pass_rate_difference, Unit.POINTS), accuracy_conclusion(effect)),
+            ),
+        )
+        for effect, row in zip(analysis.effects, analysis.table("effects").rows, strict=True)
+    ]
+
+
+def finding_selection(finding: Finding, analysis: RoundAnalysis, findings: Sequence[Finding]) -> Selection:
+    """The shortest filter that gives exactly a finding's runs, though others may share its code."""
+    wanted = set(finding.runs)
+    with_code = {run for other in findings if other.code == finding.code for run in other.runs}
+    keys = [key for key in analysis.stored.by_key if str(key) in with_code]
+    selection = {"finding": (finding.code,)}
+    for index, dimension in enumerate(RunKey._fields):
+        own = {key[index] for key in keys if str(key) in wanted}
+        if len(narrowed := [key for key in keys if key[index] in own]) < len(keys):
+            keys, selection[dimension] = narrowed, tuple(sorted(map(str, own)))
+    return selection if set(map(str, keys)) == wanted else {"run": finding.runs}

@@ -1,0 +1,31 @@
+"""The `graphbench` entry of `plugins:`. It runs the generator as a gen-files script would."""
+
+import tempfile
+from typing import Literal
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import BasePlugin
+from mkdocs.structure.files import Files
+from mkdocs_gen_files.editor import FilesEditor
+
+from graphbench.site.generate import generate_into
+from graphbench.site.options import Options
+
+
+class GraphbenchPlugin(BasePlugin[Options]):  # type: ignore[no-untyped-call]
+    _builds_once = False
+    _folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def on_startup(self, *, command: Literal["build", "gh-deploy", "serve"], dirty: bool) -> None:
+        self._builds_once = command != "serve"
+
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        self.on_shutdown()
+        self._folder = tempfile.TemporaryDirectory(prefix="graphbench-pages-")
+        editor = FilesEditor(files, config, self._folder.name)
+        generate_into(editor, self.config, builds_once=self._builds_once)
+        return editor.files
+
+    def on_shutdown(self) -> None:
+        if self._folder is not None:
+            self._folder.cleanup()

@@ -1,0 +1,75 @@
+"""One build's view of a study: what every page needs to know about it and about the site."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.model.finding import Finding
+from graphbench.model.secrets import Redactor
+from graphbench.report.findings import outside_findings, round_findings
+from graphbench.site.addresses import FOLDER, RoundAddresses
+from graphbench.site.charts.catalogue import Charts
+from graphbench.site.content import Place
+from graphbench.site.repository import RepositoryBrowser
+from graphbench.store.listing import normal_name
+
+
+class Publication:
+    def __init__(
+        self, study: StudyAnalysis, *, redactor: Redactor, browser: RepositoryBrowser, directory_urls: bool
+    ) -> None:
+        self.study = study
+        self.redactor = redactor
+        self.browser = browser
+        self.directory_urls = directory_urls
+        self._rounds = {analysis.stored.path: analysis for analysis in study.rounds}
+        self._top = RoundAddresses(FOLDER, directory_urls, redactor)
+        self._addresses = {
+            analysis: RoundAddresses(self.site_path(path), directory_urls, redactor)
+            for path, analysis in self._rounds.items()
+        }
+
+    @cached_property
+    def charts(self) -> Charts:
+        return Charts(self.study, self.addresses)
+
+    @cached_property
+    def benchmarks(self) -> dict[str, list[RoundAnalysis]]:
+        """Each benchmark's rounds, oldest first."""
+        benchmarks: dict[str, list[RoundAnalysis]] = {}
+        for analysis in self.study.rounds:
+            benchmarks.setdefault(analysis.stored.benchmark, []).append(analysis)
+        return benchmarks
+
+    def addresses(self, analysis: RoundAnalysis) -> RoundAddresses:
+        return self._addresses[analysis]
+
+    def findings(self, analysis: RoundAnalysis | None) -> Sequence[Finding]:
+        """A round's findings, or with None those of the documents outside the rounds."""
+        return self._outside_findings if analysis is None else round_findings(self.study, analysis)
+
+    @cached_property
+    def _outside_findings(self) -> Sequence[Finding]:
+        return outside_findings(self.study)
+
+    def round_of(self, path: Path) -> RoundAnalysis | None:
+        """The round that a file or folder of the study lies in, or is."""
+        return next((self._rounds[above] for above in (path, *path.parents) if above in self._rounds), None)
+
+    def site_path(self, path: Path) -> str:
+        """Where a file or folder of the study stands on the site."""
+        parts = [normal_name(part) for part in path.relative_to(self.study.stored.path).parts]
+        if analysis := self.round_of(path):
+            parts[1] = analysis.stored.name
+        shown = [self._top.filter_value(part) for part in parts]
+        if parts and shown[-1] != parts[-1] and self.redactor.text(path.suffix) == path.suffix:
+            shown[-1] += path.suffix
+        return "/".join([FOLDER, *shown])
+
+    def place(self, source: str) -> Place:
+        return Place.of(source, self.directory_urls)
+
+    def round_place(self, analysis: RoundAnalysis, name: str) -> Place:
+        """A round's generated page: `index`, `tables`, `tasks/index` or `comparison`."""
+        return self.place(f"{self.addresses(analysis).folder}/{name}.md")
