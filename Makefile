@@ -78,3 +78,14 @@ linkcheck: build ## Build the site, then check its links and anchors offline
 linkcheck-site: $(VENV)/.test ## Check the links of a site already built in SITE
 	$(BIN)/lychee --offline --no-progress --include-fragments --index-files index.html \
 		--no-ignore --root-dir "$(abspath $(SITE))" "$(abspath $(SITE))/**/*.html"
+
+.PHONY: agents
+agents: tests/agents/node_modules/.installed ## Install the pinned Claude Code and Codex that the tests drive
+
+tests/agents/node_modules/.installed: tests/agents/package.json
+	cd tests/agents && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
+
+.PHONY: browser
+browser: ## Install axe-core for the browser tests, which also need Chromium
+	npm install --prefix tests/browser --no-package-lock --no-audit --no-fund --ignore-scripts --loglevel error
