@@ -15,7 +15,7 @@ from graphbench.site.content import Asset
 
 
 class Shelf:
-    """The assets of earlier builds, on disk. MkDocs empties the site before each build, so they are linked in."""
+    """Earlier builds' assets, on disk. MkDocs empties the site for each build, so they are linked in."""
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="graphbench-assets-")

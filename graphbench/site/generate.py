@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.structure.files import File
+from mkdocs.structure.files import File, InclusionLevel
 from mkdocs.structure.pages import Page as ThemePage
 from mkdocs_gen_files.editor import FilesEditor
 
@@ -47,7 +47,7 @@ def generate_pages(
     transcripts: bool = True,
     self_contained: bool = True,
 ) -> None:
-    """Add a study's pages to the site. Call it from a mkdocs-gen-files script; the options are the plugin's."""
+    """Add a study's pages to the site, from a mkdocs-gen-files script. The options are the plugin's."""
     # Outside a build, gen-files would hand out an editor that writes into the real docs folder.
     editor = FilesEditor._current
     if editor is None:
@@ -81,7 +81,7 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
     if options.self_contained:
         drop_default_fonts(config)
 
-    own_files = [file for file in editor.files if not file.inclusion.is_excluded()]
+    own_files = [file for file in editor.files if file.inclusion is not InclusionLevel.EXCLUDED]
     site_files = {Path(file.abs_src_path): file.url for file in own_files if file.abs_src_path}
     evidence = EvidencePages(
         config, colours=publication.charts.colours, transcripts=options.transcripts, builds_once=builds_once
@@ -114,7 +114,7 @@ def _read(config: MkDocsConfig, options: Options) -> Publication:
         raise GraphbenchError(
             "there is no study here",
             path=study,
-            remedy="Set graphbench's `study` option to the study's folder, or start one with `graphbench init .`",
+            remedy="Set graphbench's `study` option to its folder, or start one with `graphbench init .`",
         )
     if Path(config.site_dir).resolve().is_relative_to(study):
         raise GraphbenchError("site_dir lies in the study", path=config.site_dir, remedy="Move it out.")

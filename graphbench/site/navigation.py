@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from mkdocs.structure.files import Files, file_sort_key
+from mkdocs.structure.files import Files, InclusionLevel, file_sort_key
 from mkdocs.utils import nest_paths
 
 Entries: TypeAlias = list["str | dict[str, str | Entries]"]
@@ -11,6 +11,7 @@ Entries: TypeAlias = list["str | dict[str, str | Entries]"]
 
 PLACEHOLDER = "benchmarks/"
 SECTION_TITLE = "Benchmarks"
+_IN_NAV = (InclusionLevel.INCLUDED, InclusionLevel.UNDEFINED)
 
 
 def merge_navigation(own: Any, section: Entries, files: Files) -> Entries:
@@ -21,7 +22,9 @@ def merge_navigation(own: Any, section: Entries, files: Files) -> Entries:
     if own is None:
         ours = set(paths_in(section))
         pages = sorted(files.documentation_pages(), key=file_sort_key)
-        own = nest_paths(f.src_uri for f in pages if f.inclusion.is_in_nav() and f.src_uri not in ours)
+        own = nest_paths(  # type: ignore[no-untyped-call]
+            file.src_uri for file in pages if file.inclusion in _IN_NAV and file.src_uri not in ours
+        )
     if isinstance(own, dict):
         own = [{title: entry} for title, entry in own.items()]
     placed = set(paths_in(own))
@@ -29,7 +32,7 @@ def merge_navigation(own: Any, section: Entries, files: Files) -> Entries:
     if PLACEHOLDER in placed:
         merged: Entries = _fill(own, section)
         return merged
-    return [*own, {SECTION_TITLE: section}] if section else list(own)
+    return [*own, {SECTION_TITLE: section}] if own and section else [*own, *section]
 
 
 def paths_in(entry: Any) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The options of the plugin, which are also those of `generate_pages` and the flags of `build` and `serve`."""
+"""The plugin's options, which `generate_pages`, `build` and `serve` share."""
 
 from mkdocs.config import Config
 from mkdocs.config import config_options as option

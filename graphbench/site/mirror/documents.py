@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graphbench.documents.document import Document, parse_document
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.finding import Finding
 from graphbench.report.prose import Prose, evaluate_prose
 from graphbench.site.content import Page, Place
 from graphbench.site.mirror.rendering import Replacement, render_document
@@ -14,6 +15,8 @@ from graphbench.site.pages.markers import block_html, number_html
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.store.documents import read_document
+
+_ABOUT_PROSE = ("stated-count", "stale-number", "stale-table")
 
 
 def mirror_page(publication: Publication, targets: Targets, path: Path, place: Place) -> Page:
@@ -33,10 +36,12 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
             document = parse_document(shown)
         prose = evaluate_prose(document, publication.study, analysis)
         rounds += [marker.analysis for marker in prose.numbers] + [block.analysis for block in prose.blocks]
-        replacements = _replacements(
-            writer, prose, document, frozen=bool(analysis and analysis.stored.frozen)
+        replacements = _replacements(writer, prose, frozen=bool(analysis and analysis.stored.frozen))
+        findings = [finding for finding in publication.findings(analysis) if finding.path == path]
+        notes = _disagreements(writer, document, prose, findings)
+        body = render_document(
+            document, functools.partial(targets.destination, path, place), replacements, notes
         )
-        body = render_document(document, functools.partial(targets.destination, path, place), replacements)
         title = document.title or redact(path.name)
         has_heading = "<h1" in body
     if not has_heading:
@@ -46,9 +51,7 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
     return Page(place=place, title=title, html=html, edit_url=publication.browser.edit_url(path))
 
 
-def _replacements(
-    writer: PageWriter, prose: Prose, document: Document, *, frozen: bool
-) -> dict[int, Replacement]:
+def _replacements(writer: PageWriter, prose: Prose, *, frozen: bool) -> dict[int, Replacement]:
     replacements = {}
     for number in prose.numbers:
         first, last = number.marker.tokens[0], number.marker.tokens[-1]
@@ -62,3 +65,22 @@ def _replacements(
         else:
             replacements[id(opening)] = Replacement(closing, block_html(writer, block))
     return replacements
+
+
+def _disagreements(
+    writer: PageWriter, document: Document, prose: Prose, findings: list[Finding]
+) -> dict[int, str]:
+    """A note after each block that the records contradict, unless the page already shows the right value."""
+    mended = {number.marker.line for number in prose.numbers if number.stale}
+    mended |= {line for block in prose.blocks for line in range(block.marker.line, block.marker.end_line + 1)}
+    pending = [finding for finding in findings if finding.code in _ABOUT_PROSE and finding.line not in mended]
+    notes = {}
+    lines = range(0)
+    for token in document.tokens if pending else ():
+        if token.level == 0 and token.map:
+            lines = range(token.map[0] + 1, token.map[1] + 1)
+        ends_block = token.level == 0 and token.nesting <= 0
+        if ends_block and (here := [finding for finding in pending if finding.line in lines]):
+            notes[id(token)] = writer.part("disagreement", here)
+            lines = range(0)
+    return notes

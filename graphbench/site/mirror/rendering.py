@@ -26,6 +26,9 @@ _KEPT_ATTRIBUTES = frozenset(
     {"align", "colspan", "datetime", "dir", "height", "lang", "open", "rowspan", "start", "title", "width"}
 )
 _ADMONITIONS = {"IMPORTANT": "info", "CAUTION": "danger"}
+_SCROLLING_FRAME = '<div class="gb-scroll" role="group" aria-label="Table" tabindex="0">'
+# A cell of so few characters is kept on one line: `no-graph` or `5 089` would break in two.
+_SHORT_CELL = 16
 # Some lexers are quadratic on input that is not their language.
 _LONGEST_HIGHLIGHTED = 20_000
 
@@ -53,19 +56,24 @@ def render_document(
     document: Document,
     destination: Callable[[str], Destination],
     replacements: Mapping[int, Replacement],
+    notes: Mapping[int, str],
 ) -> str:
-    """`replacements` is keyed by the `id()` of the first token replaced."""
-    writer = _Writer(destination, replacements)
+    """`replacements` is keyed by the `id()` of the first token replaced, `notes` of the token they follow."""
+    writer = _Writer(destination, replacements, notes)
     writer.write(document.tokens)
     return writer.finish()
 
 
 class _Writer:
     def __init__(
-        self, destination: Callable[[str], Destination], replacements: Mapping[int, Replacement]
+        self,
+        destination: Callable[[str], Destination],
+        replacements: Mapping[int, Replacement],
+        notes: Mapping[int, str],
     ) -> None:
         self._destination = destination
         self._replacements = replacements
+        self._notes = notes
         self._out: list[str] = []
         # For each open Markdown element, the raw tags opened within it: (name, HTML that closes it).
         self._raw: list[list[tuple[str, str]]] = [[]]
@@ -86,6 +94,8 @@ class _Writer:
                 self._write_raw(token.content)
             else:
                 self._write_element(tokens, index)
+            if id(token) in self._notes:
+                self._out.append(self._notes[id(token)])
 
     def finish(self) -> str:
         while self._raw:
@@ -120,9 +130,11 @@ class _Writer:
             case "fence" | "code_block":
                 return _code_block(token.content, next(iter(token.info.split()), ""))
             case "table_open":
-                return '<div class="gb-scroll" role="group" aria-label="Table" tabindex="0"><table class="gb-table">'
+                return f'{_SCROLLING_FRAME}<table class="gb-table">'
             case "table_close":
                 return "</table></div>\n"
+            case "td_open" if len(tokens[index + 1].content) <= _SHORT_CELL:
+                return f"<td{_attributes({'class': 'gb-short', **token.attrs})}>"
             case "alert_open":
                 return f'<div class="admonition {_ADMONITIONS.get(token.info, token.info.lower())}">\n'
             case "alert_title_open":
@@ -200,8 +212,8 @@ class _Writer:
         self._out.extend(closing for _, closing in reversed(tags))
 
 
-def _attributes(attributes: dict[str, str]) -> str:
-    return "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
+def _attributes(attributes: Mapping[str, object]) -> str:
+    return "".join(f' {key}="{escape(str(value))}"' for key, value in attributes.items())
 
 
 @functools.lru_cache(maxsize=512)

@@ -12,7 +12,7 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
 from graphbench.analysis.units import Unit
 from graphbench.analysis.verdict import Verdict
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, grouped
 from graphbench.model.record import RunKey, Selection
 from graphbench.report.effects import accuracy_conclusion, token_conclusion, with_interval
 from graphbench.report.verdict import reading_text, sensitivity_lines
@@ -20,6 +20,7 @@ from graphbench.report.verdict import reading_text, sensitivity_lines
 MOST_ROWS = 600
 """Of a table on a page. Its downloads hold them all."""
 
+_HOUSEKEEPING = ("broken-link", "missing-section")
 _HEADINGS = {
     "task_class": "class",
     "cost_usd": "cost",
@@ -46,7 +47,9 @@ def summary(analysis: RoundAnalysis) -> Summary:
     records = [run.record for run in stored.runs]
     seen: dict[str, set[str]] = {provider: set() for provider in stored.plan.providers}
     for record in records:
-        seen.setdefault(record.provider, set()).update(filter(None, [record.model]))
+        models = seen.setdefault(record.provider, set())
+        if record.model and record.outcome != "error":  # An error run may know only the alias asked for.
+            models.add(record.model)
     days = sorted({day for record in records if (day := record.day)})
     if stored.frozen:
         status = "frozen and sealed" if stored.freeze_path else "frozen, not sealed"
@@ -157,12 +160,35 @@ def effect_rows(analysis: RoundAnalysis) -> list[EffectRow]:
     ]
 
 
+def clear_effects(analysis: RoundAnalysis) -> list[tuple[EffectRow, str, str]]:
+    """The estimates whose intervals exclude no difference: each with its row, value and conclusion."""
+    return [
+        (row, value, conclusion)
+        for row in effect_rows(analysis)
+        for value, conclusion in row.estimates
+        if is_conclusive(conclusion)
+    ]
+
+
+def is_conclusive(conclusion: str) -> bool:
+    return not conclusion.startswith(("inconclusive", "unknown"))
+
+
+def finding_groups(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """For a reader: a dead link may fail the build, but it is the last thing to doubt."""
+    return sorted(grouped(findings), key=lambda group: not bears_on_results(group[0]))
+
+
+def bears_on_results(finding: Finding) -> bool:
+    return finding.code not in _HOUSEKEEPING
+
+
 def finding_selection(finding: Finding, analysis: RoundAnalysis, findings: Sequence[Finding]) -> Selection:
     """The shortest filter that gives exactly a finding's runs, though others may share its code."""
     wanted = set(finding.runs)
     with_code = {run for other in findings if other.code == finding.code for run in other.runs}
     keys = [key for key in analysis.stored.by_key if str(key) in with_code]
-    selection = {"finding": (finding.code,)}
+    selection: dict[str, tuple[str, ...]] = {"finding": (finding.code,)}
     for index, dimension in enumerate(RunKey._fields):
         own = {key[index] for key in keys if str(key) in wanted}
         if len(narrowed := [key for key in keys if key[index] in own]) < len(keys):

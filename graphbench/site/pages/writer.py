@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.model.finding import Finding, grouped
+from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
 from graphbench.report import effects, text, verdict
@@ -103,7 +103,6 @@ def _environment(redactor: Redactor) -> jinja2.Environment:
         views=views,
         words=verdict,
         effect_words=effects,
-        grouped=grouped,
         record_caveats=record_caveats,
         counted=text.counted,
         joined=text.joined,

@@ -1,0 +1,87 @@
+import os
+import stat
+
+import pytest
+
+from graphbench.site.output import staged_output
+
+from support.sites import REPOSITORY, BuiltPage, files_of, linkcheck
+from support.studies import RoundFiles, conversation, graphbench
+
+
+def test_a_read_only_study_without_git_builds_twice_to_the_same_bytes(tmp_path):
+    files = RoundFiles(tmp_path / "study").fill()
+    files.write("METHOD.md", "# M\n")
+    for path in (files.study, *files.study.rglob("*")):
+        path.chmod(path.stat().st_mode & ~(stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))
+    before = files_of(tmp_path / "study")
+    flags = ("--strict", "--site-url", "https://example.org/sub/", "--repo-url", REPOSITORY)
+    for name, seed in (("a", "1"), ("b", "2000000000")):
+        environment = os.environ | {"PYTHONHASHSEED": seed, "SOURCE_DATE_EPOCH": seed}
+        environment.pop("NO_MKDOCS_2_WARNING", None)
+        result = graphbench("build", files.study, "--out", tmp_path / name / "sub", *flags, env=environment)
+        assert (result.returncode, result.stdout) == (0, ""), result.stderr
+        assert "MkDocs" not in result.stderr
+    assert files_of(tmp_path / "a") == files_of(tmp_path / "b")
+    assert files_of(tmp_path / "study") == before
+    page = BuiltPage(tmp_path / "a/sub", "benchmarks/graph/v1/METHOD/")
+    assert (
+        page.all("a[@rel='edit']")[0].get("href") == f"{REPOSITORY}/edit/main/benchmarks/graph/v1/METHOD.md"
+    )
+
+
+def test_an_error_fails_only_a_strict_build_and_that_leaves_the_last_site(tmp_path):
+    files, out = RoundFiles(tmp_path).fill(seeds=1), tmp_path / "out"
+    files.write("METHOD.md", "# M\n\n[gone](gone.md)\n")
+    files.write("runs/alpha/hybrid/t1/2.json", "{")
+    files.run(task="t1", events=conversation([("grep", "only in a transcript")], "right.py acme"))
+    plain = graphbench("build", "--out", out, "--no-transcripts", "--redact", "ac+me", cwd=tmp_path)
+    assert plain.returncode == 0
+    assert "METHOD.md:3: broken-link" in plain.stderr and "2.json" in plain.stderr
+    good = files_of(out)
+    assert not any(b"only in a transcript" in content or b"acme" in content for content in good.values())
+
+    files.write("RESULTS.md", "# New\n")
+    strict = graphbench("build", "--out", out, "--strict", cwd=tmp_path)
+    assert strict.returncode == 1 and "Traceback" not in strict.stderr
+    assert "the last one is still in place" in strict.stderr
+    assert files_of(out) == good
+
+
+@pytest.mark.parametrize("out", ["mine", "mine/thesis.txt", "benchmarks/site", "."])
+def test_a_folder_that_is_not_ours_is_refused(tmp_path, out):
+    RoundFiles(tmp_path).write("METHOD.md", "# M\n")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/thesis.txt").write_text("years of work")
+    before = files_of(tmp_path)
+    result = graphbench("build", "--out", out, cwd=tmp_path)
+    assert result.returncode == 2 and "--out" in result.stderr
+    assert files_of(tmp_path) == before
+
+
+def test_a_new_site_replaces_the_old_and_keeps_hidden_entries(tmp_path):
+    out = tmp_path / "out"
+    for name in ("old.html", "new.html"):
+        with staged_output(out, study=tmp_path / "benchmarks") as folder:
+            (folder / name).write_text(name)
+        (out / ".nojekyll").touch()
+    assert sorted(path.name for path in out.iterdir()) == [".graphbench-site", ".nojekyll", "new.html"]
+
+
+def test_a_failed_first_build_leaves_no_folder(tmp_path):
+    with pytest.raises(KeyboardInterrupt), staged_output(tmp_path / "out", study=tmp_path / "benchmarks"):
+        raise KeyboardInterrupt
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_orbit_study_becomes_a_whole_site(orbit, tmp_path):
+    site = tmp_path / "site"
+    result = graphbench("build", orbit / "benchmarks", "--out", site)
+    assert result.returncode == 0, result.stderr
+    assert len(list(site.glob("benchmarks/graph/v*/runs/*/*/*/*.html"))) == 450
+    checked = linkcheck(site)
+    assert checked.returncode == 0, checked.stdout
+    overview = BuiltPage(site, "benchmarks/graph/v3/")
+    assert "The rule says cull" in overview.text and "departs from the rule" in overview.text
+    assert "provider=codex&arm=graph-only&arm=no-graph&task=impact-tool" in overview.link("12.43×")
+    assert overview.link("See the 53 runs") == "benchmarks/graph/v3/runs/?finding=own-files-seen"

@@ -1,0 +1,163 @@
+import re
+
+import pytest
+import yaml
+
+from support.sites import REPOSITORY, BuiltPage, build_project, files_of, linkcheck, text_of, write_project
+from support.studies import RoundFiles, writable_copy
+
+V1 = "benchmarks/graph/v1/"
+METHOD = f"{V1}METHOD/"
+EDIT = f"{REPOSITORY}/edit/main/{V1}METHOD.md"
+
+
+def edit_button(page):
+    return page.all("a[@rel='edit']")[0].get("href")
+
+
+MIRROR_CASES = {
+    "list-after-text": lambda page: (
+        "Arms tried:" in page.texts("p") and page.texts("ul/li") == ["plain", "graph"]
+    ),
+    "two-space-nesting": lambda page: page.texts("ul/li/ul/li") == ["alpha", "beta"],
+    "escaped-pipe": lambda page: page.texts("td") == ["rg x | wc"],
+    "alert": lambda page: page.texts("div[@class='admonition warning']") == ["Warning Only three seeds."],
+    "punctuated-heading": lambda page: (
+        page.link("go") == "#cost--accuracy" and page.all("h2[@id='cost--accuracy']")
+    ),
+    "links-into-repo": lambda page: (
+        (page.link("script"), page.link("rooted"))
+        == (f"{REPOSITORY}/blob/main/benchmarks/graph/scripts/run.py", f"{V1}RESULTS/")
+    ),
+    "link-text-in-code": lambda page: page.texts("code") == ["[x](../a.md)", "[y](b.md)"],
+    "same-page-anchor": lambda page: (page.link("down"), page.link("other")) == ("#scope", f"{V1}RESULTS/#r"),
+    "edit-uri-template": lambda page: edit_button(page) == EDIT,
+    "edit-path-under-docs": lambda page: edit_button(page) == EDIT,
+}
+
+
+@pytest.mark.parametrize("case", MIRROR_CASES)
+def test_shared_mirror_case(case, shared, tmp_path):
+    root = writable_copy(shared / "mirror-cases" / case, tmp_path / case)
+    extra = root / "extra.yml"
+    settings = yaml.safe_load(extra.read_text()) if extra.exists() else {"edit_uri": "edit/main/docs/"}
+    site, warnings = build_project(write_project(root, repo_url=REPOSITORY, **settings))
+    assert MIRROR_CASES[case](BuiltPage(site, METHOD))
+    assert warnings == []
+
+
+LINKS = """# Cost & <T> accuracy
+
+Arms:
+- one
+  - nested
+
+[results](RESULTS.md#cost--accuracy) [readme](README.md) [round](./) [benchmark](../) [study](../../)
+[tasks](tasks/) [task](tasks/t1.yaml) [runs](runs/alpha/hybrid/) [run](runs/alpha/hybrid/t1/1.transcript.json)
+[script](../scripts/run.py#L1) [scripts](../scripts/) [source](../../../src/main.py) [guide](/docs/guide.md)
+[odd](<notes/mes résultats #1?.md>) [odd too](notes/mes%20r%C3%A9sultats%20%231%3F.md) [clash](tables.md)
+[private](../../../../private.txt) [linked](linked.txt) [hidden](.env) [blob](blob.bin)
+![plot](plot.png) ![outer](../../../outer.png)
+"""
+
+
+def linked_study(folder):
+    root = folder / "project"
+    files = RoundFiles(root).fill(seeds=1)
+    files.write("METHOD.md", LINKS.replace("[odd](<notes/mes résultats #1?.md>) ", ""))
+    files.write("RESULTS.md", "# Results\n\n## Cost & accuracy\n".encode("utf-16"))
+    for name in (
+        "README.md",
+        "tables.md",
+        "index.md",
+        "runs.md",
+        "notes/mes résultats #1?.md",
+        "../README.md",
+    ):
+        files.write(name, f"# The study's {name}\n")
+    files.write("../scripts/run.py", "print('<b>')\n")
+    files.write("plot.png", b"\x89PNG\0")
+    files.write("blob.bin", b"\1\2\3\4\0PRIVATE")
+    for name in (".env", "../../../src/main.py", "../../../outer.png", "../../../../private.txt"):
+        files.write(name, "PRIVATE")
+    (files.path / "linked.txt").symlink_to(folder / "private.txt")
+    (files.path / "linked.md").symlink_to(folder / "private.txt")
+    return root
+
+
+@pytest.fixture(scope="module", params=["in a repository", "without one", "without directory URLs"])
+def linked(request, tmp_path_factory):
+    settings = {
+        "in a repository": {"repo_url": REPOSITORY, "edit_uri": "edit/main/docs/"},
+        "without directory URLs": {"use_directory_urls": False},
+    }.get(request.param, {})
+    root = linked_study(tmp_path_factory.mktemp("linked"))
+    site, warnings = build_project(write_project(root, {"index.md": "# Home", "guide.md": "# G"}, **settings))
+    address = METHOD if settings.get("use_directory_urls", True) else f"{V1}METHOD.html"
+    return site, warnings, BuiltPage(site, address), settings
+
+
+def test_every_link_on_the_site_leads_somewhere(linked):
+    result = linkcheck(linked[0])
+    assert result.returncode == 0, result.stdout
+
+
+def test_links_reach_the_pages_that_stand_for_their_files(linked):
+    _, _, page, _ = linked
+    expected = {
+        "results": f"{V1}RESULTS/#cost--accuracy",
+        "readme": f"{V1}README/",
+        "round": V1,
+        "benchmark": "benchmarks/graph/",
+        "study": "benchmarks/",
+        "tasks": f"{V1}tasks/",
+        "task": f"{V1}tasks/t1/",
+        "runs": f"{V1}runs/?provider=alpha&arm=hybrid",
+        "run": f"{V1}runs/alpha/hybrid/t1/1/",
+        "guide": "guide/",
+        "odd too": f"{V1}notes/mes résultats #1?/",
+        "clash": f"{V1}tables-1/",
+    }
+    assert {text: re.sub(r"(/index)?\.html", "/", page.link(text)) for text in expected} == expected
+    assert [page.absolute(image.get("src")) for image in page.all("img")] == [f"{V1}plot.png"]
+
+
+def test_other_files_open_in_the_repository_or_as_plain_copies(linked):
+    site, _, page, settings = linked
+    banner = (
+        f"Mirrored from {V1}METHOD.md. Edit the source document in the repository, not this generated page."
+    )
+    assert banner in page.text
+    if "repo_url" in settings:
+        assert page.link("script") == f"{REPOSITORY}/blob/main/benchmarks/graph/scripts/run.py#L1"
+        assert page.link("scripts") == f"{REPOSITORY}/tree/main/benchmarks/graph/scripts"
+        assert page.link("source") == f"{REPOSITORY}/blob/main/src/main.py"
+        assert page.link(f"{V1}METHOD.md") == f"{REPOSITORY}/blob/main/{V1}METHOD.md"
+        assert edit_button(page) == EDIT
+    else:
+        assert (site / page.link("script")).read_text() == "print('<b>')\n"
+        assert BuiltPage(site, page.link("scripts")).link("run.py") == page.link("script")
+        assert "source (not on this site)" in page.text
+        assert (site / page.link(f"{V1}METHOD.md")).read_text().startswith("# Cost & <T>")
+
+
+def test_nothing_outside_the_study_or_hidden_in_it_is_published(linked):
+    site, warnings, page, _ = linked
+    assert [name for name, content in files_of(site).items() if b"PRIVATE" in content] == []
+    assert "private (dead link)" in page.text
+    assert any("METHOD.md:11: broken-link" in warning for warning in warnings)
+    assert any("linked.md" in warning for warning in warnings)
+
+
+def test_a_page_reads_as_on_github_and_its_title_stays_text(linked):
+    _, _, page, _ = linked
+    assert text_of(page.all("h1")[0]) == "Cost & <T> accuracy"
+    assert page.texts("ul/li/ul/li") == ["nested"]
+    assert "<T>" not in page.html
+
+
+def test_an_unreadable_document_has_a_page_that_says_so(tmp_path):
+    RoundFiles(tmp_path).write("METHOD.md", "x" * 3_000_000)
+    site, warnings = build_project(write_project(tmp_path))
+    assert "over the limit" in BuiltPage(site, METHOD).text
+    assert any("METHOD.md" in warning for warning in warnings)

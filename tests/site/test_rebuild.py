@@ -1,0 +1,149 @@
+import contextlib
+import json
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from support.sites import build_project, files_of, mkdocs, write_project
+from support.studies import RoundFiles, conversation, cost_rule
+
+ARMS = st.sampled_from(["no-graph", "graph-only", "hybrid", "extra"])
+TASKS = st.sampled_from(["t1", "t2", "t3"])
+SEEDS = st.integers(1, 2)
+EDITS = {
+    "run": lambda files, arm, task, n: files.run(
+        "alpha", arm, task, n, tokens=900 * n, verdict=["pass", "fail"][n - 1]
+    ),
+    "transcript": lambda files, arm, task, n: files.write(
+        f"runs/alpha/{arm}/{task}/1.transcript.json", json.dumps(conversation([], f"other {n}")[0])
+    ),
+    "exposure": lambda files, arm, task, n: files.run(
+        "alpha",
+        arm,
+        task,
+        events=conversation([("grep", f"benchmarks/graph/v1/tasks/{task}.yaml:1")], "right.py"),
+    ),
+    "break": lambda files, arm, task, n: files.write(f"runs/alpha/{arm}/{task}/1.json", "{"),
+    "remove": lambda files, arm, task, n: shutil.rmtree(
+        files.path / "runs/alpha" / arm / task, ignore_errors=True
+    ),
+    "task": lambda files, arm, task, n: files.task(task, f"class{n}", prompt=f"Another {arm}?"),
+    "method": lambda files, arm, task, n: files.write(
+        "METHOD.md", f"# {arm}\n\n**{n}**<!-- = runs --> [t](tasks/{task}.yaml)\n"
+    ),
+    "rule": lambda files, arm, task, n: files.config(rule=cost_rule(at_most=n * 0.75)),
+    "freeze": lambda files, arm, task, n: files.write("README.md", "# v — FROZEN\n"),
+}
+
+
+def settle():
+    """Files changed within the clock's last tick are never cached, and these tests are about the caches."""
+    time.sleep(0.05)
+
+
+@settings(max_examples=4)
+@example([(name, "v1", "graph-only", "t1", 2) for name in ("transcript", "task", "method", "rule")])
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(list(EDITS)), st.sampled_from(["v1", "v2"]), ARMS, TASKS, SEEDS),
+        min_size=3,
+        max_size=6,
+    )
+)
+def test_a_rebuild_equals_a_cold_build(edits):
+    with tempfile.TemporaryDirectory() as folder:
+        root = write_project(Path(folder))
+        RoundFiles(root).fill(seeds=1).write("METHOD.md", "# M\n")
+        for batch in ([], edits[:2], edits[2:]):
+            for edit, name, *arguments in batch:
+                EDITS[edit](RoundFiles(root, name), *arguments)
+            settle()
+            rebuilt = files_of(build_project(root)[0])
+        assert mkdocs(root, "build", "--site-dir", "cold").returncode == 0
+        cold = files_of(root / "cold")
+        assert [
+            name for name in cold | rebuilt if cold.get(name) != rebuilt.get(name) and "sitemap" not in name
+        ] == []
+
+
+WATCH_READS = """
+import sys, time
+from pathlib import Path
+from support.sites import build_project
+from support.studies import RoundFiles
+
+root = Path(sys.argv[1])
+build_project(root)
+files, read = RoundFiles(root), set()
+files.write("METHOD.md", "# Edited")
+files.run(task="t1", seed=3, tokens=700)
+time.sleep(0.05)
+sys.addaudithook(lambda event, args: event == "open" and read.add(str(args[0])))
+build_project(root)
+print(*(path for path in read if ".transcript." in path))
+"""
+
+
+def test_a_rebuild_reads_no_transcript_but_the_new_one(tmp_path, checkout):
+    files = RoundFiles(write_project(tmp_path)).fill()
+    command = [sys.executable, "-c", WATCH_READS, tmp_path]
+    result = subprocess.run(command, cwd=checkout / "tests", capture_output=True, text=True, check=True)
+    assert result.stdout.split() == [str(files.path / "runs/alpha/no-graph/t1/3.transcript.json")]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            if condition():
+                return
+        time.sleep(0.1)
+    pytest.fail("the server never got there")
+
+
+@pytest.mark.parametrize("program", ["graphbench", "mkdocs"])
+def test_serve_follows_each_change_with_one_rebuild(tmp_path, program):
+    files = RoundFiles(write_project(tmp_path)).fill(seeds=1)
+    files.write("METHOD.md", "# Before\n")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def shows(page, text):
+        with opener.open(f"http://{address}/benchmarks/graph/v1/{page}", timeout=60) as response:
+            return text in response.read().decode()
+
+    def replace(name, content):
+        """In one step, as editors save: the watcher could otherwise see the file half written."""
+        (tmp_path / "draft").write_text(content)
+        (tmp_path / "draft").replace(files.path / name)
+
+    log = tmp_path / "log"
+    command = [sys.executable, "-m", program, "serve", "--dev-addr", address]
+    with log.open("w") as output, subprocess.Popen(command, cwd=tmp_path, stderr=output) as server:
+        try:
+            eventually(lambda: "Serving on" in log.read_text() and shows("METHOD/", "Before"))
+            replace("METHOD.md", "# After\n")
+            eventually(lambda: shows("METHOD/", "After"))
+            record = (files.path / "runs/alpha/hybrid/t1/1.json").read_text()
+            replace("runs/alpha/hybrid/t1/2.json", record.replace('"seed": 1', '"seed": 2'))
+            eventually(lambda: shows("", "7 runs"))
+            time.sleep(1.5)  # Three rounds of the watcher: time for a needless rebuild to begin.
+            assert len(re.findall("Detected file changes", log.read_text())) == 2
+        finally:
+            server.terminate()
+            try:
+                server.wait(30)
+            finally:
+                server.kill()
