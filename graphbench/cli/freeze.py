@@ -27,7 +27,7 @@ def command(round_: str | None) -> None:
     if obstacles:
         click.echo(findings_text(obstacles), nl=False, err=True)
         raise GraphbenchError(
-            f"{stored.name} {'is frozen, and will not be sealed again' if sealed else 'cannot be frozen yet'}",
+            f"{stored.name} {'is frozen and has errors' if sealed else 'cannot be frozen yet'}",
             remedy="Mend what is listed above, or explain it in the round's CORRECTIONS.md.",
         )
     if sealed:
@@ -38,7 +38,7 @@ def command(round_: str | None) -> None:
     note(f"Froze {stored.name}: {counted(len(freeze.files), 'file')}. Commit the round with its runs.")
     if freeze.harness_commit is None:
         note(
-            f"This graphbench was not installed from git, so the seal names its version, {freeze.harness_version}."
+            f"graphbench was not installed from git, so the seal names only version {freeze.harness_version}."
         )
     elif freeze.harness_dirty:
         note("graphbench's own source has changes that are not committed, and the seal says so.")

@@ -21,6 +21,4 @@ def command(benchmark: str | None) -> None:
     click.echo(display_path(path))
     if not last.frozen:
         note(f"{last.name} is not frozen. Seal it with `graphbench freeze {display_path(last.path)}`.")
-    note(
-        f"Started {path.name} from {last.name}. Change one thing, commit the rule, then run `graphbench sweep`."
-    )
+    note(f"Started {path.name} from {last.name}. Change one thing, commit the rule, then sweep it.")

@@ -95,7 +95,7 @@ def _words(tokens: Iterable[Token]) -> list[list[str]]:
 def _differs_in_substance(
     marker: BlockMarker, kind: str, analysis: RoundAnalysis, table: Table | None
 ) -> bool:
-    """A sealed block was right when it was sealed. A later version's wording or new caveat is no error in it."""
+    """A block was right when it was sealed. A later version's wording or new caveat is no error in it."""
     text = " ".join(word for words in _words(marker.body) for word in words)
     if table is not None:
         return any(compare_table(pasted, table, table.columns) for pasted in pasted_tables(marker.body))

@@ -122,7 +122,7 @@ def _is_wrong(cell: str, table: Table, row: Row, column: str) -> bool:
     """Only what can be read as a value is judged: a dash, a range or a remark is not."""
     value, unit = row.values[column], table.columns[column]
     if unit is Unit.FLAG:
-        return _FLAGS.get(cell.lower(), value) != value
+        return cell.lower() in _FLAGS and _FLAGS[cell.lower()] is not value
     if unit is Unit.TEXT:
         return column == "outcome" and cell.lower() in ("pass", "fail", "error") and cell.lower() != value
     typed = numerals(cell)

@@ -43,7 +43,7 @@ _evaluated: WeakKeyDictionary[StudyAnalysis, dict[tuple[Document, RoundAnalysis 
 
 
 def evaluate_prose(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
-    """`analysis` is the round that holds the document, if any. A bad marker is a problem, not an exception."""
+    """`analysis` is the round that holds the document, if any. A bad marker raises nothing."""
     known = _evaluated.setdefault(study, {})
     if (document, analysis) not in known:
         known[document, analysis] = _evaluate(document, study, analysis)

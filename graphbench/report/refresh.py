@@ -77,10 +77,8 @@ def _refresh_document(path: Path, document: Document, prose: Prose, *, write: bo
         one.analysis for one in prose.blocks if one.stale
     ]
     if damaged := next((one.stored for one in quoted if one.stored.problems), None):
-        raise GraphbenchError(
-            f"it is left as it is, since {damaged.name} has evidence that cannot be read ({damaged.problems[0]})",
-            path=path,
-        )
+        cause = f"it is left as it is, since some of {damaged.name} cannot be read"
+        raise GraphbenchError(cause, path=path, remedy=f"First mend {damaged.problems[0]}")
     if changes and write:
         edit_lines(path, [edit for edit, _ in changes], expected=document.text)
     return [drift for _, drift in changes]

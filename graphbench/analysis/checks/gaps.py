@@ -59,7 +59,7 @@ def estimated_tokens(analysis: RoundAnalysis) -> Iterator[Finding]:
         if estimated := [run for run in runs if run.record.tokens_estimated]:
             yield Finding(
                 headline=f"{provider}'s tokens are estimates",
-                found=f"In {len(estimated):,} of {counted(len(runs), 'run')} of {provider}, no model counted them.",
+                found=f"No model counted them in {len(estimated):,} of its {counted(len(runs), 'run')}.",
                 advice="They compare this provider's arms with each other. Do not set them beside reported "
                 "tokens or turn them into prices.",
                 runs=run_names(estimated),

@@ -40,7 +40,8 @@ def ceiling(analysis: RoundAnalysis) -> Iterator[Finding]:
         if passes / len(runs) >= CEILING:
             yield Finding(
                 headline=f"The tasks are too easy to separate {provider}'s arms by accuracy",
-                found=f"{provider} passed {passes:,} of {counted(len(runs), 'run')} ({passes / len(runs):.1%}).",
+                found=f"{provider} passed {passes:,} of {counted(len(runs), 'run')} "
+                f"({passes / len(runs):.1%}).",
                 advice="No arm has room to do better, so only cost can differ. Add harder tasks.",
                 runs=run_names(runs),
             )
@@ -61,8 +62,8 @@ def grep_solvable(analysis: RoundAnalysis) -> Iterator[Finding]:
             headline=f"Plain search is enough for {len(tasks):,} of {counted(len(plan.tasks), 'task')}",
             found=f"In {plan.baseline}, {providers} solved {len(tasks):,} of {len(plan.tasks):,} in a median "
             f"of {FEW_CALLS} calls or fewer: {joined(tasks, most=8)}.",
-            advice="There the graph tools have almost nothing to save. Add tasks that text search gets wrong, "
-            "such as name collisions and indirect callers.",
+            advice="There the graph tools have almost nothing to save. Add tasks that text search gets "
+            "wrong, such as name collisions and indirect callers.",
             runs=run_names(run for runs in easy.values() for run in runs),
         )
 

@@ -25,9 +25,11 @@ _NUMBER = r"[0-9]{1,3}(?:[, \u00a0\u202f][0-9]{3}){1,3}(?![0-9])|[0-9]{1,12}(?![
 _ASIDE = r"(?: ?\([^()]{0,200}\))?"
 _FACTOR = rf"({_NUMBER}) (?:[\w-]{{1,30}} )?({_NOUN})\b{_ASIDE}"
 _STATEMENT = re.compile(
-    rf"(?<![\w.,])(?P<factors>{_FACTOR}(?: ?[×x*·✕] ?{_FACTOR}){{1,3}}) ?= ?(?P<total>{_NUMBER})(?![.,]?[0-9%])"
+    rf"(?<![\w.,])(?P<factors>{_FACTOR}(?: ?[×x*·✕] ?{_FACTOR}){{1,3}})"
+    rf" ?= ?(?P<total>{_NUMBER})(?![.,]?[0-9%])"
     rf"(?:(?: [\w-]{{1,30}}){{0,2}}? (?:per|for each|each) (?P<per>{_NOUN})\b"
-    rf"(?:[,;]? \(?(?:(?:or|so|and) )?(?P<overall>{_NUMBER})(?: \w{{1,10}})? (?:in )?(?:total|all|overall)\b)?)?",
+    rf"(?:[,;]? \(?(?:(?:or|so|and) )?(?P<overall>{_NUMBER})"
+    rf"(?: \w{{1,10}})? (?:in )?(?:total|all|overall)\b)?)?",
     re.IGNORECASE,
 )
 _ROUND_NAME = re.compile(r"\bv[0-9]{1,9}\b", re.IGNORECASE)
