@@ -38,3 +38,33 @@ validation:
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn
+
+hooks:
+  - docs/_reference.py
+
+exclude_docs: |
+  *.py
+  __pycache__/
+
+nav:
+  - Home: index.md
+  - first-run.md
+  - Guides:
+      - guides/own-server.md
+      - guides/tasks.md
+      - guides/rule.md
+      - guides/numbers-in-prose.md
+      - guides/existing-site.md
+      - guides/publish.md
+  - Reference:
+      - reference/commands.md
+      - reference/formats.md
+      - reference/metrics.md
+      - reference/checks.md
+      - reference/harness.md
+      - reference/site.md
+      - reference/codegraph.md
+      - reference/scripted.md
+      - reference/python.md
+      - reference/performance.md
+      - reference/architecture.md

@@ -37,13 +37,15 @@ class YamlFile:
 
 def read_yaml(path: Path) -> YamlFile:
     text = read_text(path, limits.YAML_BYTES)
+    builder = _Builder(path, yaml.parse(text, Loader=_LOADER))
     try:
-        builder = _Builder(path, yaml.parse(text, Loader=_LOADER))
         return YamlFile(path, builder.document(), builder.lines)
     except yaml.YAMLError as error:
         refuse_conflict(text, path)
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", None)
+        if "nesting depth" in str(problem):  # newer libyaml looks ahead, and meets its own limit first
+            raise builder.too_deep(None) from None
         raise GraphbenchError(
             f"this is not valid YAML ({problem})",
             path=path,
@@ -82,13 +84,13 @@ class _Builder:
                 raise self._error(event, "a second YAML document starts here", "Keep one in each file.")
             data = data if value is None else value
         if limits.too_deep(data):  # through aliases
-            raise self._too_deep(None)
+            raise self.too_deep(None)
         return data
 
     def _value(self, event: yaml.Event, at: Location) -> Any:
         assert isinstance(event, yaml.NodeEvent)
         if len(at) > limits.NESTING:
-            raise self._too_deep(event)
+            raise self.too_deep(event)
         self.lines.setdefault(at, _line(event))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -140,7 +142,7 @@ class _Builder:
             cause = f"with its aliases expanded the file is over the limit of {limits.YAML_VALUES:,} values"
             raise self._error(event, cause, "Use fewer aliases.")
 
-    def _too_deep(self, event: yaml.Event | None) -> GraphbenchError:
+    def too_deep(self, event: yaml.Event | None) -> GraphbenchError:
         return self._error(event, f"the YAML nests more than {limits.NESTING} levels deep", "Flatten it.")
 
     def _error(self, event: yaml.Event | None, cause: str, remedy: str) -> GraphbenchError:

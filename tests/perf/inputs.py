@@ -1,0 +1,136 @@
+"""Made-up studies for the benchmark, with the size and shape of a real one."""
+
+import json
+import os
+import random
+import shutil
+from pathlib import Path
+
+from support.studies import RoundFiles, cost_rule, writable_copy
+
+# The shape of the Orbit study: 450 runs and 50 MB, of which the last round has 180 runs and 32 MB.
+ROUNDS = {
+    "v1": (("streamed", "itemised"), 6, 5, 0),
+    "v2": (("itemised",), 10, 3, 0),
+    "v3": (("streamed", "itemised"), 10, 3, 20),
+}
+ARMS = ("no-graph", "graph-only", "hybrid")
+GRAPH_TOOLS = [f"mcp__graph__{name}" for name in ("search", "show", "refs", "pack")]
+WORDS = ("the", "round", "run", "task", "graph", "tool", "search", "token", "cost", "agent", "of", "and")
+
+
+def make_study(root: Path) -> Path:
+    chance = random.Random(0)
+    source = "".join(
+        f'src/part{n % 40}/file.rs:{n}:    let task_{n} = run::<Key>("{chance.choice(WORDS)}", &state)?;\n'
+        for n in range(16_000)
+    )
+    for name, (providers, tasks, seeds, floods) in ROUNDS.items():
+        files = RoundFiles(root, name)
+        for document in ("README", "METHOD", "RESULTS", "NOTES"):
+            files.write(f"{document}.md", _document(chance, f"{name} {document.lower()}"))
+        keys = [
+            (p, a, f"task-{t}", s + 1)
+            for p in providers
+            for a in ARMS
+            for t in range(tasks)
+            for s in range(seeds)
+        ]
+        flooded = set(chance.sample(keys, floods))
+        for number in range(tasks):
+            files.task(f"task-{number}", ("locate", "trace", "impact", "deps")[number % 4])
+        for key in keys:
+            _run(files, chance, source, key, flooded=key in flooded)
+    files.config(rule=cost_rule())
+    return files.study
+
+
+def repeat_runs(source: Path, target: Path, times: int) -> Path:
+    """A copy of a study or round in which each run also stands under `times - 1` further seeds."""
+    writable_copy(source, target)
+    for path in list(target.glob("**/runs/[!_]*/*/*/[0-9]*.json")):
+        if not path.stem.isdigit():
+            continue
+        record = json.loads(path.read_text())
+        transcript = path.with_name(f"{path.stem}.transcript.json")
+        for copy in range(1, times):
+            seed = int(path.stem) + 1000 * copy
+            path.with_name(f"{seed}.json").write_text(json.dumps(record | {"seed": seed}, indent=2))
+            if transcript.exists():
+                os.link(transcript, path.with_name(f"{seed}.transcript.json"))
+    return target
+
+
+def markdown_only(study: Path, target: Path) -> Path:
+    """A plain Material project that holds the study's Markdown and nothing else."""
+    for path in study.rglob("*.md"):
+        copy = target / "docs" / path.relative_to(study)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+    (target / "mkdocs.yml").write_text("site_name: Plain\ntheme: {name: material, font: false}\n")
+    return target / "mkdocs.yml"
+
+
+def _document(chance, title):
+    def sentence():
+        return " ".join(chance.choices(WORDS, k=14)).capitalize() + f" in `{chance.choice(WORDS)}.rs`."
+
+    sections = []
+    for number in range(8):
+        rows = "".join(f"| {chance.choice(WORDS)} | {chance.randrange(9999)} | **{n}** |\n" for n in range(5))
+        items = "".join(f"- {sentence()}\n" for _ in range(4))
+        sections.append(
+            f"## Part {number}\n\n{sentence() * 6}\n\n{items}\n| a | b | c |\n|---|---|---|\n{rows}"
+        )
+    return f"# {title}\n\n" + "\n".join(sections)
+
+
+def _run(files, chance, source, key, *, flooded):
+    provider, arm, _, _ = key
+    shell = "Grep" if provider == "streamed" else "exec_command"
+    offered = {"no-graph": [shell], "graph-only": GRAPH_TOOLS, "hybrid": [shell, *GRAPH_TOOLS]}[arm]
+    calls = []
+    for _ in range(chance.randint(3, 26) if arm == "graph-only" else chance.randint(2, 10)):
+        start = chance.randrange(500_000)
+        calls.append((chance.choice(offered), source[start : start + int(chance.lognormvariate(7.3, 1.2))]))
+    if flooded:
+        calls.append((offered[0], source[: 1_000_000 if provider == "itemised" else 500_000]))
+    passed = chance.random() < 0.94
+    write = _streamed if provider == "streamed" else _itemised
+    tools = [tool for tool, _ in calls]
+    files.run(
+        *key,
+        tokens=int(chance.lognormvariate(9, 1)),
+        verdict="pass" if passed else "fail",
+        allowed_tools=offered,
+        tool_calls={tool: tools.count(tool) for tool in tools},
+        events=list(write(calls, "It is in right.py" if passed else "It is in wrong.py")),
+    )
+
+
+def _streamed(calls, answer):
+    yield {"type": "system", "subtype": "init"}
+    for number, (tool, output) in enumerate(calls):
+        use = {"type": "tool_use", "id": str(number), "name": tool, "input": {"query": "task"}}
+        for block in ({"type": "text", "text": "Looking further."}, use):
+            yield {"type": "assistant", "message": {"content": [block], "usage": {"input_tokens": 1}}}
+        result = {"type": "tool_result", "tool_use_id": str(number), "content": output}
+        yield {"type": "user", "message": {"content": [result]}, "tool_use_result": output}
+    yield {"type": "result", "subtype": "success", "result": answer}
+
+
+def _itemised(calls, answer):
+    yield {"type": "thread.started"}
+    for number, (tool, output) in enumerate(calls):
+        if tool == "exec_command":
+            item, result = (
+                {"type": "command_execution", "command": "rg -n task"},
+                {"aggregated_output": output},
+            )
+        else:
+            item = {"type": "mcp_tool_call", "server": "graph", "tool": tool.split("__")[2], "arguments": {}}
+            result = {"result": {"content": [{"type": "text", "text": output}]}}
+        yield {"type": "item.started", "item": {"id": str(number), **item}}
+        yield {"type": "item.completed", "item": {"id": str(number), **item, **result}}
+    yield {"type": "item.completed", "item": {"id": "last", "type": "agent_message", "text": answer}}
+    yield {"type": "turn.completed", "usage": {"input_tokens": 1}}

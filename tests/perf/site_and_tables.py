@@ -1,0 +1,172 @@
+"""The speed of tables and builds, each as a ratio to a baseline measured beside it.
+
+Usage: python tests/perf/site_and_tables.py [STUDY]
+"""
+
+import json
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import inputs
+
+REPEATS = 5
+GRAPHBENCH = [sys.executable, "-m", "graphbench"]
+QUIET = os.environ | {"NO_MKDOCS_2_WARNING": "1"}
+PARSE_EVERYTHING = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).glob("runs/[!_]*/*/*/*.json"):
+    text = path.read_text()
+    for piece in text.split("\\n") if "transcript" in path.name else [text]:
+        try:
+            json.loads(piece)
+        except ValueError:
+            pass
+"""
+
+
+def once(command):
+    """Wall seconds and peak megabytes of a new process."""
+    with tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors, env=QUIET
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{command} failed:\n{errors.read().decode()}")
+    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def side_by_side(*commands, repeats=REPEATS, before=lambda: None):
+    """The median time and highest peak of each. They take turns, so that a busy spell slows them alike."""
+    samples = [[] for _ in commands]
+    for _ in range(repeats):
+        for command, own in zip(commands, samples, strict=True):
+            before()
+            own.append(once(command))
+    return [(statistics.median(s for s, _ in own), max(peak for _, peak in own)) for own in samples]
+
+
+def report(work, ours, baseline, target, *, most_megabytes=None):
+    (seconds, peak), ratio = ours, ours[0] / baseline[0]
+    met = ratio <= target and (most_megabytes is None or peak <= most_megabytes)
+    limit = f"{target}×" + (f", {most_megabytes} MB" if most_megabytes else "")
+    cells = (work, f"{seconds:.2f} s", f"{baseline[0]:.2f} s", f"{ratio:.2f}×", f"{peak:.0f} MB", limit)
+    print(f"| {' | '.join(cells)} | {'met' if met else 'MISSED'} |", flush=True)
+    return met
+
+
+def size(folder):
+    records = [path for path in folder.glob("**/runs/[!_]*/*/*/*.json") if path.stem.isdigit()]
+    return len(records), sum(path.stat().st_size for path in folder.glob("**/runs/**/*.json"))
+
+
+def tables(study, scratch):
+    largest = max(study.glob("*/[vV][0-9]*"), key=size)
+    big = inputs.repeat_runs(largest, scratch / "tables/graph/v1", max(1, round(1800 / size(largest)[0])))
+    runs, stored = size(big)
+    aggregate = [*GRAPHBENCH, "aggregate", big]
+    parse = [sys.executable, "-c", PARSE_EVERYTHING, big]
+    baseline, everything, primary = side_by_side(parse, aggregate, [*aggregate, "--table", "primary"])
+    yield report(f"`aggregate`, {runs:,} runs, {stored / 1e6:.0f} MB", everything, baseline, 1.5)
+    yield report("`aggregate --table primary`", primary, baseline, 0.8)
+
+
+def builds(study, scratch):
+    out = scratch / "out"
+
+    def clear():
+        shutil.rmtree(out, ignore_errors=True)
+
+    def build(source):
+        return [*GRAPHBENCH, "build", source, "--out", out]
+
+    plain = [
+        sys.executable,
+        "-m",
+        "mkdocs",
+        "build",
+        "-f",
+        inputs.markdown_only(study, scratch / "plain"),
+        "-d",
+        out,
+    ]
+    baseline, cold = side_by_side(plain, build(study), before=clear)
+    yield report(f"Cold `build`, {size(study)[0]:,} runs", cold, baseline, 6)
+    for change, measured in rebuilds(inputs.repeat_runs(study, scratch / "served/benchmarks", 1)).items():
+        yield report(f"Rebuild after {change}", measured, baseline, 2.5)
+    tenfold = inputs.repeat_runs(study, scratch / "tenfold/benchmarks", 10)
+    single, large = side_by_side(build(study), build(tenfold), repeats=3, before=clear)
+    yield report(f"Cold `build`, {size(tenfold)[0]:,} runs", large, single, 8, most_megabytes=400)
+
+
+def rebuilds(study):
+    """From the moment that a real server sees the change to the moment that it reloads the browser."""
+    document = max(study.glob("*/*/METHOD.md"), default=None) or max(study.rglob("*.md"))
+    record = max(path for path in study.glob("**/runs/[!_]*/*/*/*.json") if path.stem.isdigit())
+
+    def edit(number):
+        document.write_text(f"{document.read_text()}\nEdit {number}.\n")
+
+    def add(number):
+        transcript = record.with_name(f"{record.stem}.transcript.json")
+        if transcript.exists():
+            shutil.copyfile(transcript, record.with_name(f"{900 + number}.transcript.json"))
+        added = json.loads(record.read_text()) | {"seed": 900 + number}
+        record.with_name(f"{900 + number}.json").write_text(json.dumps(added))
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    command = [*GRAPHBENCH, "serve", study, "--dev-addr", address]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=QUIET)
+
+    def wait_for(words):
+        if not any(words in line for line in server.stdout):
+            sys.exit(f"The server ended before it said '{words}'.")
+        return time.perf_counter()
+
+    times = {"editing a METHOD": [], "adding a run": []}
+    try:
+        wait_for("Serving on")
+        for number in range(REPEATS):
+            for change, own in zip((edit, add), times.values(), strict=True):
+                time.sleep(1)
+                change(number)
+                start = wait_for("Detected file changes")
+                own.append(wait_for("Reloading browsers") - start)
+    finally:
+        server.terminate()
+    peak = os.wait4(server.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return {change: (statistics.median(own), peak) for change, own in times.items()}
+
+
+def start_up():
+    baseline, ours = side_by_side([sys.executable, "-c", "import pandas"], [*GRAPHBENCH, "--help"])
+    yield report("`graphbench --help`", ours, baseline, 0.4)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        study = Path(sys.argv[1]).resolve() if sys.argv[1:] else inputs.make_study(scratch / "made")
+        if not size(study)[0]:
+            sys.exit(f"{study} has no runs. Give a study's benchmarks folder.")
+        print("| Work | Time | Baseline | Ratio | Peak memory | Target | |\n|---|--:|--:|--:|--:|--:|---|")
+        met = [*tables(study, scratch), *builds(study, scratch), *start_up()]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
