@@ -56,7 +56,7 @@ class Queries:
             if path in chosen:
                 top = [d.name for d in file.definitions if d.name == d.qualname and d.kind != "variable"]
                 errors = ", syntax errors" if file.has_syntax_errors else ""
-                summary = f"{path} ({len(file.lines)} lines{errors})"
+                summary = f"{path} ({len(file.lines)} line{'' if len(file.lines) == 1 else 's'}{errors})"
                 if len(chosen) == 1:
                     yield summary
                     yield from map(self._definition, file.definitions)

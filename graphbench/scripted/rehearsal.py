@@ -20,7 +20,8 @@ def try_files(talk: Conversation) -> str:
 
 def try_server(talk: Conversation, server: Server) -> str:
     """Call a tool that only reads, and say what came of it."""
-    connected = f"Connected to '{server.name}', which lists {len(server.tools)} tools"
+    count = len(server.tools)
+    connected = f"Connected to '{server.name}', which lists {count} tool{'' if count == 1 else 's'}"
     calls = [
         (tool, _example({**tool.schema, "type": "object"})) for tool in server.tools if _only_reads(tool)
     ]

@@ -218,9 +218,9 @@ def test_files_that_cannot_be_parsed_or_read_are_named_and_the_rest_is_served(tm
     listing = ask(tmp_path, "overview")
     assert listing[0].startswith("broken.py (2 lines, syntax errors) good")
     assert listing[1:] == [
-        "deep.py (1 lines) deep",
+        "deep.py (1 line) deep",
         "latin.py (2 lines) latin",
-        "wide.py (1 lines) naïve",
+        "wide.py (1 line) naïve",
         "binary.py (not read: not text)",
         "huge.rs (not read: over 2,000,000 bytes)",
         "pipe.py (not read: not a regular file)",

@@ -1,0 +1,74 @@
+"""The demo from `init` to a published site, by the real commands, in a folder without git."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from graphbench.scaffold.study import ROUND, WORKFLOW
+
+from support.code_projects import RUST, write_project
+
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+
+def run(folder, command, **variables):
+    environment = os.environ | {"PATH": PATH} | variables
+    done = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def next_sweep(init):
+    return next(line for line in init.stderr.splitlines() if line.startswith("  graphbench sweep"))
+
+
+def outcomes(folder):
+    records = (folder / ROUND / "runs").glob("scripted/*/*/[0-9].json")
+    return [json.loads(path.read_text())["verdict"] for path in records]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    run(folder, next_sweep(run(folder, "graphbench init . --demo")))
+    return folder
+
+
+def test_every_arm_agrees_with_the_expected_answers_and_the_rule_reaches_a_verdict(demo):
+    assert outcomes(demo) == ["pass"] * (3 * 5 * 2)
+    assert json.loads(run(demo, "graphbench verdict --format json").stdout)["verdict"] in ("adopt", "reject")
+
+
+@pytest.mark.skipif(not shutil.which("lychee", path=PATH), reason="needs lychee")
+def test_the_workflow_s_own_commands_check_and_build_the_demo(demo, tmp_path):
+    github = {
+        "RUNNER_TEMP": str(tmp_path),
+        "SITE_URL": "https://owner.example.com/study",
+        "REPO_URL": "https://example.com/owner/study",
+        "EDIT_URI": "edit/main/docs/",
+    }
+    for step in yaml.safe_load((demo / WORKFLOW).read_text())["jobs"]["build"]["steps"]:
+        if "run" in step and step["name"] != "Install":
+            run(demo, step["run"], **github)
+    method = (tmp_path / "site" / ROUND / "METHOD/index.html").read_text()
+    assert f"https://example.com/owner/study/edit/main/{ROUND}/METHOD.md" in method
+
+
+def test_the_demo_can_be_frozen(demo, tmp_path):
+    copy = shutil.copytree(demo, tmp_path / "copy")
+    run(copy, "graphbench refresh && graphbench freeze")
+    assert (copy / ROUND / "freeze.json").is_file()
+
+
+def test_a_new_study_builds_before_its_first_run_and_its_example_passes(tmp_path):
+    repository = write_project(tmp_path / "repository", RUST)
+    run(repository, f"graphbench init . && mkdocs build --strict -d {shlex.quote(str(tmp_path / 'site'))}")
+    run(repository, "graphbench sweep --n 1 --no-probe")
+    assert outcomes(repository) == ["pass"] * 3
