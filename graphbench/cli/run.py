@@ -1,10 +1,12 @@
 """`graphbench run`."""
 
+from typing import Any
+
 import click
 
 from graphbench.cli.sweep import timeout_option
 
-_SEED = click.IntRange(1, 10**6)
+_SEED: Any = click.IntRange(1, 10**6)
 
 
 @click.command("run")

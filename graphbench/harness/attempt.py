@@ -96,13 +96,15 @@ def attempt(job: Job, materials: Materials, should_stop: ShouldStop) -> Attempt:
     }
     if transcript.cli_version:
         fields["cli_version"] = transcript.cli_version
-    used = {tool_set(request, materials.tool_names, call.tool) for call in transcript.calls}
+    kinds = [(tool_set(request, materials.tool_names, call.tool), call.failed) for call in transcript.calls]
+    # A server that refuses a call was reached all the same. A shell that fails may have a broken sandbox.
+    reached = {kind for kind, failed in kinds if kind == "graph" or (kind and not failed)}
     return Attempt(
         RunRecord.model_validate(fields),
         fault.next_step if fault else "record",
         output.stdout,
         readable,
-        frozenset(filter(None, used)),
+        frozenset(reached),
     )
 
 
@@ -135,6 +137,7 @@ def _request(job: Job, materials: Materials, box: Enclosure, workspace: Path, no
         env={**inherited_environment(workspace), **program.env},
         workspace=workspace,
         scratch=scratch,
+        enclosure=box,
         may_edit=job.task.oracle is not None and job.task.oracle.cmd is not None,
         probe=job.probe,
         query=job.task.query,

@@ -46,6 +46,8 @@ class ClusterPool:
         self._running: set[Any] = set()
         self._interrupted = False
         with _reaching(f"the scheduler at {address} cannot be reached"):
+            # Before the client, which would take a minute to close after a malformed address.
+            dask.comm.get_address_host(address)
             self._client = dask.Client(address, set_as_default=False)
         try:
             with _reaching(f"no worker joined the scheduler at {address}"):
@@ -124,11 +126,11 @@ def _reaching(failure: str) -> Iterator[None]:
         ) from error
 
 
-def _version() -> str:
+def _version() -> str | None:
     return harness_provenance().version
 
 
-def _refuse_other_versions(versions: Mapping[str, str]) -> None:
+def _refuse_other_versions(versions: Mapping[str, str | None]) -> None:
     for worker, version in versions.items():
         if version != _version():
             raise GraphbenchError(
@@ -140,7 +142,7 @@ def _refuse_other_versions(versions: Mapping[str, str]) -> None:
 def _pack(materials: Materials) -> _Parcel:
     """Take along the files and folders that round.yaml names with `./`, in their places among each other."""
     paths = {argument: Path(path) for argument, path in materials.local_paths.items()}
-    root = os.path.commonpath([path.parent for path in paths.values()] or ["/"])
+    root = os.path.commonpath([path.parent for path in paths.values()] or [Path("/")])
     try:
         files = {
             str(file.relative_to(root)): File(

@@ -150,9 +150,9 @@ def _from_commit(root: Path, commit: str, wanted: Callable[[str], bool]) -> Iter
     blobs = []
     for entry in git(root, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
         details, _, name = os.fsdecode(entry).partition("\t")
-        mode, kind, identity, size = details.split()
+        mode, kind, identity, length = details.split()
         if wanted(name) and kind == "blob":
-            blobs.append((name, mode, identity, int(size)))
+            blobs.append((name, mode, identity, int(length)))
         elif wanted(name):
             yield name, None
     if sum(size for *_, size in blobs) > MAX_BYTES:

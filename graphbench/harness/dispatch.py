@@ -49,6 +49,7 @@ class Dispatcher:
 
     def work_through(self, jobs: Iterable[Job], stage: Stage) -> None:
         """After a stop, the jobs under way still finish and are kept: they are paid for."""
+        self._retries.clear()
         waiting = deque(jobs)
         running: dict[Future[Attempt], Job] = {}
         while running or (waiting and not self.stops and not self.interrupted):

@@ -46,4 +46,4 @@ class Attempt:
     stream: bytes
     """What the agent printed."""
     readable: bool = True
-    tool_sets_used: frozenset[str] = frozenset()
+    tool_sets_reached: frozenset[str] = frozenset()

@@ -18,18 +18,21 @@ def shared_stamp(plan: SweepPlan, corpus: Snapshot) -> dict[str, Any]:
     return {"rule_hash": rule and rule.digest, "corpus_commit": corpus.commit, "corpus_hash": corpus.digest}
 
 
-def write_orders(plan: SweepPlan, corpus: Snapshot, runs: Path) -> dict[str, Path]:
+def write_orders(plan: SweepPlan, corpus: Snapshot) -> dict[str, Path]:
     """The sweep's folder for each provider with work to do. A resumed sweep keeps the one it has."""
     new_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-    earlier = () if plan.why_scratch else plan.stored.sweeps
     folders = {}
     for provider in dict.fromkeys(key.provider for key in plan.pending):
         order = _order(plan, corpus, provider)
-        same = (sweep for sweep in earlier if sweep.order.model_dump(exclude={"sweep_id"}) == order)
+        same = (
+            sweep
+            for sweep in plan.stored.sweeps
+            if all(getattr(sweep.order, key, None) == value for key, value in order.items())
+        )
         if resumed := next(same, None):
             folders[provider] = resumed.path.parent
         else:
-            folders[provider] = runs / layout.SWEEPS_FOLDER / provider / new_id
+            folders[provider] = plan.stored.runs_path / layout.SWEEPS_FOLDER / provider / new_id
             write_json(folders[provider] / "order.json", {"format": FORMAT, "sweep_id": new_id} | order)
     return folders
 

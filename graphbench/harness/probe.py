@@ -38,15 +38,16 @@ class Probes:
     def finish(self, job: Job, attempt: Attempt) -> None:
         """Only a call in the transcript counts. What the agent says of its tools does not."""
         record, name = attempt.record, f"{job.key.provider}/{job.key.arm}"
-        unseen = [tool_set for tool_set in job.tool_sets if tool_set not in attempt.tool_sets_used]
+        unseen = [tool_set for tool_set in job.tool_sets if tool_set not in attempt.tool_sets_reached]
         if record.outcome != "error" and len(unseen) < len(job.tool_sets):
             self.passed.append(attempt)
-            caution = f", but saw no call of its {unseen[0]} tools" if unseen else ""
+            caution = f", but saw no working call of its {unseen[0]} tools" if unseen else ""
             self.tell(f"probe {name}: called {', '.join(record.tool_calls or ())}{caution}")
             return
         cause = record.diagnostic
         if record.outcome != "error":
-            cause = f"no tool call was seen, and the agent said {cause!r}"
+            seen = "no tool call worked" if record.tool_calls else "no tool call was seen"
+            cause = f"{seen}, and the agent said {cause!r}"
         folder = keep_elsewhere(attempt)
         kept = f"Its transcript is in {folder}. " if folder else ""
         raise GraphbenchError(

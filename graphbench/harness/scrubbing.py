@@ -10,7 +10,7 @@ from graphbench.model.secrets import Redactor
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _SHORTEST_SECRET = 8
-_URL_HOST = re.compile(r"(?<=://)[^\s/]+")
+_HOST = re.compile(r"(?<=://)[^\s/]+|(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(?!\.?\w)")
 _ABSOLUTE_PATH = re.compile(r"(?<![\w.>/~-])(/[\w.@+-]+)(?:/[\w.@+-]+)*")
 
 
@@ -19,7 +19,7 @@ def scrub(text: str, *, workspace: Path, env: Mapping[str, str]) -> str:
         if len(value) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
             text = text.replace(value, f"${name}")
     text = Redactor().text(text.replace(str(workspace), "<workspace>"))
-    text = _ABSOLUTE_PATH.sub(_last_part, _URL_HOST.sub("<host>", text))
+    text = _ABSOLUTE_PATH.sub(_last_part, _HOST.sub("<host>", text))
     return re.sub(rf"(?<![\w./-]){re.escape(socket.gethostname())}(?![\w/-])", "<host>", text)
 
 

@@ -1,7 +1,7 @@
 """A sweep from its probes to its last record."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +17,7 @@ from graphbench.harness.scratch import make_scratch_round
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.store import layout
 from graphbench.store.provenance import harness_provenance
+from graphbench.store.rounds import read_round
 from graphbench.store.writing import write_atomic
 
 
@@ -41,24 +42,23 @@ class Sweep:
 
     def run(self, *, probe: bool) -> None:
         """Do the pending runs. If some are left, the dispatcher says why."""
-        stored, materials = self.plan.stored, self.diagnosis.materials
+        plan, materials = self.plan, self.diagnosis.materials
         assert materials is not None
         probes = Probes(self.observer.tell)
         self.dispatcher.work_through(self._probe_jobs() if probe else (), probes)
         # The rule's hash is stamped only now, so a round whose probe failed can still be changed.
         if self.dispatcher.stops or self.dispatcher.interrupted:
             return
-        round_path, runs = stored.path, stored.runs_path
-        if self.plan.why_scratch:
-            round_path = self.scratch_round = make_scratch_round(self.plan, materials)
-            runs = round_path / "runs"
-            self.observer.tell(f"{self.plan.why_scratch}: the runs go to the scratch folder {round_path}")
-        with open_ledger(round_path, runs) as ledger:
-            folders = write_orders(self.plan, materials.corpus, runs)
+        if plan.why_scratch:
+            self.scratch_round = make_scratch_round(plan, materials)
+            self.observer.tell(f"{plan.why_scratch}: the runs go to the scratch folder {self.scratch_round}")
+            plan = replace(plan, stored=read_round(self.scratch_round))
+        with open_ledger(plan.stored.path, plan.stored.runs_path) as ledger:
+            folders = write_orders(plan, materials.corpus)
             for attempt in probes.passed:
                 name = f"{attempt.record.arm}{layout.TRANSCRIPT_SUFFIX}"
                 write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.stream)
-            self.dispatcher.work_through(self._jobs(folders), _Runs(self, ledger))
+            self.dispatcher.work_through(self._jobs(plan, folders), _Runs(self, ledger))
 
     def _probe_jobs(self) -> Iterator[Job]:
         server = self.plan.stored.config.server
@@ -66,15 +66,15 @@ class Sweep:
             if tool_sets := self.plan.tool_sets(arm):
                 yield Job(
                     RunKey(provider, arm, PROBE, 1),
-                    probe_task(tool_sets, server and server.name),
+                    probe_task(tool_sets, server.name if server else None),
                     self.plan.providers[provider],
                     tool_sets,
                     self.timeout_seconds,
                     probe=True,
                 )
 
-    def _jobs(self, folders: Mapping[str, Path]) -> Iterator[Job]:
-        plan, machine, materials = self.plan, self.diagnosis.machine, self.diagnosis.materials
+    def _jobs(self, plan: SweepPlan, folders: Mapping[str, Path]) -> Iterator[Job]:
+        machine, materials = self.diagnosis.machine, self.diagnosis.materials
         assert materials is not None
         harness = harness_provenance()
         shared = shared_stamp(plan, materials.corpus) | {

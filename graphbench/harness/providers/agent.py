@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from graphbench.harness.processes import Enclosure
 from graphbench.harness.programs import Program
 from graphbench.transcripts.neutral import Transcript
 
@@ -32,6 +33,8 @@ class Request:
     workspace: Path
     scratch: Path
     """An empty folder outside the workspace, removed after the run."""
+    enclosure: Enclosure
+    """For running a helper program, which then ends with the run."""
     may_edit: bool
     """Whether the task is graded on the workspace."""
     probe: bool = False

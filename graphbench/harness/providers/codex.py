@@ -1,6 +1,7 @@
 """Codex, in a home of its own that holds our settings and a link to the user's login."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,9 @@ _SETTINGS = {
 }
 # With `omit_tools_from` below, the shell and the server's tools are all plain tools, described up front.
 _PLAIN_SHELL = {"direct_only_tool_namespaces": ["functions"], "excluded_tool_namespaces": ["clock"]}
-_SERVER_START_SECONDS = 120
+_START_SECONDS = 120
 _LISTED_TOOLS = re.compile(rb'"tools"\s*:\s*\[')
+_INSTALLATIONS: dict[tuple[str, ...], list[str]] = {}
 
 
 class Codex(Agent):
@@ -43,14 +45,15 @@ class Codex(Agent):
         home = request.scratch / "codex"
         home.mkdir()
         usual_home = request.env.get("CODEX_HOME") or Path(request.env.get("HOME") or Path.home(), ".codex")
+        env = {**request.env, "CODEX_HOME": str(home)}
+        settings = _merged(dict(request.options), _config(request, _installation(request, env)))
         login = Path(usual_home, "auth.json").absolute()
         if login.exists():
             (home / "auth.json").symlink_to(login)  # a copy would go stale: refresh tokens work once
-        settings = _merged(dict(request.options), _config(request))
         text = "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in settings.items())
         (home / "config.toml").write_text(text, encoding="utf-8")
         command = [*request.command, *_FLAGS, "-m", str(request.model), "-"]
-        return Launch(command, request.prompt, {**request.env, "CODEX_HOME": str(home)})
+        return Launch(command, request.prompt, env)
 
     def file_tools(self, request: Request) -> tuple[str, ...]:
         return ("exec_command", "write_stdin", *(("apply_patch",) if request.may_edit else ()))
@@ -62,10 +65,10 @@ class Codex(Agent):
         return "connected" if answered or listed else "it never listed its tools"
 
 
-def _config(request: Request) -> dict[str, Any]:
+def _config(request: Request, installation: list[str]) -> dict[str, Any]:
     has_files = "files" in request.tools
     # The stock read-only sandbox lets the shell read the whole disk, answers included.
-    readable = {":minimal": "read", _installation(request.command[0]): "read"}
+    readable = dict.fromkeys((":minimal", *installation), "read")
     readable[":workspace_roots"] = "write" if request.may_edit and has_files else "read"
     features = dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": has_files, "code_mode": _PLAIN_SHELL}
     return _SETTINGS | {
@@ -84,7 +87,7 @@ def _server(request: Request, name: str, server: Program) -> dict[str, Any]:
     return Program((*copying, *server.command), server.env).as_server() | {
         "cwd": str(request.workspace),
         "required": True,
-        "startup_timeout_sec": _SERVER_START_SECONDS,
+        "startup_timeout_sec": _START_SECONDS,
         "default_tools_approval_mode": "approve",
         "omit_tools_from": ["deferred", "code_mode"],
     }
@@ -94,10 +97,18 @@ def _replies(request: Request, name: str) -> Path:
     return request.scratch / f"{name}.replies"
 
 
-def _installation(program: str) -> str:
-    """What the sandbox must read to start Codex's own helpers. From npm, they are in a sibling package."""
-    path = Path(program).resolve()
-    return str(next((folder for folder in path.parents if folder.name == "@openai"), path))
+def _installation(request: Request, env: dict[str, str]) -> list[str]:
+    """What the sandbox must read to start Codex's own helpers.
+
+    The program on PATH is often a shim, so we ask: Codex adds a folder of its installation to a shell's PATH.
+    """
+    if request.command not in _INSTALLATIONS:
+        command = [*request.command, "sandbox", "--", "/bin/sh", "-c", 'printf %s "$PATH"']
+        shown = request.enclosure.run(command, cwd=request.scratch, env=env, timeout=_START_SECONDS).stdout
+        folders = map(Path, os.fsdecode(shown).split(os.pathsep))
+        found = [str(folder.parent) for folder in folders if folder.name == "codex-path"]
+        _INSTALLATIONS[request.command] = [os.path.realpath(request.command[0]), *found[:1]]
+    return _INSTALLATIONS[request.command]
 
 
 def _merged(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,126 @@
+"""What the real programs' captured streams come to. A stand-in prints each one and exits as they did."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphbench.harness.attempt import attempt
+from graphbench.harness.corpus import File, Snapshot
+from graphbench.harness.job import Job, Materials
+from graphbench.harness.ledger import Ledger
+from graphbench.model.config import DEFAULT_ARMS, RoundConfig
+from graphbench.model.record import RunKey
+from graphbench.model.setup import Provider, Server
+from graphbench.model.task import Task
+from graphbench.model.tools import ToolNames
+from graphbench.store.layout import record_path
+from graphbench.store.runs import read_record
+
+STREAMS = {
+    "claude_success_mcp.jsonl": ("graph-only", "pass", "record", "accepted"),
+    "claude_success_hybrid.jsonl": ("hybrid", "pass", "record", "accepted"),
+    "claude_mcp_call_failed.jsonl": ("graph-only", "fail", "record", "missing: src/lib.rs"),
+    "claude_mcp_start_failed.jsonl": ("hybrid", "error", "record", "did not connect"),
+    "claude_rate_limit.jsonl": ("no-graph", "error", "retry", "429"),
+    "claude_overloaded.jsonl": ("no-graph", "error", "retry", "529"),
+    "claude_usage_limit.jsonl": ("no-graph", "error", "stop", "usage limit: You've hit your 5-hour limit"),
+    "claude_auth_failure.jsonl": ("no-graph", "error", "stop", "bad login"),
+    "claude_max_turns.jsonl": ("graph-only", "error", "record", "maximum number of turns"),
+    "codex_success_mcp.jsonl": ("graph-only", "pass", "record", "accepted"),
+    "codex_success_hybrid.jsonl": ("hybrid", "pass", "record", "accepted"),
+    "codex_success_with_warnings.jsonl": ("no-graph", "fail", "record", "missing: src/lib.rs"),
+    "codex_mcp_call_failed.jsonl": ("graph-only", "fail", "record", "missing: src/lib.rs"),
+    "codex_mcp_not_approved.jsonl": ("graph-only", "error", "record", "approval"),
+    "codex_mcp_start_failed_silently.jsonl": ("graph-only", "error", "record", "did not connect"),
+    "codex_mcp_start_failed_required.stderr.txt": ("graph-only", "error", "record", "did not connect"),
+    "codex_rate_limit.jsonl": ("no-graph", "error", "retry", "429"),
+    "codex_server_error.jsonl": ("no-graph", "error", "retry", "high demand"),
+    "codex_usage_limit.jsonl": ("no-graph", "error", "stop", "try again at 10:58 AM"),
+    "codex_auth_failure.jsonl": ("no-graph", "error", "stop", "bad login"),
+}
+
+
+def replay(kind, arm, path, exit_code=0):
+    script = f'cat "$0" {">&2" if path.suffix == ".txt" else ""}; exit {exit_code}'
+    provider = Provider(kind=kind, model="m", effort="low", command=["/bin/sh", "-c", script, str(path)])
+    task = Task(task_id="t", prompt="Where?", oracle={"grep": {"must_include": ["src/lib.rs"]}})
+    corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
+    materials = Materials(corpus, Server(command=["/bin/sh"]), ToolNames.of(RoundConfig(format=1)), {})
+    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm], 120), materials, bool)
+
+
+@pytest.fixture
+def streams(shared):
+    return shared / "agent-streams"
+
+
+def test_no_stream_is_left_out(streams):
+    assert set(json.loads((streams / "exit_codes.json").read_text())) == set(STREAMS)
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_outcome_and_next_step(streams, name):
+    arm, outcome, next_step, reason = STREAMS[name]
+    exit_code = json.loads((streams / "exit_codes.json").read_text())[name]
+    result = replay(name.split("_")[0], arm, streams / name, exit_code)
+    assert (result.record.outcome, result.next_step) == (outcome, next_step), result.record.diagnostic
+    assert reason in result.record.diagnostic
+    assert "127.0.0.1" not in result.record.model_dump_json()
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+@pytest.mark.parametrize("arm", ["no-graph", "graph-only"])
+def test_a_right_answer_by_a_forbidden_tool_is_an_error(streams, kind, arm):
+    record = replay(kind, arm, streams / f"{kind}_success_hybrid.jsonl").record
+    assert record.outcome == "error" and f"used a tool forbidden in {arm}" in record.diagnostic
+
+
+def claude_stream(path, tools, *failed_calls):
+    events = [{"type": "system", "subtype": "init", "tools": tools}]
+    for name in failed_calls:
+        use, result = (
+            {"type": "tool_use", "id": name, "name": name},
+            {"type": "tool_result", "is_error": True},
+        )
+        events.append({"type": "assistant", "message": {"content": [use]}})
+        events.append({"type": "user", "message": {"content": [result | {"tool_use_id": name}]}})
+    events.append({"type": "result", "subtype": "success", "result": "src/lib.rs"})
+    path.write_text("".join(json.dumps(event) + "\n" for event in events))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("tools", "failed_calls", "diagnostic"),
+    [
+        (["Read", "Grep", "Glob", "ToolSearch"], [], "was offered a tool forbidden in no-graph: ToolSearch"),
+        (["Read", "Glob"], [], "was not offered Grep"),
+        (["Read", "Grep", "Glob"], ["Bash", "Imagined"], "the oracle accepted the answer"),
+        (["Read", "Grep", "Glob"], ["mcp__graph__x"], "used a tool forbidden in no-graph: mcp__graph__x"),
+    ],
+)
+def test_claudes_tool_list_is_held_against_the_arm(tmp_path, tools, failed_calls, diagnostic):
+    stream = claude_stream(tmp_path / "stream.jsonl", tools, *failed_calls)
+    assert replay("claude", "no-graph", stream).record.diagnostic == diagnostic
+
+
+KEYS = st.sampled_from(
+    ["text", "result", "tool", "id", "usage", "input_tokens", "is_error", "status", "model"]
+)
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=9)
+VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=4)
+TYPES = st.sampled_from(["result", "tool_call", "tool_result", "assistant", "turn.completed", "turn.failed"])
+EVENTS = st.builds(
+    lambda kind, rest: json.dumps({"type": kind} | rest).encode(), TYPES, st.dictionaries(KEYS, VALUES)
+)
+
+
+@given(st.sampled_from(["command", "claude", "codex"]), st.lists(EVENTS | st.binary(max_size=9), max_size=4))
+def test_whatever_an_agent_prints_is_kept_and_gives_a_readable_record(tmp_path_factory, kind, lines):
+    folder = tmp_path_factory.mktemp("any")
+    (folder / "stream").write_bytes(printed := b"\n".join(lines))
+    result = replay(kind, "no-graph", folder / "stream")
+    Ledger(folder, folder).record(result)
+    assert result.stream == printed
+    assert read_record(record_path(folder, result.record.key), result.record.key).outcome in ("fail", "error")

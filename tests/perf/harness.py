@@ -1,0 +1,86 @@
+"""The harness's own cost: CPU for each run, and how much sooner 8 jobs finish than 1.
+
+Usage: python tests/perf/harness.py
+"""
+
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from support.sweeps import Project
+
+REPEATS = 3
+FILES = 50
+CPU_RUNS = 200
+CPU_TARGET_MS = 30
+SLEEPERS, SLEEP_SECONDS = 32, 2
+SPEED_UP_TARGET = 7
+
+RESULT = json.dumps({"type": "result", "text": "right.py", "usage": {"input_tokens": 9, "output_tokens": 9}})
+
+
+def agent(before=""):
+    return ["/bin/sh", "-c", f'read -r request; {before} echo "$0"', RESULT]
+
+
+def measured(work):
+    """Wall seconds, and CPU seconds of all the processes that it starts."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    work()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.perf_counter() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def sweep(command, runs, jobs):
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(folder)
+        for number in range(FILES - 1):
+            project.write(f"src/package{number % 5}/module{number}.py", f"value = {number}\n" * 300)
+        project.only_files(
+            providers={"mine": {"kind": "command", "command": command}},
+            corpus={"path": "../../..", "commit": project.commit()},
+            seeds=runs,
+        )
+        cost = measured(lambda: project.sweep("--jobs", jobs))
+        assert [record["verdict"] for record in project.records().values()] == ["pass"] * runs
+        return cost
+
+
+def agents_alone():
+    for _ in range(CPU_RUNS):
+        subprocess.run(agent(), input=b"{}\n", capture_output=True, check=True)
+
+
+def main():
+    whole = statistics.median(sweep(agent(), CPU_RUNS, 1)[1] for _ in range(REPEATS))
+    agents = statistics.median(measured(agents_alone)[1] for _ in range(REPEATS))
+    cpu_ms = (whole - agents) / CPU_RUNS * 1000
+    one, eight = (sweep(agent(f"sleep {SLEEP_SECONDS};"), SLEEPERS, jobs)[0] for jobs in (1, 8))
+    rows = [
+        (
+            f"CPU for each of {CPU_RUNS} runs on {FILES} files, start-up included, the agent's left out",
+            f"{cpu_ms:.1f} ms ({cpu_ms / CPU_TARGET_MS:.2f}× the target of {CPU_TARGET_MS} ms)",
+            cpu_ms <= CPU_TARGET_MS,
+        ),
+        (
+            f"8 jobs against 1, {SLEEPERS} agents that sleep {SLEEP_SECONDS} s, start-up included",
+            f"{one / eight:.2f}× sooner ({eight:.1f} s against {one:.1f} s; target {SPEED_UP_TARGET}×)",
+            one / eight >= SPEED_UP_TARGET,
+        ),
+    ]
+    print(f"The harness, on {os.cpu_count()} cores:")
+    for work, result, met in rows:
+        print(f"  {work}: {result}: {'met' if met else 'MISSED'}")
+    return 0 if all(met for *_, met in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,135 @@
+"""A scripted model behind Anthropic's Messages API and OpenAI's Responses API, on loopback.
+
+`mock_model.py SCRIPT LOG ROUND_YAML COMMAND...` serves while COMMAND runs, having put its address in place
+of MOCK_URL in ROUND_YAML. It is a wrapper so that the two can share a network namespace.
+
+SCRIPT is JSON. `calls` is a list of [tool, input]: the model makes those whose tool it was offered (all of
+them with `insist`), one a turn, and then gives `answer`. The first `refusals` requests get `status`.
+"""
+
+import fcntl
+import json
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+ERROR_TYPES = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
+
+
+def offered(request):
+    """The tools in a request, by name. Codex puts them in `tools` or in the input, by the model."""
+    extra = [item for item in request.get("input", ()) if item.get("type") == "additional_tools"]
+    found = {}
+    for tool in (*request.get("tools", ()), *(tool for item in extra for tool in item["tools"])):
+        if tool.get("type") != "namespace":
+            found[tool.get("name") or tool["type"]] = tool
+            continue
+        prefix = "" if tool["name"] == "functions" else f"{tool['name']}__"
+        found |= {prefix + inner["name"]: inner for inner in tool["tools"]}
+    return found
+
+
+def results(request):
+    """What the tools have answered so far, as text."""
+    blocks = [block for message in request.get("messages", ()) for block in message["content"]]
+    found = [block["content"] for block in blocks if isinstance(block, dict) and "tool_use_id" in block]
+    found += [item["output"] for item in request.get("input", ()) if item.get("type", "").endswith("_output")]
+    return [json.dumps(result) for result in found]
+
+
+def messages_events(request, call, answer, turn):
+    usage = {"input_tokens": 100, "cache_creation_input_tokens": 200, "cache_read_input_tokens": 400}
+    message = {"id": f"msg_{turn}", "type": "message", "role": "assistant", "model": request["model"]}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{turn}", "name": call[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+    stop = {"stop_reason": "tool_use" if call else "end_turn"}
+    return [
+        {
+            "type": "message_start",
+            "message": message | {"content": [], "usage": usage | {"output_tokens": 1}},
+        },
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 50}},
+        {"type": "message_stop"},
+    ]
+
+
+def responses_events(request, call, answer, turn):
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
+    if call:
+        namespace, _, name = call[0].rpartition("__")
+        item = {"type": "function_call", "call_id": f"call_{turn}", "name": name}
+        item |= {"arguments": json.dumps(call[1])} | ({"namespace": namespace} if namespace else {})
+    cached = {"cached_tokens": 400, "cache_write_tokens": 200}
+    usage = {"input_tokens": 700, "input_tokens_details": cached, "output_tokens": 50, "total_tokens": 750}
+    return [
+        {"type": "response.created", "response": {"id": f"resp_{turn}"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": f"resp_{turn}", "usage": usage}},
+    ]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        script = self.server.script
+        with self.server.lock:
+            with open(self.server.log, "a") as log:
+                log.write(json.dumps(request | {"authorization": self.headers["Authorization"]}) + "\n")
+            script["refusals"] = script.get("refusals", 0) - 1
+            refused = script["refusals"] >= 0
+        if refused:
+            error = {"type": ERROR_TYPES[script["status"]], "message": "refused by the mock"}
+            self.send(script["status"], "application/json", json.dumps({"type": "error", "error": error}))
+            return
+        calls = [call for call in script["calls"] if script.get("insist") or call[0] in offered(request)]
+        turn = len(results(request))
+        write = messages_events if "messages" in request else responses_events
+        events = write(request, calls[turn] if turn < len(calls) else None, script["answer"], turn)
+        text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        self.send(200, "text/event-stream", text)
+
+    def do_GET(self):
+        self.send(426, "text/plain", "")  # turns Codex from WebSockets to plain requests
+
+    def send(self, status, content_type, text):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+def raise_loopback():
+    """In a new network namespace it starts down."""
+    get_flags, set_flags, up, layout = 0x8913, 0x8914, 1, "16sh22x"
+    with socket.socket() as probe:
+        _, flags = struct.unpack(layout, fcntl.ioctl(probe, get_flags, struct.pack(layout, b"lo", 0)))
+        if not flags & up:
+            fcntl.ioctl(probe, set_flags, struct.pack(layout, b"lo", flags | up))
+
+
+def main(script, log, round_yaml, *command):
+    if sys.platform == "linux":
+        raise_loopback()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.script, server.log, server.lock = json.loads(script), log, threading.Lock()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        config = Path(round_yaml)
+        config.write_text(config.read_text().replace("MOCK_URL", f"http://127.0.0.1:{server.server_port}"))
+        return subprocess.run(command, check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
