@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import Location
+from graphbench.model.secrets import Redactor
 from graphbench.store.jsonfile import line_of_key
 
 M = TypeVar("M", bound=BaseModel)
@@ -49,4 +50,5 @@ def _explain(error: ValidationError) -> tuple[Location, str]:
         return location, "this key is missing"
     template = _PLAIN_WORDS.get(first["type"])
     cause = template.format(**context) if template else first["msg"].replace("Input should be", "expected")
-    return location, f"{cause.replace(' or below 0', '')}; found {reprlib.repr(first['input'])}"
+    found = Redactor().data(first["input"])  # before it is cut short, which would leave the end of a key
+    return location, f"{cause.replace(' or below 0', '')}; found {reprlib.repr(found)}"
