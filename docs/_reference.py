@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.tables import TABLES
 from graphbench.cli import main
-from graphbench.model import config, limits, record, rule, setup, sweep, task
+from graphbench.model import config, freeze, limits, record, rule, setup, sweep, task
 from graphbench.report.findings import CHECKS
 
 
@@ -98,6 +98,7 @@ _SECTIONS: dict[str, Callable[[], str]] = {
     "structured": _keys(task.StructuredOracle),
     "record": _keys(record.RunRecord),
     "order": _keys(sweep.SweepOrder),
+    "freeze": _keys(freeze.Freeze),
 }
 
 

@@ -12,11 +12,13 @@ def command(round_: str | None) -> None:
 
     A round that is incomplete, has an error finding or lacks a section is refused.
     """
+    from graphbench.analysis.checks.check import Subject
     from graphbench.analysis.round import analyse_round
     from graphbench.model.errors import GraphbenchError, display_path
     from graphbench.model.words import counted
     from graphbench.report.findings import round_findings
     from graphbench.report.findings_text import findings_text
+    from graphbench.report.refresh import refresh
     from graphbench.store.freezing import freeze_round
     from graphbench.store.layout import FREEZE_FILE, find_round
 
@@ -33,6 +35,11 @@ def command(round_: str | None) -> None:
     if sealed:
         note(f"{stored.name} is frozen already.")
         return
+    if drift := refresh([Subject(study, analysis, stored.documents)], write=False).drift:
+        cause = "this is not filled in, and could not be after the freeze"
+        raise GraphbenchError(
+            cause, path=drift[0].path, line=drift[0].line, remedy="Run `graphbench refresh`."
+        )
     freeze = freeze_round(stored)
     click.echo(display_path(stored.path / FREEZE_FILE))
     note(f"Froze {stored.name}: {counted(len(freeze.files), 'file')}. Commit the round with its runs.")

@@ -44,6 +44,11 @@ class Block:
     markdown: str
     """The body that it should have. A chart's is whatever its author wants readers of the source to see."""
     stale: bool
+    """Whether its body says something else. An empty one claims nothing, so it is not."""
+
+    @property
+    def needs_refresh(self) -> bool:
+        return self.stale or (bool(self.markdown) and not self.marker.body)
 
 
 def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
@@ -60,7 +65,7 @@ def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
         query.accept()
         write = {"verdict": verdict_markdown, "scope": scope_markdown, "caveats": caveats_markdown}[kind]
         markdown = write(analysis)
-    stale = kind != "chart" and _words(marker.body) != _words(parse_document(markdown).tokens)
+    stale = bool(markdown and marker.body) and _words(marker.body) != _words(parse_document(markdown).tokens)
     if stale and sealed:
         stale = _differs_in_substance(marker, kind, analysis, table)
     metric = query.choice("metric", METRICS)

@@ -47,7 +47,8 @@ class Figure:
         before, after = written[: typed[0].start], written[typed[-1].end :]
         if spelling.text.endswith(")"):
             after = after.removeprefix(")")
-        return f"{before}{spelling.text}{after}"
+        kept = f"{before}{spelling.text}{after}"
+        return kept if self.agrees(kept) else spelling.text  # as when a stray `%` would change its meaning
 
 
 def spell(value: float | str | None, unit: Unit, digits: int | None = None) -> Spelling:

@@ -115,7 +115,7 @@ def _labels(row: PastedRow, columns: Sequence[list[str]]) -> tuple[str, ...]:
 def _differences(cells: dict[str, str], table: Table, row: Row) -> Iterator[str]:
     for name, cell in cells.items():
         if _is_wrong(cell, table, row, name):
-            yield f"{name} is {table.text(row, name, grouped=True)}, not {cell[:60]}"
+            yield f"{name} is {table.text(row, name, grouped=True)}, not {cell}"
 
 
 def _is_wrong(cell: str, table: Table, row: Row, column: str) -> bool:

@@ -74,7 +74,7 @@ def _is_frozen(path: Path, subject: Subject) -> bool:
 def _refresh_document(path: Path, document: Document, prose: Prose, *, write: bool) -> list[Drift]:
     changes = sorted(_changes(path, document, prose), key=lambda change: change[0])
     quoted = [one.analysis for one in prose.numbers if one.stale] + [
-        one.analysis for one in prose.blocks if one.stale
+        one.analysis for one in prose.blocks if one.needs_refresh
     ]
     if damaged := next((one.stored for one in quoted if one.stored.problems), None):
         cause = f"it is left as it is, since some of {damaged.name} cannot be read"
@@ -92,7 +92,7 @@ def _changes(path: Path, document: Document, prose: Prose) -> Iterator[tuple[Edi
             drift = Drift(path, place.line, f"{marker.written} → {number.computed}")
             yield Edit(place.line, place.start, place.line, place.end, text.strip()), drift
     for block in prose.blocks:
-        if block.stale:
+        if block.needs_refresh:
             first, last = block.marker.first_body_line, block.marker.end_line
             # In a quotation or a list item, every line needs what stands before the closing comment.
             margin = re.match(r"[ \t>]*", document.lines[last - 1])

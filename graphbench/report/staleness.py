@@ -47,7 +47,7 @@ def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iter
         marker = number.marker
         yield Finding(
             headline=f"{path.name} has {counted(len(stale), 'number')} that the records contradict",
-            found=f"It says {marker.written[:100]}, but the records give {number.computed[:100]} "
+            found=f"It says {marker.written}, but the records give {number.computed} "
             f"({' '.join(marker.query.split())}).",
             advice=_advice(own, "Run `graphbench refresh`, and see that the sentence still holds."),
             path=path,
@@ -60,10 +60,9 @@ def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iter
 def block_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iterator[Finding]:
     stale = [block for block in prose.blocks if block.stale]
     for block in stale:
-        state = "no longer matches the records" if block.marker.body else "is empty"
         yield Finding(
             headline=f"{path.name} has {counted(len(stale), 'block')} out of date",
-            found=f"The block '{' '.join(block.marker.query.split())}' {state}.",
+            found=f"The block '{' '.join(block.marker.query.split())}' no longer matches the records.",
             advice=_advice(own, "Run `graphbench refresh`."),
             path=path,
             line=block.marker.line,

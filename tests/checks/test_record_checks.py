@@ -39,7 +39,8 @@ def test_a_sound_round_has_no_finding(files):
 
 def test_every_check_of_the_design_is_registered_with_its_severity():
     severities = {code: CHECKS[code].severity for code in CHECKS.names()}
-    errors = "unreadable stated-count stale-number stale-table broken-link modified rule-changed arm-violation secret"
+    errors = "unreadable stated-count stale-number stale-table broken-link"
+    errors += " modified rule-changed arm-violation secret"
     assert {code for code in severities if severities[code] == "error"} == set(errors.split())
     assert len(severities) == 21
     assert all(CHECKS[code].description.endswith(".") for code in severities)
@@ -251,6 +252,7 @@ def test_planned_runs_that_are_absent_but_not_those_left_out(files):
         ("runs/_sweeps/alpha/1/order.json", f'{{\n"env": "{KEY}"}}'),
         ("NOTES.md", f"# Notes\n[a link]({KEY})".encode("utf-16")),
         ("round.yaml", f"format: 1\n{KEY}: 1"),
+        ("round.yaml", f"format: 1\nseeds: {KEY}"),
         ("agent.sh", f"#!/bin/sh\r\nexport K={KEY}\r\n"),
     ],
 )
@@ -259,7 +261,7 @@ def test_a_secret_is_placed_and_never_repeated_or_excused(files, name, content):
     files.write("CORRECTIONS.md", f"- `secret` {name}:2: revoked.")
     [finding] = found(files, "secret")
     assert (finding.path, finding.line, finding.severity) == (path, 2, "error")
-    assert KEY[10:] not in repr(found(files))
+    assert KEY[-9:] not in repr(found(files))
 
 
 def test_a_secret_in_a_linked_file_outside_the_round(files):

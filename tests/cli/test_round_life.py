@@ -144,6 +144,14 @@ def test_freeze_refuses_until_the_fault_is_mended_or_explained(files, code, spoi
     assert errors(files) == []
 
 
+def test_an_empty_block_is_no_error_but_must_be_filled_before_the_freeze(files):
+    files.write("RESULTS.md", f"## Headline\n\n{BLOCKS}## Tables\n\n{BLOCKS}")
+    assert [one.code for one in found(files)] == ["ceiling", "grep-solvable"]
+    done = graphbench("freeze", files.path)
+    assert done.returncode == 1
+    assert "RESULTS.md:3: this is not filled in" in done.stderr
+
+
 def test_new_carries_over_tasks_and_settings_and_no_conclusion(tmp_path):
     files = finished(tmp_path)
     settings = "# Why.\nformat: 1\n{}\n# Enough.\nseeds: 2\n"

@@ -95,6 +95,7 @@ def test_a_query_gives_its_value_and_its_runs(analysed, query, expected, runs):
         ("pass_rate arm=hybrid", "1", "67%"),
         ("pass_rate arm=hybrid", "4/6", "2/3"),
         ("pass_rate arm=hybrid", "only 12% of runs", "only 67% of runs"),
+        ("runs", "0%%", "11"),
         ("total_tokens", "19,001", "19,000"),
         ("total_tokens", "$19,000", "19,000"),
         ("pass_rate arm=hybrid as=interval", "1% (2% to 3%)", "66.7% (20.8% to 93.9%)"),
@@ -153,7 +154,8 @@ def test_a_block_survives_a_formatter_and_not_a_changed_digit(analysed):
 
     fresh = block("").markdown
     assert len(block("").table.rows) == 1
-    assert block("").stale
+    assert block("").needs_refresh
+    assert not block("").stale
     assert not block("\n" + fresh.replace(" |", "    |") + "\n").stale
     assert block(fresh.replace("$0.3000", "$0.3001")).stale
 

@@ -12,7 +12,8 @@ from support.studies import RoundFiles, cost_rule, graphbench
 
 TEXT = (
     "---\ntitle: Café\n---\n\tkept  \n\n**{}**<!-- = runs --> and `{}`<!-- = pass_rate -->\n\n"
-    "> <!-- graphbench: table ratios task=t1 arm=hybrid -->\n{}> <!-- /graphbench -->\n\n`**0**<!-- = runs -->`"
+    "> <!-- graphbench: table ratios task=t1 arm=hybrid -->\n{}> <!-- /graphbench -->\n\n"
+    "`**0**<!-- = runs -->`"
 )
 TABLE = "> | provider | task | arm | ratio |\n> |---|---|---|---:|\n> | alpha | t1 | hybrid | 1.00× |\n"
 STALE, FRESH = TEXT.format("9", "?", "> old\n"), TEXT.format("12", "100%", TABLE)

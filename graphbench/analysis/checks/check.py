@@ -20,6 +20,8 @@ from graphbench.store.scanning import TranscriptScan, scan_transcript
 
 T_contra = TypeVar("T_contra", contravariant=True)
 
+_LONGEST = 1000
+
 
 class Check(Protocol[T_contra]):
     @property
@@ -95,9 +97,14 @@ def labelled(
             benchmark=stored.benchmark if stored else None,
             round=stored.name if stored else None,
             headline=redact(one.headline),
-            found=redact(one.found),
+            found=shortened(redact(one.found)),
             advice=redact(one.advice),
         )
+
+
+def shortened(text: str) -> str:
+    """Cut only what is redacted already: half a key is no longer recognised."""
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST].rsplit(' ', 1)[0]} …"
 
 
 def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:

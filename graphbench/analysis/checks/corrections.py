@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from graphbench.analysis.checks.check import shortened
 from graphbench.documents.document import Document, plain_text
 from graphbench.model.finding import Finding
 from graphbench.model.secrets import Redactor
@@ -13,7 +14,6 @@ _LINES = r"L?[0-9]{1,9}(?: ?[-–] ?L?[0-9]{1,9})?"
 _AT_LINES = rf"(?::|#(?=L)|,? \(?lines? )(?P<lines>{_LINES}(?:(?:, ?| and ){_LINES}(?![\w%]| \w))*)"
 _ANY_LINE = re.compile(r"\.\w{1,8}(?::|#L|,? \(?lines? )[0-9]")
 _ITEM_STARTS = ("list_item_open", "tr_open", "paragraph_open", "heading_open")
-_LONGEST = 600
 
 
 @dataclass
@@ -35,9 +35,7 @@ class Corrections:
         for folder, entries in self._entries.items():
             for entry in entries:
                 if finding.code in entry.codes and _names_place(entry, finding, folder):
-                    explanation = Redactor().text(_explanation(entry, finding.code))
-                    if len(explanation) > _LONGEST:
-                        explanation = f"{explanation[:_LONGEST].rpartition(' ')[0]} …"
+                    explanation = shortened(Redactor().text(_explanation(entry, finding.code)))
                     return replace(finding, severity="caveat", blocks_freeze=False, correction=explanation)
         return finding
 

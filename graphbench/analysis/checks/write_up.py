@@ -25,7 +25,8 @@ SECTIONS: Mapping[str, Mapping[str, str]] = {
 }
 """By document, each section's usual title and what a heading must hold to count as it."""
 
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+# A block's comment is content: the site fills it in.
+_COMMENT = re.compile(r"<!--(?!\s*graphbench\s*:).*?(?:-->|\Z)", re.DOTALL)
 
 
 @check("error", "A link or an anchor that leads nowhere.")
