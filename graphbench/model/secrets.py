@@ -113,6 +113,7 @@ _HOMES = (
     # Claude Code names a project's folder after its path, with hyphens for slashes.
     ("/-(?:Users|home)-", r"/-(?:Users|home)-\w{1,64}", "/~"),
 )
+_ANY_HOME = "|".join(hint for hint, _, _ in _HOMES)
 _SHORT = 200
 
 
@@ -229,6 +230,8 @@ def _marked(text: str, spans: list[tuple[int, int]]) -> str:
 
 def _without_homes(text: str) -> str:
     searchable = _searchable(text)
+    if not _searcher(_ANY_HOME)(searchable):
+        return text
     for hint, pattern, replacement in _HOMES:
         if _searcher(hint)(searchable):
             text = re.sub(pattern, replacement, text)

@@ -17,11 +17,8 @@ class ArmColours:
     @classmethod
     def of(cls, rounds: Iterable[StoredRound]) -> Self:
         """In order of first appearance, so that a new round leaves the colours of the earlier ones alone."""
-        seen = list(dict.fromkeys(arm for stored in rounds for arm in arms_of(stored)))
-        others = (arm for arm in seen if arm not in DEFAULT_ARMS)
         # The default arms have the same colours in every study.
-        first = [arm if arm in seen else next(others, "") for arm in DEFAULT_ARMS]
-        return cls((*first, *others))
+        return cls(tuple(dict.fromkeys((*DEFAULT_ARMS, *(arm for one in rounds for arm in arms_of(one))))))
 
     def css_class(self, arm: str) -> str:
         """The class that sets `--gb-arm`."""

@@ -55,8 +55,8 @@ def log_scale(values: Iterable[float], unit: Unit) -> Scale:
     low, high = min(positive) / 1.15, max(positive) * 1.15
     if 0 in known:
         low /= 3  # so that a zero at the edge stands apart from the smallest value
-    if high / low < 4:
-        spare = math.sqrt(4.4 * low / high)
+    if high / low < 6:  # Any less might hold only one tick.
+        spare = math.sqrt(6 * low / high)
         low, high = low / spare, high * spare
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     every = math.ceil(len(powers) / _MOST_TICKS)

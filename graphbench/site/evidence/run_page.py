@@ -1,7 +1,7 @@
 """The page of one run."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -83,7 +83,10 @@ class RunPage:
 
     def figures(self) -> Iterator[Figure]:
         own = next(cell for cell in self.cells if cell.cell == self.run.key.cell)
-        others = [("its cell", own), *((c.cell.arm, c) for c in self.cells if c.is_baseline and c is not own)]
+        others = [
+            ("its cell's", own),
+            *((c.cell.arm, c) for c in self.cells if c.is_baseline and c is not own),
+        ]
         for name, label, unit in _FIGURES:
             value = self.run.measures[name]
             comparable = None if self.run.outcome == "error" else value
@@ -100,42 +103,49 @@ class RunPage:
         start = max(0, min(before - _SEEDS_LISTED // 2, len(cell.runs) - _SEEDS_LISTED))
         return cell.runs[start : start + _SEEDS_LISTED]
 
-    def oracle_items(self) -> list[OracleItem]:
-        """What the oracle looks for and what it found, the faults first."""
+    def oracle_items(self) -> tuple[list[OracleItem], list[OracleItem]]:
+        """What departs from the oracle's expectations, and what meets them."""
         grade, oracle = self.grade, self.oracle
         if grade is None or oracle is None:
-            return []
+            return [], []
         wanted = oracle.structured.ground_truth.answer if oracle.structured else ()
         unwanted: tuple[str, ...] = ()
         if oracle.grep:
             wanted, unwanted = oracle.grep.must_include, oracle.grep.must_not_include
         missing, forbidden = set(grade.missing), set(grade.forbidden)
-        by_status = {
+        faults = {
             "missing": grade.missing,
             "forbidden": grade.forbidden,
             "extra": [item for item in grade.extra if item not in forbidden],
+        }
+        met = {
             "found": [item for item in wanted if item not in missing],
             "absent": [item for item in unwanted if item not in forbidden],
         }
-        return [OracleItem(status, item) for status, items in by_status.items() for item in items]
+        return _items(faults), _items(met)
 
     def answer_marks(self) -> dict[str, str]:
-        marked = ("found", "forbidden", "extra")
-        return {item.text: item.status for item in self.oracle_items() if item.status in marked}
+        faults, met = self.oracle_items()
+        return {item.text: item.status for item in met + faults if item.status not in ("missing", "absent")}
 
     def tools(self) -> list[ToolUse]:
         """Those offered and those used, the most used first. The spellings of a graph tool are one tool."""
         names, record = self.layout.names, self.record
         listed = self.digest.tools_offered if self.digest else None
         counts: Counter[tuple[str, ToolKind]] = Counter()
-        for tool in (*(record.allowed_tools or listed or ()), *(record.tool_calls or ())):
-            counts[names.graph_tool(tool) or tool, names.kind(tool)] = 0
+        for tool in record.allowed_tools or listed or ():
+            if "*" not in tool:
+                counts[names.graph_tool(tool) or tool, names.kind(tool)] = 0
         for tool, count in (record.tool_calls or {}).items():
             counts[names.graph_tool(tool) or tool, names.kind(tool)] += count
         return [
             ToolUse(name, kind, None if record.tool_calls is None else count)
             for (name, kind), count in sorted(counts.items(), key=lambda item: (-item[1], item[0][::-1]))
         ]
+
+    def tool_patterns(self) -> list[str]:
+        """Format 0 may offer a whole family, such as `orbit.graph.*`."""
+        return [tool for tool in self.record.allowed_tools or () if "*" in tool]
 
     def details(self) -> list[tuple[str, object]]:
         record = self.record
@@ -178,6 +188,10 @@ def run_pages(view: RoundView) -> Iterator[RunPage]:
             transcript_path=transcript,
             transcript_state=signature(transcript) if transcript else None,
         )
+
+
+def _items(by_status: Mapping[str, Sequence[str]]) -> list[OracleItem]:
+    return [OracleItem(status, item) for status, items in by_status.items() for item in items]
 
 
 def _checks(view: RoundView, run: StoredRun) -> tuple[Check, ...]:

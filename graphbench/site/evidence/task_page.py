@@ -56,6 +56,10 @@ class TaskPage:
     next: Neighbour | None
 
     @property
+    def shows_calls(self) -> bool:
+        return any(detail.calls for detail in self.details.values())
+
+    @property
     def scripted(self) -> bool:
         return any(detail.record.scripted for detail in self.details.values())
 

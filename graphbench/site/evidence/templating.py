@@ -11,7 +11,7 @@ from graphbench.model.secrets import Redactor
 from graphbench.report.text import counted
 from graphbench.site.addresses import ASSETS
 from graphbench.site.charts.scales import compact
-from graphbench.site.evidence import text
+from graphbench.site.evidence import steps, text
 from graphbench.site.evidence.notices import SCRIPTED_NOTICE
 
 
@@ -21,20 +21,25 @@ def render(template: str, redactor: Redactor, **values: Any) -> str:
 
 @lru_cache(maxsize=4)
 def _environment(redactor: Redactor) -> jinja2.Environment:
-    def redact(value: Any) -> Any:
-        # Markup is ours: an address, or text that has been through the redactor.
-        return redactor.text(value) if type(value) is str else value
+    def printed(value: Any) -> Any:
+        # Markup is ours: an address, or text that has been redacted and escaped.
+        return value if type(value) is Markup or type(value) is int else text.label(str(value), redactor)
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("graphbench.site.evidence"),
-        autoescape=True,
-        finalize=redact,
+        # `printed` escapes instead, at a third of the cost. So the result of a macro needs `| safe`.
+        autoescape=False,
+        finalize=printed,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"assets": Markup(ASSETS), "scripted_notice": SCRIPTED_NOTICE}
+    environment.globals |= {
+        "assets": Markup(ASSETS),
+        "heavy_chars": steps.HEAVY_CHARS,
+        "scripted_notice": SCRIPTED_NOTICE,
+    }
     environment.filters |= {
         "compact": compact,
         "counted": counted,
@@ -42,6 +47,9 @@ def _environment(redactor: Redactor) -> jinja2.Environment:
         "ratio": lambda value: format_value(value, Unit.RATIO, grouped=True),
         "seconds": lambda value: format_value(value, Unit.SECONDS, grouped=True),
         "usd": lambda value: format_value(value, Unit.USD, grouped=True),
-        "long_text": lambda value, marks=None: text.highlighted(value, redactor, marks),
+        "verbatim": lambda value: Markup(text.verbatim(value, redactor)),
+        "prose": lambda value, marks=None: Markup(text.prose(value, redactor, marks)),
+        "folded": lambda value, what: Markup(text.folded(value, what, redactor, room=2)),
+        "sequence": lambda calls, page, names: steps.sequence(calls, page, names, redactor),
     }
     return environment

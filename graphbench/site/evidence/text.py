@@ -1,43 +1,64 @@
 """Agents' and users' text as HTML: redacted, then cut, then escaped."""
 
+import html
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
-
-from markupsafe import Markup, escape
+from functools import lru_cache
+from typing import Any
 
 from graphbench.model.secrets import MARK, Redactor
+from graphbench.report.text import counted
 
 LONGEST = 30_000
 """Characters shown of one text."""
+_LABEL_CHARS = 200
 _HEAD, _TAIL = 18_000, 8_000
 _FOLD_LINES, _FOLD_CHARS = 6, 600
-_PREVIEW_CHARS = 240
+_PREVIEW_LINES, _PREVIEW_CHARS = 3, 240
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_CODE_SPAN = re.compile(r"(?<!`)`(?:[^`<\n]|<mark [^`<]*</mark>){1,300}`(?!`)")
 _SHOWN_MARK = f'<mark class="redacted">{MARK}</mark>'
 
 
-class Block(NamedTuple):
-    html: Markup
-    preview: Markup | None
-    """Its start, when it is long enough to fold."""
-    lines: int
+def label(text: str, redactor: Redactor) -> str:
+    """A name or a sentence, safe in an element and in an attribute."""
+    return (_short_label if len(text) < _LABEL_CHARS else _label)(text, redactor.patterns)
 
 
-def block(text: str, redactor: Redactor) -> Block:
+def _label(text: str, patterns: tuple[str, ...]) -> str:
+    return html.escape(Redactor(patterns).text(text))
+
+
+_short_label = lru_cache(maxsize=8192)(_label)
+
+
+def verbatim(text: str, redactor: Redactor) -> str:
+    return _cut(_clean(text, redactor), {})
+
+
+def prose(text: str, redactor: Redactor, marks: Mapping[str, str] | None = None) -> str:
+    """With code spans set as code. Their backticks stay: this is the text that was graded.
+
+    `marks` gives a CSS class for each substring to mark.
+    """
+    needles = {redactor.text(needle): css for needle, css in (marks or {}).items() if needle}
+    return _CODE_SPAN.sub(lambda span: f"<code>{span[0]}</code>", _cut(_clean(text, redactor), needles))
+
+
+def folded(text: str, what: str, redactor: Redactor, *, room: int = 1) -> str:
+    """A block that shows only its start when it is long. `room` multiplies how much that is."""
     text = _clean(text, redactor)
     lines = text.count("\n") + 1
-    is_long = lines > _FOLD_LINES or len(text) > _FOLD_CHARS
-    preview = _escaped("\n".join(text[:_PREVIEW_CHARS].split("\n")[:3])) if is_long else None
-    return Block(_cut(text, {}), preview, lines)
-
-
-def highlighted(text: str, redactor: Redactor, marks: Mapping[str, str] | None = None) -> Markup:
-    """`marks` gives a CSS class for each substring to mark."""
-    needles = {redactor.text(needle): css for needle, css in (marks or {}).items() if needle}
-    return _cut(_clean(text, redactor), needles)
+    if lines <= room * _FOLD_LINES and len(text) <= room * _FOLD_CHARS:
+        return f'<pre class="{what}">{_escaped(text)}</pre>'
+    start = "\n".join(text[: room * _PREVIEW_CHARS].split("\n")[: room * _PREVIEW_LINES])
+    return (
+        f'<details class="fold {what}"><summary><span class="preview">{_escaped(start)}</span> '
+        f'<span class="more">{what}, {counted(lines, "line")}</span></summary>'
+        f'<pre tabindex="0">{_cut(text, {})}</pre></details>'
+    )
 
 
 def input_text(value: Any, redactor: Redactor) -> str:
@@ -61,23 +82,23 @@ def _clean(text: str, redactor: Redactor) -> str:
     return redactor.text(text).replace("\0", "␀").strip("\n")
 
 
-def _cut(text: str, marks: Mapping[str, str]) -> Markup:
+def _cut(text: str, marks: Mapping[str, str]) -> str:
     if len(text) <= LONGEST:
         return _marked(text, marks)
-    note = Markup(f'<span class="cut">{len(text) - _HEAD - _TAIL:,} characters cut here</span>')
+    note = f'<span class="cut">{len(text) - _HEAD - _TAIL:,} characters cut here</span>'
     return _marked(text[:_HEAD], marks) + note + _marked(text[-_TAIL:], marks)
 
 
-def _marked(text: str, marks: Mapping[str, str]) -> Markup:
+def _marked(text: str, marks: Mapping[str, str]) -> str:
     present = sorted((needle for needle in marks if needle in text), key=len, reverse=True)
     if not present:
         return _escaped(text)
     pieces = re.split(f"({'|'.join(map(re.escape, present))})", text)
-    return Markup("").join(
-        Markup('<mark class="{}">{}</mark>').format(marks[piece], piece) if index % 2 else _escaped(piece)
+    return "".join(
+        f'<mark class="{marks[piece]}">{_escaped(piece)}</mark>' if index % 2 else _escaped(piece)
         for index, piece in enumerate(pieces)
     )
 
 
-def _escaped(text: str) -> Markup:
-    return Markup(str(escape(text)).replace(MARK, _SHOWN_MARK))
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False).replace(MARK, _SHOWN_MARK)

@@ -16,7 +16,7 @@ from graphbench.analysis.units import is_unknown
 from graphbench.model.finding import Finding
 from graphbench.model.record import Cell, Outcome, RunKey, Selection
 from graphbench.model.secrets import Redactor
-from graphbench.model.tools import ToolKind, ToolNames
+from graphbench.model.tools import ToolNames
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
 from graphbench.site.evidence.chrome import Chrome
@@ -48,9 +48,6 @@ class Layout:
     tables: Markup
     tasks: Markup
     explorer: Markup
-
-    def kind(self, call: CallDigest) -> ToolKind:
-        return "graph" if call.graph_tools else self.names.kind(call.tool)
 
 
 class RunView(NamedTuple):

@@ -1,0 +1,235 @@
+"""What readers do, on a made-up study and on the Orbit study. One file, so that each site is built once."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from graphbench.analysis.round import analyse_study
+from graphbench.report.findings import round_findings
+from graphbench.site.addresses import RoundAddresses
+
+ROWS = "#runs tbody tr"
+
+
+def shown_runs(page):
+    expect(page.locator("#runs.ready")).to_be_attached()
+    return page.locator(ROWS).evaluate_all(
+        "rows => rows.map(row => JSON.parse(row.dataset.labels).at(-1)[0])"
+    )
+
+
+def go_within_explorer(page, address):
+    """As the back button does: quicker than loading the page again."""
+    query = address.partition("?")[2]
+    page.evaluate(
+        "query => { history.pushState(null, '', `?${query}`); dispatchEvent(new Event('popstate')) }", query
+    )
+
+
+def test_from_the_verdict_to_a_transcript_in_two_clicks(site, open_page):
+    page = open_page(site.round)
+    expect(page.locator("#verdict")).to_be_visible()
+    page.locator("table a", has_text="12.43×").first.click()
+    expect(page.locator(ROWS)).to_have_count(6)
+    expect(page.locator("#summary")).to_contain_text("12.43×")
+    page.locator(ROWS, has_text="graph-only").first.get_by_role("link").click()
+    expect(page).to_have_url(site.round + site.run)
+    expect(page.locator(".call.graph").first).to_be_visible()
+
+    fold = page.locator("details.result").first
+    expect(fold.locator("pre")).to_be_hidden()
+    fold.locator("summary").click()
+    expect(fold.locator("pre")).to_be_visible()
+    page.keyboard.press("n")
+    expect(page).to_have_url(site.round + site.run.replace("1.html", "2.html"))
+
+
+def test_from_a_chart_to_its_runs_and_from_a_task_to_one_call(site, open_page):
+    page = open_page(site.round)
+    page.locator(".gb-chart-ratios svg a", has_text="12.43×").locator("circle").click()
+    expect(page.locator(ROWS)).to_have_count(6)
+    page.go_back()
+    page.locator(".gb-chart-ratios").get_by_role("link", name=site.task, exact=True).first.click()
+    page.locator(".arms section", has_text="12.43×").locator(".sequence a").nth(2).click()
+    expect(page).to_have_url(f"{site.round}{site.run}#call-3")
+    expect(page.locator("#call-3")).to_be_in_viewport()
+    expect(page.locator("#call-3 details:not([open])")).to_have_count(0)
+
+
+def test_filters_and_order_live_in_the_address(site, open_page):
+    page = open_page(f"{site.round}runs/")
+    expect(page.locator("#count")).to_have_text(f"{site.runs} runs")
+    for menu, value in (("Provider", site.provider), ("Arm", "graph-only"), ("Arm", "hybrid")):
+        page.locator("#filters summary", has_text=menu).click()
+        page.locator(f'#filters input[value="{value}"]').check()
+        page.keyboard.press("Escape")
+    page.get_by_role("button", name="Tokens").click()
+    expect(page).to_have_url(
+        f"{site.round}runs/?provider={site.provider}&arm=graph-only&arm=hybrid&sort=-total_tokens"
+    )
+    before = shown_runs(page)
+    tokens = [
+        int(text.replace(",", "")) for text in page.locator(f"{ROWS} td:nth-child(5)").all_inner_texts()
+    ]
+    assert len(before) == site.runs // 3
+    assert tokens == sorted(tokens, reverse=True) and tokens[0] > tokens[-1]
+
+    page.reload()
+    assert shown_runs(page) == before
+    expect(page.locator('#filters input[value="hybrid"]')).to_be_checked()
+    page.go_back()
+    page.go_back()
+    expect(page.locator(ROWS)).to_have_count(site.runs // 6)
+    page.get_by_role("button", name="Clear all").click()
+    page.get_by_label("Filter by name").fill(f"{site.task.upper()} no-graph")
+    expect(page.locator(ROWS)).to_have_count(6)
+
+
+def test_rows_and_findings_lead_to_exactly_their_runs(site, open_page):
+    study = analyse_study(site.study)
+    analysis, addresses = study.rounds[-1], RoundAddresses("")
+    page = open_page(f"{site.round}runs/")
+
+    def selected(selection):
+        go_within_explorer(page, addresses.explorer(selection))
+        return sorted(shown_runs(page))
+
+    for name in ("primary", "models"):
+        for row in analysis.table(name).rows:
+            assert len(selected(row.selection)) == row.values["runs"], row.selection
+    for row in analysis.table("failures").rows:
+        assert selected(row.selection) == ["{provider}/{arm}/{task}/{seed}".format(**row.values)]
+    named = {}
+    for finding in round_findings(study, analysis):
+        named.setdefault(finding.code, set()).update(finding.runs)
+    assert any(named.values())
+    for code, runs in named.items():
+        assert selected({"finding": (code,)}) == sorted(runs)
+    records = [run.record for run in analysis.stored.runs]
+    searched = [
+        r.name
+        for r in records
+        if any(
+            tool.endswith(("graph_search", "__search", ".search")) and "graph" in tool
+            for tool in r.tool_calls
+        )
+    ]
+    assert selected({"tool": ("search",)}) == sorted(searched)
+    assert selected({"run": (records[0].name, records[-1].name)}) == [records[0].name, records[-1].name]
+    assert selected({"task": ()}) == selected({"arm": ("no such arm",)}) == []
+
+
+def test_a_long_list_comes_in_two_steps_and_unknowns_sort_last(browser, made_up, open_page):
+    page = open_page(f"{made_up.url}benchmarks/graph/v2/runs/")
+    expect(page.locator(ROWS)).to_have_count(200)
+    page.get_by_role("button", name="Show all 210 runs").click()
+    expect(page.locator(ROWS)).to_have_count(210)
+    for order in ("total_tokens", "-total_tokens"):
+        page.goto(f"{made_up.round}runs/?sort={order}")
+        assert shown_runs(page)[-1] == "alpha/hybrid/t1/2"
+
+
+def test_without_javascript_the_explorer_is_a_full_table(site, open_page):
+    page = open_page(f"{site.round}runs/?arm=hybrid", java_script_enabled=False)
+    expect(page.locator(f"{ROWS}:visible")).to_have_count(site.runs)
+    page.goto(site.round + site.run)
+    page.locator("details.result summary").first.click()
+    expect(page.locator("details.result pre").first).to_be_visible()
+
+
+def test_search_works_from_a_run_page(site, open_page):
+    page = open_page(site.round + site.run)
+    page.get_by_label("Search the site").fill("utilization")
+    page.keyboard.press("Enter")
+    expect(page.locator(".md-search-result__link[href*=METHOD]").first).to_be_visible()
+
+
+def test_the_theme_follows_the_reader_both_ways(site, open_page):
+    page = open_page(site.round, color_scheme="light")
+    body, colours = page.locator("body"), "element => getComputedStyle(element).backgroundColor"
+    page.get_by_title("Switch to dark mode").click()
+    expect(body).to_have_attribute("data-md-color-scheme", "slate")
+    dark, header = body.evaluate(colours), page.locator("header.md-header").evaluate(colours)
+
+    page.goto(site.round + site.run)
+    expect(body).to_have_css("background-color", dark)
+    expect(page.locator("header.top")).to_have_css("background-color", header)
+    page.get_by_role("button", name="Switch theme").click()
+    expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_title("Switch to dark mode")).to_be_visible()
+    expect(body).to_have_attribute("data-md-color-scheme", "default")
+
+
+def test_run_pages_open_from_disk(site, open_page):
+    page = open_page((site.folder / "benchmarks/graph/v3" / site.run).as_uri())
+    expect(page.locator(".call.graph").first).to_have_css("border-left-width", "3px")
+    page.get_by_role("link", name="Runs", exact=True).click()
+    page.get_by_label("Filter by name").fill(site.task)
+    expect(page.locator(ROWS)).to_have_count(18)
+
+
+def test_what_an_agent_planted_is_text_and_a_redaction_mark(browser, made_up, open_page):
+    page = open_page(made_up.round + made_up.run)
+    expect(page.locator("#call-2")).to_contain_text(
+        "<script>document.title = 'ran'</script> {{ 7*7 }} [redacted]"
+    )
+    expect(page).to_have_title(re.compile("^beta/graph-only/t1/1"))
+    assert [
+        path for path in made_up.folder.rglob("*.*") if path.is_file() and b"Zx9Q" in path.read_bytes()
+    ] == []
+
+
+def test_a_json_reply_is_indented_without_being_changed(browser, made_up, open_page):
+    reply = open_page(f"{made_up.round}{made_up.run}#call-1").locator("#call-1 .result pre")
+    expect(reply).to_contain_text('"id": 12345678901234567890,')
+    assert reply.text_content().startswith('{\n  "hits": [\n    {\n')
+    assert "a, {b}: " * 90 in reply.text_content()
+
+
+def test_no_page_scrolls_sideways_on_a_phone(site, open_page):
+    page = open_page(site.url, width=390)
+    folder = site.folder / "benchmarks/graph/v3"
+    own = [*sorted(folder.glob("tasks/*-*.html"))[:3], *sorted(folder.glob("runs/*/hybrid/*/2.html"))[:3]]
+    paths = ["../../", "", "tables/", "tasks/", "METHOD/", "runs/", f"{site.run}#call-3"]
+    widths = {}
+    for path in [*paths, *(file.relative_to(folder).as_posix() for file in own)]:
+        page.goto(site.round + path)
+        widths[path] = page.evaluate("document.documentElement.scrollWidth")
+    assert {path: width for path, width in widths.items() if width > 390} == {}
+
+
+# axe takes seconds on a page, so the two sites share out the widths and themes.
+@pytest.mark.parametrize(
+    ("site", "width", "scheme"),
+    [("made_up", 390, "dark"), ("made_up", 1280, "light"), ("real", 1280, "dark")],
+    indirect=["site"],
+)
+def test_no_serious_axe_finding(site, open_page, axe, width, scheme):
+    page = open_page(site.url, width=width, color_scheme=scheme)
+    faults = []
+    for path in ["../../", "", f"runs/?task={site.task}", f"tasks/{site.task}.html", f"{site.run}#call-1"]:
+        page.goto(site.round + path)
+        expect(page.locator("body")).to_have_attribute(
+            "data-md-color-scheme", {"dark": "slate", "light": "default"}[scheme]
+        )
+        page.add_script_tag(path=axe)
+        for found in page.evaluate(
+            "axe.run({resultTypes: ['violations']}).then(result => result.violations)"
+        ):
+            if found["impact"] in ("serious", "critical"):
+                faults.append(f"{path}: {found['id']}: {[node['html'][:120] for node in found['nodes'][:3]]}")
+    assert faults == []
+
+
+def test_every_run_of_the_orbit_study_has_a_page(browser, real):
+    records = {
+        path.relative_to(real.study).with_suffix("")
+        for path in real.study.glob("graph/*/runs/[!_]*/*/*/?.json")
+    }
+    pages = {
+        path.relative_to(real.folder / "benchmarks").with_suffix("")
+        for path in real.folder.glob("*/graph/*/runs/*/*/*/*.html")
+    }
+    assert pages == records and len(pages) == 450

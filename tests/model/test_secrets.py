@@ -1,0 +1,179 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.secrets import MARK, Redactor, find_secrets
+
+redact = Redactor().text
+
+
+def random_looking(length):
+    return ("Ab3dE6gH9jK2mN5pQ8sT1vW4yZ7" * 9)[:length]
+
+
+DASHES = "-" * 5
+PEM_LINES = [
+    f"{DASHES}BEGIN RSA PRIVATE KEY{DASHES}",
+    *[random_looking(64)] * 3,
+    "Qw==",
+    f"{DASHES}END RSA PRIVATE KEY{DASHES}",
+]
+KEYS = [
+    ("Anthropic API key", "sk-" + "ant-api03-" + random_looking(50) + "_-" + random_looking(43)),
+    ("OpenAI API key", "sk-" + "proj-" + random_looking(9) + "_" + random_looking(90)),
+    ("API key", "sk-" + random_looking(48)),
+    ("API key", "sk-" + "or-v1-" + random_looking(64)),
+    ("API key", "gsk_" + random_looking(52)),
+    ("GitHub token", "ghp_" + random_looking(36)),
+    ("GitHub token", "github_" + "pat_" + random_looking(22) + "_" + random_looking(59)),
+    ("GitLab token", "glpat-" + random_looking(20)),
+    ("AWS access key", "AKIA" + random_looking(16).upper()),
+    ("Google API key", "AIza" + random_looking(35)),
+    ("Google OAuth token", "ya29." + random_looking(80)),
+    ("Slack token", "xoxb-" + "1234567890-" + random_looking(24)),
+    ("Stripe key", "sk_" + "live_" + random_looking(24)),
+    ("Hugging Face token", "hf_" + random_looking(34)),
+    ("npm token", "npm_" + random_looking(36)),
+    ("PyPI token", "pypi-" + "AgE" + random_looking(70)),
+    (
+        "JSON Web Token",
+        ".".join(["eyJ" + random_looking(17), "eyJ" + random_looking(30), random_looking(43)]),
+    ),
+    ("private key", "\n".join(PEM_LINES)),
+]
+each_key = pytest.mark.parametrize(("kind", "key"), KEYS, ids=[kind for kind, _ in KEYS])
+
+
+@each_key
+def test_a_key_is_found_once_with_its_place_and_hidden_whole(kind, key):
+    text = f"first\nuse {key} here"
+    [secret] = find_secrets(text)
+    assert (secret.kind, secret.line, text[secret.start : secret.end]) == (kind, 2, key)
+    assert redact(text) == f"first\nuse {MARK} here"
+
+
+@each_key
+@pytest.mark.parametrize("before", ["\n", "\t", "é ", "«", "\x1b[31m", "x=", "?k%3D", "\ud83d "])
+def test_a_key_is_found_behind_escapes_and_in_stored_json(kind, key, before):
+    for text in (before + key, json.dumps(before + key), json.dumps(json.dumps(before + key))):
+        assert [secret.kind for secret in find_secrets(text)] == [kind]
+        assert key[-12:] not in redact(text)
+    assert json.loads(redact(json.dumps({"a": before + key, "b": 1}))) == {"a": before + MARK, "b": 1}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "task-as-source-of-truth",
+        "task-ant-colony-optimisation-benchmark",
+        "disk-" + random_looking(30),
+        "sk-learn-is-a-library-for-machine-learning",
+        "export ANTHROPIC_API_KEY=$ANTHROPIC_API_KEY",
+        'let token = lexer.next_token_with_lookahead_2();  "input_tokens": 1234567890123456',
+        '"cache_key": "' + random_looking(32) + '"',
+        "Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
+        f'if line.starts_with("{PEM_LINES[0]}") {{',
+        "commit 3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d",
+        "src/home/index.ts https://example.org/home/news ../Users/list.py",
+        "https://example.org:8080/a@b",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert find_secrets(text) == []
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "Authorization: Bearer {}",
+        "postgres://me:{}@db/x",
+        "MY_SERVICE_KEY={}",
+        '{{"apiKey": "{}"}}',
+        "password: {}",
+    ],
+)
+def test_a_guess_from_context_is_hidden_but_fails_no_check(template):
+    text = template.format(random_looking(28))
+    assert redact(text) == template.format(MARK)
+    assert find_secrets(text) == []
+
+
+def test_a_private_key_is_hidden_with_line_numbers_or_without_its_end():
+    numbered = "\n".join(f"{number:6}\t{line}" for number, line in enumerate(PEM_LINES, 1))
+    assert redact(numbered + "\nafter") == f"     1\t{MARK}\nafter"
+    assert redact("\n".join(PEM_LINES[:3]) + "\n... cut") == f"{MARK}\n... cut"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("/Users/ann/code/a.rs:3", "~/code/a.rs:3"),
+        ("cd /home/josé.p && ls /home/ann.", "cd ~ && ls ~."),
+        ("file:///home/ann/x -I/home/ann/include", "file://~/x -I~/include"),
+        ("${HOME:-/home/ann}", "${HOME:-~}"),
+        (r'"a\n/Users/ann/x"', r'"a\n~/x"'),
+        (r'"\/home\/ann\/x"', r'"~\/x"'),
+        (r"C:\Users\Ann Lee\code", r"~\code"),
+        (r'"C:\\Users\\ann\\code"', r'"~\\code"'),
+        ("/mnt/c/Users/ann/code", "/mnt/c~/code"),
+        (".claude/projects/-Users-ann-code-app/1.txt", ".claude/projects/~-code-app/1.txt"),
+    ],
+)
+def test_home_folders_lose_the_user_name(text, expected):
+    assert redact(text) == expected
+
+
+def test_own_patterns_hide_their_matches_and_cannot_split_a_key():
+    redactor = Redactor(("(?i)acme", "api03", "x*"))
+    assert redactor.text(f"ACME's {KEYS[0][1]}.") == f"{MARK}'s {MARK}."
+
+
+def test_a_bad_pattern_is_named():
+    with pytest.raises(GraphbenchError, match=r"pattern 'a\(' is not a regular expression"):
+        Redactor(("a(",))
+
+
+def test_data_is_redacted_in_keys_and_values_and_loses_no_entry():
+    value = {"/home/ann": 1, "/home/bob": [KEYS[0][1], None], "auth_token": random_looking(30), "n": 2.5}
+    assert Redactor().data(value) == {"~": 1, "~ (2)": [MARK, None], "auth_token": MARK, "n": 2.5}
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "sk-",
+        "ask-ant-",
+        "eyJ",
+        "-eyJaaaaaaaaa",
+        "://a:",
+        "token=a",
+        "Bearer ",
+        "/home/",
+        "C:\\Users\\",
+        "AKIA",
+        PEM_LINES[0] + "a" * 40,
+    ],
+)
+def test_a_megabyte_of_near_misses_is_read_to_its_end(unit):
+    # Quadratic matching would take hours here. The keys make the patterns run over the whole line.
+    keys = [key for kind, key in KEYS if kind.startswith(("Anthropic", "AWS", "JSON", "private"))]
+    text = unit * (1_000_000 // len(unit)) + f'" {" ".join(keys)} token={random_looking(20)} a://b:c@d'
+    assert redact(text).endswith(f"{' '.join([MARK] * len(keys))} token={MARK} a://b:{MARK}@d")
+
+
+@given(st.text(), st.sampled_from(KEYS), st.text())
+def test_no_surrounding_text_lets_a_key_through(before, known, after):
+    _, key = known
+    redacted = redact(f"{before} {key} {after}")
+    assert key not in redacted
+    assert find_secrets(redacted) == []
+
+
+def test_the_orbit_study_holds_no_secret(orbit):
+    files = [path for path in (orbit / "benchmarks").rglob("*") if path.is_file()]
+    assert len(files) > 900
+    assert [path for path in files if find_secrets(path.read_text(encoding="utf-8"))] == []
