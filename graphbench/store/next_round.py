@@ -134,7 +134,7 @@ def _write_settings(path: Path, source: YamlFile | None) -> None:
 def _without_decision(source: YamlFile) -> str:
     """Cut from the text, which keeps the comments."""
     lines = read_text(source.path).split("\n")
-    start = source.line("decision")
+    start = source.lines.get(("decision",))
     if start is None:
         return "\n".join(lines)
     later = (line for key, line in source.lines.items() if len(key) == 1 and line > start)
