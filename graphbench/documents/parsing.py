@@ -38,7 +38,8 @@ class _PlacedInlineParser(ParserInline):
 @functools.cache
 def markdown_parser() -> MarkdownIt:
     # Not the `gfm-like` presets: they take `aggregate.py` and `METHOD.md` for web addresses.
-    parser = MarkdownIt("commonmark")
+    # The preset drops whatever lies more than 20 levels deep, which a list reaches in ten.
+    parser = MarkdownIt("commonmark", {"maxNesting": 60})
     parser.inline.__class__ = _PlacedInlineParser
     return parser.use(gfm_plugin)
 

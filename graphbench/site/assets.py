@@ -59,6 +59,8 @@ class AssetFile(File):
         self.generated_by = "graphbench"
         self._asset = asset
         self._shelf = shelf
+        self.delegated = False
+        """Whether a worker writes it, so that MkDocs need not."""
 
     def is_documentation_page(self) -> bool:
         return False
@@ -83,10 +85,13 @@ class AssetFile(File):
         self.content_bytes = value.encode()
 
     def copy_file(self, dirty: bool = False) -> None:
+        if not self.delegated:
+            self.write()
+
+    def write(self) -> None:
         destination = Path(self.abs_dest_path)
         destination.parent.mkdir(parents=True, exist_ok=True)
-        if dirty:
-            destination.unlink(missing_ok=True)  # Writing through a link would change the shelf's copy.
+        destination.unlink(missing_ok=True)  # After --dirty it may be a link to the shelf's copy.
         if self._shelf is None or self._asset.key is None:
             destination.write_bytes(self._asset.content())
         else:

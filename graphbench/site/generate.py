@@ -103,6 +103,7 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
         section=whole.section,
         fill_markers=partial(_fill_markers, publication),
         self_contained=options.self_contained,
+        builds_once=builds_once,
     )
     _report(publication)
 

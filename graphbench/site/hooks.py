@@ -5,18 +5,25 @@ rendered. So no other plugin or extension can take a study's text for a template
 """
 
 import html
+import re
 from collections.abc import Callable, Sequence
 
+import jinja2
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import BasePlugin, event_priority
 from mkdocs.structure.files import Files, InclusionLevel
+from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page as ThemePage
+from mkdocs.utils.templates import TemplateContext
 
 from graphbench.site.assets import AssetFile
 from graphbench.site.content import Page
-from graphbench.site.material import mend_page
+from graphbench.site.material import compiled_templates, mend_page
 from graphbench.site.navigation import Entries, merge_navigation, paths_in
 from graphbench.site.outline import apply_outline
+from graphbench.site.workers import Workers
+
+_UNSEARCHED = re.compile(r'<(table|section) [^>]*data-search-exclude="true">.*?</\1>', re.DOTALL)
 
 
 class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
@@ -28,12 +35,16 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         section: Entries,
         fill_markers: Callable[[str, ThemePage], str],
         self_contained: bool,
+        builds_once: bool,
     ) -> None:
         self._pages = {page.place.source: page for page in pages}
         self._assets = assets
         self._section = section
         self._fill_markers = fill_markers
         self._self_contained = self_contained
+        self._builds_once = builds_once
+        self._workers = Workers()
+        self._bodies: dict[str, str] = {}
 
     # Registered while the `files` event runs. Its low priority puts it behind the handler that is running,
     # and behind other generators, whose pages an automatic navigation must include.
@@ -73,7 +84,38 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         if ours is None:
             return self._fill_markers(content, page)
         page.edit_url = ours.edit_url
-        return apply_outline(page, ours.html, config.mdx_configs.get("toc", {}))
+        body = apply_outline(page, ours.html, config.mdx_configs.get("toc", {}))
+        if not _UNSEARCHED.search(body):
+            return body
+        self._bodies[page.file.src_uri] = body
+        return _UNSEARCHED.sub("", body)
+
+    @event_priority(-100)
+    def on_env(self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files) -> jinja2.Environment:
+        if self._builds_once:
+            self._workers.start([file for file in files if isinstance(file, AssetFile)])
+        elif env.bytecode_cache is None:
+            env.bytecode_cache = compiled_templates()
+        return env
+
+    # After the search plugin has read the page. Parsing tables and charts only to skip them is slow.
+    @event_priority(-50)
+    def on_page_context(
+        self, context: TemplateContext, /, *, page: ThemePage, config: MkDocsConfig, nav: Navigation
+    ) -> TemplateContext:
+        page.content = self._bodies.pop(page.file.src_uri, page.content)
+        return context
+
+    # Before other plugins look at the finished site.
+    @event_priority(100)
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
+        self._workers.finish()
+
+    def on_build_error(self, *, error: Exception) -> None:
+        self.on_shutdown()
+
+    def on_shutdown(self) -> None:
+        self._workers.stop()
 
     def on_post_page(self, output: str, /, *, page: ThemePage, config: MkDocsConfig) -> str:
         return mend_page(output, self_contained=self._self_contained)

@@ -1,5 +1,8 @@
 """Small changes to what Material does by default."""
 
+import functools
+
+from jinja2.bccache import Bucket, BytecodeCache
 from mkdocs.config.defaults import MkDocsConfig
 
 _DEFAULT_FONTS = {"text": "Roboto", "code": "Roboto Mono"}
@@ -9,6 +12,26 @@ def drop_default_fonts(config: MkDocsConfig) -> None:
     """They are fetched from Google. A font that the site's owner chose is left alone."""
     if config.theme.get("font") == _DEFAULT_FONTS:
         config.theme["font"] = False
+
+
+class _CompiledTemplates(BytecodeCache):
+    """A bucket checks its source's hash, so an edited template is compiled again."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if bucket.key in self._code:
+            bucket.bytecode_from_string(self._code[bucket.key])
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+@functools.cache
+def compiled_templates() -> BytecodeCache:
+    """Under `serve`, MkDocs would compile the whole theme again for every build."""
+    return _CompiledTemplates()
 
 
 def mend_page(page: str, *, self_contained: bool) -> str:

@@ -30,8 +30,7 @@ THEME: dict[str, Any] = {
         {
             "media": f"(prefers-color-scheme: {mode})",
             "scheme": scheme,
-            "primary": "custom",
-            "accent": "custom",
+            "primary": "graphbench",
             "toggle": {"icon": f"material/weather-{icon}", "name": f"Switch to {other} mode"},
         }
         for mode, scheme, icon, other in (

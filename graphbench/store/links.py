@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,6 +16,8 @@ from graphbench.store.listing import MARKDOWN_SUFFIXES
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):")
 _FOLLOWED_SCHEMES = ("http", "https", "mailto", "ftp", "irc", "ircs", "tel", "xmpp")
+# Looking for the nearest name is slow, and nobody reads more hints than this.
+_MOST_HINTS = 200
 _LINE_RANGE = re.compile(r"L\d+(C\d+)?(-L\d+(C\d+)?)?")
 
 
@@ -60,6 +63,7 @@ class LinkResolver:
         """`study` is the study's resolved folder."""
         self.study = study
         self.repository = repository_root(study)
+        self._hints_left = _MOST_HINTS
 
     def dead_links(self, path: Path, document: Document) -> list[tuple[Link, str]]:
         """Each link of the document at `path` that leads nowhere, with the reason."""
@@ -107,10 +111,10 @@ class LinkResolver:
 
     def _nearest(self, path: Path) -> str:
         try:
-            names = sorted(os.listdir(path.parent)) if self.is_publishable(path.parent) else []
+            names = os.listdir(path.parent) if self.is_publishable(path.parent) else []
         except (OSError, ValueError):
             return ""
-        return _hint(path.name, [name for name in names if not name.startswith(".")])
+        return self._hint(path.name, [name for name in names if not name.startswith(".")])
 
     def _anchor(self, path: Path, fragment: str) -> str | Dead:
         """The anchor that a fragment reaches. Only Markdown's can be checked."""
@@ -128,7 +132,15 @@ class LinkResolver:
             return fragment
         if bare.lower() in ("top", "readme"):
             return ""
-        return Dead(f"{markdown.name} has no heading or anchor '#{fragment}'{_hint(bare, sorted(anchors))}")
+        return Dead(f"{markdown.name} has no heading or anchor '#{fragment}'{self._hint(bare, anchors)}")
+
+    def _hint(self, name: str, known: Iterable[str]) -> str:
+        if self._hints_left == 0:
+            return ""
+        self._hints_left -= 1
+        by_lower_case = {candidate.lower(): candidate for candidate in sorted(known)[:500]}
+        nearest = difflib.get_close_matches(name[:100].lower(), by_lower_case, n=1, cutoff=0.8)
+        return f" (did you mean '{by_lower_case[nearest[0]]}'?)" if nearest else ""
 
 
 def _shown_markdown(path: Path) -> Path | None:
@@ -139,9 +151,3 @@ def _shown_markdown(path: Path) -> Path | None:
         return next((file for file in sorted(path.iterdir()) if file.name.lower() == "readme.md"), None)
     except OSError:
         return None
-
-
-def _hint(name: str, known: list[str]) -> str:
-    by_lower_case = {candidate.lower(): candidate for candidate in known[:500]}
-    nearest = difflib.get_close_matches(name[:100].lower(), by_lower_case, n=1, cutoff=0.8)
-    return f" (did you mean '{by_lower_case[nearest[0]]}'?)" if nearest else ""

@@ -5,7 +5,7 @@ import pytest
 
 from graphbench.site.output import staged_output
 
-from support.sites import REPOSITORY, BuiltPage, files_of, linkcheck
+from support.sites import REPOSITORY, BuiltPage, build_project, files_of, linkcheck, mkdocs, write_project
 from support.studies import RoundFiles, conversation, graphbench
 
 
@@ -72,6 +72,16 @@ def test_a_failed_first_build_leaves_no_folder(tmp_path):
     with pytest.raises(KeyboardInterrupt), staged_output(tmp_path / "out", study=tmp_path / "benchmarks"):
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == []
+
+
+def test_workers_write_the_same_site_as_one_process(tmp_path):
+    files = RoundFiles(write_project(tmp_path)).fill(seeds=20)
+    assert mkdocs(tmp_path, "build", "--site-dir", "forked").returncode == 0
+    forked, alone = files_of(tmp_path / "forked"), files_of(build_project(tmp_path)[0])
+    assert len([name for name in forked if "/runs/alpha/" in name]) == len(files_of(files.path / "runs"))
+    assert [
+        name for name in forked | alone if forked.get(name) != alone.get(name) and "sitemap" not in name
+    ] == []
 
 
 def test_the_orbit_study_becomes_a_whole_site(orbit, tmp_path):

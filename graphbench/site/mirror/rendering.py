@@ -20,6 +20,7 @@ from pygments.util import ClassNotFound
 from graphbench.documents.document import Document, anchor_name, plain_text
 from graphbench.documents.parsing import markdown_parser
 from graphbench.documents.raw_html import Tag, scan_html
+from graphbench.model import limits
 
 _VOID_TAGS = frozenset({"br", "hr", "img", "source", "wbr"})
 _KEPT_ATTRIBUTES = frozenset(
@@ -188,6 +189,8 @@ class _Writer:
         if tag.name == "img":
             source, alt = tag.attributes.get("src"), tag.attributes.get("alt", "")
             self._out.append(self._image(source, alt, attributes) if source else escape(alt))
+        elif len(self._raw[-1]) >= limits.NESTING:
+            self._out.append(escape(f"<{tag.name}>"))
         elif tag.name == "a":
             target = tag.attributes.get("href")
             opening, closing = ("", "") if target is None else self._link(target, attributes.get("title", ""))

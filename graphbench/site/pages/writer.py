@@ -94,6 +94,7 @@ def _environment(redactor: Redactor) -> jinja2.Environment:
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         auto_reload=False,
+        optimized=False,  # Folding constants costs more than it saves in a few dozen pages.
         finalize=finalize,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
