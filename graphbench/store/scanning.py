@@ -13,7 +13,7 @@ from graphbench.model.tools import ToolNames
 from graphbench.store.cache import file_cached
 from graphbench.store.listing import normal_name
 from graphbench.store.text import decode, read_bytes
-from graphbench.store.transcripts import graph_tools_of, parse_transcript
+from graphbench.store.transcripts import digest_of, digest_slot, graph_tools_of, parse_transcript
 from graphbench.transcripts.neutral import Transcript
 
 _SLASH = r"(?:/|\\{1,4}/?)"
@@ -45,6 +45,7 @@ class TranscriptScan:
 @file_cached
 def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
     secrets: tuple[Secret, ...] = ()
+    slot = digest_slot(path, dialect, names)
     try:
         data = read_bytes(path, limits.TRANSCRIPT_BYTES)
         secrets = _secrets(data)
@@ -53,6 +54,7 @@ def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> Transc
         # A copy: the original's traceback holds the whole file.
         problem = GraphbenchError(error.cause, path=error.path, line=error.line, remedy=error.remedy)
         return TranscriptScan(secrets, problem)
+    slot.digest = digest_of(transcript, names)
     calls = transcript.calls
     used = frozenset(call.tool for call in calls if not call.failed)
     return TranscriptScan(

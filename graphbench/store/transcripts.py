@@ -100,12 +100,26 @@ def graph_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
 
 def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:
     """None for a run without a transcript. Raises GraphbenchError for one that cannot be read."""
-    return _digest(run.transcript_path, run.record.dialect, names) if run.transcript_path else None
+    if run.transcript_path is None:
+        return None
+    slot = digest_slot(run.transcript_path, run.record.dialect, names)
+    if slot.digest is None:
+        slot.digest = digest_of(read_transcript(run.transcript_path, run.record.dialect), names)
+    return slot.digest
+
+
+@dataclass(slots=True)
+class DigestSlot:
+    digest: Digest | None = None
 
 
 @file_cached
-def _digest(path: Path, dialect: str | None, names: ToolNames) -> Digest:
-    transcript = read_transcript(path, dialect)
+def digest_slot(path: Path, dialect: str | None, names: ToolNames) -> DigestSlot:
+    """Holds the file's digest until it changes. Whoever parses it may fill this; ask first."""
+    return DigestSlot()
+
+
+def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
     calls = tuple(
         CallDigest(
             call.tool,
