@@ -44,9 +44,7 @@ def command(round_: str | None) -> None:
     click.echo(display_path(stored.path / FREEZE_FILE))
     note(f"Froze {stored.name}: {counted(len(freeze.files), 'file')}. Commit the round with its runs.")
     if freeze.harness_commit is None:
-        note(
-            f"graphbench was not installed from git, so the seal names only version {freeze.harness_version}."
-        )
+        note(f"graphbench was not installed from git: the seal names version {freeze.harness_version}.")
     elif freeze.harness_dirty:
         note("graphbench's own source has changes that are not committed, and the seal says so.")
     if (stored.runs_path / ".gitignore").exists():

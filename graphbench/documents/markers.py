@@ -1,5 +1,6 @@
 """The comments that mark a number or a block as computed, and where each stands in the source."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -238,4 +239,10 @@ def _locate(span: Sequence[Token], source: str, column: int) -> tuple[int, int] 
     start = source.rfind(opening, 0, max(end, 0))
     if start < 0 or not source.startswith(closing, end):
         return None
-    return start + len(opening), end
+    start += len(opening)
+    # The span may hold its own delimiter, and then this is only its tail.
+    return (start, end) if _bare(source[start:end]) == _bare(plain_text(span)) else None
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s\\\x00\ufffd]", "", html.unescape(text))

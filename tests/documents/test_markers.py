@@ -26,6 +26,7 @@ def with_spans_replaced(text):
     "template",
     [
         "**{}**" + RUNS,
+        "&times; \\* **{}**" + RUNS,
         "a __{}__ " + RUNS,
         "`{}`<!--=runs-->",
         "**`{}`**" + RUNS,
@@ -66,6 +67,7 @@ def test_code_and_other_comments_hold_no_marker(text):
         (f"**12**\n{RUNS}", 2, "opens a line"),
         (f"<div>\n**12**{RUNS}\n</div>", 2, "raw HTML"),
         (f"**[12](a.md)**{RUNS}", 1, "other markup"),
+        (f"`1``2`{RUNS}", 1, "other markup"),
         (f"**1\n2**{RUNS}", 2, "line break"),
         (f"a\n\n{OPEN}\ntext", 3, "not closed"),
         (f"{OPEN}\nmine\n{OPEN}\n{CLOSE}", 1, "not closed"),

@@ -223,3 +223,24 @@ def test_one_changed_digit_of_a_count_never_agrees(value, unit, data):
     index = data.draw(st.integers(0, len(text) - 1))
     digit = data.draw(st.sampled_from("0123456789".replace(text[index], "")))
     assert not figure_of(value, unit).agrees(text[:index] + digit + text[index + 1 :])
+
+
+@pytest.mark.parametrize("settings", [{}, {"providers": ["codex"], "rule": cost_rule()}])
+def test_a_round_without_runs_gives_values_or_problems(tmp_path, settings):
+    files = RoundFiles(tmp_path)
+    files.config(**settings)
+    files.task()
+    names = [
+        *METRICS,
+        *QUANTITIES,
+        "token_ratio",
+        "invocations",
+        "runs arm=hybrid relative_to=no-graph per=task",
+    ]
+    text = "".join(f"**?**<!-- = {name} -->\n" for name in names)
+    blocks = ("verdict", "scope", "caveats", "table primary")
+    text += "".join(f"<!-- graphbench: {name} -->\n<!-- /graphbench -->\n" for name in blocks)
+    prose = prose_of(text, analyse_round(files.path))
+    values = {one.marker.query: one.computed for one in prose.numbers}
+    assert (values["runs"], values["tasks"], values["pass_rate"]) == ("0", "1", "n/a")
+    assert (len(prose.numbers) + len(prose.problems), len(prose.blocks)) == (len(names), 4)
