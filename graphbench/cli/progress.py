@@ -84,6 +84,9 @@ class Progress:
             else:
                 click.echo(one_line(message), err=True)
 
+    def began(self) -> None:
+        self._started = time.monotonic()
+
     def finished(self, key: RunKey, record: RunRecord | None) -> None:
         self._done += 1
         if record is not None:

@@ -1,6 +1,7 @@
 """Runs on a Dask cluster. Workers get all that they need over the wire, and only the driver writes."""
 
 import dataclasses
+import logging
 import os
 import time
 import uuid
@@ -42,6 +43,9 @@ class ClusterPool:
         import distributed
 
         dask: Any = distributed  # only partly typed
+        # Dask logs a lost connection with tracebacks. We meet the same failure and name it.
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         parcel = _pack(materials)
         self._running: set[Any] = set()
         self._interrupted = False

@@ -24,6 +24,9 @@ from graphbench.store.writing import write_atomic
 class Observer(Protocol):
     def tell(self, message: str) -> None: ...
 
+    def began(self) -> None:
+        """The probes are over, and the runs start."""
+
     def finished(self, key: RunKey, record: RunRecord | None) -> None:
         """A run has its record, or with None, another sweep took it."""
 
@@ -58,6 +61,7 @@ class Sweep:
             for attempt in probes.passed:
                 name = f"{attempt.record.arm}{layout.TRANSCRIPT_SUFFIX}"
                 write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.stream)
+            self.observer.began()
             self.dispatcher.work_through(self._jobs(plan, folders), _Runs(self, ledger))
 
     def _probe_jobs(self) -> Iterator[Job]:
