@@ -25,17 +25,17 @@ def need(thing, reason):
     return thing
 
 
+@pytest.fixture(scope="session")
+def program():
+    chosen = os.environ.get("CHROMIUM")
+    names = [chosen] if chosen else ["chromium", "chromium-browser", "google-chrome"]
+    found = next(filter(None, map(shutil.which, names)), None)
+    return need(found, "needs chromium on PATH, or its path in CHROMIUM")
+
+
 # By module: while Playwright runs, it holds the thread's event loop, which other tests need.
 @pytest.fixture(scope="module")
-def browser():
-    names = (
-        [os.environ["CHROMIUM"]]
-        if os.environ.get("CHROMIUM")
-        else ["chromium", "chromium-browser", "google-chrome"]
-    )
-    program = need(
-        next(filter(None, map(shutil.which, names)), None), "needs chromium on PATH, or its path in CHROMIUM"
-    )
+def browser(program):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program)
@@ -82,7 +82,7 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture(scope="session")
-def served(tmp_path_factory):
+def served(program, tmp_path_factory):
     """A folder and its URL. Sites go in folders of it, so that each is under a subpath."""
     folder = tmp_path_factory.mktemp("served")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=folder)) as server:
@@ -142,5 +142,5 @@ def real(served, orbit):
 
 
 @pytest.fixture(params=["made_up", "real"])
-def site(request, browser):
+def site(request):
     return request.getfixturevalue(request.param)

@@ -107,6 +107,13 @@ def test_calls_have_anchors_kinds_sizes_and_folds(files):
     assert from_task == ["call-1", "call-2", "call-3"]
 
 
+def test_a_string_that_looks_like_another_type_is_quoted(files):
+    arguments = {"pattern": r"a\\.b", "include": '["code"]', "kinds": ["code"], "limit": "50"}
+    files.run(events=[{"type": "tool_call", "id": "1", "tool": "grep", "input": arguments}])
+    text = EvidenceSite(files.study).page().text
+    assert r'pattern: a\\.b include: "[\"code\"]" kinds: ["code"] limit: "50"' in text
+
+
 def test_very_long_output_is_cut_in_the_middle_with_the_amount(files):
     files.run(events=conversation([("grep", "start" + "é" * 999_992 + "end")], "right.py"))
     page = EvidenceSite(files.study).page()

@@ -111,7 +111,7 @@ def tokens(subject: Subject) -> Figure | None:
         middle = Median(
             value=median, colour="gb-ink", address=address, tip=f"{provider}, {arm}: median {text}"
         )
-        return Row(arm, address, (Lane((middle, *specks[provider, arm]), text, address, "median"),))
+        return Row(arm, address, (Lane((*specks[provider, arm], middle), text, address, "median"),))
 
     spent = [speck.value for lane in specks.values() for speck in lane]
     scale = log_scale(spent, metric.unit)

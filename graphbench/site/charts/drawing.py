@@ -4,6 +4,7 @@ Labels are HTML and each row's marks are an SVG placed in percent. So a chart fi
 full size, long names wrap, and the colours come from the page's theme.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
@@ -15,6 +16,7 @@ from graphbench.site.charts.scales import Scale
 _PADDING_PIXELS = 3
 _NARROWEST_PLOT_PIXELS = 260
 _LETTER_PIXELS = 6.5
+_ROWS_ON_A_SCREEN = 8
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,9 @@ class Pen:
         ticks = "".join(
             f'<text x="{scale.percent(tick):.2f}%" y="13">{scale.label(tick)}</text>' for tick in scale.ticks
         )
-        return (
-            f'<div class="gb-panel-title">{self._text(panel.title)}</div>{rows}'
-            f'<div class="gb-axis"><svg width="100%" height="18" aria-hidden="true">{ticks}</svg></div>'
-        )
+        axis = f'<div class="gb-axis"><svg width="100%" height="18" aria-hidden="true">{ticks}</svg></div>'
+        above = axis if len(panel.rows) > _ROWS_ON_A_SCREEN else ""
+        return f'<div class="gb-panel-title">{self._text(panel.title)}</div>{above}{rows}{axis}'
 
     def _row(self, row: Row, scale: Scale, grid: str, lane_pixels: int) -> str:
         thresholds = "".join(_upright(scale, value, "gb-threshold") for value in row.thresholds)
@@ -111,6 +112,11 @@ class Pen:
         if label and (len(label) + 1) * _LETTER_PIXELS < width / 100 * _NARROWEST_PLOT_PIXELS:
             shape += f'<text x="{left + width / 2:.2f}%" y="{y + 4:g}">{escape(label)}</text>'
         return shape
+
+
+def for_instant_navigation(page: str) -> str:
+    """Material's instant navigation assigns to every `href`, and fails on an SVG link's: it is read-only."""
+    return re.sub(r'<a href=(?="[^"]*" class="gb-[\w-]+" tabindex="-1">)', "<a xlink:href=", page)
 
 
 def _upright(scale: Scale, value: float, css: str) -> str:

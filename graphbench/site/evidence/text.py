@@ -14,10 +14,12 @@ LONGEST = 30_000
 """Characters shown of one text."""
 _LABEL_CHARS = 200
 _HEAD, _TAIL = 18_000, 8_000
-_FOLD_LINES, _FOLD_CHARS = 6, 600
+_FOLD_LINES, _FOLD_CHARS = 6, 400
 _PREVIEW_LINES, _PREVIEW_CHARS = 3, 240
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+# An agent that sends "[1]" where a list belongs fails, and the page must show why.
+_LIKE_JSON = re.compile(r'\s*|true|false|null|-?[\d.]+|\[.*\]|\{.*\}|".*"')
 _CODE_SPAN = re.compile(r"(?<!`)`(?:[^`<\n]|<mark [^`<]*</mark>){1,300}`(?!`)")
 _SHOWN_MARK = f'<mark class="redacted">{MARK}</mark>'
 
@@ -62,7 +64,7 @@ def folded(text: str, what: str, redactor: Redactor, *, room: int = 1) -> str:
 
 
 def input_text(value: Any, redactor: Redactor) -> str:
-    """A call's arguments, one on each line. Strings are not quoted, so that a command reads as it was run."""
+    """A call's arguments, one on each line. Strings are bare, so that a command reads as it was run."""
     value = redactor.data(value)
     if not isinstance(value, dict):
         return "" if value is None else _plain(value)
@@ -72,7 +74,8 @@ def input_text(value: Any, redactor: Redactor) -> str:
 
 
 def _plain(value: Any) -> str:
-    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+    is_bare = isinstance(value, str) and not _LIKE_JSON.fullmatch(value)
+    return value if is_bare else json.dumps(value, ensure_ascii=False)
 
 
 def _clean(text: str, redactor: Redactor) -> str:

@@ -16,6 +16,7 @@
   const compareText = new Intl.Collator("en", { numeric: true }).compare;
   const runs = [...table.tBodies[0].rows].map((row) => ({
     row,
+    values: {},
     labels: Object.fromEntries(JSON.parse(row.dataset.labels).map((values, i) => [settings.filters[i], values])),
   }));
   const options = [];
@@ -26,15 +27,20 @@
     made.append(...children);
     return made;
   }
-  const count = (number) => Math.trunc(number).toLocaleString("en-US");
+  const grouped = new Intl.NumberFormat("en-US").format;
+  const count = (number) => grouped(Math.trunc(number));
   const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
   const swatch = (arm) => element("span", { className: `gb-swatch ${colours.get(arm)}` });
   const column = (name) => headers.findIndex((header) => header.dataset.sort === name);
 
   function valueOf(run, index) {
-    const cell = run.row.cells[index];
-    if (!cell.classList.contains("n")) return cell.textContent.trim() || undefined;
-    return "value" in cell.dataset ? Number(cell.dataset.value) : undefined;
+    if (!(index in run.values)) {
+      const cell = run.row.cells[index];
+      const number = cell.getAttribute("data-value");
+      if (cell.className === "n") run.values[index] = number === null ? undefined : Number(number);
+      else run.values[index] = cell.textContent.trim() || undefined;
+    }
+    return run.values[index];
   }
 
   function selected(except) {
@@ -139,16 +145,17 @@
     });
     const made = element("details", { name: "filter" },
       element("summary", {}, TITLES[key]), element("div", {}, ...items.map((item) => item.label)));
-    options.push(() => {
-      // Each value's count is of the runs that the other filters leave.
-      const tallies = new Map();
-      for (const run of selected(key)) for (const value of run.labels[key]) tallies.set(value, (tallies.get(value) ?? 0) + 1);
-      for (const { value, box, tally } of items) {
-        box.checked = query.getAll(key).includes(value);
-        tally.textContent = count(tallies.get(value) ?? 0);
-      }
+    function update() {
       made.classList.toggle("active", query.has(key));
-    });
+      for (const { value, box } of items) box.checked = query.getAll(key).includes(value);
+      if (!made.open) return;
+      // Each value's count is of the runs that the other filters leave.
+      const tallies = new Map(values.map((value) => [value, 0]));
+      for (const run of selected(key)) for (const value of run.labels[key]) tallies.set(value, tallies.get(value) + 1);
+      for (const { value, tally } of items) tally.textContent = count(tallies.get(value));
+    }
+    made.ontoggle = update;
+    options.push(update);
     return made;
   }
 
