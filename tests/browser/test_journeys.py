@@ -9,6 +9,9 @@ from graphbench.analysis.round import analyse_study
 from graphbench.report.findings import round_findings
 from graphbench.site.addresses import RoundAddresses
 
+from support.sites import mkdocs, write_project
+from support.studies import RoundFiles
+
 ROWS = "#runs tbody tr"
 
 
@@ -120,7 +123,7 @@ def test_rows_and_findings_lead_to_exactly_their_runs(site, open_page):
     assert selected({"task": ()}) == selected({"arm": ("no such arm",)}) == []
 
 
-def test_a_long_list_comes_in_two_steps_and_unknowns_sort_last(browser, made_up, open_page):
+def test_a_long_list_comes_in_two_steps_and_unknowns_sort_last(made_up, open_page):
     page = open_page(f"{made_up.url}benchmarks/graph/v2/runs/")
     expect(page.locator(ROWS)).to_have_count(200)
     page.get_by_role("button", name="Show all 210 runs").click()
@@ -162,6 +165,21 @@ def test_the_theme_follows_the_reader_both_ways(site, open_page):
     expect(body).to_have_attribute("data-md-color-scheme", "default")
 
 
+def test_a_site_with_instant_navigation_and_its_own_colour(served, open_page, tmp_path):
+    RoundFiles(tmp_path).fill()
+    folder, url = served[0] / "own", f"{served[1]}own/"
+    theme = {"name": "material", "features": ["navigation.instant"], "palette": {"primary": "teal"}}
+    write_project(tmp_path, {"index.md": "[Round](benchmarks/graph/v1/index.md)"}, theme=theme, site_url=url)
+    assert mkdocs(tmp_path, "build", "--site-dir", folder).returncode == 0
+    page = open_page(url, color_scheme="dark")
+    page.wait_for_load_state("networkidle")  # It navigates instantly once it has the sitemap.
+    page.locator("article").get_by_role("link", name="Round").click()
+    page.locator(".gb-chart-ratios circle").first.click()
+    expect(page.locator(ROWS)).to_have_count(4)
+    expect(page.locator("header.top")).to_have_css("background-color", "rgb(0, 148, 133)")
+    expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "default")
+
+
 def test_run_pages_open_from_disk(site, open_page):
     page = open_page((site.folder / "benchmarks/graph/v3" / site.run).as_uri())
     expect(page.locator(".call.graph").first).to_have_css("border-left-width", "3px")
@@ -170,7 +188,7 @@ def test_run_pages_open_from_disk(site, open_page):
     expect(page.locator(ROWS)).to_have_count(18)
 
 
-def test_what_an_agent_planted_is_text_and_a_redaction_mark(browser, made_up, open_page):
+def test_what_an_agent_planted_is_text_and_a_redaction_mark(made_up, open_page):
     page = open_page(made_up.round + made_up.run)
     expect(page.locator("#call-2")).to_contain_text(
         "<script>document.title = 'ran'</script> {{ 7*7 }} [redacted]"
@@ -181,7 +199,7 @@ def test_what_an_agent_planted_is_text_and_a_redaction_mark(browser, made_up, op
     ] == []
 
 
-def test_a_json_reply_is_indented_without_being_changed(browser, made_up, open_page):
+def test_a_json_reply_is_indented_without_being_changed(made_up, open_page):
     reply = open_page(f"{made_up.round}{made_up.run}#call-1").locator("#call-1 .result pre")
     expect(reply).to_contain_text('"id": 12345678901234567890,')
     assert reply.text_content().startswith('{\n  "hits": [\n    {\n')
@@ -223,7 +241,7 @@ def test_no_serious_axe_finding(site, open_page, axe, width, scheme):
     assert faults == []
 
 
-def test_every_run_of_the_orbit_study_has_a_page(browser, real):
+def test_every_run_of_the_orbit_study_has_a_page(real):
     records = {
         path.relative_to(real.study).with_suffix("")
         for path in real.study.glob("graph/*/runs/[!_]*/*/*/?.json")
