@@ -1,21 +1,25 @@
 """Judging one criterion, in three-valued logic over the planned cells."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
 
-from graphbench.analysis.metrics import Groups, Key, get_metric, ratio
+from graphbench.analysis.metrics import Groups, Key, get_metric, ratio, select
+from graphbench.analysis.pairing import CELL, labels, paired, reporting
 from graphbench.analysis.units import Unit
 from graphbench.model.plan import Plan
-from graphbench.model.record import COUNTED, Cell, Selection
+from graphbench.model.record import COUNTED, Selection
 from graphbench.model.rule import Criterion, Quantifier
 
 Status = Literal["met", "unmet", "unknown"]
 
 _DIMENSIONS = ("provider", "arm", "task", "task_class")
+_Sides = tuple[float | None, float | None]
+"""The metric on a group's own runs, and on its baseline."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Group:
     baseline: float | None
     fraction: tuple[int, int] | None
     why_unknown: str | None
+    cells: tuple[int, int]
+    """How many cells the value rests on, and how many are planned."""
     selection: Selection
     """The runs behind the value, the baseline's included."""
 
@@ -51,75 +57,126 @@ class Judgement:
 
 
 class Judge:
-    """Judges criteria on the planned cells of a counted frame. Runs outside the plan decide nothing."""
+    """Judges criteria on the planned cells of a counted frame. Runs in other cells decide nothing."""
 
     def __init__(self, frame: pd.DataFrame, plan: Plan) -> None:
         cells = set(plan.cells)
-        keys = zip(frame["provider"].tolist(), frame["arm"].tolist(), frame["task"].tolist(), strict=True)
-        self._frame = frame.loc[[key in cells for key in keys]]
+        self._frame = frame.loc[[cell in cells for cell in labels(frame, CELL)]]
         self._plan = plan
-        self._measured: dict[
-            tuple[object, ...], tuple[dict[Key, float | None], dict[Key, tuple[int, int]]]
-        ] = {}
+        self._trials: dict[Criterion, _Trial] = {}
 
-    def judge(self, name: str, criterion: Criterion, *, without_task: str | None = None) -> Judgement:
-        where = criterion.where.as_dict()
-        split = [step.dimension for step in criterion.require]
-        members: dict[Key, list[Cell]] = {}
-        for cell in self._plan.cells:
-            labels = dict(zip(_DIMENSIONS, (*cell, self._plan.classes[cell.task]), strict=True))
-            if cell.task != without_task and where.items() <= labels.items():
-                members.setdefault(tuple(labels[dimension] for dimension in split), []).append(cell)
-        groups = tuple(
-            self._group(criterion, dict(zip(split, key, strict=True)), members[key], without_task)
-            for key in sorted(members)
-        )
-        return Judgement(name, criterion, _quantify(criterion.require, groups), groups)
+    def judge(self, name: str, criterion: Criterion) -> Judgement:
+        groups = self._trial(criterion).groups
+        statuses = {tuple(group.key.values()): group.status for group in groups}
+        return Judgement(name, criterion, _quantify(criterion.require, statuses), groups)
 
-    def _group(
-        self, criterion: Criterion, key: dict[str, str], cells: Sequence[Cell], without_task: str | None
-    ) -> Group:
-        own = criterion.where.as_dict() | key
-        tasks = {cell.task for cell in cells}
-        # Tasks that an arm does not run must not weigh on the baseline that it is pooled against.
-        left_out = {task for task in self._plan.not_hybrid if task not in tasks} | {without_task or ""}
-        measured, fraction = self._measure(criterion.metric, own, left_out)
-        value, baseline, sides = measured, None, [own]
-        why = None if measured is not None else "no run reports it"
-        if criterion.relative_to is not None:
-            changes = criterion.relative_to.as_dict()
-            sides.append(own | changes)
-            if changes.keys() & {"task", "task_class"}:
-                left_out = {without_task or ""}
-            baseline, _ = self._measure(criterion.metric, sides[1], left_out)
-            value, fraction = ratio(measured, baseline), None
-            if value is None and why is None:
-                why = "the baseline is zero" if baseline == 0 else "the baseline has no data"
-        margin = None if value is None else margin_within(value, *criterion.bounds)
-        status: Status = "unknown" if margin is None else "met" if margin >= 0 else "unmet"
-        selection = {
-            dimension: tuple(dict.fromkeys(side[dimension] for side in sides))
-            for dimension in _DIMENSIONS
-            if all(dimension in side for side in sides)
+    def status_without(self, criterion: Criterion, task: str) -> Status:
+        return _quantify(criterion.require, self._trial(criterion).statuses_without(task), shrunk=True)
+
+    def _trial(self, criterion: Criterion) -> "_Trial":
+        if criterion not in self._trials:
+            self._trials[criterion] = _Trial(criterion, self._frame, self._plan)
+        return self._trials[criterion]
+
+
+class _Trial:
+    """One criterion's groups, and the runs on each side of it."""
+
+    def __init__(self, criterion: Criterion, frame: pd.DataFrame, plan: Plan) -> None:
+        self._criterion = criterion
+        self._split = [step.dimension for step in criterion.require]
+        self._where = criterion.where.as_dict()
+        self._changes = criterion.relative_to.as_dict() if criterion.relative_to else {}
+        self._task_count = len(plan.tasks)
+        self._planned: dict[Key, Counter[str]] = {}
+        for cell in plan.cells:
+            named = dict(zip(_DIMENSIONS, (*cell, plan.classes[cell.task]), strict=True))
+            if self._where.items() <= named.items():
+                key = tuple(named[dimension] for dimension in self._split)
+                self._planned.setdefault(key, Counter())[cell.task] += 1
+        self._own, self._other = select(frame, self._where), select(frame, self._where | self._changes)
+        unpaired = self._measure(self._own, self._other)
+        if self._changes:
+            self._own, self._other = paired(self._own, self._other, criterion.metric, self._changes)
+        self.groups = self._groups(unpaired)
+
+    def statuses_without(self, task: str) -> dict[Key, Status]:
+        if "task" in self._split:  # the other tasks' values stay as they are
+            return {tuple(one.key.values()): one.status for one in self.groups if one.key["task"] != task}
+        sides = self._measure(*(side[side["task"] != task] for side in (self._own, self._other)))
+        return {
+            key: _status(self._margin(self._value(*sides[key])))
+            for key, tasks in self._planned.items()
+            if tasks.keys() != {task}
         }
-        if "task" not in selection and left_out & self._plan.not_hybrid:
-            selection["task"] = tuple(sorted(tasks))
-        selection["outcome"] = COUNTED
-        return Group(key, status, value, margin, measured, baseline, fraction, why, selection)
 
-    def _measure(
-        self, metric: str, labels: dict[str, str], left_out: Collection[str]
-    ) -> tuple[float | None, tuple[int, int] | None]:
-        by = tuple(sorted(labels))
-        # A single task's value does not depend on which others are left out.
-        dropped = frozenset() if "task" in labels else frozenset(left_out) - {""}
-        if (metric, by, dropped) not in self._measured:
-            frame = self._frame[~self._frame["task"].isin(dropped)] if dropped else self._frame
-            groups = Groups(frame, by)
-            self._measured[metric, by, dropped] = groups.values(metric), groups.fractions(metric)
-        values, fractions = self._measured[metric, by, dropped]
-        key = tuple(labels[dimension] for dimension in by)
-        return values.get(key), fractions.get(key)
+    def _measure(self, own: pd.DataFrame, other: pd.DataFrame) -> dict[Key, _Sides]:
+        metric = self._criterion.metric
+        values = Groups(own, self._split).values(metric)
+        baselines = Groups(other, self._split).values(metric) if self._changes else {}
+        return {
+            key: (values.get(key), baselines.get(tuple(map(self._changes.get, self._split, key))))
+            for key in self._planned
+        }
+
+    def _value(self, measured: float | None, baseline: float | None) -> float | None:
+        return ratio(measured, baseline) if self._changes else measured
+
+    def _margin(self, value: float | None) -> float | None:
+        return None if value is None else margin_within(value, *self._criterion.bounds)
+
+    def _groups(self, unpaired: dict[Key, _Sides]) -> tuple[Group, ...]:
+        metric = self._criterion.metric
+        sides = self._measure(self._own, self._other) if self._changes else unpaired
+        own = Groups(self._own, self._split)
+        fractions, passes = {} if self._changes else own.fractions(metric), own.values("passes")
+        covered: dict[Key, Counter[str]] = {key: Counter() for key in self._planned}
+        for row in set(labels(reporting(self._own, metric), (*CELL, *self._split))):
+            covered[row[len(CELL) :]][row[CELL.index("task")]] += 1
+        groups = []
+        for key, planned in sorted(self._planned.items()):
+            names: dict[str, str] = dict(zip(self._split, key, strict=True))
+            value = self._value(*sides[key])
+            margin = self._margin(value)
+            measured, baseline = sides[key] if covered[key] else unpaired[key]
+            no_success = "per_success" in metric and passes.get(key) == 0
+            why = "no run passed" if no_success else _why_unknown(measured, baseline)
+            groups.append(
+                Group(
+                    key=names,
+                    status=_status(margin),
+                    value=value,
+                    margin=margin,
+                    measured=measured,
+                    baseline=baseline,
+                    fraction=fractions.get(key),
+                    why_unknown=why if value is None else None,
+                    cells=(covered[key].total(), planned.total()),
+                    selection=self._selection(names, sorted(covered[key])),
+                )
+            )
+        return tuple(groups)
+
+    def _selection(self, names: dict[str, str], tasks: Sequence[str]) -> Selection:
+        own = self._where | names
+        both = (own, own | self._changes)
+        selection = {name: tuple(dict.fromkeys(side[name] for side in both)) for name in own}
+        is_matched = bool(self._changes) and not self._changes.keys() & {"task", "task_class"}
+        if is_matched and "task" not in own and 0 < len(tasks) < self._task_count:
+            selection["task"] = tuple(tasks)
+        return selection | {"outcome": COUNTED}
+
+
+def _why_unknown(measured: float | None, baseline: float | None) -> str:
+    if measured is None:
+        return "no run reports it"
+    if baseline is None:
+        return "the baseline has no data"
+    return "no task has runs on both sides" if baseline else "the baseline is zero"
+
+
+def _status(margin: float | None) -> Status:
+    return "unknown" if margin is None else "met" if margin >= 0 else "unmet"
 
 
 def margin_within(value: float, low: float, high: float) -> float:
@@ -129,16 +186,20 @@ def margin_within(value: float, low: float, high: float) -> float:
     return min(value - low, high - value)
 
 
-def _quantify(require: Sequence[Quantifier], groups: Sequence[Group]) -> Status:
-    if not groups:
+def _quantify(require: Sequence[Quantifier], statuses: dict[Key, Status], *, shrunk: bool = False) -> Status:
+    """`shrunk`: a task was left out, which by itself must not put "ten of the ten" out of reach."""
+    if not statuses:
         return "unknown"
     if not require:
-        return groups[0].status
+        return statuses[()]
     step, *inner = require
-    parts: dict[str, list[Group]] = {}
-    for group in groups:
-        parts.setdefault(group.key[step.dimension], []).append(group)
-    return at_least(step.needed(len(parts)), [_quantify(inner, part) for part in parts.values()])
+    parts: dict[str, dict[Key, Status]] = {}
+    for key, status in statuses.items():
+        parts.setdefault(key[0], {})[key[1:]] = status
+    needed = step.needed(len(parts))
+    if shrunk and step.dimension != "provider" and needed == len(parts) + 1:
+        needed -= 1
+    return at_least(needed, [_quantify(inner, part, shrunk=shrunk) for part in parts.values()])
 
 
 def at_least(needed: int, statuses: Sequence[Status]) -> Status:

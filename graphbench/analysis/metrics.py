@@ -176,7 +176,7 @@ METRICS: Mapping[str, Metric] = {
             Unit.COUNT,
             "fails",
             "Runs that failed.",
-            lambda groups: groups.known["passed"] - groups.total("passed"),
+            lambda groups: (groups.known["passed"] - groups.sums["passed"]).where(groups.known["passed"] > 0),
         ),
         _rate("pass_rate", Unit.RATE, "pass rate", "`passes` over `runs`.", "passed"),
         *(metric for column in TOKEN_DEFINITIONS for metric in _token_metrics(column)),

@@ -1,6 +1,6 @@
 """The rule's verdict, and how firm it is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,6 +42,8 @@ class Verdict:
     planned_runs: int
     absent_runs: tuple[RunKey, ...]
     error_runs: int
+    unplanned_runs: tuple[RunKey, ...]
+    """In cells that the plan does not have, so they decided nothing."""
 
     @property
     def departs(self) -> bool:
@@ -54,11 +56,12 @@ def reach_verdict(stored: StoredRound, rule: Rule, runs: pd.DataFrame) -> Verdic
     frame = counted_frame(runs)
     judge = Judge(frame, stored.plan)
     criteria = _judge_all(judge, rule)
-    planned = list(stored.plan.runs())
+    status = _all_of([judgement.status for judgement in criteria])
+    planned, cells = list(stored.plan.runs()), set(stored.plan.cells)
     return Verdict(
         rule=rule,
-        verdict=_word(rule, criteria),
-        status=_status(criteria),
+        verdict=_word(rule, status),
+        status=status,
         criteria=criteria,
         readings={name: _conclude(judge, _read_as(rule, name)) for name in rule.readings},
         sensitivity=_sensitivity(stored, rule, judge, runs, frame),
@@ -67,15 +70,12 @@ def reach_verdict(stored: StoredRound, rule: Rule, runs: pd.DataFrame) -> Verdic
         planned_runs=len(planned),
         absent_runs=tuple(key for key in planned if key not in stored.by_key),
         error_runs=int((runs["outcome"] == "error").sum()),
+        unplanned_runs=tuple(key for key in stored.by_key if key.cell not in cells),
     )
 
 
 def registration(stored: StoredRound, rule: Rule) -> Registration:
-    by_sweep = {
-        sweep.order.sweep_id: sweep.order.rule_hash for sweep in stored.sweeps if sweep.order.sweep_id
-    }
-    stamps = {sweep.order.rule_hash for sweep in stored.sweeps}
-    stamps |= {run.record.rule_hash or by_sweep.get(run.record.sweep_id or "") for run in stored.runs}
+    stamps = {*(sweep.order.rule_hash for sweep in stored.sweeps), *stored.rule_stamps.values()}
     if stamps - {None, rule.digest}:
         return "changed"
     if None in stamps:
@@ -97,7 +97,9 @@ def _sensitivity(
             for name in others
         },
         errors_as_failures=_conclude(Judge(as_failures, plan), rule),
-        without_task={task: _conclude(judge, rule, task) for task in plan.tasks if len(plan.tasks) > 1},
+        without_task={
+            task: _conclude_without(judge, rule, task) for task in plan.tasks if len(plan.tasks) > 1
+        },
     )
 
 
@@ -109,17 +111,21 @@ def _read_as(rule: Rule, reading: str) -> Rule:
     return rule.model_copy(update={"criteria": rule.criteria | changed})
 
 
-def _judge_all(judge: Judge, rule: Rule, without_task: str | None = None) -> tuple[Judgement, ...]:
-    return tuple(judge.judge(name, item, without_task=without_task) for name, item in rule.criteria.items())
+def _judge_all(judge: Judge, rule: Rule) -> tuple[Judgement, ...]:
+    return tuple(judge.judge(name, item) for name, item in rule.criteria.items())
 
 
-def _conclude(judge: Judge, rule: Rule, without_task: str | None = None) -> str:
-    return _word(rule, _judge_all(judge, rule, without_task))
+def _conclude(judge: Judge, rule: Rule) -> str:
+    return _word(rule, _all_of([judgement.status for judgement in _judge_all(judge, rule)]))
 
 
-def _status(criteria: tuple[Judgement, ...]) -> Status:
-    return at_least(len(criteria), [judgement.status for judgement in criteria])
+def _conclude_without(judge: Judge, rule: Rule, task: str) -> str:
+    return _word(rule, _all_of([judge.status_without(item, task) for item in rule.criteria.values()]))
 
 
-def _word(rule: Rule, criteria: tuple[Judgement, ...]) -> str:
-    return {"met": rule.if_met, "unmet": rule.otherwise, "unknown": UNDETERMINED}[_status(criteria)]
+def _all_of(statuses: Sequence[Status]) -> Status:
+    return at_least(len(statuses), statuses)
+
+
+def _word(rule: Rule, status: Status) -> str:
+    return {"met": rule.if_met, "unmet": rule.otherwise, "unknown": UNDETERMINED}[status]

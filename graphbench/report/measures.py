@@ -2,11 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import pandas as pd
 
 from graphbench.analysis.criteria import margin_within
 from graphbench.analysis.intervals import wilson
 from graphbench.analysis.metrics import METRICS, Groups, ratio, select
+from graphbench.analysis.pairing import CELL, paired
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import UNKNOWN, Unit
 from graphbench.model.errors import GraphbenchError, suggest
@@ -33,11 +36,17 @@ class _Side:
 
     analysis: RoundAnalysis
     where: Selection
+    only: pd.DataFrame | None = None
+    """The rows to choose from, when not all the round's."""
+
+    def rows(self) -> pd.DataFrame:
+        return select(self.analysis.frame if self.only is None else self.only, self.where)
 
     def groups(self) -> tuple[Groups, tuple[str, ...]]:
         """Groups that hold these runs, and their key. The round's own are kept, which is much quicker."""
-        if "seed" in self.where or any(len(names) != 1 for names in self.where.values()):
-            return Groups(select(self.analysis.frame, self.where)), ()
+        is_plain = "seed" not in self.where and all(len(names) == 1 for names in self.where.values())
+        if self.only is not None or not is_plain:
+            return Groups(self.rows()), ()
         by = [key for key in FILTERS if key in self.where]
         return self.analysis.groups(*by), tuple(self.where[key][0] for key in by)
 
@@ -53,7 +62,7 @@ class _Side:
         return groups.fractions(metric).get(key)
 
     def within(self, dimension: str, name: str) -> "_Side":
-        return _Side(self.analysis, {**self.where, dimension: (name,)})
+        return replace(self, where={**self.where, dimension: (name,)})
 
 
 def digits_of(query: Query) -> int | None:
@@ -76,8 +85,9 @@ def measure(query: Query) -> Answer:
     query.accept(*FILTERS, "relative_to", "as", "digits", "per", *grouping)
     own = _Side(query.analysis, query.where)
     other = _other_side(query, own) if "relative_to" in query.options else None
+    _refuse_misleading(metric, own)
     if other is not None:
-        own, other = _on_common_tasks(own, other)
+        own, other = _on_common_cells(metric, own, other)
     if "per" in query.options:
         figure = _group_by_group(query, own, other)
     else:
@@ -87,6 +97,15 @@ def measure(query: Query) -> Answer:
         where = {key: tuple(dict.fromkeys((*where[key], *other.where[key]))) for key in where}
     outcomes = _OUTCOMES.get(metric, COUNTED)
     return Answer(figure, ({"outcome": outcomes} if outcomes else {}) | where)
+
+
+def _refuse_misleading(metric: str, side: _Side) -> None:
+    """Filters that would quietly match no value."""
+    if "error" in side.where.get("outcome", ()) and metric not in ("error_runs", "all_runs"):
+        raise GraphbenchError(f"{metric} leaves error runs out", remedy="Count them with error_runs.")
+    for model in set(side.where.get("model", ())).difference(side.analysis.runs["model"].unique()):
+        remedy = "Add table=models for its own usage."
+        raise GraphbenchError(f"{model} was not the main model of any run", remedy=remedy)
 
 
 def _alone(query: Query, side: _Side) -> Figure:
@@ -129,9 +148,14 @@ def _group_by_group(query: Query, own: _Side, other: _Side | None) -> Figure:
     follows = other is not None and other.where.get(dimension) == own.where.get(dimension)
     values = []
     for name in own.where.get(dimension) or known_names(own.analysis, dimension):
-        value = own.within(dimension, name).value(metric.name)
-        if other is not None:
-            value = ratio(value, (other.within(dimension, name) if follows else other).value(metric.name))
+        one = own.within(dimension, name)
+        if other is None:
+            value = one.value(metric.name)
+        else:
+            sides = (
+                (one, other.within(dimension, name)) if follows else _on_common_cells(metric.name, one, other)
+            )
+            value = ratio(*(side.value(metric.name) for side in sides))
         values += [] if value is None else [value]
     if query.options.keys() & {"at_least", "at_most"}:
         bounds = threshold(query, "at_least", -math.inf), threshold(query, "at_most", math.inf)
@@ -185,20 +209,20 @@ def _other_side(query: Query, own: _Side) -> _Side:
     return _Side(own.analysis, {**own.where, key: names_in(own.analysis, key, name)})
 
 
-def _on_common_tasks(own: _Side, other: _Side) -> tuple[_Side, _Side]:
-    """Tasks that only one side was to run must not weigh on the comparison."""
-    if any(own.where.get(key) != other.where.get(key) for key in ("task", "task_class")):
+def _on_common_cells(metric: str, own: _Side, other: _Side) -> tuple[_Side, _Side]:
+    differing = [key for key in FILTERS if own.where.get(key) != other.where.get(key)]
+    whole = own.rows(), other.rows()
+    kept = paired(*whole, metric, differing)
+    if all(len(part) == len(rows) for part, rows in zip(kept, whole, strict=True)):
         return own, other
-    planned = [
-        {
-            cell.task
-            for cell in side.analysis.stored.plan.cells
-            if cell.arm in side.where.get("arm", (cell.arm,))
-            and cell.task in side.where.get("task", (cell.task,))
-        }
-        for side in (own, other)
-    ]
-    if planned[0] == planned[1]:
-        return own, other
-    common = {"task": tuple(sorted(planned[0] & planned[1]))}
-    return _Side(own.analysis, {**own.where, **common}), _Side(other.analysis, {**other.where, **common})
+    left = {key: set(kept[0][key]) for key in CELL if key not in differing}
+    # So that the link leads to the runs that are left.
+    narrowed = {
+        key: tuple(sorted(names))
+        for key, names in left.items()
+        if names and names == set(kept[1][key]) and any(names != set(rows[key]) for rows in whole)
+    }
+    return (
+        _Side(own.analysis, {**own.where, **narrowed}, kept[0]),
+        _Side(other.analysis, {**other.where, **narrowed}, kept[1]),
+    )

@@ -95,8 +95,9 @@ def value_text(judgement: Judgement, group: Group) -> str:
         format_value(limit, unit, grouped=True) for limit in judgement.criterion.bounds if abs(limit) < 1e300
     )
     if group.status == "unmet" and text in limits:
-        return f"{group.value:,.7g}{'×' if unit is Unit.RATIO else ''}"
-    return text
+        text = f"{group.value:,.7g}{'×' if unit is Unit.RATIO else ''}"
+    used, planned = group.cells
+    return text if used == planned else f"{text}, on {used:,} of {planned:,} cells"
 
 
 def margin_text(judgement: Judgement, group: Group) -> str:
@@ -160,6 +161,11 @@ def missing_sentence(verdict: Verdict) -> str | None:
         )
     if verdict.error_runs:
         parts.append(f"Left out: {counted(verdict.error_runs, 'error run')}.")
+    if verdict.unplanned_runs:
+        groups = joined(sorted({f"{key.provider}/{key.arm}" for key in verdict.unplanned_runs}), most=3)
+        parts.append(
+            f"Outside the plan, so not judged: {counted(len(verdict.unplanned_runs), 'run')} of {groups}."
+        )
     return " ".join(parts) or None
 
 
@@ -177,7 +183,7 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
         f"**Verdict: {escape_markdown(verdict.verdict)}.** {escape_markdown(answer_sentence(verdict))}"
     )
     blocks += decided
-    blocks.append(" ".join(filter(None, (registration_sentence(verdict), missing_sentence(verdict)))))
+    blocks.append(escape_markdown(f"{registration_sentence(verdict)} {missing_sentence(verdict) or ''}"))
     for judgement in verdict.criteria:
         title = f"**{escape_markdown(judgement.name)}: {STATUS_WORDS[judgement.status]}.**"
         blocks.append(f"{title} {escape_markdown(criterion_sentence(judgement))}")

@@ -41,6 +41,7 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
         "registration": verdict.registration,
         "absent_runs": len(verdict.absent_runs),
         "error_runs": verdict.error_runs,
+        "unplanned_runs": len(verdict.unplanned_runs),
     }
 
 

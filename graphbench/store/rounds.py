@@ -72,6 +72,12 @@ class StoredRound:
         return {run.key: run for run in self.runs}
 
     @cached_property
+    def rule_stamps(self) -> Mapping[RunKey, str | None]:
+        """The hash of the rule that each run began under, from its record or else its sweep."""
+        by_sweep = {one.order.sweep_id: one.order.rule_hash for one in self.sweeps if one.order.sweep_id}
+        return {run.key: run.record.rule_hash or by_sweep.get(run.record.sweep_id or "") for run in self.runs}
+
+    @cached_property
     def frozen(self) -> bool:
         """Sealed by freeze.json, or frozen by convention in its README."""
         if self.freeze_path is not None:

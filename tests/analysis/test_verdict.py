@@ -239,3 +239,62 @@ def test_the_order_of_files_never_matters(tmp_path, monkeypatch, seed):
         Lister, "entries", lambda *a, **k: sorted(listed(*a, **k), key=lambda _: shuffler.random())
     )
     assert results() == expected
+
+
+def test_a_pooled_ratio_leaves_out_cells_that_one_side_lacks(tmp_path):
+    files = study(tmp_path, "e-- ccc", cost_rule(require=[{"all": "provider"}]))
+    for task in ("t2", "t3"):
+        files.run("a", "no-graph", task, tokens=9000)
+    files.run("a", "graph-only", "t2", verdict="error")
+    analysis = analysed(files)
+    group = analysis.verdict.criteria[0].groups[0]
+    assert (analysis.verdict.verdict, group.value, group.selection["task"]) == ("cull", 1.31, ("t1",))
+    assert "| a | 1.31×, on 1 of 3 cells |" in verdict_markdown(analysis)
+
+
+def test_sides_without_a_task_in_common_are_unknown(tmp_path):
+    files = study(tmp_path, "c-- ccc", cost_rule(require=[{"all": "provider"}]))
+    files.run("a", "no-graph", "t1", verdict="error")
+    verdict = analysed(files).verdict
+    assert verdict.verdict == "undetermined"
+    assert verdict.criteria[0].groups[0].why_unknown == "no task has runs on both sides"
+
+
+def test_an_arm_without_a_pass_says_so(tmp_path):
+    files = study(tmp_path, "ccc ccc", cost_rule(metric="tokens_per_success"))
+    files.run("a", "graph-only", verdict="fail")
+    assert analysed(files).verdict.criteria[0].groups[0].why_unknown == "no run passed"
+
+
+def test_one_provider_can_be_held_against_another(tmp_path):
+    rule = cost_rule(where={"provider": "a", "arm": "graph-only"}, relative_to={"provider": "b"}, require=[])
+    files = study(tmp_path, "c-- ccc", rule)
+    for task in ("t2", "t3"):
+        files.run("b", "graph-only", task, tokens=10)
+    assert analysed(files).verdict.criteria[0].groups[0].value == 1
+
+
+def test_runs_outside_the_plan_are_named(tmp_path):
+    files = study(tmp_path, "ccc ccc", cost_rule())
+    files.run("dropped", "graph-only", tokens=9000)
+    assert verdict_data(analysed(files))["unplanned_runs"] == 1
+    assert "not judged: 1 run of dropped/graph-only." in verdict_markdown(analysed(files))
+
+
+def test_leaving_out_a_task_does_not_by_itself_overturn_a_count_of_all(tmp_path):
+    rule = cost_rule(require=[{"all": "provider"}, {"at_least": 3, "of": "task"}])
+    assert set(analysed(study(tmp_path, "ccc ccc", rule)).verdict.sensitivity.without_task.values()) == {
+        "retain"
+    }
+
+
+def test_leaving_out_a_task_moves_a_pooled_value(tmp_path):
+    verdict = analysed(study(tmp_path, "cce cce", cost_rule(require=[]))).verdict
+    assert verdict.sensitivity.without_task == {"t1": "cull", "t2": "cull", "t3": "retain"}
+
+
+def test_errors_count_as_fails_too(tmp_path):
+    files = study(tmp_path, "ccc ccc", cost_rule(metric="fails", relative_to=None, at_most=0))
+    files.run("a", "graph-only", seed=2, verdict="error")
+    verdict = analysed(files).verdict
+    assert (verdict.verdict, verdict.sensitivity.errors_as_failures) == ("retain", "cull")

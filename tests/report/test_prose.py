@@ -244,3 +244,29 @@ def test_a_round_without_runs_gives_values_or_problems(tmp_path, settings):
     values = {one.marker.query: one.computed for one in prose.numbers}
     assert (values["runs"], values["tasks"], values["pass_rate"]) == ("0", "1", "n/a")
     assert (len(prose.numbers) + len(prose.problems), len(prose.blocks)) == (len(names), 4)
+
+
+def test_a_ratio_uses_only_the_cells_that_both_sides_have(tmp_path):
+    RoundFiles(tmp_path).fill(["a"], seeds=1)
+    files = RoundFiles(tmp_path, "v2").fill(
+        ["a", "b"], seeds=1, tokens=lambda p, *_: 200 if p == "a" else 900
+    )
+    files.run("a", "graph-only", "t2", verdict="error")
+    files.run("a", "no-graph", "t2", tokens=5000)
+    analysed = analyse_round(files.path)
+    since = number(analysed, "median_total_tokens arm=hybrid relative_to=v1")
+    assert (since.computed, since.selection["provider"]) == ("2.00×", ("a",))
+    assert number(analysed, f"{RATIO} provider=a").selection["task"] == ("t1",)
+    for options in ("provider=a", "", "per=provider as=min"):
+        assert number(analysed, f"{RATIO} {options}").computed == "1.00×"
+
+
+def test_filters_that_can_match_no_value_are_refused(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.run(model_usage={"alpha-model": {"output_tokens": 9}, "helper": {"output_tokens": 1}})
+    text = "**1**<!-- = runs outcome=error --> **1**<!-- = output_tokens model=helper -->"
+    prose = prose_of(
+        f"{text} **1**<!-- = output_tokens model=helper table=models -->", analyse_round(files.path)
+    )
+    assert [problem.remedy.split()[-1] for problem in prose.problems] == ["error_runs.", "usage."]
+    assert not prose.numbers[0].stale

@@ -66,14 +66,7 @@ def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     rule = stored.config.rule
     current = {None, rule.digest if rule else None}
-    by_sweep = {
-        sweep.order.sweep_id: sweep.order.rule_hash for sweep in stored.sweeps if sweep.order.sweep_id
-    }
-    runs = [
-        run
-        for run in stored.runs
-        if (run.record.rule_hash or by_sweep.get(run.record.sweep_id or "")) not in current
-    ]
+    runs = [key for key, stamp in stored.rule_stamps.items() if stamp not in current]
     sweeps = [sweep for sweep in stored.sweeps if sweep.order.rule_hash not in current]
     if stored.config_problem or not (runs or sweeps):
         return
