@@ -15,6 +15,9 @@ from graphbench.report.figures import figure_of
 from graphbench.store.listing import normal_name
 
 _OTHER_NAMES = {"fixture": "task", "task_id": "task", "class": "task_class", "verdict": "outcome"}
+_UNIT = re.compile(r"\((%|pp|×|x|\$|usd|s|seconds)\)$")
+_UNIT_NAMES = {"$": " usd", "usd": " usd", "s": " seconds", "seconds": " seconds"}
+_DITTO = ("", '"', "〃", "”")
 _KEYS = frozenset(key for spec in TABLES.values() for key in spec.keys)
 _FLAGS = {"yes": True, "true": True, "no": False, "false": False}
 
@@ -63,7 +66,7 @@ def compare_table(pasted: PastedTable, table: Table, only: Collection[str]) -> l
     if not set(keys) <= known.keys() or any(len(known[key]) != 1 for key in known if key not in keys):
         return None
     computed = {tuple(_label(row.values[key]) for key in keys): row for row in table.rows}
-    labelled = [(row, _labels(row, columns)) for row in pasted.rows]
+    labelled = list(_labelled(pasted, columns))
     placed = [labels for _, labels in labelled if labels in computed]
     # A repeated row is split by something that we do not know, such as a column for the round.
     if not placed or len(set(placed)) < len(placed):
@@ -92,11 +95,26 @@ def compare_table(pasted: PastedTable, table: Table, only: Collection[str]) -> l
 
 def _columns(pasted: PastedTable) -> list[list[str]]:
     """Each column's name; for `provider / arm`, both."""
-    names = (
-        [re.sub(r"[\s-]+", "_", part.strip().lower()) for part in cell.split("/")]
-        for cell in pasted.header.cells
-    )
-    return [[_OTHER_NAMES.get(part, part) for part in parts] for parts in names]
+    return [[_column_name(part) for part in cell.split("/")] for cell in pasted.header.cells]
+
+
+def _column_name(heading: str) -> str:
+    """`Pass rate (%)` is pass_rate, and `Cost ($)` is cost_usd."""
+    words = _UNIT.sub(lambda unit: _UNIT_NAMES.get(unit[1], ""), heading.strip().lower())
+    name = re.sub(r"[\s-]+", "_", words.strip())
+    return _OTHER_NAMES.get(name, name)
+
+
+def _labelled(
+    pasted: PastedTable, columns: Sequence[list[str]]
+) -> Iterator[tuple[PastedRow, tuple[str, ...]]]:
+    """People leave out the first labels of a row where they repeat those of the row above."""
+    above: tuple[str, ...] = ()
+    for row in pasted.rows:
+        labels = _labels(row, columns)
+        omitted = next((index for index, label in enumerate(labels) if label not in _DITTO), 0)
+        above = above[:omitted] + labels[omitted:] if len(above) == len(labels) else labels
+        yield row, above
 
 
 def _label(value: object) -> str:
@@ -129,11 +147,15 @@ def _is_wrong(cell: str, table: Table, row: Row, column: str) -> bool:
     if value is None:
         # A 0 is how other tools print "not reported", which `unbilled` says already.
         return len(typed) == 1 and typed[0].value != 0
-    fraction = row.fractions.get(column)
-    if unit is Unit.COUNT and row.values.get("runs") and "/" in cell:
+    fraction, has_fraction = row.fractions.get(column), re.search("/| of ", cell) is not None
+    if unit is Unit.COUNT and row.values.get("runs") and has_fraction:
         fraction = value, row.values["runs"]
     figure = figure_of(value, unit, fraction)
-    is_readable = len(typed) == 1 or (
-        "/" in cell and any(len(one.parts) == len(typed) for one in figure.spellings)
-    )
-    return is_readable and not re.search("[<>≤≥~≈]", cell) and not figure.agrees(cell)
+    if not (has_fraction and any(len(one.parts) == len(typed) for one in figure.spellings)):
+        # `77% (59% to 88%)` states the value first. In `23 (77%)`, that need not be so.
+        lead = cell.partition("(")[0]
+        stated = numerals(lead)
+        if len(stated) != 1 or (len(typed) > 1 and fraction and not stated[0].unit):
+            return False
+        cell = lead
+    return not re.search("[<>≤≥~≈]", cell) and not figure.agrees(cell)

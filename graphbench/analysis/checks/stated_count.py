@@ -32,7 +32,13 @@ _STATEMENT = re.compile(
     rf"(?: \w{{1,10}})? (?:in )?(?:total|all|overall)\b)?)?",
     re.IGNORECASE,
 )
-_ROUND_NAME = re.compile(r"\bv[0-9]{1,9}\b", re.IGNORECASE)
+_TOTAL_FIRST = re.compile(
+    rf"(?<![\w.,/])(?P<total>{_NUMBER}) (?:runs|trials|cells)(?: in total| per (?P<per>{_NOUN}))? ?[(=:] ?"
+    rf"(?P<factors>{_FACTOR}(?: ?[×x*·✕] ?{_FACTOR}){{2,3}})(?:\)|(?=\.|$))",
+    re.IGNORECASE,
+)
+_ROUND_NAME = re.compile(r"(?<![\w-])v[0-9]{1,9}\b(?!\.[0-9])", re.IGNORECASE)
+_ANOTHER_ROUND = re.compile(r"\b(?:(?:next|future|later) (?:round|stud|version)|pilot\b|would\b)")
 _CONTEXT = 200
 
 
@@ -61,6 +67,8 @@ def stated_count(subject: Subject) -> Iterator[Finding]:
             named = [rounds.get(name) for name in _ROUND_NAME.findall(statement.context)]
             if any(one is None or _describes(statement, one) for one in (stored, *named)):
                 continue
+            if _ANOTHER_ROUND.search(statement.context):
+                continue
             yield Finding(
                 headline="The stated number of runs is wrong",
                 found=f'It says "{statement.text}", but {_actual(statement, stored)}.',
@@ -73,12 +81,12 @@ def stated_count(subject: Subject) -> Iterator[Finding]:
 
 def _statements(document: Document) -> Iterator[_Statement]:
     for token in find_markers(document).authored:
-        if token.type != "inline" or "=" not in token.content:
+        if token.type != "inline" or not re.search("[=(:]", token.content):
             continue
         children = token.children or []
         pieces = [re.sub(r"\s+", " ", plain_text([child])) for child in children]
         text, index, end = "".join(pieces), -1, 0
-        for match in _STATEMENT.finditer(text):
+        for match in sorted([*_STATEMENT.finditer(text), *_TOTAL_FIRST.finditer(text)], key=re.Match.start):
             while end <= match.start():
                 index += 1
                 end += len(pieces[index])
@@ -95,11 +103,10 @@ def _read(match: re.Match[str], line: int) -> _Statement | None:
     is_scope = len(factors) == len(pairs) >= 3 and not before.rstrip().endswith(("×", "*", " x"))
     if not is_scope:
         return None
-    per, overall = match["per"] and _dimension(match["per"]), match["overall"] and _integer(match["overall"])
+    per = _dimension(match["per"]) if match["per"] else None
+    overall = _integer(stated) if (stated := match.groupdict().get("overall")) else None
     context = f"{before}{match[0]}{after}".lower()
-    return _Statement(
-        line, match[0], factors, _integer(match["total"]), per or None, overall or None, context
-    )
+    return _Statement(line, match[0], factors, _integer(match["total"]), per, overall, context)
 
 
 def _dimension(noun: str) -> str:
