@@ -10,9 +10,12 @@ from graphbench.analysis.metrics import Groups
 from graphbench.grading.oracles import TEXT_ORACLES, Grade, grade
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
+from graphbench.model.words import joined
 from graphbench.store.rounds import StoredRound
 from graphbench.store.runs import StoredRun
 from graphbench.store.transcripts import Digest, read_digest
+
+NAME_THE_TOOLS = "If those are the tools under test, name them in round.yaml under `graph_tools`."
 
 
 class Evidence:
@@ -47,6 +50,15 @@ class Evidence:
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
         return paired_effects(self.cells, self.stored.plan.baseline)
+
+    @cached_property
+    def unrecognised_tools(self) -> str | None:
+        """A warning, when "no graph call" may only mean that the server's tools were not named."""
+        calls = (run.record.tool_calls or {} for run in self.stored.runs)
+        tools = self.stored.tool_names.unrecognised({tool for one in calls for tool in one if one[tool]})
+        return (
+            f"No call counts as a graph call, though runs called {joined(tools, most=3)}." if tools else None
+        )
 
     def digest(self, run: StoredRun) -> Digest | None:
         """None when the transcript is absent, or unreadable and then noted in `transcript_problems`."""

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from graphbench.analysis.metrics import Groups, Key, get_metric
-from graphbench.analysis.units import Unit, format_value
+from graphbench.analysis.units import UNKNOWN, Unit, format_value
 from graphbench.model.record import COUNTED, Selection
 
 
@@ -34,6 +34,12 @@ class Table:
     def text(self, row: Row, column: str, *, grouped: bool = False) -> str:
         """A cell as people read it, unescaped."""
         unit, fraction = self.columns[column], row.fractions.get(column)
+        if (
+            column == "cost_per_success_usd"
+            and row.values[column] is None
+            and row.values["cost_usd"] is not None
+        ):
+            return UNKNOWN  # the cost is reported, and no run passed
         return format_value(row.values[column], unit, fraction=fraction, grouped=grouped)
 
     def records(self) -> list[dict[str, Any]]:

@@ -2,6 +2,8 @@
 
 import gc
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -56,3 +58,6 @@ def main() -> None:
     """Run coding agents over a benchmark, and publish what the records show."""
     # Imports and records make many objects and little garbage; looking for it less often saves a tenth.
     gc.set_threshold(100_000)
+    # Redirected on Windows, stdout is in a code page that lacks most scripts, and JSON must be UTF-8.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from graphbench.cli.output import exit_on_problems, format_option, note
+from graphbench.cli.output import exit_on_problems, format_option, note, note_missing_settings
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
@@ -47,4 +47,5 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
         note(f"{stored.name} has no runs. Name another round, or run `graphbench sweep`.")
     if errors := [str(run.key) for run in stored.runs if run.record.outcome == "error"]:
         note(f"Left out of the aggregates: {counted(len(errors), 'error run')}, {joined(errors, most=5)}.")
+    note_missing_settings(analysis, needs_baseline=name in (None, "ratios", "effects"))
     exit_on_problems(analysis.problems)

@@ -1,11 +1,14 @@
 """Printing results and problems. Results go to stdout, and everything else to stderr."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from graphbench.model.errors import GraphbenchError
+
+if TYPE_CHECKING:
+    from graphbench.analysis.evidence import Evidence
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,6 +25,17 @@ def note(message: str) -> None:
     from graphbench.report.text import one_line
 
     click.echo(one_line(message), err=True)
+
+
+def note_missing_settings(evidence: "Evidence", *, needs_baseline: bool = True) -> None:
+    """Say why a result may be all zeros, or empty."""
+    from graphbench.analysis.evidence import NAME_THE_TOOLS
+
+    if evidence.unrecognised_tools:
+        note(f"{evidence.unrecognised_tools} {NAME_THE_TOOLS}")
+    plan = evidence.stored.plan
+    if needs_baseline and plan.baseline is None and len(plan.arms) > 1:
+        note("No arm is the baseline, so there are no ratios or effects. Set `baseline` in round.yaml.")
 
 
 def exit_on_problems(problems: Sequence[GraphbenchError]) -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from graphbench.cli.output import exit_on_problems, format_option
+from graphbench.cli.output import exit_on_problems, format_option, note_missing_settings
 
 
 @click.command("verdict")
@@ -41,4 +41,5 @@ def command(round_: str | None, style: str, detect_ratio: float, detect_points: 
     else:
         parts = (verdict_markdown(analysis), effects_markdown(analysis.effects, aim))
         click.echo("\n".join(filter(None, parts)), nl=False)
+    note_missing_settings(analysis)
     exit_on_problems(analysis.problems)

@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -44,6 +45,17 @@ class ToolNames:
         if self.graph_tool(name) is not None:
             return "graph"
         return "files" if name.lower().replace("_", "").replace("-", "") in _FILE_TOOLS else "other"
+
+    def unrecognised(self, called: Iterable[str]) -> list[str]:
+        """The MCP tools called, if none of the calls is a graph call: the patterns may be at fault."""
+        kinds = {name: self.kind(name) for name in called}
+        if "graph" in kinds.values():
+            return []
+        return sorted(
+            name
+            for name in kinds
+            if (prefix := _MCP_PREFIX.match(name)) and name[prefix.end() :] not in _RESOURCE_TOOLS
+        )
 
     def in_command(self, command: str) -> tuple[str, ...]:
         """The graph tools that a shell command runs."""

@@ -51,7 +51,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         f"{summary_sentence(comparison)}\n",
         changes,
         f"## On the {counted(len(comparison.tasks), 'task')} in common\n",
-        moves if rows else "No provider and arm has runs in both rounds.\n",
+        moves if rows else "No provider, arm and task has runs in both rounds.\n",
     )
     return "\n".join(filter(None, blocks))
 

@@ -30,6 +30,8 @@ def with_interval(estimate: Estimate | None, unit: Unit) -> str:
 
 
 def token_conclusion(effect: Effect) -> str:
+    if effect.tasks and effect.token_ratio is None:
+        return "unknown: no task has a token count in both arms"
     return _conclusion(effect.token_ratio, 1.0, "more tokens", "fewer tokens")
 
 
@@ -51,9 +53,12 @@ def _conclusion(estimate: Estimate | None, no_difference: float, above: str, bel
 
 
 def effect_sentence(effect: Effect) -> str:
+    tokens = with_interval(effect.token_ratio, Unit.RATIO)
+    if effect.token_ratio and effect.token_ratio.n < len(effect.tasks):
+        tokens += f" on the {effect.token_ratio.n:,} with a token count"
     return (
         f"{effect.provider}, {effect.arm} against {effect.baseline} on {counted(len(effect.tasks), 'task')}: "
-        f"tokens {with_interval(effect.token_ratio, Unit.RATIO)}, {token_conclusion(effect)}; "
+        f"tokens {tokens}, {token_conclusion(effect)}; "
         f"pass rate {with_interval(effect.pass_rate_difference, Unit.POINTS)}, {accuracy_conclusion(effect)}."
     )
 

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from graphbench.analysis.metrics import METRICS, measure, p90
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tables import TABLES
+from graphbench.report.effects import effect_sentence
 from graphbench.report.tables import to_csv, to_json, to_markdown
 from graphbench.store.rounds import read_round
 
@@ -149,3 +150,16 @@ def test_other_peoples_text_stays_text(files):
     assert "<td>=1+1 | &lt;b&gt;*x*&lt;/b&gt; [a](b) `c` &amp;amp; _d_ [31m</td>" in html
     assert next(csv.DictReader(io.StringIO(to_csv(failures))))["reason"].startswith("'=1+1")
     assert json.loads(to_json(failures))[0]["reason"] == text
+
+
+def test_what_is_missing_is_named_rightly(tmp_path):
+    files = RoundFiles(tmp_path).fill(seeds=1)
+    for task in ("t1", "t2"):
+        files.run(arm="graph-only", task=task, verdict="fail", input_tokens=None)
+    files.run(arm="hybrid", input_tokens=None)
+    analysis = RoundAnalysis(read_round(files.path))
+    cost = analysis.table("cost")
+    assert cost.text(cost.rows[0], "cost_per_success_usd") == "n/a"
+    without, partly = map(effect_sentence, analysis.effects)
+    assert "no task has a token count" in without
+    assert "on 2 tasks: tokens 1.00× on the 1 with a token count" in partly

@@ -7,6 +7,7 @@ import pytest
 
 from graphbench.analysis.tables import TABLES
 
+from support.findings import found
 from support.studies import RoundFiles, cost_rule, graphbench
 
 
@@ -95,3 +96,26 @@ def test_regrade_reports_and_rewrites_nothing(files):
     assert "Graded 6 of 12 runs again: 0 the same, 6 different" in done.stdout
     assert "| alpha/hybrid/t1/1 | pass | fail | missing: moved.py |" in done.stdout
     assert snapshot(files.study) == before
+
+
+def test_settings_that_a_result_depends_on_are_asked_for(tmp_path):
+    files = RoundFiles(tmp_path)
+    for arm in ("plain", "hybrid"):
+        files.run(arm=arm, allowed_tools=None, tool_calls={"mcp__lsp__find": 1})
+    hints = graphbench("aggregate", files.path).stderr
+    assert "mcp__lsp__find" in hints
+    assert "`baseline`" in hints
+    assert [one.headline for one in found(files, "low-utilization")] == ["No graph call was recognised"]
+    files.config(graph_tools="mcp__lsp__*", baseline="plain")
+    assert graphbench("aggregate", files.path).stderr == ""
+    assert found(files, "low-utilization") == []
+
+
+def test_redirected_output_is_utf_8_whatever_the_code_page(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.run("模型")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = graphbench(
+        "aggregate", files.path, "--table=cost", "--format=json", env=environment, encoding="utf-8"
+    )
+    assert json.loads(done.stdout)[0]["provider"] == "模型"

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator
 
 from graphbench.analysis.checks.check import check, counted_by_provider, run_names
+from graphbench.analysis.evidence import NAME_THE_TOOLS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.finding import Finding
 from graphbench.model.record import Cell
@@ -18,6 +19,14 @@ FEW_CALLS = 2
 @check("caveat", f"Under {LOW_UTILIZATION:.0%} of a mixed arm's runs called the graph tools.")
 def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
+    if analysis.unrecognised_tools:
+        yield Finding(
+            headline="No graph call was recognised",
+            found=analysis.unrecognised_tools,
+            advice=f"Every count of graph calls is 0, and may be wrong. {NAME_THE_TOOLS}",
+        )
+        if not (stored.config.server or stored.config.graph_tools):
+            return  # nothing says which tools the arms were meant to use
     runs = counted_by_provider(stored)
     shares = analysis.groups("provider", "arm").fractions("graph_call_rate") if runs else {}
     for (provider, arm), (used, total) in shares.items():
