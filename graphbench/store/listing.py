@@ -38,6 +38,7 @@ class Lister:
     root: Path
     """Resolved. Symbolic links may not lead out of it."""
     problems: list[GraphbenchError] = field(default_factory=list)
+    _reported: set[Path] = field(default_factory=set, init=False)
 
     def entries(self, folder: Path, *, underscored: bool = False) -> list[os.DirEntry[str]]:
         """The evidence in a folder; nothing if it is absent."""
@@ -82,7 +83,8 @@ class Lister:
         return found[0] if found else None
 
     def report(self, path: Path, cause: str, remedy: str) -> None:
-        if not any(problem.path == path for problem in self.problems):
+        if path not in self._reported:
+            self._reported.add(path)
             self.problems.append(GraphbenchError(cause, path=path, remedy=remedy))
 
     def _usable(self, entry: os.DirEntry[str]) -> bool:

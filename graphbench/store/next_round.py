@@ -9,8 +9,7 @@ import yaml
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
-from graphbench.store.freezing import round_files
-from graphbench.store.listing import MARKDOWN_SUFFIXES
+from graphbench.store.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.rounds import StoredRound
 from graphbench.store.text import read_text
 from graphbench.store.yamlfile import YamlFile, read_yaml
@@ -101,7 +100,8 @@ def start_next_round(last: StoredRound) -> Path:
 
 def _fill(folder: Path, last: StoredRound, name: str) -> None:
     source = last.config_source
-    for path in round_files(last).values():
+    # What starts with _ is no evidence, but an agent may need its __init__.py.
+    for path in Lister(last.study_path).files(last.path, underscored=True):
         is_write_up = path.parent == last.path and path.suffix.lower() in MARKDOWN_SUFFIXES
         is_settings = source is not None and path == source.path
         if not (

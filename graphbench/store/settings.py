@@ -70,6 +70,7 @@ def read_tasks(folder: Path, lister: Lister) -> dict[str, tuple[Task, Path]]:
 def _read_task(path: Path) -> Task:
     source = read_yaml(path)
     data = source.data
-    if isinstance(data, dict) and data.get("task_id") is None:
-        data = {**data, "task_id": path.stem}
+    if isinstance(data, dict):
+        implied = {"task_id": path.stem, "class": data.get("task_class")}
+        data = data | {key: value for key, value in implied.items() if data.get(key) is None}
     return validated(Task, data, path, line=source.line)

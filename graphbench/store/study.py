@@ -1,5 +1,6 @@
 """A study as it is stored."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
 from graphbench.store.listing import Lister
 from graphbench.store.rounds import StoredRound, markdown_files, read_round
+
+_ALMOST_A_ROUND = re.compile(r"[vV][0-9]+[^0-9]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,5 +36,11 @@ def read_study(path: Path) -> StoredStudy:
         own = layout.round_paths(top, lister)
         rounds += own
         others += [top / inner.name for inner in lister.entries(top) if top / inner.name not in own]
+    for folder in others:
+        if _ALMOST_A_ROUND.match(folder.name) and folder.parent != path and layout.is_round(folder):
+            remedy = "Name it v1, v2, …, or start its name with _ if it is not evidence."
+            lister.report(
+                folder, "this looks like a round, but its name is not one, so it is not read", remedy
+            )
     documents = markdown_files(others, lister)
     return StoredStudy(path, tuple(map(read_round, rounds)), documents, tuple(lister.problems))

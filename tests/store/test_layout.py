@@ -103,3 +103,15 @@ def test_a_failed_write_leaves_nothing_behind(tmp_path):
     with pytest.raises(GraphbenchError, match="cannot be written"):
         write_atomic(tmp_path / "taken", b"new")
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]
+
+
+def test_a_round_that_is_nearly_named_as_one_is_not_passed_over_in_silence(study):
+    for name in ("v2.1/runs", "v3-pilot/tasks", "v2-figures/light", "_v4-old/runs"):
+        (study / "graph" / name).mkdir(parents=True)
+    assert [problem.path.name for problem in read_study(study).problems] == ["v2.1", "v3-pilot"]
+
+
+def test_a_task_may_call_its_class_what_the_tables_do(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.write("tasks/t1.yaml", "task_class: locate\n")
+    assert read_round(files.path).plan.classes == {"t1": "locate"}
