@@ -1,6 +1,11 @@
 site_name: graphbench
 site_description: Benchmark evidence for coding-agent tools, with every number computed from the runs.
 
+# Set by the publishing workflow.
+site_url: !ENV [SITE_URL, null]
+repo_url: !ENV [REPO_URL, null]
+edit_uri: !ENV [EDIT_URI, null]
+
 theme:
   name: material
   font: false
