@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from graphbench.analysis.checks.check import shortened
 from graphbench.documents.document import Document, plain_text
@@ -13,6 +14,7 @@ from graphbench.model.secrets import Redactor
 _LINES = r"L?[0-9]{1,9}(?: ?[-–] ?L?[0-9]{1,9})?"
 _AT_LINES = rf"(?::|#(?=L)|,? \(?lines? )(?P<lines>{_LINES}(?:(?:, ?| and ){_LINES}(?![\w%]| \w))*)"
 _ANY_LINE = re.compile(r"\.\w{1,8}(?::|#L|,? \(?lines? )[0-9]")
+_EVERY_LINE = range(10**9)
 _ITEM_STARTS = ("list_item_open", "tr_open", "paragraph_open", "heading_open")
 
 
@@ -23,21 +25,38 @@ class _Entry:
     codes: frozenset[str]
 
 
+class _Place(NamedTuple):
+    code: str
+    path: Path | None
+    run: str | None
+
+
 class Corrections:
     def __init__(self, documents: Mapping[Path, Document], codes: Iterable[str]) -> None:
         """`documents` are the CORRECTIONS.md files. Each speaks for its own folder and those below."""
         known = [code for code in codes if code != "secret"]
         self._entries = {path.parent: _entries(document, known) for path, document in documents.items()}
+        self._naming: dict[_Place, list[tuple[_Entry, list[range]]]] = {}
 
     def apply(self, finding: Finding) -> Finding:
         if finding.severity != "error" and not finding.blocks_freeze:
             return finding
-        for folder, entries in self._entries.items():
-            for entry in entries:
-                if finding.code in entry.codes and _names_place(entry, finding, folder):
-                    explanation = shortened(Redactor().text(_explanation(entry, finding.code)))
-                    return replace(finding, severity="caveat", blocks_freeze=False, correction=explanation)
+        run = finding.runs[0] if len(finding.runs) == 1 else None
+        for entry, spans in self._entries_naming(_Place(finding.code, finding.path, run)):
+            if finding.line is None or any(finding.line in span for span in spans):
+                explanation = shortened(Redactor().text(_explanation(entry, finding.code)))
+                return replace(finding, severity="caveat", blocks_freeze=False, correction=explanation)
         return finding
+
+    def _entries_naming(self, place: _Place) -> list[tuple[_Entry, list[range]]]:
+        """Each with the lines that it covers. Kept, since one file can have a great many findings."""
+        if place not in self._naming:
+            self._naming[place] = [
+                found
+                for folder, entries in self._entries.items()
+                for found in _naming(entries, place, folder)
+            ]
+        return self._naming[place]
 
 
 def _items(document: Document) -> Iterator[tuple[bool, str, str]]:
@@ -80,30 +99,29 @@ def _names_code(source: str, code: str) -> bool:
     return re.search(rf"{before}{code}(?![\w-])", source, re.MULTILINE | re.IGNORECASE) is not None
 
 
-def _names_place(entry: _Entry, finding: Finding, folder: Path) -> bool:
-    if finding.path is None:
-        return True
-    if not finding.path.is_relative_to(folder):
-        return False
-    text = f"{entry.heading}\n{entry.text}"
-    relative = finding.path.relative_to(folder).as_posix()
+def _naming(entries: Sequence[_Entry], place: _Place, folder: Path) -> Iterator[tuple[_Entry, list[range]]]:
+    entries = [entry for entry in entries if place.code in entry.codes]
+    if place.path is None:
+        yield from ((entry, [_EVERY_LINE]) for entry in entries)
+        return
+    if not entries or not place.path.is_relative_to(folder):
+        return
+    relative = place.path.relative_to(folder).as_posix()
     # From this folder or any above it; for a run's files, also the run's name.
     names = {relative, f"./{relative}", *("/".join((*folder.parts[-up:], relative)) for up in (1, 2, 3))}
-    names |= set(finding.runs) if len(finding.runs) == 1 else set()
+    names |= {place.run} if place.run else set()
     spellings = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    for match in re.finditer(rf"(?<![\w./-])(?:{spellings})(?![\w/-]|\.\w)(?:{_AT_LINES})?", text):
-        if match["lines"] is None:
+    pattern = re.compile(rf"(?<![\w./-])(?:{spellings})(?![\w/-]|\.\w)(?:{_AT_LINES})?")
+    for entry in entries:
+        text = f"{entry.heading}\n{entry.text}"
+        if (relative in text or (place.run and place.run in text)) and (named := pattern.findall(text)):
             # Beside a place with a line, a bare name is part of the explanation.
-            if finding.line is None or not _ANY_LINE.search(text):
-                return True
-        elif finding.line is None or _covers(match["lines"], finding.line):
-            return True
-    return False
+            yield entry, _spans(" , ".join(named)) if _ANY_LINE.search(text) or any(named) else [_EVERY_LINE]
 
 
-def _covers(lines: str, line: int) -> bool:
+def _spans(lines: str) -> list[range]:
     spans = ([int(number) for number in re.findall("[0-9]+", span)] for span in re.findall(_LINES, lines))
-    return any(span[0] <= line <= span[-1] for span in spans)
+    return [range(span[0], span[-1] + 1) for span in spans]
 
 
 def _explanation(entry: _Entry, code: str) -> str:
