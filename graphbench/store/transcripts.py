@@ -1,5 +1,7 @@
 """Reading transcript files."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,9 @@ from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import Event
 from graphbench.transcripts.neutral import Call, Transcript
 
+_OPENS_MORE = re.compile(r"\s*(?:\{\s*$|\[\s*(?:\{|$))")
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\]]|\[(?=\s*\{))*+")
+
 
 def read_transcript(path: Path, dialect: str | None = None) -> Transcript:
     """The whole transcript. It can be large, so it is not cached: use it and let it go."""
@@ -22,7 +27,7 @@ def read_transcript(path: Path, dialect: str | None = None) -> Transcript:
 
 
 def parse_transcript(data: bytes, dialect: str | None = None, *, path: Path | None = None) -> Transcript:
-    """JSON Lines or one JSON array. Cut-off and stray lines are kept as raw text."""
+    """JSON Lines, one JSON array, or indented objects. Cut-off and stray lines are kept as raw text."""
     if declared_encoding(data):
         data = decode(data).encode()
     if data[:200].lstrip().startswith(b"[") and (events := _whole(data, path)) is not None:
@@ -31,6 +36,8 @@ def parse_transcript(data: bytes, dialect: str | None = None, *, path: Path | No
     strays = [event for event in events if isinstance(event, str)]
     if any(line.startswith("<<<<<<<") for line in strays):
         refuse_conflict(decode(data), path)
+    if any(_OPENS_MORE.match(line) for line in strays):
+        events = max(events, _objects(decode(data), path), key=_count_events)
     return read_events(events, dialect)
 
 
@@ -44,6 +51,29 @@ def _whole(data: bytes, path: Path | None) -> list[Event | str] | None:
     except TooDeepError as error:
         raise error.named(path) from None
     return [item if isinstance(item, dict) else str(item) for item in items]
+
+
+def _count_events(events: list[Event | str]) -> int:
+    return sum(isinstance(event, dict) and "type" in event for event in events)
+
+
+def _objects(text: str, path: Path | None) -> list[Event | str]:
+    """Events that do not keep to a line each: as `jq` prints them, or in an array that is not whole."""
+    events: list[Event | str] = []
+    decoder, end = json.JSONDecoder(), 0
+    while (gap := _BETWEEN_OBJECTS.match(text, end)) and (start := gap.end()) < len(text):
+        if text[start] != "{":
+            end = text.find("\n", start) + 1 or len(text)
+            events.append(text[start:end].rstrip())
+            continue
+        try:
+            end = decoder.raw_decode(text, start)[1]
+            events.append(parse_json(text[start:end].encode()))
+        except ValueError:
+            return [*events, text[start:].rstrip()]
+        except (RecursionError, TooDeepError):
+            raise TooDeepError().named(path, text.count("\n", 0, start) + 1) from None
+    return events
 
 
 def _lines(data: bytes, path: Path | None) -> list[Event | str]:

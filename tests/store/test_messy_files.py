@@ -12,8 +12,9 @@ from graphbench.analysis.tables import TABLES
 from graphbench.report.verdict_data import verdict_data
 from graphbench.store.rounds import read_round
 from graphbench.store.study import read_study
+from graphbench.store.transcripts import parse_transcript
 
-from support.studies import RoundFiles, cost_rule
+from support.studies import RoundFiles, conversation, cost_rule
 
 RECORD = "runs/alpha/graph-only/t1/1.json"
 TRANSCRIPT = "runs/alpha/graph-only/t1/1.transcript.json"
@@ -276,3 +277,31 @@ def test_a_link_loop_and_a_pipe_do_not_hang(files):
     os.mkfifo(files.path / "runs/alpha/hybrid/t1/9.json")
     causes = [found.cause for found in read_round(files.path).problems]
     assert causes == ["this symbolic link leads to a folder above itself", "this is not a regular file"]
+
+
+EVENTS = conversation([("grep", "a"), ("grep", "b")], "right.py")
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("\n".join(json.dumps(event, indent=2) for event in EVENTS), "right.py"),
+        (f"[warn] slow\n{json.dumps(EVENTS)}\nbye", "right.py"),
+        (json.dumps(EVENTS)[:-30], None),
+        (json.dumps(EVENTS, indent=2)[:-30], None),
+        ("{\n" + "\n".join(map(json.dumps, EVENTS)), "right.py"),
+    ],
+)
+def test_events_need_not_keep_to_a_line_each(text, answer):
+    transcript = parse_transcript(text.encode())
+    assert ([call.output for call in transcript.calls], transcript.answer) == (["a", "b"], answer)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("format: 1\narms:\n\ta: files", "a tab"), ("format:\u00a01\nseeds: 2", "no-break space")],
+)
+def test_a_character_that_cannot_be_seen_is_named(tmp_path, text, cause):
+    files = RoundFiles(tmp_path)
+    files.write("round.yaml", text)
+    assert cause in read_round(files.path).config_problem.cause
