@@ -14,7 +14,7 @@ from graphbench.harness.doctor import Diagnosis, add_machines, examine_round
 from graphbench.harness.estimate import estimate
 from graphbench.harness.plan import SweepPlan
 from graphbench.harness.pool import open_pool
-from graphbench.harness.providers import AGENTS
+from graphbench.harness.providers import find_agent
 from graphbench.harness.scratch import counterparts
 from graphbench.harness.spending import Spending
 from graphbench.harness.sweep import Sweep
@@ -102,7 +102,7 @@ def _refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
     if options.budget_ceiling_usd is None or options.token_ceiling is not None:
         return
     for name, provider in plan.providers.items():
-        if AGENTS[str(provider.kind)].never_reports_cost:
+        if find_agent(provider.kind).never_reports_cost:
             raise WrongCallError(
                 f"{name} reports no cost, so --budget-ceiling would never stop it",
                 remedy="Add --token-ceiling.",

@@ -13,7 +13,8 @@ from graphbench.harness.job import Attempt, Job, Materials
 from graphbench.harness.judging import Fault, find_fault, tool_set
 from graphbench.harness.processes import Enclosure, Output, ShouldStop, enclosure
 from graphbench.harness.programs import Program, inherited_environment, resolve
-from graphbench.harness.providers import AGENTS, Agent, Request
+from graphbench.harness.providers import find_agent
+from graphbench.harness.providers.agent import Agent, Request
 from graphbench.harness.scrubbing import scrub
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
@@ -50,10 +51,10 @@ def server_program(materials: Materials, workspace: Path) -> Program:
 
 def attempt(job: Job, materials: Materials, should_stop: ShouldStop) -> Attempt:
     """A failed agent is a record. Only a machine that cannot run any agent raises."""
-    agent = AGENTS[str(job.provider.kind)]()
+    agent = find_agent(job.provider.kind)
     nonce = secrets.token_hex(16)
     with fresh_workspace(materials, should_stop) as (box, workspace):
-        request = _request(job, materials, box, workspace, nonce)
+        request = _request(agent, job, materials, box, workspace, nonce)
         launch = agent.launch(request)
         started_at = _now()
         output = box.run(
@@ -108,10 +109,12 @@ def attempt(job: Job, materials: Materials, should_stop: ShouldStop) -> Attempt:
     )
 
 
-def _request(job: Job, materials: Materials, box: Enclosure, workspace: Path, nonce: str) -> Request:
+def _request(
+    agent: Agent, job: Job, materials: Materials, box: Enclosure, workspace: Path, nonce: str
+) -> Request:
     provider = job.provider
     program = resolve(
-        provider.command or AGENTS[str(provider.kind)].program,
+        provider.command or agent.program,
         provider.env,
         workspace=workspace,
         local_paths=materials.local_paths,
@@ -134,7 +137,7 @@ def _request(job: Job, materials: Materials, box: Enclosure, workspace: Path, no
         effort=provider.effort,
         options=provider.options,
         command=program.command,
-        env={**inherited_environment(workspace), **program.env},
+        env={**inherited_environment(workspace, agent.withheld_variables), **program.env},
         workspace=workspace,
         scratch=scratch,
         enclosure=box,

@@ -10,7 +10,7 @@ from graphbench.harness.attempt import fresh_workspace, server_program
 from graphbench.harness.job import Materials
 from graphbench.harness.processes import Enclosure, ShouldStop
 from graphbench.harness.programs import inherited_environment, own_module, resolve
-from graphbench.harness.providers import AGENTS
+from graphbench.harness.providers import find_agent
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.setup import Provider
 
@@ -49,7 +49,7 @@ def inspect_machine(
 def _try_agent(
     provider: Provider, materials: Materials, box: Enclosure, workspace: Path
 ) -> tuple[str | None, list[str]]:
-    agent = AGENTS[str(provider.kind)]()
+    agent = find_agent(provider.kind)
     command = provider.command or agent.program
     program = resolve(command, provider.env, workspace=workspace, local_paths=materials.local_paths)
     env = {**inherited_environment(workspace), **program.env}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from graphbench.harness.job import NextStep
 from graphbench.harness.processes import Output
-from graphbench.harness.providers import Agent, Request
+from graphbench.harness.providers.agent import Agent, Request
 from graphbench.model import limits
 from graphbench.model.tools import ToolNames
 from graphbench.transcripts.neutral import Call, Failure, Transcript

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphbench.harness.providers import AGENTS
+from graphbench.harness.providers import BUILT_IN, find_agent
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.model.fields import fingerprint
 from graphbench.model.record import RunKey
@@ -137,7 +137,7 @@ def default_provider(stored: StoredRound) -> str:
 def _guests(stored: StoredRound) -> list[str]:
     """Providers that may run without being in round.yaml."""
     if stored.frozen or not stored.config.providers:
-        return [kind for kind in AGENTS.built_in if kind != "command"]
+        return [kind for kind in BUILT_IN if kind != "command"]
     return [REHEARSAL]
 
 
@@ -163,7 +163,7 @@ def _settle(stored: StoredRound, name: str) -> Provider:
     settings = stored.config.providers.get(name) or Provider()
     kind = settings.kind or name
     try:
-        agent = AGENTS[kind]
+        agent = find_agent(kind)
     except GraphbenchError as error:
         remedy = error.remedy if settings.kind else f"Give it a `kind`. {error.remedy}"
         raise stored.config_error(error.cause, "providers", name, "kind", remedy=remedy) from error
@@ -174,6 +174,10 @@ def _settle(stored: StoredRound, name: str) -> Provider:
             name,
             remedy="Add one, such as `command: [python3, ./agent.py]`.",
         )
+    for key in agent.unused_keys:
+        if getattr(settings, key):
+            cause = f"a {kind} provider has no use for `{key}`"
+            raise stored.config_error(cause, "providers", name, key, remedy="Remove it.")
     override = os.environ.get(agent.model_variable, "").strip() if agent.model_variable else None
     model = override or settings.model or agent.default_model
     return settings.model_copy(

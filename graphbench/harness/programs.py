@@ -37,8 +37,8 @@ def own_module(name: str) -> tuple[str, ...]:
     return (sys.executable, "-P", "-m", name)
 
 
-def inherited_environment(workspace: Path) -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+def inherited_environment(workspace: Path, withheld: Sequence[str] = ()) -> dict[str, str]:
+    env = {name: value for name, value in os.environ.items() if name not in (*_WITHHELD, *withheld)}
     if "PYTHONPATH" in env:  # a relative entry would come to mean the workspace
         env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, env["PYTHONPATH"].split(os.pathsep)))
     return env | {"PWD": str(workspace), "GIT_CEILING_DIRECTORIES": str(workspace.parent)}

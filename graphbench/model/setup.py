@@ -22,11 +22,11 @@ class Server(StrictValue):
 class Provider(StrictValue):
     kind: Text | None = Field(None, description="`claude`, `codex`, `scripted`, `command`; default its name.")
     model: Text | None = Field(None, description="The model, pinned.")
-    effort: Text | None = Field(None, description="Reasoning effort of `claude` or `codex`. Default: medium.")
+    effort: Text | None = Field(None, description="Reasoning effort. For `claude` and `codex`: medium.")
     command: Texts = Field((), description="The agent's program and arguments. `./` is beside round.yaml.")
     env: dict[str, Text] = Field({}, description="Environment variables for it. `${NAME}` reads yours.")
     options: dict[str, Any] = Field(
-        {}, description="More `config.toml` keys for `codex`, or a plug-in's own."
+        {}, description="More `config.toml` keys for `codex`, or any data for an agent of your own."
     )
     retries: Annotated[Count, Field(le=10)] = Field(
         3, description="Further tries after an overload or a rate limit. Default: 3."

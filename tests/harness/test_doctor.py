@@ -43,6 +43,7 @@ def test_a_sound_round_is_ready_and_nothing_is_run_or_written(project):
         ({"providers": {"command": {"command": ["./agent.py"]}}}, "is not executable"),
         ({"providers": {"command": {"command": ["sh", "./gone.sh"]}}}, "there is no ./gone.sh"),
         ({"providers": {"../x": {"kind": "scripted"}}}, "cannot be the name of a folder"),
+        ({"providers": {"claude": {"options": {"a": 1}}}}, "has no use for `options`"),
         ({"providers": {}}, "names no provider"),
         ({"arms": {"..": ["files"]}}, "cannot be the name of a folder"),
         ({"arms": {"_hidden": ["files"]}}, "cannot be the name of a folder"),

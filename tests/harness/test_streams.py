@@ -44,8 +44,12 @@ STREAMS = {
 
 def replay(kind, arm, path, exit_code=0):
     script = f'cat "$0" {">&2" if path.suffix == ".txt" else ""}; exit {exit_code}'
-    provider = Provider(kind=kind, model="m", effort="low", command=["/bin/sh", "-c", script, str(path)])
-    task = Task(task_id="t", prompt="Where?", oracle={"grep": {"must_include": ["src/lib.rs"]}})
+    return run_script(kind, arm, script, str(path))
+
+
+def run_script(kind, arm, *script, oracle=None, **keys):
+    provider = Provider(kind=kind, model="m", effort="low", command=["/bin/sh", "-c", *script], **keys)
+    task = Task(task_id="t", prompt="Where?", oracle=oracle or {"grep": {"must_include": ["src/lib.rs"]}})
     corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
     materials = Materials(corpus, Server(command=["/bin/sh"]), ToolNames.of(RoundConfig(format=1)), {})
     return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm], 120), materials, bool)
@@ -124,3 +128,10 @@ def test_whatever_an_agent_prints_is_kept_and_gives_a_readable_record(tmp_path_f
     Ledger(folder, folder).record(result)
     assert result.stream == printed
     assert read_record(record_path(folder, result.record.key), result.record.key).outcome in ("fail", "error")
+
+
+def test_the_round_may_set_what_is_not_taken_from_the_shell(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_MODEL", "personal")
+    script = 'echo "[$ANTHROPIC_MODEL][$MAX_THINKING_TOKENS]"'
+    result = run_script("claude", "no-graph", script, env={"MAX_THINKING_TOKENS": "9"})
+    assert result.stream == b"[][9]\n"

@@ -243,23 +243,30 @@ def test_a_wrong_call_exits_2(project, arguments, message):
     assert not project.starts()
 
 
-def test_another_package_adds_a_kind_of_provider(project):
+PLUG_IN = """
+import json, sys
+
+def main():
+    request = json.load(sys.stdin)
+    assert sys.argv[1:] == [] and not any(name.startswith("graphbench") for name in sys.modules)
+    print(json.dumps({"type": "result", "text": request["options"]["say"] + request["effort"]}))
+"""
+
+
+def test_another_package_adds_a_kind_of_provider_with_no_name_of_ours(project):
     package = project.folder / "plugin"
     (package / "echo-1.dist-info").mkdir(parents=True)
     (package / "echo-1.dist-info" / "METADATA").write_text("Name: echo\nVersion: 1\n")
-    (package / "echo-1.dist-info" / "entry_points.txt").write_text(
-        "[graphbench.providers]\necho = echo:Echo\n"
-    )
-    (package / "echo.py").write_text(
-        "import json\n"
-        "from graphbench.harness.providers import Agent, Launch\n"
-        "class Echo(Agent):\n"
-        "    program = ('cat',)\n"
-        "    def launch(self, request):\n"
-        "        result = {'type': 'result', 'text': request.options['say']}\n"
-        "        return Launch(request.command, json.dumps(result), request.env)\n"
-    )
-    project.only_files(providers={"echo": {"options": {"say": "right.py"}}})
+    (package / "echo-1.dist-info" / "entry_points.txt").write_text("[graphbench.providers]\necho = echo:main")
+    (package / "echo.py").write_text(PLUG_IN)
+    project.write("echo.py", "raise SystemExit('the corpus stood in for the plug-in')")
+    project.only_files(providers={"echo": {"options": {"say": "right"}, "effort": ".py"}})
     project.sweep(env={"PYTHONPATH": str(package)})
     record = project.record()
     assert (record["verdict"], record["provider_kind"], record["input_tokens"]) == ("pass", "echo", None)
+
+
+def test_the_request_has_the_keys_that_agents_were_promised(swept):
+    logged = {"files", "pid", "script", "at"}
+    promised = {"prompt", "workspace", "arm", "tools", "mcp_servers", "model", "seed"}
+    assert all(start.keys() - logged == promised for start in swept.starts())

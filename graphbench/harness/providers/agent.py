@@ -53,7 +53,7 @@ class Agent(ABC):
     """A kind of provider. Only `launch` has no default."""
 
     dialect: ClassVar[str] = "command"
-    program: ClassVar[tuple[str, ...]] = ()
+    program: tuple[str, ...] = ()
     """Used when round.yaml gives no `command`."""
     default_model: ClassVar[str | None] = None
     default_effort: ClassVar[str | None] = None
@@ -62,6 +62,10 @@ class Agent(ABC):
     tested_version: ClassVar[str | None] = None
     """With one, `doctor` asks the program for its `--version`."""
     never_reports_cost: ClassVar[bool] = False
+    unused_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys of a provider in round.yaml that would have no effect on this kind."""
+    withheld_variables: ClassVar[tuple[str, ...]] = ()
+    """Not inherited from the user's shell. round.yaml may still set them."""
 
     @abstractmethod
     def launch(self, request: Request) -> Launch:

@@ -34,6 +34,8 @@ class Claude(Agent):
     default_effort = "medium"
     model_variable = "GRAPH_CLAUDE_MODEL"
     tested_version = "2.1.358"
+    unused_keys = ("options",)
+    withheld_variables = _DROPPED
 
     def launch(self, request: Request) -> Launch:
         built_in = self.file_tools(request) if "files" in request.tools else ()
@@ -50,8 +52,7 @@ class Claude(Agent):
             servers = {name: server.as_server() for name, server in request.servers.items()}
             config.write_text(json.dumps({"mcpServers": servers}))
             command += ["--mcp-config", str(config)]
-        env = {name: value for name, value in request.env.items() if name not in _DROPPED}
-        return Launch(command, request.prompt, {"MCP_TIMEOUT": _SERVER_START_MS} | env | _SETTINGS)
+        return Launch(command, request.prompt, {"MCP_TIMEOUT": _SERVER_START_MS, **request.env, **_SETTINGS})
 
     def file_tools(self, request: Request) -> tuple[str, ...]:
         return ("Read", "Grep", "Glob", *(("Edit", "Write") if request.may_edit else ()))

@@ -1,10 +1,13 @@
 """Agents that speak our own protocol: one JSON object in, JSON Lines out."""
 
 import json
+import sys
 from typing import Any
 
 from graphbench.harness.programs import own_module
 from graphbench.harness.providers.agent import Agent, Launch, Request
+
+_CALL_ENTRY_POINT = "import pkgutil, sys; sys.exit(pkgutil.resolve_name(sys.argv.pop())())"
 
 
 class Command(Agent):
@@ -20,12 +23,22 @@ class Command(Agent):
             "mcp_servers": {name: server.as_server() for name, server in request.servers.items()},
             "model": request.model,
             "seed": request.seed,
+            **({"effort": request.effort} if request.effort else {}),
+            **({"options": request.options} if request.options else {}),
         }
+
+
+class PlugIn(Command):
+    """Another package's function, run like a console script: it needs the protocol and no name of ours."""
+
+    def __init__(self, target: str) -> None:
+        self.program = (sys.executable, "-P", "-c", _CALL_ENTRY_POINT, target)
 
 
 class Scripted(Command):
     program = own_module("graphbench.scripted")
     default_model = "scripted"
+    unused_keys = ("effort", "options")
 
     def _message(self, request: Request) -> dict[str, Any]:
         return super()._message(request) | {"query": request.query, "probe": request.probe}
