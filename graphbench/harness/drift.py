@@ -9,6 +9,7 @@ from graphbench.harness.corpus import Snapshot
 from graphbench.harness.plan import SweepPlan
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
+from graphbench.model.setup import Provider
 from graphbench.model.task import Task
 
 _PATH = re.compile(r"(?:\./)?([\w@+.-]+(?:/[\w@+.-]*)*)(?:[:#].*)?", re.DOTALL)
@@ -70,12 +71,12 @@ def _changes(plan: SweepPlan, corpus: Snapshot, record: RunRecord) -> Iterator[s
     ):
         yield f"the task {record.task_id} has changed"
     provider = plan.providers.get(record.provider)
-    if provider is None:
-        return
-    if record.requested_model not in (None, provider.model):
+    if provider and record.requested_model not in (None, provider.model):
         yield f"the model of {record.provider} has changed from {record.requested_model} to {provider.model}"
-    if record.arm in plan.arms and record.setup_hash not in (
-        None,
-        plan.setup_hash(record.provider, record.arm),
-    ):
-        yield f"the tools, server or effort of {record.provider}/{record.arm} have changed"
+    # Arms and providers outside this sweep count too: its runs will be compared with theirs.
+    if provider is None:
+        written = plan.stored.config.providers.get(record.provider) or Provider()
+        provider = written.model_copy(update={"kind": record.provider_kind, "effort": record.effort})
+    is_planned = record.arm in plan.stored.plan.tool_sets
+    if is_planned and record.setup_hash not in (None, plan.setup_hash(provider, record.arm)):
+        yield f"the tools, server, effort or options of {record.provider}/{record.arm} have changed"

@@ -77,9 +77,9 @@ class SweepPlan:
     def needs_server(self) -> bool:
         return any("graph" in self.tool_sets(arm) for arm in self.arms)
 
-    def setup_hash(self, provider: str, arm: str) -> str:
+    def setup_hash(self, settings: Provider, arm: str) -> str:
         """What decides a run besides its task, model and corpus. Stored in records: never change it."""
-        server, settings, tool_sets = self.stored.config.server, self.providers[provider], self.tool_sets(arm)
+        server, tool_sets = self.stored.config.server, self.tool_sets(arm)
         return fingerprint(
             {
                 "tools": tool_sets,
@@ -88,6 +88,7 @@ class SweepPlan:
                 else None,
                 "kind": settings.kind,
                 "effort": settings.effort,
+                **({"options": settings.options} if settings.options else {}),
             }
         )
 

@@ -92,7 +92,7 @@ class Sweep:
             stamp = shared | {
                 "sweep_id": folders[key.provider].name,
                 "run_order_index": index[key],
-                "setup_hash": plan.setup_hash(key.provider, key.arm),
+                "setup_hash": plan.setup_hash(plan.providers[key.provider], key.arm),
                 "cli_version": machine.versions[key.provider],
             }
             yield Job(

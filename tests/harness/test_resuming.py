@@ -181,7 +181,7 @@ def test_a_full_disk_loses_no_record_and_not_even_the_last_run(project):
     assert (len(project.records()), len(project.starts())) == (20, 21)
 
 
-@pytest.mark.parametrize("change", ["task", "model", "commit", "files", "server"])
+@pytest.mark.parametrize("change", ["task", "model", "commit", "files", "server", "options"])
 def test_runs_of_a_changed_setup_are_not_mixed_in(project, change):
     corpus = {"path": "../../..", "commit": None if change == "files" else project.commit()}
     project.configure(corpus=corpus)
@@ -190,6 +190,8 @@ def test_runs_of_a_changed_setup_are_not_mixed_in(project, change):
         project.round.task("t1", prompt="Something else?")
     elif change == "model":
         project.configure(corpus=corpus, providers={"mine": project.agent(model="m2")})
+    elif change == "options":
+        project.configure(corpus=corpus, providers={"mine": project.agent(options={"heat": 1})})
     elif change == "server":
         project.configure(corpus=corpus, server=server("other"))
     else:
@@ -197,6 +199,16 @@ def test_runs_of_a_changed_setup_are_not_mixed_in(project, change):
         project.configure(corpus=corpus | ({"commit": project.commit()} if change == "commit" else {}))
     messages = project.sweep(exits=1).stderr
     assert change in messages and "changed" in messages and len(project.starts()) == 1
+
+
+def test_another_arm_or_provider_does_not_get_another_server(project):
+    providers = {"mine": project.agent(options={"heat": 1}), "other": project.agent()}
+    project.configure(providers=providers)
+    project.call("run", "graph-only", "t1", 1, "--provider", "mine")
+    project.call("run", "no-graph", "t1", 1, "--provider", "other")
+    project.configure(providers=providers, server=server("other"))
+    for choice in (["--provider", "other"], ["--arms", "hybrid"]):
+        assert "of mine/graph-only have changed" in project.sweep(*choice, exits=1).stderr
 
 
 def test_a_damaged_record_is_not_overwritten(project):
