@@ -15,7 +15,7 @@ from graphbench.harness.processes import Enclosure, Output, ShouldStop, enclosur
 from graphbench.harness.programs import Program, inherited_environment, resolve
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Request
-from graphbench.harness.scrubbing import scrub
+from graphbench.harness.scrubbing import scrub, without_keys
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
 from graphbench.model.record import RunRecord, Usage
@@ -103,7 +103,7 @@ def attempt(job: Job, materials: Materials, should_stop: ShouldStop) -> Attempt:
     return Attempt(
         RunRecord.model_validate(fields),
         fault.next_step if fault else "record",
-        output.stdout,
+        without_keys(output.stdout, env),
         readable,
         frozenset(reached),
     )

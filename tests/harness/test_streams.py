@@ -135,3 +135,11 @@ def test_the_round_may_set_what_is_not_taken_from_the_shell(monkeypatch):
     script = 'echo "[$ANTHROPIC_MODEL][$MAX_THINKING_TOKENS]"'
     result = run_script("claude", "no-graph", script, env={"MAX_THINKING_TOKENS": "9"})
     assert result.stream == b"[][9]\n"
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_a_key_of_the_runs_environment_stays_out_of_its_transcript(ensure_ascii):
+    env = {"MY_KEY": 'no "known" shape, é', "DB_PASSWORD": "postgres"}
+    said = json.dumps({"type": "result", "text": " ".join(env.values())}, ensure_ascii=ensure_ascii)
+    result = run_script("command", "no-graph", 'printf %s "$0"', said, env=env)
+    assert json.loads(result.stream)["text"] == "$MY_KEY postgres"
