@@ -1,5 +1,6 @@
 """One try at one run, from a clean workspace to a graded record. Nothing here writes to the round."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -168,15 +169,14 @@ def _run_oracle(
 ) -> tuple[int, str]:
     # Format 0 calls the workspace `{sandbox}`.
     folder = workspace / (oracle.cwd or "").replace("{sandbox}", ".").replace("{workspace}", ".")
-    if not folder.is_dir():
+    if not os.path.isdir(folder):
         return 1, f"there is no folder {oracle.cwd} to run it in"
-    output = box.run(
-        ["/bin/sh", "-c", f"exec 2>&1\n{oracle.shell}"],
-        cwd=folder,
-        env=inherited_environment(workspace) | {"PWD": str(folder), "GRAPHBENCH_WORKSPACE": str(workspace)},
-        stdin=answer.encode(errors="replace"),
-        timeout=timeout,
-    )
+    env = inherited_environment(workspace) | {"PWD": str(folder), "GRAPHBENCH_WORKSPACE": str(workspace)}
+    command = ["/bin/sh", "-c", f"exec 2>&1\n{oracle.shell}"]
+    try:
+        output = box.run(command, cwd=folder, env=env, stdin=answer.encode(errors="replace"), timeout=timeout)
+    except GraphbenchError as error:  # the run is paid for, so it is kept
+        raise _OracleCutShortError(Fault(f"the oracle's command did not run: {error.cause}")) from error
     if output.ending == "stopped":
         raise _OracleCutShortError(Fault("interrupted", "drop"))
     if output.ending != "exited":

@@ -62,6 +62,7 @@ class Ledger:
         new_record, new_transcript = (
             path.with_name(f".{path.name}.partial") for path in (record, transcript)
         )
+        unreadable = transcript.with_name(f"_{transcript.name}")  # kept, but not as evidence
         with self._rescuing(attempt), _writing(record):
             number, replaces = self._next_number(key), record.exists()
             _write(attempt, new_record, new_transcript, number + replaces)
@@ -69,12 +70,10 @@ class Ledger:
                 old_record, old_transcript = self._attempt_paths(key, number)
                 old_record.parent.mkdir(exist_ok=True)
                 record.replace(old_record)
-                with contextlib.suppress(FileNotFoundError):
-                    transcript.replace(old_transcript)
-            if not attempt.readable:  # kept, but not as evidence
-                transcript.unlink(missing_ok=True)
-                transcript = transcript.with_name(f"_{transcript.name}")
-            new_transcript.replace(transcript)
+                for earlier in filter(Path.exists, (unreadable, transcript)):
+                    earlier.replace(old_transcript)
+            transcript.unlink(missing_ok=True)
+            new_transcript.replace(transcript if attempt.readable else unreadable)
             new_record.replace(record)
 
     def set_aside(self, attempt: Attempt) -> None:

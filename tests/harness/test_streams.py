@@ -143,3 +143,17 @@ def test_a_key_of_the_runs_environment_stays_out_of_its_transcript(ensure_ascii)
     said = json.dumps({"type": "result", "text": " ".join(env.values())}, ensure_ascii=ensure_ascii)
     result = run_script("command", "no-graph", 'printf %s "$0"', said, env=env)
     assert json.loads(result.stream)["text"] == "$MY_KEY postgres"
+
+
+def test_a_run_whose_oracle_cannot_start_is_kept_as_an_error():
+    said = '{"type": "result", "text": "done"}'
+    result = run_script("command", "no-graph", f"echo '{said}'", oracle={"cmd": {"shell": "true\0"}})
+    assert result.record.outcome == "error" and "did not run" in result.record.diagnostic
+    assert said.encode() in result.stream
+
+
+def test_a_retry_keeps_each_unreadable_transcript(tmp_path):
+    streams = [f"{'[' * 200}{number}{']' * 200}" for number in (1, 2)]
+    for stream in streams:
+        Ledger(tmp_path, tmp_path).record(run_script("command", "no-graph", 'printf %s "$0"', stream))
+    assert sorted(path.read_text() for path in tmp_path.rglob("*.transcript.json")) == streams
