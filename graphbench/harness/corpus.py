@@ -6,7 +6,7 @@ import io
 import os
 import posixpath
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -19,8 +19,9 @@ from graphbench.store.rounds import StoredRound
 
 MAX_BYTES = 2048 * limits.MIB
 _HISTORY = frozenset({".git", ".hg", ".svn", ".jj"})
-# Folders known by a file in them: a virtual environment, a cache, and a built site, which shows the answers.
-_NOT_SOURCE = ("pyvenv.cfg", "CACHEDIR.TAG", "assets/graphbench")
+_SITE_ASSETS = "assets/graphbench"
+# Folders known by a file in them: a virtual environment, a cache, and a built site.
+_NOT_SOURCE = ("pyvenv.cfg", "CACHEDIR.TAG", _SITE_ASSETS)
 _GIT_KINDS: dict[str, "Kind"] = {"100755": "program", "120000": "link"}
 
 Kind = Literal["file", "program", "link"]
@@ -123,6 +124,8 @@ def read_corpus(stored: StoredRound) -> Snapshot:
             "corpus",
             remedy="List its large folders under `exclude`.",
         ) from None
+    sites = _built_sites(found)
+    found = {name: file for name, file in found.items() if not name.startswith(sites)}
     files = {name: file for name, file in sorted(found.items()) if file and not _leads_out(name, file)}
     if not files:
         raise stored.config_error("the corpus has no files", "corpus", remedy="Check its path and commit.")
@@ -206,6 +209,12 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 def _is_generated(folder: Path) -> bool:
     return folder.name == "__pycache__" or any(os.path.exists(folder / sign) for sign in _NOT_SOURCE)
+
+
+def _built_sites(names: Iterable[str]) -> tuple[str, ...]:
+    """A study's site shows its answers, and some projects commit theirs to publish it."""
+    splits = (name.partition(f"/{_SITE_ASSETS}/") for name in names)
+    return tuple({f"{site}/" for site, is_asset, _ in splits if is_asset})
 
 
 def _leads_out(name: str, file: File) -> bool:

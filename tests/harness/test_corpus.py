@@ -47,6 +47,18 @@ def test_answers_history_and_generated_folders_stay_out(project):
     assert list(corpus(project, exclude=["*.md", ".gitignore"]).files) == expected
 
 
+def test_a_committed_site_stays_out_at_any_depth(project):
+    for name in (
+        "docs/assets/graphbench/a.css",
+        "docs/t1.html",
+        "web/out/assets/graphbench/a.css",
+        "web/a.js",
+    ):
+        project.write(name, "")
+    for settings in ({"commit": project.commit()}, {}):
+        assert list(corpus(project, **settings).files) == ["src/right.py", "web/a.js"]
+
+
 def test_a_corpus_inside_the_study_and_an_ignored_one_are_read(project):
     project.write(".gitignore", "sample/\n")
     project.commit()
