@@ -49,6 +49,7 @@ def examine(plan: SweepPlan) -> Diagnosis:
 
 
 def print_plan(plan: SweepPlan, options: Options) -> None:
+    _refuse_blind_ceiling(plan, options)
     found = examine(plan)
     for key in plan.pending:
         _result(str(key))
@@ -101,8 +102,8 @@ def sweep(plan: SweepPlan, options: Options) -> None:
 def _refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
     if options.budget_ceiling_usd is None or options.token_ceiling is not None:
         return
-    for name, provider in plan.providers.items():
-        if find_agent(provider.kind).never_reports_cost:
+    for name in dict.fromkeys(key.provider for key in plan.pending):
+        if find_agent(plan.providers[name].kind).never_reports_cost:
             raise WrongCallError(
                 f"{name} reports no cost, so --budget-ceiling would never stop it",
                 remedy="Add --token-ceiling.",

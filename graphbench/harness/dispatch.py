@@ -70,10 +70,10 @@ class Dispatcher:
     def _may_start(self, running: int) -> bool:
         if self.stops or self.interrupted or running >= self.pool.size:
             return False
-        if reached := self.spending.ceiling_reached(running):
+        if reason := self.spending.reason_to_stop(running):
             if running:
                 return False
-            raise GraphbenchError(reached, remedy="Run the command again to spend as much more.")
+            raise reason
         return time.monotonic() >= self._next_start
 
     def _await(self, running: Iterable[Future[Attempt]]) -> set[Future[Attempt]]:

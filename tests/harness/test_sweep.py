@@ -203,9 +203,17 @@ def test_a_ceiling_stops_the_sweep(project, ceiling, runs):
 
 def test_a_budget_that_cannot_be_watched_is_named(project):
     project.only_files()
-    assert "1 run gave no cost" in project.sweep("--budget-ceiling", 1).stderr
+    assert "1 run gave no cost" in project.sweep("--budget-ceiling", 1, "--token-ceiling", 999).stderr
     project.only_files(providers={"codex": {}})
-    assert "Add --token-ceiling" in project.sweep("--budget-ceiling", 1, exits=2).stderr
+    for flags in ([], ["--dry-run"]):
+        assert "Add --token-ceiling" in project.sweep("--budget-ceiling", 1, *flags, exits=2).stderr
+
+
+@pytest.mark.parametrize(("flag", "result"), [("--budget-ceiling", {}), ("--token-ceiling", {"usage": None})])
+def test_a_ceiling_that_counts_nothing_stops_the_sweep_at_once(project, flag, result):
+    project.only_files({"result": result}, seeds=9)
+    assert "would never be reached" in project.sweep(flag, 999, exits=1).stderr
+    assert len(project.records()) == len(project.starts()) == 1
 
 
 def test_a_terminal_gets_a_bar(project):
