@@ -29,6 +29,7 @@ def command(folder: Path, demo: bool) -> None:
     ]
     if not demo and f"{ROUND}/round.yaml" in scaffold.files:
         paragraphs.append(
-            f"\nThen write your own tasks in {ROUND}/tasks/, and name your server in round.yaml."
+            f"\nYour own tasks go in {ROUND}/tasks/, and your server and agents in round.yaml."
+            "\nName those before the sweep, or after it in the next round: graphbench new"
         )
     click.echo("\n" + "\n".join(paragraphs), err=True)

@@ -163,13 +163,18 @@ def _conclude(work: Sweep) -> None:
     for stop in dict.fromkeys(map(str, dispatcher.stops)):
         note(f"error: {stop}")
     left = len(work.plan.pending) - len(work.records) - work.taken_elsewhere
+    # Never a command of our own making: without the user's choices it would pay for the whole round.
+    again = (
+        f"The same command on the round {work.scratch_round}" if work.scratch_round else "The same command"
+    )
     if left:
-        resume = f"`graphbench sweep {work.scratch_round}`" if work.scratch_round else "The same command"
         how = "Interrupted" if dispatcher.interrupted else "Stopped"
-        note(f"{how} with {counted(left, 'run')} to do. {resume} resumes.")
+        note(f"{how} with {counted(left, 'run')} to do. {again} resumes.")
         raise click.exceptions.Exit(_INTERRUPTED if dispatcher.interrupted else 1)
     if errors := sum(record.outcome == "error" for record in work.records):
-        note(f"{counted(errors, 'run')} ended in an error; `graphbench sweep --retry-errors` tries again.")
+        flag = "" if work.plan.retry_errors else " with --retry-errors"
+        retry = "" if work.scratch_round else f" {again}{flag} tries again."
+        note(f"{counted(errors, 'run')} ended in an error.{retry}")
         raise click.exceptions.Exit(1)
 
 

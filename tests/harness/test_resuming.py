@@ -55,7 +55,7 @@ def test_a_limit_or_a_bad_login_burns_no_cell(project, failure, message):
 
 def test_errors_are_done_again_only_when_asked(project):
     project.only_files({"on_start": {1: {"crash": "oops"}}}, seeds=2)
-    project.sweep(exits=1)
+    assert "The same command with --retry-errors tries again" in project.sweep(exits=1).stderr
     assert "--retry-errors would do the 1 error again" in project.sweep().stderr
     project.sweep("--retry-errors")
     assert [record["verdict"] for record in project.records().values()] == ["pass", "pass"]

@@ -60,3 +60,9 @@ def test_a_rehearsal_leaves_the_round_alone_and_is_a_round_itself(project):
     assert len(records) == 3 and len({record["corpus_hash"] for record in records.values()}) == 1
     assert "scripted" in project.call("aggregate", scratch, "--table", "primary").stdout
     assert project.contents() == before
+
+
+def test_a_rehearsal_with_errors_suggests_no_paid_sweep(project):
+    project.round.task("t1", query={"find": "definitions", "symbol": "alpha"})
+    messages = project.sweep("--provider", "scripted", "--arms", "graph-only", exits=1).stderr
+    assert messages.endswith("1 run ended in an error.\n")
