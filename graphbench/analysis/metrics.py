@@ -221,11 +221,6 @@ def select(frame: pd.DataFrame, where: Mapping[str, str | Sequence[str]]) -> pd.
     return frame
 
 
-def measure(frame: pd.DataFrame, metric: str, where: Mapping[str, str | Sequence[str]]) -> float | None:
-    """One metric over some runs of a counted frame. None is unknown."""
-    return Groups(select(frame, where)).values(metric).get(())
-
-
 def ratio(value: float | None, baseline: float | None) -> float | None:
     """Unknown when either is, or the baseline is zero."""
     return value / baseline if value is not None and baseline else None

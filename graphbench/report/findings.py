@@ -55,14 +55,6 @@ def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
     return subject_findings(Subject(study, None, study.stored.documents))
 
 
-def study_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
-    """Round by round, and then the rest."""
-    return (
-        *(one for analysis in study.rounds for one in round_findings(study, analysis)),
-        *outside_findings(study),
-    )
-
-
 def prose_findings(
     path: Path, document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None = None
 ) -> list[Finding]:

@@ -116,7 +116,6 @@ class Digest:
     """The little of a transcript that tables and checks need, small enough to keep for every run."""
 
     dialect: str | None
-    finished: bool
     answer: str | None
     tools_offered: tuple[str, ...] | None
     calls: tuple[CallDigest, ...]
@@ -159,4 +158,4 @@ def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
         )
         for call in transcript.calls
     )
-    return Digest(transcript.dialect, transcript.finished, transcript.answer, transcript.tools_offered, calls)
+    return Digest(transcript.dialect, transcript.answer, transcript.tools_offered, calls)

@@ -6,7 +6,6 @@ import json
 import pytest
 
 from graphbench.analysis.comparison import compare
-from graphbench.analysis.metrics import measure
 from graphbench.analysis.regrading import regrade
 from graphbench.analysis.round import RoundAnalysis, analyse_study
 from graphbench.report.effects import token_conclusion
@@ -14,6 +13,7 @@ from graphbench.report.tables import to_markdown
 from graphbench.report.verdict_data import verdict_data
 from graphbench.store.rounds import read_round
 
+from support.metrics import measure
 from support.studies import writable_copy
 
 

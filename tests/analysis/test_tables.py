@@ -7,13 +7,14 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from graphbench.analysis.metrics import METRICS, measure, p90
+from graphbench.analysis.metrics import METRICS, p90
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tables import TABLES
 from graphbench.report.effects import effect_sentence
 from graphbench.report.tables import to_csv, to_json, to_markdown
 from graphbench.store.rounds import read_round
 
+from support.metrics import measure
 from support.studies import RoundFiles, conversation
 
 SEARCH = "mcp__graph__search"

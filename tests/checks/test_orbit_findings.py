@@ -3,7 +3,7 @@
 import pytest
 
 from graphbench.analysis.round import analyse_round, analyse_study
-from graphbench.report.findings import round_findings, study_findings
+from graphbench.report.findings import outside_findings, round_findings
 
 from support.findings import places, prose_of
 from support.studies import graphbench, writable_copy
@@ -16,7 +16,9 @@ def study(orbit):
 
 @pytest.fixture(scope="module")
 def of(study):
-    findings = study_findings(study)
+    findings = [one for each in study.rounds for one in round_findings(study, each)] + [
+        *outside_findings(study)
+    ]
     return lambda code, name=None: [f for f in findings if f.code == code and name in (None, f.round)]
 
 

@@ -1,0 +1,6 @@
+from graphbench.analysis.metrics import Groups, select
+
+
+def measure(frame, metric, where):
+    """One metric over some runs of a counted frame."""
+    return Groups(select(frame, where)).values(metric).get(())
