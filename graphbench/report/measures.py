@@ -113,6 +113,8 @@ def _alone(query: Query, side: _Side) -> Figure:
     value, fraction = side.value(metric.name), side.fraction(metric.name)
     is_share = metric.share_of is not None or metric.name in _WHOLES
     form = query.choice("as", ("fraction", "percent", "interval", "low", "high") if is_share else ())
+    if value is None and metric.unit is Unit.USD and side.value("cost_usd") is not None:
+        return Figure((Spelling(UNKNOWN),))  # the cost is reported, and no run passed
     if form is None:
         return figure_of(value, metric.unit, fraction, digits)
     estimate = wilson(*fraction) if fraction else None

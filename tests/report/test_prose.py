@@ -270,3 +270,7 @@ def test_filters_that_can_match_no_value_are_refused(tmp_path):
     )
     assert [problem.remedy.split()[-1] for problem in prose.problems] == ["error_runs.", "usage."]
     assert not prose.numbers[0].stale
+
+
+def test_a_cost_without_a_pass_is_not_called_unreported(analysed):
+    assert number(analysed, "cost_per_success_usd outcome=fail").computed == "n/a"
