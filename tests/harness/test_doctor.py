@@ -66,6 +66,15 @@ def test_a_sweep_refuses_a_round_that_cannot_run(project, config, message):
     assert not project.runs.exists() and not project.starts()
 
 
+def test_codex_gets_no_run_with_a_shell_that_cannot_start(project):
+    refusal = "bwrap: Creating new namespace failed"
+    script = f'case $1 in sandbox) echo "{refusal}" >&2; exit 1;; exec) : > {project.log};; esac'
+    fake_program(project, "codex", script)
+    project.only_files(providers={"codex": {}})
+    assert refusal in project.call("run", "no-graph", "t1", 1, exits=1).stderr
+    assert not project.records() and not project.log.exists()
+
+
 def test_the_doctor_names_every_faulty_task_at_once(project):
     project.round.task("drift", oracle={"grep": {"must_include": ["src/gone.py"]}})
     project.round.task("mute", prompt=" ")

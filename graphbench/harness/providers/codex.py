@@ -8,6 +8,7 @@ from typing import Any
 
 from graphbench.harness.programs import Program
 from graphbench.harness.providers.agent import Agent, Launch, Request
+from graphbench.model.errors import GraphbenchError
 from graphbench.transcripts.neutral import Transcript
 
 _FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--strict-config", "--ignore-rules")
@@ -28,6 +29,7 @@ _SETTINGS = {
 _PLAIN_SHELL = {"direct_only_tool_namespaces": ["functions"], "excluded_tool_namespaces": ["clock"]}
 _START_SECONDS = 120
 _LISTED_TOOLS = re.compile(rb'"tools"\s*:\s*\[')
+_NO_SANDBOX = re.compile(r"^bwrap: .*", re.MULTILINE)
 _INSTALLATIONS: dict[tuple[str, ...], list[str]] = {}
 
 
@@ -102,13 +104,22 @@ def _installation(request: Request, env: dict[str, str]) -> list[str]:
 
     The program on PATH is often a shim, so we ask: Codex adds a folder of its installation to a shell's PATH.
     """
-    if request.command not in _INSTALLATIONS:
-        command = [*request.command, "sandbox", "--", "/bin/sh", "-c", 'printf %s "$PATH"']
-        shown = request.enclosure.run(command, cwd=request.scratch, env=env, timeout=_START_SECONDS).stdout
-        folders = map(Path, os.fsdecode(shown).split(os.pathsep))
-        found = [str(folder.parent) for folder in folders if folder.name == "codex-path"]
-        _INSTALLATIONS[request.command] = [os.path.realpath(request.command[0]), *found[:1]]
-    return _INSTALLATIONS[request.command]
+    if request.command in _INSTALLATIONS:
+        return _INSTALLATIONS[request.command]
+    command = [*request.command, "sandbox", "--", "/bin/sh", "-c", 'printf %s "$PATH"']
+    output = request.enclosure.run(command, cwd=request.scratch, env=env, timeout=_START_SECONDS)
+    folders = map(Path, os.fsdecode(output.stdout).split(os.pathsep))
+    found = [str(folder.parent) for folder in folders if folder.name == "codex-path"]
+    installation = [os.path.realpath(request.command[0]), *found[:1]]
+    if not output.exit_code:
+        _INSTALLATIONS[request.command] = installation
+    elif "files" in request.tools and (refusal := _NO_SANDBOX.search(output.stderr)):
+        # The model would answer without its shell, and that would count against the arm.
+        raise GraphbenchError(
+            f"Codex's sandbox cannot start, so its shell would not work ({refusal[0]})",
+            remedy="Allow user namespaces on this machine, until `codex sandbox -- true` succeeds.",
+        )
+    return installation
 
 
 def _merged(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
