@@ -8,6 +8,7 @@ from graphbench.harness.processes import Output
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.model import limits
 from graphbench.model.tools import ToolNames
+from graphbench.store.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Call, Failure, Transcript
 
 # Codex gives only prose, and Claude Code gives a usage limit the status of a rate limit.
@@ -38,7 +39,7 @@ class Fault:
 def find_fault(
     agent: Agent, request: Request, names: ToolNames, output: Output, transcript: Transcript
 ) -> Fault | None:
-    if fault := _ending_fault(output, transcript):
+    if fault := _ending_fault(agent, output, transcript):
         return fault
     reason = _server_fault(agent, request, names, transcript) or _arm_fault(agent, request, names, transcript)
     return Fault(reason) if reason else None
@@ -53,9 +54,15 @@ def tool_set(request: Request, names: ToolNames, tool: str) -> str | None:
     return None if tool.startswith("mcp__") else "files"
 
 
-def _ending_fault(output: Output, transcript: Transcript) -> Fault | None:
-    # An agent that answered and then hung has done the work that was paid for.
-    if transcript.answer is not None and (output.ending != "exited" or output.exit_code == 0):
+def _has_answered(agent: Agent, output: Output) -> bool:
+    if output.ending == "exited":
+        return output.exit_code == 0
+    # One that answered and then hung has done the work. What it says on being told to end is no answer.
+    return parse_transcript(output.stdout[: output.bytes_in_time], agent.dialect).answer is not None
+
+
+def _ending_fault(agent: Agent, output: Output, transcript: Transcript) -> Fault | None:
+    if transcript.answer is not None and _has_answered(agent, output):
         return None
     if output.ending == "stopped":
         return Fault("interrupted", "drop")

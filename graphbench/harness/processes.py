@@ -39,6 +39,8 @@ class Output:
     """Only its end."""
     seconds: float
     seconds_to_last_output: float
+    bytes_in_time: int
+    """How much of `stdout` came before a timeout or a stop."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Enclosure:
             pipes = _Pipes(process, selector, stdin)
             try:
                 ending = self._follow(process, pipes, started + timeout)
-                ended = time.monotonic()
+                ended, bytes_in_time = time.monotonic(), len(pipes.stdout)
             finally:
                 _end(process, pipes, self.folder.name, others)
         return Output(
@@ -88,6 +90,7 @@ class Enclosure:
             pipes.stderr.decode(errors="replace").strip(),
             ended - started,
             min(pipes.last_output or ended, ended) - started,
+            bytes_in_time,
         )
 
     def _follow(self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", deadline: float) -> Ending:

@@ -47,12 +47,12 @@ def replay(kind, arm, path, exit_code=0):
     return run_script(kind, arm, script, str(path))
 
 
-def run_script(kind, arm, *script, oracle=None, **keys):
+def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
     provider = Provider(kind=kind, model="m", effort="low", command=["/bin/sh", "-c", *script], **keys)
     task = Task(task_id="t", prompt="Where?", oracle=oracle or {"grep": {"must_include": ["src/lib.rs"]}})
     corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
     materials = Materials(corpus, Server(command=["/bin/sh"]), ToolNames.of(RoundConfig(format=1)), {})
-    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm], 120), materials, bool)
+    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm], 120), materials, stop)
 
 
 @pytest.fixture
@@ -157,3 +157,11 @@ def test_a_retry_keeps_each_unreadable_transcript(tmp_path):
     for stream in streams:
         Ledger(tmp_path, tmp_path).record(run_script("command", "no-graph", 'printf %s "$0"', stream))
     assert sorted(path.read_text() for path in tmp_path.rglob("*.transcript.json")) == streams
+
+
+def test_what_an_agent_says_on_being_ended_is_not_graded(tmp_path):
+    ready, said = tmp_path / "ready", '{"type": "result", "text": "I got no further."}'
+    script = """trap 'echo "$1"; exit' TERM; : > "$0"; while :; do sleep 0.05; done"""
+    result = run_script("command", "no-graph", script, str(ready), said, stop=ready.exists)
+    assert said.encode() in result.stream
+    assert (result.record.outcome, result.next_step) == ("error", "drop")
