@@ -10,7 +10,7 @@ import click
 
 from graphbench.harness.spending import Spending
 from graphbench.model.record import RunKey, RunRecord
-from graphbench.report.text import one_line
+from graphbench.report.text import counted, one_line
 
 
 def duration(seconds: float) -> str:
@@ -25,8 +25,7 @@ def describe(record: RunRecord) -> str:
     if record.total_tokens is not None:
         parts.append(f"{record.total_tokens:,} tokens")
     if record.tool_calls is not None:
-        calls = sum(record.tool_calls.values())
-        parts.append(f"{calls} call{'s' * (calls != 1)}")
+        parts.append(counted(sum(record.tool_calls.values()), "call"))
     if record.cost_usd is not None:
         parts.append(f"${record.cost_usd:.4f}")
     if record.wall_seconds is not None:

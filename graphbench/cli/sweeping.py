@@ -149,7 +149,8 @@ def _summarise(work: Sweep, progress: Progress) -> None:
             _result(f"{record.name}: {describe(record)}")
             for old in counterparts(plan, record) if plan.stored.frozen else ():
                 same = (old.outcome, old.total_tokens) == (record.outcome, record.total_tokens)
-                likeness = "the same outcome and tokens" if same else "different"
+                alike = "outcome" if record.total_tokens is None else "outcome and tokens"
+                likeness = f"the same {alike}" if same else "different"
                 _result(f"  frozen {old.name}: {describe(old)}; {likeness}")
     if work.records:
         runs = work.scratch_round or plan.stored.runs_path

@@ -14,6 +14,7 @@ from graphbench.harness.plan import REHEARSAL, SweepPlan
 from graphbench.harness.programs import is_local
 from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.task import Task
+from graphbench.model.words import counted
 
 _ATTACHMENT = re.compile(r"""(?<!\S)@"?(?:\./)?([^\s"#]+)""")
 
@@ -73,7 +74,8 @@ def add_machines(plan: SweepPlan, found: Diagnosis, machines: Sequence[Inspectio
         if version and (others := sorted(filter(None, earlier - {version}))):
             found.warnings.append(f"{name}: earlier runs used version {', '.join(others)}, not {version}")
     if first.server_tools:
-        found.facts.append(f"server: {len(first.server_tools)} tools: {', '.join(first.server_tools)}")
+        tools = first.server_tools
+        found.facts.append(f"server: {counted(len(tools), 'tool')}: {', '.join(tools)}")
 
 
 def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:

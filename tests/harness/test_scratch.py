@@ -66,3 +66,10 @@ def test_a_rehearsal_with_errors_suggests_no_paid_sweep(project):
     project.round.task("t1", query={"find": "definitions", "symbol": "alpha"})
     messages = project.sweep("--provider", "scripted", "--arms", "graph-only", exits=1).stderr
     assert messages.endswith("1 run ended in an error.\n")
+
+
+def test_unknown_tokens_are_not_called_the_same(project):
+    project.only_files({"result": {"usage": None}})
+    project.sweep()
+    project.round.write("freeze.json", "{}")
+    assert "; the same outcome\n" in project.call("run", "no-graph", "t1", 1).stdout
