@@ -3,8 +3,10 @@
 Usage: python tests/perf/site_and_tables.py [STUDY]
 """
 
+import compileall
 import json
 import os
+import re
 import shutil
 import socket
 import statistics
@@ -12,11 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import inputs
+
+import graphbench
 
 REPEATS = 5
 GRAPHBENCH = [sys.executable, "-m", "graphbench"]
@@ -33,20 +38,33 @@ for path in pathlib.Path(sys.argv[1]).glob("runs/[!_]*/*/*/*.json"):
 """
 
 
+def megabytes_with_workers(pid):
+    """What a process and its children hold now, a shared page counted once. 0 off Linux, where none fork."""
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        sizes = [Path(f"/proc/{one}/smaps_rollup").read_text() for one in (pid, *children) if children]
+    except OSError:
+        return 0
+    return sum(int(kilobytes) for text in sizes for kilobytes in re.findall(r"\nPss: +(\d+)", text)) / 1e3
+
+
 def once(command):
-    """Wall seconds and peak megabytes of a new process."""
-    with tempfile.TemporaryFile() as errors:
+    """Wall seconds and peak megabytes of a new process. The system's own peak leaves a worker out."""
+    with tempfile.TemporaryFile() as errors, ThreadPoolExecutor(1) as waiter:
         start = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors, env=QUIET
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        ended, together = waiter.submit(os.wait4, process.pid, 0), 0
+        while wait([ended], timeout=0.25).not_done:
+            together = max(together, megabytes_with_workers(process.pid))
         seconds = time.perf_counter() - start
+        _, status, usage = ended.result()
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{command} failed:\n{errors.read().decode()}")
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return seconds, max(together, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def side_by_side(*commands, repeats=REPEATS, before=lambda: None):
@@ -158,6 +176,8 @@ def start_up():
 
 
 def main():
+    # As installing does, and has done for the baselines. PYTHONDONTWRITEBYTECODE would leave it undone.
+    compileall.compile_dir(Path(graphbench.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         study = Path(sys.argv[1]).resolve() if sys.argv[1:] else inputs.make_study(scratch / "made")
