@@ -1,5 +1,6 @@
 """A round with its tables and verdict, and a study of such rounds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -60,11 +61,17 @@ class StudyAnalysis:
 
 
 def analyse_study(path: Path) -> StudyAnalysis:
-    stored = read_study(path)
+    return analyse_rounds(read_study(path), RoundAnalysis)
+
+
+def analyse_rounds(
+    stored: StoredStudy, analyse: Callable[[StoredRound, RoundAnalysis | None], RoundAnalysis]
+) -> StudyAnalysis:
+    """`analyse` is given each round, and the analysis of the one before it."""
     rounds: list[RoundAnalysis] = []
     for one in stored.rounds:
         follows = bool(rounds) and rounds[-1].stored.benchmark == one.benchmark
-        rounds.append(RoundAnalysis(one, rounds[-1] if follows else None))
+        rounds.append(analyse(one, rounds[-1] if follows else None))
     return StudyAnalysis(stored, tuple(rounds))
 
 

@@ -36,7 +36,8 @@ CHECKS: Registry[Check[Any]] = Registry(
     | {**RECORD_CHECKS.built_in, **DOCUMENT_CHECKS.built_in},
 )
 
-_found: WeakKeyDictionary[RoundAnalysis, tuple[Finding, ...]] = WeakKeyDictionary()
+# By study too: a round's documents link to, and quote, what lies outside it.
+_found: WeakKeyDictionary[StudyAnalysis, dict[RoundAnalysis, tuple[Finding, ...]]] = WeakKeyDictionary()
 
 
 def subject_findings(subject: Subject) -> tuple[Finding, ...]:
@@ -45,9 +46,10 @@ def subject_findings(subject: Subject) -> tuple[Finding, ...]:
 
 
 def round_findings(study: StudyAnalysis, analysis: RoundAnalysis) -> tuple[Finding, ...]:
-    if analysis not in _found:
-        _found[analysis] = subject_findings(Subject(study, analysis, analysis.stored.documents))
-    return _found[analysis]
+    found = _found.setdefault(study, {})
+    if analysis not in found:
+        found[analysis] = subject_findings(Subject(study, analysis, analysis.stored.documents))
+    return found[analysis]
 
 
 def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:

@@ -60,7 +60,7 @@ class AssetFile(File):
         self._asset = asset
         self._shelf = shelf
         self.delegated = False
-        """Whether a worker writes it, so that MkDocs need not."""
+        """Whether the worker writes it, so that MkDocs need not."""
 
     def is_documentation_page(self) -> bool:
         return False

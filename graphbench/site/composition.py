@@ -15,6 +15,9 @@ from graphbench.site.mirror.targets import Targets
 from graphbench.site.navigation import Entries
 from graphbench.site.pages.rounds import INDEX, ROUND_PAGES, downloads, index_page, round_pages
 from graphbench.site.publication import Publication
+from graphbench.site.reuse import Kept
+
+_generated: Kept[tuple[dict[str, Page], list[Asset]]] = Kept()
 
 
 @dataclass
@@ -51,10 +54,19 @@ class Composition:
     ) -> Entries:
         addresses = publication.addresses(analysis)
         documents = catalogue.titles(analysis.stored.documents, analysis.stored.path)
-        pages = round_pages(publication, analysis, documents)
+        findings = publication.findings(analysis)
+
+        def make() -> tuple[dict[str, Page], list[Asset]]:
+            assets = [
+                *downloads(publication, analysis),
+                *evidence.round_assets(analysis, addresses, findings),
+            ]
+            return round_pages(publication, analysis, documents), assets
+
+        inputs = analysis, findings, addresses, evidence, list(documents.items())
+        pages, assets = _generated.get(analysis.stored.path, inputs, make)
         self.pages += pages.values()
-        self.assets += downloads(publication, analysis)
-        self.assets += evidence.round_assets(analysis, addresses, publication.findings(analysis))
+        self.assets += assets
         generated = _entries({title: page.place for title, page in pages.items()})
         return [*generated, {"Runs": addresses.explorer_path}, *_entries(documents)]
 

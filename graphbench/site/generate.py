@@ -1,5 +1,6 @@
 """The generator: adds a study to the MkDocs build that is under way, through gen-files' editor."""
 
+import contextlib
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from mkdocs.structure.files import File, InclusionLevel
 from mkdocs.structure.pages import Page as ThemePage
 from mkdocs_gen_files.editor import FilesEditor
 
-from graphbench.analysis.round import analyse_study
+from graphbench.analysis.round import StudyAnalysis, analyse_study
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import Redactor
 from graphbench.report.findings_text import place_of
@@ -23,6 +24,7 @@ from graphbench.site.assets import AssetFile, process_shelf
 from graphbench.site.charts.catalogue import chart_stylesheet
 from graphbench.site.composition import Composition
 from graphbench.site.content import Asset, Place
+from graphbench.site.evidence.chrome import Chrome
 from graphbench.site.evidence.pages import EvidencePages
 from graphbench.site.hooks import BuildHooks
 from graphbench.site.material import drop_default_fonts
@@ -32,6 +34,9 @@ from graphbench.site.pages.rounds import index_page
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.site.repository import RepositoryBrowser
+from graphbench.site.reuse import analyse_again
+from graphbench.site.worker import scanning_aside
+from graphbench.store.documents import read_document
 from graphbench.store.links import repository_root
 
 # A strict build counts the warnings of loggers under `mkdocs` alone.
@@ -75,7 +80,7 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
             "graphbench is added to this site twice",
             remedy="Keep the plugin or the gen-files line, not both.",
         )
-    publication = _read(config, options)
+    publication = _read(config, options, builds_once)
     stylesheets = [_stylesheet(), chart_stylesheet()]
     config.extra_css[:0] = [sheet.path for sheet in stylesheets]  # First, so that the site's own win.
     if options.self_contained:
@@ -84,7 +89,10 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
     own_files = [file for file in editor.files if file.inclusion is not InclusionLevel.EXCLUDED]
     site_files = {Path(file.abs_src_path): file.url for file in own_files if file.abs_src_path}
     evidence = EvidencePages(
-        config, colours=publication.charts.colours, transcripts=options.transcripts, builds_once=builds_once
+        chrome=Chrome.of(config),
+        colours=publication.charts.colours,
+        transcripts=options.transcripts,
+        builds_once=builds_once,
     )
     whole = Composition.of(publication, evidence, site_files)
     whole.assets += stylesheets
@@ -108,7 +116,7 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
     _report(publication)
 
 
-def _read(config: MkDocsConfig, options: Options) -> Publication:
+def _read(config: MkDocsConfig, options: Options, builds_once: bool) -> Publication:
     project = Path(config.config_file_path or "mkdocs.yml").resolve().parent
     study = (project / options.study).resolve()
     if not study.is_dir():
@@ -130,11 +138,23 @@ def _read(config: MkDocsConfig, options: Options) -> Publication:
     if root.is_relative_to(project):  # Without git, mkdocs.yml may mark a top that lies further up.
         root = root if (root / ".git").exists() else project
     return Publication(
-        analyse_study(study),
+        _analyse_once(study) if builds_once else analyse_again(study),
         redactor=Redactor(tuple(options.redact)),
         browser=RepositoryBrowser.from_config(config, root),
         directory_urls=config.use_directory_urls,
     )
+
+
+def _analyse_once(path: Path) -> StudyAnalysis:
+    """While a worker scans the transcripts, this process does the slowest of the work that needs none."""
+    study = analyse_study(path)
+    with scanning_aside(study.stored.rounds):
+        for analysis in study.rounds:
+            _ = analysis.verdict, analysis.effects
+            for document in analysis.stored.documents:
+                with contextlib.suppress(GraphbenchError):  # The checks report it.
+                    read_document(document)
+    return study
 
 
 def _stylesheet() -> Asset:

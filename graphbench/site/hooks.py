@@ -22,7 +22,7 @@ from graphbench.site.content import Page
 from graphbench.site.material import compiled_templates, mend_page
 from graphbench.site.navigation import Entries, merge_navigation, paths_in
 from graphbench.site.outline import apply_outline
-from graphbench.site.workers import Workers
+from graphbench.site.worker import Worker
 
 _UNSEARCHED = re.compile(r'<(table|section) [^>]*data-search-exclude="true">.*?</\1>', re.DOTALL)
 
@@ -44,7 +44,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._fill_markers = fill_markers
         self._self_contained = self_contained
         self._builds_once = builds_once
-        self._workers = Workers()
+        self._worker: Worker[None] = Worker()
         self._bodies: dict[str, str] = {}
 
     # Registered while the `files` event runs. Its low priority puts it behind the handler that is running,
@@ -94,7 +94,10 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     @event_priority(-100)
     def on_env(self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files) -> jinja2.Environment:
         if self._builds_once:
-            self._workers.start([file for file in files if isinstance(file, AssetFile)])
+            assets = [file for file in files if isinstance(file, AssetFile)]
+            delegated = self._worker.start([asset.write for asset in assets])
+            for asset in assets:
+                asset.delegated = delegated
         elif env.bytecode_cache is None:
             env.bytecode_cache = compiled_templates()
         return env
@@ -110,13 +113,13 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     # Before other plugins look at the finished site.
     @event_priority(100)
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        self._workers.finish()
+        self._worker.finish()
 
     def on_build_error(self, *, error: Exception) -> None:
         self.on_shutdown()
 
     def on_shutdown(self) -> None:
-        self._workers.stop()
+        self._worker.stop()
 
     def on_post_page(self, output: str, /, *, page: ThemePage, config: MkDocsConfig) -> str:
         if "navigation.instant" in (config.theme.get("features") or ()):

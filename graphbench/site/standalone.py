@@ -91,6 +91,8 @@ class StandaloneSite:
     def _config_file(self, failure: str) -> Iterator[str]:
         # Material's notice about MkDocs 2 concerns a mkdocs.yml, which these users do not have.
         os.environ.setdefault("NO_MKDOCS_2_WARNING", "1")
+        # There is no linear algebra to do, and NumPy's and SciPy's threads spin for a while as they start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         with tempfile.TemporaryDirectory(prefix="graphbench-site-") as folder:
             Path(folder, "docs").mkdir()
             path = Path(folder, "mkdocs.yml")

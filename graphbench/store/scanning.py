@@ -13,7 +13,14 @@ from graphbench.model.tools import ToolNames
 from graphbench.store.cache import file_cached
 from graphbench.store.listing import normal_name
 from graphbench.store.text import decode, read_bytes
-from graphbench.store.transcripts import digest_of, digest_slot, graph_tools_of, parse_transcript
+from graphbench.store.transcripts import (
+    Digest,
+    DigestSlot,
+    digest_of,
+    digest_slot,
+    graph_tools_of,
+    parse_transcript,
+)
 from graphbench.transcripts.neutral import Transcript
 
 _SLASH = r"(?:/|\\{1,4}/?)"
@@ -31,7 +38,7 @@ _OWN_FILES = (
 class TranscriptScan:
     secrets: tuple[Secret, ...] = ()
     problem: GraphbenchError | None = None
-    tools_offered: tuple[str, ...] | None = None
+    digest: Digest | None = None
     used: frozenset[str] = frozenset()
     """Tools with a call that went through."""
     refused: frozenset[str] = frozenset()
@@ -41,11 +48,35 @@ class TranscriptScan:
     files_seen: Mapping[str, int] = field(default_factory=dict)
     """What tool results named as a task's file or run, with the length of the longest such result."""
 
+    @property
+    def tools_offered(self) -> tuple[str, ...] | None:
+        return self.digest.tools_offered if self.digest else None
 
-@file_cached
+
 def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
+    slot = ScanSlot.of(path, dialect, names)
+    return slot.scan or slot.fill(read_scan(path, dialect, names))
+
+
+@dataclass(slots=True)
+class ScanSlot:
+    """Holds a file's scan until it changes. Ask for it before the file is read, here or in a worker."""
+
+    _digest: DigestSlot
+    scan: TranscriptScan | None = None
+
+    @staticmethod
+    @file_cached
+    def of(path: Path, dialect: str | None, names: ToolNames) -> "ScanSlot":
+        return ScanSlot(digest_slot(path, dialect, names))
+
+    def fill(self, scan: TranscriptScan) -> TranscriptScan:
+        self.scan, self._digest.digest = scan, scan.digest
+        return scan
+
+
+def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
     secrets: tuple[Secret, ...] = ()
-    slot = digest_slot(path, dialect, names)
     try:
         data = read_bytes(path, limits.TRANSCRIPT_BYTES)
         secrets = _secrets(data)
@@ -54,12 +85,11 @@ def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> Transc
         # A copy: the original's traceback holds the whole file.
         problem = GraphbenchError(error.cause, path=error.path, line=error.line, remedy=error.remedy)
         return TranscriptScan(secrets, problem)
-    slot.digest = digest_of(transcript, names)
     calls = transcript.calls
     used = frozenset(call.tool for call in calls if not call.failed)
     return TranscriptScan(
         secrets=secrets,
-        tools_offered=transcript.tools_offered,
+        digest=digest_of(transcript, names),
         used=used,
         refused=frozenset(call.tool for call in calls) - used,
         through_shell=frozenset(

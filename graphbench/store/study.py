@@ -1,6 +1,7 @@
 """A study as it is stored."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,7 @@ class StoredStudy:
     """Outside the rounds; each round has its own."""
 
 
-def read_study(path: Path) -> StoredStudy:
+def read_study(path: Path, read: Callable[[Path], StoredRound] = read_round) -> StoredStudy:
     path = path.resolve()
     lister = Lister(path)
     rounds: list[Path] = []
@@ -43,4 +44,4 @@ def read_study(path: Path) -> StoredStudy:
                 folder, "this looks like a round, but its name is not one, so it is not read", remedy
             )
     documents = markdown_files(others, lister)
-    return StoredStudy(path, tuple(map(read_round, rounds)), documents, tuple(lister.problems))
+    return StoredStudy(path, tuple(map(read, rounds)), documents, tuple(lister.problems))

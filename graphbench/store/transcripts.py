@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -151,11 +152,12 @@ def digest_slot(path: Path, dialect: str | None, names: ToolNames) -> DigestSlot
 def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
     calls = tuple(
         CallDigest(
-            call.tool,
+            sys.intern(call.tool),  # A study has thousands of calls, and few names.
             graph_tools_of(call, names),
             call.failed,
             None if call.output is None else len(call.output),
         )
         for call in transcript.calls
     )
-    return Digest(transcript.dialect, transcript.answer, transcript.tools_offered, calls)
+    offered = transcript.tools_offered
+    return Digest(transcript.dialect, transcript.answer, offered and tuple(map(sys.intern, offered)), calls)

@@ -74,8 +74,9 @@ def test_a_failed_first_build_leaves_no_folder(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_workers_write_the_same_site_as_one_process(tmp_path):
-    files = RoundFiles(write_project(tmp_path)).fill(seeds=20)
+def test_a_worker_writes_the_same_site_as_one_process(tmp_path):
+    files = RoundFiles(write_project(tmp_path)).fill(seeds=34)
+    files.write("runs/alpha/hybrid/t1/1.transcript.json", "<<<<<<< ours\n{}\n=======\n{}\n>>>>>>> theirs\n")
     assert mkdocs(tmp_path, "build", "--site-dir", "forked").returncode == 0
     forked, alone = files_of(tmp_path / "forked"), files_of(build_project(tmp_path)[0])
     assert len([name for name in forked if "/runs/alpha/" in name]) == len(files_of(files.path / "runs"))

@@ -41,6 +41,9 @@ EDITS = {
     "method": lambda files, arm, task, n: files.write(
         "METHOD.md", f"# {arm}\n\n**{n}**<!-- = runs --> [t](tasks/{task}.yaml)\n"
     ),
+    "quote": lambda files, arm, task, n: files.write(
+        "RESULTS.md", f"# R\n\n**6**<!-- = runs round=v{n} --> [t](../v{n}/tasks/{task}.yaml)\n"
+    ),
     "rule": lambda files, arm, task, n: files.config(rule=cost_rule(at_most=n * 0.75)),
     "freeze": lambda files, arm, task, n: files.write("README.md", "# v — FROZEN\n"),
 }
@@ -51,8 +54,11 @@ def settle():
     time.sleep(0.05)
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @example([(name, "v1", "graph-only", "t1", 2) for name in ("transcript", "task", "method", "rule")])
+# Last comes a change that alters the pages of the other round: the one before it, or the one after.
+@example([("quote", "v1", "hybrid", "t3", 2), ("run", "v2", "hybrid", "t1", 1), ("task", "v2", "", "t3", 1)])
+@example([("run", "v2", "hybrid", "t1", 1), ("task", "v2", "", "t1", 1), ("run", "v1", "hybrid", "t1", 2)])
 @given(
     st.lists(
         st.tuples(st.sampled_from(list(EDITS)), st.sampled_from(["v1", "v2"]), ARMS, TASKS, SEEDS),
@@ -62,7 +68,12 @@ def settle():
 )
 def test_a_rebuild_equals_a_cold_build(edits):
     with tempfile.TemporaryDirectory() as folder:
-        root = write_project(Path(folder))
+        # A theme of one line: loading Material would take most of the time.
+        root = write_project(
+            Path(folder), theme={"name": None, "custom_dir": "theme"}, plugins=["graphbench"]
+        )
+        (root / "theme").mkdir()
+        (root / "theme/main.html").write_text("{{ nav }} {{ page.title }} {{ page.content }}")
         RoundFiles(root).fill(seeds=1).write("METHOD.md", "# M\n")
         for batch in ([], edits[:2], edits[2:]):
             for edit, name, *arguments in batch:

@@ -14,7 +14,6 @@ from graphbench.site.charts.drawing import Pen
 from graphbench.site.charts.figure import Figure
 from graphbench.site.charts.subject import Subject
 from graphbench.site.content import Asset
-from graphbench.site.evidence.notices import SCRIPTED_NOTICE
 
 _CHARTS: Mapping[str, Callable[[Subject], Figure | None]] = {
     "ratios": comparisons.ratios,
@@ -51,7 +50,7 @@ class Charts:
         if figure is None:
             return ""
         if _shows_scripted_runs(subject, earlier_rounds=name == "rounds"):
-            figure = replace(figure, caption=f"{figure.caption} {SCRIPTED_NOTICE}")
+            figure = replace(figure, caption=f"{figure.caption} Scripted runs use no language model.")
         return Pen(href, subject.addresses.redactor).draw(name, figure)
 
 

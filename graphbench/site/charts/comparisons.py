@@ -20,7 +20,10 @@ def ratios(subject: Subject) -> Figure | None:
     if baseline is None:
         return None
     relative = [criterion for criterion in subject.criteria if _compares_with(criterion, baseline)]
-    metric = get_metric(subject.metric or (relative[0].metric if relative else RATIO_METRIC))
+    # A criterion that is judged task by task comes first. A pooled rate says little on single tasks.
+    per_task = [item for item in relative if any(step.dimension == "task" for step in item.require)]
+    drawn = per_task or [item for item in relative if get_metric(item.metric).share_of is None]
+    metric = get_metric(subject.metric or (drawn[0].metric if drawn else RATIO_METRIC))
     criteria = [criterion for criterion in relative if criterion.metric == metric.name]
     values = subject.with_all_arms().groups("provider", "arm", "task").values(metric.name)
     arms = [arm for arm in subject.arms if arm != baseline]

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 from typing import Any
 
 import orjson
 from markupsafe import Markup
-from mkdocs.config.defaults import MkDocsConfig
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.errors import GraphbenchError
@@ -31,14 +31,12 @@ from graphbench.store.runs import StoredRun
 _STATIC = ("evidence.css", "evidence.js", "explorer.js", "theme.js")
 
 
+@dataclass(frozen=True, kw_only=True)
 class EvidencePages:
-    def __init__(
-        self, config: MkDocsConfig, *, colours: ArmColours, transcripts: bool, builds_once: bool
-    ) -> None:
-        self._chrome = Chrome.of(config)
-        self._colours = colours
-        self._transcripts = transcripts
-        self._conversation = conversation if builds_once else kept_conversation
+    chrome: Chrome
+    colours: ArmColours
+    transcripts: bool
+    builds_once: bool
 
     def shared_assets(self) -> list[Asset]:
         folder = files("graphbench.site.evidence") / "static"
@@ -48,7 +46,7 @@ class EvidencePages:
         self, analysis: RoundAnalysis, addresses: RoundAddresses, findings: Sequence[Finding]
     ) -> list[Asset]:
         """The explorer, a page for each task and run, and each record as a download."""
-        view = RoundView(analysis, addresses, findings, self._chrome, self._colours, self._transcripts)
+        view = RoundView(analysis, addresses, findings, self.chrome, self.colours, self.transcripts)
         assets = [_asset("explorer.html", addresses.explorer_path, explorer_page(view))]
         assets += (_asset("task.html", addresses.task_path(page.name), page) for page in task_pages(view))
         for page in run_pages(view):
@@ -65,9 +63,8 @@ class EvidencePages:
     def _run_page(self, path: str, page: RunPage) -> bytes:
         layout, steps = page.layout, None
         if page.transcript_path is not None:
-            steps = self._conversation(
-                page.transcript_path, page.record.dialect, layout.names, layout.redactor
-            )
+            read = conversation if self.builds_once else kept_conversation
+            steps = read(page.transcript_path, page.record.dialect, layout.names, layout.redactor)
         return _html("run.html", path, page, conversation=steps)
 
 

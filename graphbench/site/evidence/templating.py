@@ -34,6 +34,7 @@ def _environment(redactor: Redactor) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # Folding constants costs more than it saves.
     )
     environment.globals |= {
         "assets": Markup(ASSETS),
