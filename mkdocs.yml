@@ -15,6 +15,7 @@ theme:
     - content.action.edit
     - content.code.copy
     - navigation.sections
+    - navigation.tabs
     - search.highlight
   palette:
     - media: "(prefers-color-scheme: light)"
@@ -33,6 +34,7 @@ plugins:
 markdown_extensions:
   - admonition
   - pymdownx.highlight
+  - pymdownx.quotes: {callouts: true}
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 
@@ -52,6 +54,7 @@ exclude_docs: |
 nav:
   - Home: index.md
   - first-run.md
+  - Benchmarks: benchmarks/
   - Guides:
       - guides/own-server.md
       - guides/tasks.md

@@ -76,9 +76,11 @@ def scope_text(require: tuple[Quantifier, ...]) -> str:
 
 
 def tally(judgement: Judgement) -> str:
-    """`it holds in 5 of 20 groups`."""
+    """`it holds for 5 of 20 provider–task pairs`, or with one provider, `for 6 of 10 tasks`."""
     statuses = [group.status for group in judgement.groups]
-    dimensions = [step.dimension.replace("_", " ") for step in judgement.criterion.require]
+    named = [step.dimension for step in judgement.criterion.require]
+    varying = [name for name in named if len({group.key[name] for group in judgement.groups}) > 1]
+    dimensions = [name.replace("_", " ") for name in varying or named]
     noun = dimensions[0] if len(dimensions) == 1 else f"{'–'.join(dimensions)} pair"
     total = counted(len(statuses), noun if 0 < len(dimensions) <= 2 else "group")
     unknown = f", {statuses.count('unknown')} unknown" if "unknown" in statuses else ""

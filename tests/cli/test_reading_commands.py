@@ -65,7 +65,10 @@ def test_a_wrong_call_exits_2(files, arguments, said):
 
 
 def test_verdict(files):
-    assert "The rule says retain: the cost criterion is met" in graphbench("verdict", files.path).stdout
+    assert (
+        "retain: the cost criterion is met (it holds for 2 of 2 tasks)"
+        in graphbench("verdict", files.path).stdout
+    )
     descriptive = json.loads(graphbench("verdict", "v9", "--format", "json", cwd=files.study).stdout)
     assert descriptive["verdict"] is None
     assert "descriptive" in descriptive["summary"]

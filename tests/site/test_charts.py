@@ -73,6 +73,13 @@ def test_the_threshold_says_when_the_rule_pools_the_tasks(tmp_path):
     assert text.startswith("Median all tokens")
 
 
+def test_the_ratios_are_those_of_the_criterion_that_is_judged_by_task(tmp_path):
+    files = RoundFiles(tmp_path).fill()
+    accuracy = cost_rule(metric="pass_rate", at_most=None, at_least=1, require=[])["criteria"]["cost"]
+    files.config(rule={"criteria": {"accuracy": accuracy, **cost_rule(metric="all_tokens")["criteria"]}})
+    assert EvidenceSite(files.study).chart("ratios").text.startswith("All tokens")
+
+
 def test_rates_have_wilson_intervals_and_leave_errors_out(site):
     tips = marks(site.chart("rates"))
     assert "alpha · no-graph: 4 of 4 runs that passed, 100% (51.0% to 100.0%)" in tips

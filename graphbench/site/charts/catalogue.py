@@ -50,7 +50,9 @@ class Charts:
         if figure is None:
             return ""
         if _shows_scripted_runs(subject, earlier_rounds=name == "rounds"):
-            figure = replace(figure, caption=f"{figure.caption} Scripted runs use no language model.")
+            figure = replace(
+                figure, caption=f"{figure.caption} Scripted: a fixed policy with no language model."
+            )
         return Pen(href, subject.addresses.redactor).draw(name, figure)
 
 
