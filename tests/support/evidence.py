@@ -9,6 +9,7 @@ from graphbench.analysis.round import analyse_study
 from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.catalogue import Charts
+from graphbench.site.evidence.chrome import Chrome
 from graphbench.site.evidence.pages import EvidencePages
 
 # Put together here, so that no scanner finds a key in the repository.
@@ -59,7 +60,10 @@ class EvidenceSite:
         config.config_file_path = str(study.parent / "mkdocs.yml")
         assert config.validate()[0] == []
         pages = EvidencePages(
-            config, colours=self.charts.colours, transcripts=transcripts, builds_once=builds_once
+            chrome=Chrome.of(config),
+            colours=self.charts.colours,
+            transcripts=transcripts,
+            builds_once=builds_once,
         )
         assets = pages.round_assets(self.analysis, self.addresses, findings)
         self.assets = {asset.path.removeprefix(f"{self.addresses.folder}/"): asset for asset in assets}
