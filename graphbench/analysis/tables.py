@@ -84,7 +84,9 @@ def _models(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
             )
     frame = pd.DataFrame(rows, columns=[*spec.keys, "cache_read_tokens", "output_tokens", "cost_usd"])
     frame = frame.reindex(columns=[*LABELS, *VALUES]).astype(dict.fromkeys(VALUES, "float64"))
-    return metric_rows(Groups(frame.assign(counted=1.0), spec.keys), spec.keys, spec.metrics).values()
+    for row in metric_rows(Groups(frame.assign(counted=1.0), spec.keys), spec.keys, spec.metrics).values():
+        selection = {"used_model" if key == "model" else key: names for key, names in row.selection.items()}
+        yield Row(row.values, selection, row.fractions)
 
 
 def _cells(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:

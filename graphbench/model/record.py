@@ -14,7 +14,8 @@ Outcome = Literal["pass", "fail", "error"]
 Selection = Mapping[str, tuple[str, ...]]
 """The runs that match every key in one of its values.
 
-Keys: provider, arm, task, task_class, seed, outcome, model, tool (a graph tool called), finding (a code).
+Keys: provider, arm, task, task_class, seed, outcome, model (the main one), used_model (any that it used),
+tool (a graph tool called), finding (a code).
 """
 
 COUNTED: tuple[str, ...] = ("pass", "fail")

@@ -15,7 +15,19 @@ from graphbench.model.secrets import Redactor
 FOLDER = "benchmarks"
 ASSETS = "assets/graphbench"
 
-FILTERS = ("provider", "arm", "task", "task_class", "seed", "outcome", "model", "tool", "finding", "run")
+FILTERS = (
+    "provider",
+    "arm",
+    "task",
+    "task_class",
+    "seed",
+    "outcome",
+    "model",
+    "used_model",
+    "tool",
+    "finding",
+    "run",
+)
 """The explorer's query keys: those of a `Selection`, and `run` for runs by name."""
 
 _PLAIN = re.compile(r"[^\W_][\w.+-]*(?<!\.)")

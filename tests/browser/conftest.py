@@ -129,7 +129,8 @@ def made_up(served, tmp_path_factory):
     calls = [("mcp__graph__search", reply), ("mcp__graph__show", planted, True), ("grep", "wide" * 20_000)]
     for seed in (1, 2, 3):
         files.run("beta", "graph-only", "t1", seed, tokens=1243, events=conversation(calls, "In right.py"))
-    files.run("alpha", "hybrid", "t1", 1, verdict="fail", tool_calls={"grep": 4}, resolved_model="other")
+    models = {"resolved_model": "other", "model_usage": {"other": {}, "alpha-model": {}}}
+    files.run("alpha", "hybrid", "t1", 1, verdict="fail", tool_calls={"grep": 4}, **models)
     files.run("alpha", "hybrid", "t1", 2, verdict="error", input_tokens=None, provider_kind="scripted")
     return Site.build(files.study, served, "made-up", "beta", "t1", 54)
 

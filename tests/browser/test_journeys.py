@@ -110,6 +110,8 @@ def test_rows_and_findings_lead_to_exactly_their_runs(site, open_page):
     for code, runs in named.items():
         assert selected({"finding": (code,)}) == sorted(runs)
     records = [run.record for run in analysis.stored.runs]
+    for model in {record.model for record in records} - {None}:
+        assert selected({"model": (model,)}) == sorted(r.name for r in records if r.model == model)
     searched = [
         r.name
         for r in records

@@ -56,11 +56,13 @@ def _entry(view: RoundView, run: StoredRun) -> Entry:
     )
     codes = tuple(dict.fromkeys(finding.code for finding in view.findings_by_run.get(name, ())))
     task_class = stored.plan.classes[record.task_id]
+    model = record.model or UNKNOWN_MODEL
     labels: dict[str, list[str]] = {
         **{dimension: [str(value)] for dimension, value in run.key._asdict().items()},
         "task_class": [task_class],
         "outcome": [record.outcome],
-        "model": sorted({record.model or UNKNOWN_MODEL, *record.model_usage}),
+        "model": [model],
+        "used_model": sorted(record.model_usage or [model]),  # as the `models` table counts them
         "tool": sorted({tool for tool in called if tool is not None}),
         "finding": list(codes),
         "run": [name],

@@ -6,7 +6,7 @@
   const PAGE = 200; // Laying out thousands of rows is what takes time, so the rest wait for a click.
   const TITLES = {
     provider: "Provider", arm: "Arm", task: "Task", task_class: "Class", outcome: "Outcome",
-    finding: "Finding", tool: "Graph tool", model: "Model", seed: "Seed", run: "Run",
+    finding: "Finding", tool: "Graph tool", model: "Model", used_model: "Used the model", seed: "Seed", run: "Run",
   };
   const settings = JSON.parse(table.dataset.settings);
   const colours = new Map(settings.arms);
@@ -165,7 +165,7 @@
     const onclick = () => change(() => query.set("sort", query.get("sort") === first ? second : first));
     header.replaceChildren(element("button", { type: "button", onclick }, header.textContent));
   }
-  words.before(...Object.keys(TITLES).filter((key) => key !== "run").map(menu));
+  words.before(...Object.keys(TITLES).filter((key) => !["run", "used_model"].includes(key)).map(menu));
   words.oninput = () => {
     const typed = words.value.trim();
     change(() => (typed ? query.set("q", typed) : query.delete("q")), "replaceState");
