@@ -137,10 +137,11 @@ def _read(config: MkDocsConfig, options: Options, builds_once: bool) -> Publicat
     root = repository_root(study)
     if root.is_relative_to(project):  # Without git, mkdocs.yml may mark a top that lies further up.
         root = root if (root / ".git").exists() else project
+    redactor = Redactor(tuple(options.redact))
     return Publication(
         _analyse_once(study) if builds_once else analyse_again(study),
-        redactor=Redactor(tuple(options.redact)),
-        browser=RepositoryBrowser.from_config(config, root),
+        redactor=redactor,
+        browser=RepositoryBrowser.from_config(config, root, redactor),
         directory_urls=config.use_directory_urls,
     )
 

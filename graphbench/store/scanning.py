@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from graphbench.documents.escapes import without_word_escapes
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import Secret, find_secrets
 from graphbench.model.tools import ToolNames
 from graphbench.store.cache import file_cached
-from graphbench.store.listing import normal_name
+from graphbench.store.listing import MARKDOWN_SUFFIXES, normal_name
 from graphbench.store.text import decode, read_bytes
 from graphbench.store.transcripts import (
     Digest,
@@ -102,7 +103,10 @@ def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptSc
 @file_cached
 def scan_for_secrets(path: Path) -> tuple[Secret, ...]:
     """Raises GraphbenchError for a file that cannot be read."""
-    return _secrets(read_bytes(path, limits.TRANSCRIPT_BYTES))
+    data = read_bytes(path, limits.TRANSCRIPT_BYTES)
+    if path.suffix.lower() in MARKDOWN_SUFFIXES:
+        return tuple(find_secrets(without_word_escapes(decode(data))))
+    return _secrets(data)
 
 
 def _secrets(data: bytes) -> tuple[Secret, ...]:

@@ -1,3 +1,4 @@
+import base64
 import re
 
 import pytest
@@ -161,3 +162,45 @@ def test_an_unreadable_document_has_a_page_that_says_so(tmp_path):
     site, warnings = build_project(write_project(tmp_path))
     assert "over the limit" in BuiltPage(site, METHOD).text
     assert any("METHOD.md" in warning for warning in warnings)
+
+
+def test_markdown_escapes_hide_no_secret(tmp_path):
+    body = "a1" * 18
+    text = f"# ghp\\_{body}\n\nsk&#45;ant-{body} and corp\\-77\n\nKept: \\_as is\\_\n"
+    RoundFiles(tmp_path).write("METHOD.md", text)
+    site, warnings = build_project(
+        write_project(tmp_path, plugins=["search", {"graphbench": {"redact": ["corp-77"]}}])
+    )
+    leaks = re.compile(rb"(a1){18}|corp\\?-77")
+    assert [name for name, content in files_of(site).items() if leaks.search(content)] == []
+    assert "[redacted] and [redacted] Kept: _as is_" in BuiltPage(site, METHOD).text
+    assert [re.search(r"md:(\d): secret", warning)[1] for warning in warnings] == ["1", "3"]
+
+
+def test_a_redacted_name_still_gives_its_numbers_and_links(tmp_path):
+    files = RoundFiles(tmp_path).fill(providers=["acme"], seeds=1)
+    files.write("acme notes.md", "# Notes\n")
+    files.write(
+        "METHOD.md",
+        "**5**<!-- = runs provider=acme --> [notes](acme%20notes.md) [out](https://example.org/acme)\n\n"
+        "<!-- graphbench: table cost provider=acme -->\n<!-- /graphbench -->\n",
+    )
+    plugins = [{"graphbench": {"redact": ["acme", "project"]}}]
+    site, _ = build_project(write_project(tmp_path, plugins=plugins, repo_url=REPOSITORY))
+    page = BuiltPage(site, METHOD)
+    assert "provider=redacted~" in page.link("6") and len(page.all("tbody/tr")) == 3
+    assert "Notes" in BuiltPage(site, page.link("notes")).text
+    assert page.link(f"{V1}METHOD.md").startswith(REPOSITORY)
+    assert [name for name, content in files_of(site).items() if b"acme" in content + name.encode()] == []
+
+
+def test_an_svg_is_shown_but_is_never_a_file_that_could_run(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.write("plot.svg", "<svg><script>run()</script>/home/ann</svg>")
+    files.write("METHOD.md", "![plot](plot.svg) [source](plot.svg)\n")
+    site, _ = build_project(write_project(tmp_path))
+    page = BuiltPage(site, METHOD)
+    kind, _, content = page.all("img")[0].get("src").partition(";base64,")
+    assert (kind, base64.b64decode(content)) == ("data:image/svg+xml", b"<svg><script>run()</script>~</svg>")
+    assert page.link("source") == f"{V1}plot.svg.txt"
+    assert not list(site.glob("benchmarks/**/*.svg"))

@@ -24,7 +24,7 @@ def test_the_plugin_and_the_gen_files_line_give_the_same_site(tmp_path, monkeypa
     files.config(rule=cost_rule())
     files.write("METHOD.md", "# Method of acme\n")
     (tmp_path / "pages.py").write_text("import graphbench\ngraphbench.generate_pages(redact=['acme'])\n")
-    settings = {"repo_url": REPOSITORY, "edit_uri_template": "edit/main/docs/{path}"}
+    settings = {"repo_url": f"{REPOSITORY}.git", "edit_uri_template": "edit/main/docs/{path}"}
     sites = []
     for plugin in ({"graphbench": {"redact": ["acme"]}}, {"gen-files": {"scripts": ["pages.py"]}}):
         write_project(tmp_path, plugins=["search", plugin], **settings)

@@ -12,7 +12,11 @@ from graphbench.site.mirror.rendering import Destination, render_document
 from support.sites import parse_html, text_of
 
 
-def render(text, destination=lambda target: Destination(f"to:{target}", embeddable=target == "own.png")):
+def anywhere(target):
+    return Destination(f"to:{target}", image="to:own.png" if target == "own.png" else None)
+
+
+def render(text, destination=anywhere):
     return parse_html(render_document(parse_document(text), destination, {}, {}))
 
 

@@ -4,11 +4,14 @@ import functools
 from html import escape
 from pathlib import Path
 
-from graphbench.documents.document import Document, parse_document
+from markupsafe import Markup
+
+from graphbench.documents.document import Document
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
 from graphbench.report.prose import Prose, evaluate_prose
 from graphbench.site.content import Page, Place
+from graphbench.site.mirror.redaction import redact_document
 from graphbench.site.mirror.rendering import Replacement, render_document
 from graphbench.site.mirror.targets import Targets
 from graphbench.site.pages.markers import block_html, number_html
@@ -25,28 +28,29 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
     analysis = publication.round_of(path)
     rounds = [analysis] if analysis else []
     try:
-        document = read_document(path)
+        source = read_document(path)
     except GraphbenchError as problem:
         title = redact(path.name)
         body = f"<p>This document cannot be shown: {escape(redact(problem.message))}</p>"
         has_heading = False
     else:
-        # Redacted before parsing, since markup can split a key and a heading's id repeats its text.
-        if (shown := redact(document.text)) != document.text:
-            document = parse_document(shown)
-        prose = evaluate_prose(document, publication.study, analysis)
+        shown = redact_document(
+            source, evaluate_prose(source, publication.study, analysis), publication.redactor
+        )
+        document, prose = shown.document, shown.prose
         rounds += [marker.analysis for marker in prose.numbers] + [block.analysis for block in prose.blocks]
         replacements = _replacements(writer, prose, frozen=bool(analysis and analysis.stored.frozen))
         findings = [finding for finding in publication.findings(analysis) if finding.path == path]
         notes = _disagreements(writer, document, prose, findings)
-        body = render_document(
-            document, functools.partial(targets.destination, path, place), replacements, notes
-        )
+        destination = functools.partial(targets.destination, path, place, shown.written_targets)
+        body = render_document(document, destination, replacements, notes)
         title = document.title or redact(path.name)
         has_heading = "<h1" in body
     if not has_heading:
         body = f"<h1>{escape(title)}</h1>\n{body}"
-    banner = writer.part("banner", publication.browser.label(path), targets.source_href(path, place))
+    href = targets.source_href(path, place)
+    # As markup, or a pattern that matches the repository's own address would break the link.
+    banner = writer.part("banner", publication.browser.label(path), href and Markup.escape(href))
     html = f"{banner}\n{writer.part('scripted', list(dict.fromkeys(rounds)))}\n{body}"
     return Page(place=place, title=title, html=html, edit_url=publication.browser.edit_url(path))
 

@@ -41,8 +41,8 @@ class Destination:
     href: str | None
     note: str = ""
     dead: bool = False
-    embeddable: bool = False
-    """An image that the site itself holds."""
+    image: str | None = None
+    """The `src` of an image that the site itself holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,8 +161,8 @@ class _Writer:
 
     def _image(self, target: str, alt: str, attributes: dict[str, str]) -> str:
         destination = self._destination(target)
-        if destination.href is not None and destination.embeddable:
-            return f"<img{_attributes({'src': destination.href, 'alt': alt} | attributes)}>"
+        if destination.image is not None:
+            return f"<img{_attributes({'src': destination.image, 'alt': alt} | attributes)}>"
         # Showing an image from elsewhere would make every reader's browser call a third party.
         text = escape(alt or target[:80])
         if self._link_closing or any(name == "a" for tags in self._raw for name, _ in tags):

@@ -4,8 +4,10 @@ In order of preference: the site's own page for it, the repository's browser, a 
 lies in the study is ever copied.
 """
 
+import base64
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
@@ -15,15 +17,16 @@ from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.content import Asset, Page, Place
 from graphbench.site.mirror.catalogue import Catalogue
+from graphbench.site.mirror.redaction import redact_markdown
 from graphbench.site.mirror.rendering import Destination
 from graphbench.site.pages.rounds import INDEX
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.store.links import Dead, LinkResolver, Local, Outside, is_line_range
-from graphbench.store.listing import Lister, normal_name
+from graphbench.store.listing import MARKDOWN_SUFFIXES, Lister, normal_name
 from graphbench.store.text import read_bytes, read_text
 
-_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
+_BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 
 
 class Targets:
@@ -41,9 +44,15 @@ class Targets:
         self.listings: list[Page] = []
         """And the folders."""
 
-    def destination(self, source: Path, place: Place, target: str) -> Destination:
-        """For a link of the document at `source`, which stands at `place`."""
-        match self._resolver.resolve(source, target):
+    def destination(self, source: Path, place: Place, written: Mapping[str, str], target: str) -> Destination:
+        """For a link of the document at `source`, which stands at `place`.
+
+        `written` gives targets as they were before redaction. Only a file's address can hide its name.
+        """
+        found = self._resolver.resolve(source, written.get(target, target))
+        if target in written and not isinstance(found, Local):
+            found = self._resolver.resolve(source, target)
+        match found:
             case Outside(url):
                 return Destination(url)
             case Dead(reason):
@@ -51,7 +60,7 @@ class Targets:
             case Local() as local:
                 if local.path == source and not is_line_range(local.fragment):
                     return Destination(self._anchor(local.fragment) or "#")
-                return self._local(local, place)
+                return replace(self._local(local, place), image=self._image(local, place))
 
     def source_href(self, path: Path, place: Place) -> str | None:
         """The link to a document's source: in the repository, or without one, a copy."""
@@ -62,9 +71,8 @@ class Targets:
 
     def _local(self, local: Local, place: Place) -> Destination:
         path, browser = local.path, self._publication.browser
-        is_image = path.suffix.lower() in _IMAGES
         address = self._page(local)
-        if address is None and is_image and local.publishable:
+        if address is None and path.suffix.lower() in _BITMAPS and local.publishable:
             address = self._copy(path)
         if address is None and (url := browser.view_url(path, is_folder=local.is_folder)):
             return Destination(url + self._anchor(local.fragment))
@@ -74,7 +82,22 @@ class Targets:
             return Destination(
                 None, self._publication.redactor.text(f"In the repository: {browser.label(path)}")
             )
-        return Destination(place.href(address), embeddable=is_image)
+        return Destination(place.href(address))
+
+    def _image(self, local: Local, place: Place) -> str | None:
+        path, suffix = local.path, local.path.suffix.lower()
+        if suffix not in (*_BITMAPS, ".svg"):
+            return None
+        if path in self._site_files:
+            return place.href(self._site_files[path])
+        if not local.publishable:
+            return None
+        if suffix != ".svg":
+            address = self._copy(path)
+            return address and place.href(address)
+        # Inside the page: opened as a file of the site, an SVG could run scripts and call other hosts.
+        content = self._content(path)
+        return None if content is None else f"data:image/svg+xml;base64,{base64.b64encode(content).decode()}"
 
     def _page(self, local: Local) -> str | None:
         path, places = local.path, self._catalogue.places
@@ -139,29 +162,31 @@ class Targets:
     def _copy(self, path: Path) -> str | None:
         """The address of a file's copy. None for what cannot be read or cannot be redacted."""
         if path not in self.copies:
-            suffix = path.suffix.lower()
-            try:
-                content = self._content(path, suffix)
-            except GraphbenchError:
-                return None
-            if content is None:
+            if (content := self._content(path)) is None:
                 return None
             # As `.txt`, a browser shows the file and never runs it.
-            name = self._publication.site_path(path) + ("" if suffix in (*_IMAGES, ".txt") else ".txt")
+            name = self._publication.site_path(path) + (
+                "" if path.suffix.lower() in (*_BITMAPS, ".txt") else ".txt"
+            )
             self.copies[path] = Asset(name, lambda: content)
         return quote(self.copies[path].path)
 
-    def _content(self, path: Path, suffix: str) -> bytes | None:
-        if suffix in _IMAGES and suffix != ".svg":
-            return read_bytes(path, limits.RECORD_BYTES)
+    def _content(self, path: Path) -> bytes | None:
+        suffix, redactor = path.suffix.lower(), self._publication.redactor
         if ".transcript." in path.name.lower():
             return None  # Run pages are the only way in which transcripts are published.
-        text = read_text(path)
+        try:
+            if suffix in _BITMAPS:
+                return read_bytes(path, limits.RECORD_BYTES)
+            text = read_text(path)
+        except GraphbenchError:
+            return None
         if "\0" in text:
             return None
         # A plain-text file has no other way to tell a browser its encoding.
-        encoding = "utf-8" if text.isascii() or suffix == ".svg" else "utf-8-sig"
-        return self._publication.redactor.text(text).encode(encoding)
+        encoding = "utf-8" if text.isascii() else "utf-8-sig"
+        shown = redact_markdown(text, redactor) if suffix in MARKDOWN_SUFFIXES else redactor.text(text)
+        return shown.encode(encoding)
 
     def _listing(self, folder: Path) -> str:
         if folder not in self._folders:
