@@ -22,8 +22,8 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
     """
     from graphbench.analysis.round import RoundAnalysis
     from graphbench.analysis.tables import TABLES
+    from graphbench.model.words import counted, joined
     from graphbench.report import tables
-    from graphbench.report.text import counted, joined
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round
 

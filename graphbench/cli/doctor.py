@@ -18,7 +18,8 @@ def command(round_: str | None, providers: tuple[str, ...], scheduler: str | Non
     from graphbench.harness.doctor import add_machines
     from graphbench.harness.plan import Choice, plan_sweep
     from graphbench.harness.pool import open_pool
-    from graphbench.report.text import counted, one_line
+    from graphbench.model.words import counted
+    from graphbench.report.text import one_line
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round
 

@@ -10,7 +10,8 @@ import click
 
 from graphbench.harness.spending import Spending
 from graphbench.model.record import RunKey, RunRecord
-from graphbench.report.text import counted, one_line
+from graphbench.model.words import counted
+from graphbench.report.text import one_line
 
 
 def duration(seconds: float) -> str:

@@ -19,7 +19,8 @@ from graphbench.harness.scratch import counterparts
 from graphbench.harness.spending import Spending
 from graphbench.harness.sweep import Sweep
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
-from graphbench.report.text import counted, one_line
+from graphbench.model.words import counted
+from graphbench.report.text import one_line
 
 _INTERRUPTED = 130
 

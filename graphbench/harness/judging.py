@@ -7,7 +7,7 @@ from graphbench.harness.job import NextStep
 from graphbench.harness.processes import Output
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.model import limits
-from graphbench.model.tools import ToolNames
+from graphbench.model.tools import RESOURCE_TOOLS, ToolNames
 from graphbench.store.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Call, Failure, Transcript
 
@@ -23,8 +23,7 @@ _PASSING = re.compile(
 )
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 _NO_SERVER = re.compile(r"MCP servers? .{0,80}(failed to initialize|did not connect)")
-# Codex offers these in every arm.
-_RESOURCE_TOOLS = ("__list_mcp_resources", "__list_mcp_resource_templates", "__read_mcp_resource")
+_RESOURCE_TOOLS = tuple(f"__{name}" for name in RESOURCE_TOOLS)  # Codex offers these in every arm
 _QUOTED_CHARS = 600
 
 

@@ -31,7 +31,7 @@ def _as_providers(value: Any) -> Any:
 class RoundConfig(StrictValue):
     """A round's settings as written. `Plan` fills in what is left out."""
 
-    format: Count = Field(description="1.")
+    format: Count = Field(description="The format's version: 1.")
     corpus: Corpus | None = Field(None, description="The code that agents work on.")
     server: Server | None = Field(None, description="The MCP server under test.")
     providers: Annotated[dict[Name, Provider], BeforeValidator(_as_providers)] = Field(

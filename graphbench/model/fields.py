@@ -73,7 +73,7 @@ Threshold = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_as_thr
 class Value(BaseModel):
     """A frozen value that keeps keys it does not know. A null counts as an absent key."""
 
-    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True, use_attribute_docstrings=False)
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -13,7 +13,7 @@ ToolKind = Literal["graph", "files", "other"]
 
 _FORMAT_0_PATTERNS = ("*orbit_graph_*", "orbit.graph.*")
 # Codex files its own resource tools under the server that they ask.
-_RESOURCE_TOOLS = frozenset({"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"})
+RESOURCE_TOOLS = frozenset({"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"})
 _FILE_TOOLS = frozenset(
     {"bash", "sh", "shell", "localshell", "execcommand", "runcommand", "runshellcommand", "terminal"}
     | {"read", "readfile", "view", "viewfile", "cat", "ls", "listdir", "listdirectory", "listfiles"}
@@ -54,7 +54,7 @@ class ToolNames:
         return sorted(
             name
             for name in kinds
-            if (prefix := _MCP_PREFIX.match(name)) and name[prefix.end() :] not in _RESOURCE_TOOLS
+            if (prefix := _MCP_PREFIX.match(name)) and name[prefix.end() :] not in RESOURCE_TOOLS
         )
 
     def in_command(self, command: str) -> tuple[str, ...]:
@@ -67,7 +67,7 @@ class ToolNames:
 def _graph_tool(patterns: tuple[str, ...], name: str) -> str | None:
     prefix = _MCP_PREFIX.match(name)
     bare = name[prefix.end() :] if prefix else name
-    if bare in _RESOURCE_TOOLS:
+    if bare in RESOURCE_TOOLS:
         return None
     if not any(fnmatch.fnmatchcase(spelling, pattern) for pattern in patterns for spelling in (name, bare)):
         return None

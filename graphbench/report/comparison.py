@@ -6,7 +6,8 @@ from typing import Any
 from graphbench.analysis.comparison import Comparison, Move
 from graphbench.analysis.metrics import get_metric
 from graphbench.analysis.units import Unit, format_value
-from graphbench.report.text import counted, escape_markdown, joined, markdown_table
+from graphbench.model.words import counted, joined
+from graphbench.report.text import escape_markdown, markdown_table
 
 
 def summary_sentence(comparison: Comparison) -> str:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from graphbench.analysis.effects import Effect
 from graphbench.analysis.intervals import POWER, Estimate
 from graphbench.analysis.units import Unit, format_value
-from graphbench.report.text import counted, escape_markdown
+from graphbench.model.words import counted
+from graphbench.report.text import escape_markdown
 
 
 class Aim(NamedTuple):

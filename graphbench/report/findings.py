@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 from graphbench.analysis.checks.check import Check, Subject, is_corrections, labelled
 from graphbench.analysis.checks.corrections import Corrections
 from graphbench.analysis.checks.records import RECORD_CHECKS, record_findings
-from graphbench.analysis.checks.records import record_caveats as record_caveats
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.documents.document import Document
 from graphbench.model.finding import Finding

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from graphbench.analysis.regrading import Regrade
-from graphbench.report.text import counted, escape_markdown, markdown_table
+from graphbench.model.words import counted
+from graphbench.report.text import escape_markdown, markdown_table
 
 
 def regrade_markdown(results: Sequence[Regrade]) -> str:

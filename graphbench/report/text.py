@@ -3,9 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from graphbench.model.words import counted as counted
-from graphbench.model.words import joined as joined
-
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 # An underscore inside a word is plain in CommonMark, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~]|&(?=#?\w)|(?<![^\W_])_|_(?![^\W_])")

@@ -6,7 +6,8 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import Unit, format_value
 from graphbench.analysis.verdict import Verdict
 from graphbench.model.rule import Decision, Quantifier
-from graphbench.report.text import counted, escape_markdown, joined, markdown_table
+from graphbench.model.words import counted, joined
+from graphbench.report.text import escape_markdown, markdown_table
 
 DESCRIPTIVE = "This round is descriptive: it has no rule, so it reaches no verdict."
 STATUS_WORDS = {"met": "met", "unmet": "not met", "unknown": "unknown"}

@@ -17,8 +17,9 @@ from mkdocs_gen_files.editor import FilesEditor
 from graphbench.analysis.round import StudyAnalysis, analyse_study
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import Redactor
+from graphbench.model.words import counted
 from graphbench.report.findings_text import place_of
-from graphbench.report.text import counted, one_line
+from graphbench.report.text import one_line
 from graphbench.site.addresses import ASSETS
 from graphbench.site.assets import AssetFile, process_shelf
 from graphbench.site.charts.catalogue import chart_stylesheet

@@ -134,6 +134,12 @@ def test_the_index_lists_every_round_and_stands_in_for_a_missing_home_page(site)
     assert BuiltPage(site, "").text == page.text
 
 
+def test_the_index_tells_failed_checks_from_caveats(tmp_path):
+    RoundFiles(tmp_path).fill(seeds=1).write("NOTES.md", "[gone](gone.md)")
+    built, _ = build_project(write_project(tmp_path))
+    assert "1 failed check" in BuiltPage(built, "benchmarks/").texts("a")
+
+
 @pytest.mark.parametrize(
     "address",
     ["", "policy/v1/", "policy/v1/tables/", "policy/v1/tasks/", "policy/v1/METHOD/", "policy/v2/comparison/"],

@@ -7,8 +7,8 @@ from graphbench.analysis.intervals import Estimate
 from graphbench.analysis.metrics import get_metric, ratio
 from graphbench.analysis.units import Unit, format_value
 from graphbench.model.rule import Criterion
+from graphbench.model.words import counted
 from graphbench.report.effects import accuracy_conclusion, token_conclusion, with_interval
-from graphbench.report.text import counted
 from graphbench.site.charts.figure import Bar, Figure, Lane, Panel, Point, Row
 from graphbench.site.charts.scales import linear_scale, log_scale
 from graphbench.site.charts.subject import Subject, threshold_entry, thresholds

@@ -9,7 +9,7 @@ from graphbench.analysis.units import UNKNOWN, Unit, format_value, is_unknown
 from graphbench.model.record import COUNTED, RunKey
 from graphbench.model.rule import Criterion
 from graphbench.model.tools import ToolKind
-from graphbench.report.text import counted
+from graphbench.model.words import counted
 from graphbench.site.charts.figure import Bar, Figure, Lane, Mark, Median, Panel, Point, Row, Speck
 from graphbench.site.charts.scales import linear_scale, log_scale
 from graphbench.site.charts.subject import Subject, threshold_entry, thresholds

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from graphbench.model.secrets import Redactor
 from graphbench.model.tools import ToolNames
-from graphbench.report.text import counted
+from graphbench.model.words import counted
 from graphbench.site.charts.scales import compact
 from graphbench.site.evidence import text
 from graphbench.store.transcripts import CallDigest, graph_tools_of

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from graphbench.analysis.units import Unit, format_value
 from graphbench.model.secrets import Redactor
-from graphbench.report.text import counted
+from graphbench.model.words import counted
 from graphbench.site.addresses import ASSETS
 from graphbench.site.charts.scales import compact
 from graphbench.site.evidence import steps, text

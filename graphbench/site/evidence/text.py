@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from graphbench.model.secrets import MARK, Redactor
-from graphbench.report.text import counted
+from graphbench.model.words import counted
 
 LONGEST = 30_000
 """Characters shown of one text."""

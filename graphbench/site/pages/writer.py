@@ -8,12 +8,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from graphbench.analysis.checks.records import record_caveats
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
 from graphbench.report import effects, text, verdict
-from graphbench.report.findings import record_caveats
 from graphbench.site.content import Place
 from graphbench.site.evidence.notices import SCRIPTED_NOTICE
 from graphbench.site.pages import views
