@@ -13,7 +13,8 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
-from graphbench.report import effects, text, verdict
+from graphbench.model.words import counted, joined
+from graphbench.report import effects, verdict
 from graphbench.site.content import Place
 from graphbench.site.evidence.notices import SCRIPTED_NOTICE
 from graphbench.site.pages import views
@@ -105,8 +106,8 @@ def _environment(redactor: Redactor) -> jinja2.Environment:
         words=verdict,
         effect_words=effects,
         record_caveats=record_caveats,
-        counted=text.counted,
-        joined=text.joined,
+        counted=counted,
+        joined=joined,
         redact=redact,
         SCRIPTED_NOTICE=SCRIPTED_NOTICE,
     )
