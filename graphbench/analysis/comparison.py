@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from graphbench.analysis.evidence import Evidence
-from graphbench.analysis.metrics import Groups, get_metric, ratio, select
+from graphbench.analysis.metrics import Groups, get_metric, ratio
+from graphbench.analysis.pairing import CELL, labels
 from graphbench.model.record import COUNTED, RunRecord, Selection
 from graphbench.store.rounds import StoredRound
 
@@ -76,7 +77,7 @@ class Comparison:
 
 def compare(before: Evidence, after: Evidence) -> Comparison:
     old, new = before.stored, after.stored
-    edited = _edited_tasks(old, new)
+    edited = new.tasks_edited_since(old)
     tasks = tuple(task for task in new.plan.tasks if task in old.plan.tasks and task not in edited)
     rewritten = [f"rewritten, so left out of the comparison: {', '.join(edited)}"] if edited else []
     changes = (
@@ -105,21 +106,12 @@ def _moves(before: Evidence, after: Evidence, tasks: tuple[str, ...]) -> Iterato
     keep = {(*pair, task) for pair, common in paired.items() for task in common}
     measured = []
     for side in (before, after):
-        frame = select(side.frame, {"task": tasks})
-        cells = zip(frame["provider"], frame["arm"], frame["task"], strict=True)
-        groups = Groups(frame.loc[[cell in keep for cell in cells]], ("provider", "arm"))
+        kept = [cell in keep for cell in labels(side.frame, CELL)]
+        groups = Groups(side.frame.loc[kept], ("provider", "arm"))
         measured.append({metric: groups.values(metric) for metric in COMPARED} if keep else {})
     for pair, common in paired.items():
         for metric in COMPARED:
             yield Move(*pair, metric, tuple(common), measured[0][metric][pair], measured[1][metric][pair])
-
-
-def _edited_tasks(old: StoredRound, new: StoredRound) -> list[str]:
-    return [
-        name
-        for name, task in new.tasks.items()
-        if name in old.tasks and old.tasks[name].digest != task.digest
-    ]
 
 
 def _membership(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
@@ -166,7 +158,7 @@ def _server(stored: StoredRound) -> dict[str, str]:
 
 def _corpus(stored: StoredRound) -> dict[str, str]:
     records = [run.record for run in stored.runs]
-    versions = {record.corpus_commit or getattr(record, "corpus_hash", None) for record in records} - {None}
+    versions = {record.corpus_commit or record.corpus_hash for record in records} - {None}
     if not records and stored.config.corpus and stored.config.corpus.commit:
         versions = {stored.config.corpus.commit}
     # As short as git abbreviates, so that a short and a full spelling of one commit are equal.

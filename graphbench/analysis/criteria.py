@@ -8,6 +8,7 @@ from typing import Literal
 
 import pandas as pd
 
+from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.metrics import Groups, Key, get_metric, ratio, select
 from graphbench.analysis.pairing import CELL, labels, paired, reporting
 from graphbench.analysis.units import Unit
@@ -17,7 +18,6 @@ from graphbench.model.rule import Criterion, Quantifier
 
 Status = Literal["met", "unmet", "unknown"]
 
-_DIMENSIONS = ("provider", "arm", "task", "task_class")
 _Sides = tuple[float | None, float | None]
 """The metric on a group's own runs, and on its baseline."""
 
@@ -90,7 +90,7 @@ class _Trial:
         self._task_count = len(plan.tasks)
         self._planned: dict[Key, Counter[str]] = {}
         for cell in plan.cells:
-            named = dict(zip(_DIMENSIONS, (*cell, plan.classes[cell.task]), strict=True))
+            named = dict(zip(DIMENSIONS, (*cell, plan.classes[cell.task]), strict=True))
             if self._where.items() <= named.items():
                 key = tuple(named[dimension] for dimension in self._split)
                 self._planned.setdefault(key, Counter())[cell.task] += 1

@@ -9,7 +9,8 @@ from graphbench.model.record import RunRecord
 from graphbench.model.tools import ToolNames
 from graphbench.store.rounds import StoredRound
 
-LABELS = ("run", "provider", "arm", "task", "task_class", "seed", "model", "outcome")
+DIMENSIONS = ("provider", "arm", "task", "task_class")
+LABELS = ("run", *DIMENSIONS, "seed", "model", "outcome")
 VALUES = (
     "passed",
     "input_tokens",

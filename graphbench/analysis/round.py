@@ -42,15 +42,22 @@ class RoundAnalysis(Evidence):
     def verdict(self) -> Verdict | None:
         """None for a descriptive round, and when there is a `rule_problem`."""
         rule = self.stored.config.rule
-        return None if rule is None or self.rule_problem else reach_verdict(self.stored, rule, self.runs)
+        return None if rule is None or self.rule_problem else reach_verdict(self, rule)
+
+    @property
+    def loading_problems(self) -> list[GraphbenchError]:
+        """What could not be read, transcripts aside, and a rule that is refused."""
+        found = list(self.stored.problems)
+        if self.rule_problem and self.rule_problem not in found:
+            found.append(self.rule_problem)
+        return found
 
     @property
     def problems(self) -> list[GraphbenchError]:
         """All that could not be read. Transcripts are among them once their digest has been asked for."""
-        found = list(self.stored.problems)
-        if self.rule_problem and self.rule_problem not in found:
-            found.append(self.rule_problem)
-        return found + [self.transcript_problems[key] for key in sorted(self.transcript_problems)]
+        return self.loading_problems + [
+            self.transcript_problems[key] for key in sorted(self.transcript_problems)
+        ]
 
 
 @dataclass(frozen=True, eq=False)

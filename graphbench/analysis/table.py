@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from graphbench.analysis.metrics import Groups, Key, get_metric
+from graphbench.analysis.metrics import Groups, get_metric
 from graphbench.analysis.units import UNKNOWN, Unit, format_value
 from graphbench.model.record import COUNTED, Selection
 
@@ -53,12 +53,12 @@ def metric_columns(*metrics: str) -> dict[str, Unit]:
     return {metric: get_metric(metric).unit for metric in metrics}
 
 
-def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> dict[Key, Row]:
+def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> list[Row]:
     """A row for each group, those with only error runs included."""
     values = {metric: groups.values(metric) for metric in metrics}
     fractions = {metric: found for metric in metrics if (found := groups.fractions(metric))}
     whole = {metric for metric in metrics if get_metric(metric).unit is Unit.COUNT}
-    rows = {}
+    rows = []
     for key in groups.keys:
         labels = dict(zip(by, key, strict=True))
         numbers = {
@@ -66,5 +66,5 @@ def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> di
             for metric in metrics
         }
         selection = {dimension: (label,) for dimension, label in labels.items()} | {"outcome": COUNTED}
-        rows[key] = Row(labels | numbers, selection, {name: found[key] for name, found in fractions.items()})
+        rows.append(Row(labels | numbers, selection, {name: found[key] for name, found in fractions.items()}))
     return rows

@@ -39,7 +39,7 @@ def compute_table(evidence: Evidence, name: str) -> Table:
 
 
 def _by_keys(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
-    return metric_rows(evidence.groups(*spec.keys), spec.keys, spec.metrics).values()
+    return metric_rows(evidence.groups(*spec.keys), spec.keys, spec.metrics)
 
 
 def _interval(name: str, estimate: Estimate | None) -> dict[str, float | None]:
@@ -61,14 +61,17 @@ def _models(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
     rows = []
     for run in evidence.stored.runs:
         record = run.record
-        whole = Usage(
-            input_tokens=record.input_tokens,
-            cache_read_tokens=record.cache_read_tokens,
-            output_tokens=record.output_tokens,
-            cost_usd=record.cost_usd,
-        )
-        usages = record.model_usage or {record.model or UNKNOWN_MODEL: whole}
-        for model, used in usages.items() if record.outcome in COUNTED else ():
+        if record.outcome not in COUNTED:
+            continue
+        usages = record.model_usage or {
+            record.model or UNKNOWN_MODEL: Usage(
+                input_tokens=record.input_tokens,
+                cache_read_tokens=record.cache_read_tokens,
+                output_tokens=record.output_tokens,
+                cost_usd=record.cost_usd,
+            )
+        }
+        for model, used in usages.items():
             cost = reported_cost(used.cost_usd, used.input_tokens, used.cache_read_tokens, used.output_tokens)
             task_class = evidence.stored.plan.classes[record.task_id]
             rows.append(
@@ -84,7 +87,7 @@ def _models(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
             )
     frame = pd.DataFrame(rows, columns=[*spec.keys, "cache_read_tokens", "output_tokens", "cost_usd"])
     frame = frame.reindex(columns=[*LABELS, *VALUES]).astype(dict.fromkeys(VALUES, "float64"))
-    for row in metric_rows(Groups(frame.assign(counted=1.0), spec.keys), spec.keys, spec.metrics).values():
+    for row in metric_rows(Groups(frame.assign(counted=1.0), spec.keys), spec.keys, spec.metrics):
         selection = {"used_model" if key == "model" else key: names for key, names in row.selection.items()}
         yield Row(row.values, selection, row.fractions)
 

@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from graphbench.analysis.criteria import Judge, Judgement, Status, at_least
-from graphbench.analysis.frame import counted_frame
+from graphbench.analysis.evidence import Evidence
 from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
 from graphbench.model.record import RunKey
 from graphbench.model.rule import UNDETERMINED, Decision, Rule
@@ -51,9 +51,9 @@ class Verdict:
         return self.decision is not None and self.decision.outcome.casefold() != self.verdict.casefold()
 
 
-def reach_verdict(stored: StoredRound, rule: Rule, runs: pd.DataFrame) -> Verdict:
-    """`rule` has passed `validate_rule`, and `runs` is the round's frame."""
-    frame = counted_frame(runs)
+def reach_verdict(evidence: Evidence, rule: Rule) -> Verdict:
+    """`rule` has passed `validate_rule`."""
+    stored, runs, frame = evidence.stored, evidence.runs, evidence.frame
     judge = Judge(frame, stored.plan)
     criteria = _judge_all(judge, rule)
     status = _all_of([judgement.status for judgement in criteria])

@@ -49,12 +49,11 @@ class SweepPlan:
     @cached_property
     def order(self) -> tuple[RunKey, ...]:
         """Providers meet the runs in one order and take turns, so that none gets the quiet hours."""
-        whole = self.stored.plan
         slots = [
             (arm, task, seed)
             for arm in self.arms
             for task in self.tasks
-            if not (task in whole.not_hybrid and whole.is_mixed(arm))
+            if self.stored.plan.is_eligible(task, arm)
             for seed in self.seeds
         ]
         # Sorting by a hash is a shuffle that holds for any subset, and in any version of Python.

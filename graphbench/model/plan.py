@@ -32,6 +32,9 @@ class Plan:
         """Whether the agent chooses between file tools and graph tools."""
         return self.tool_sets.get(arm) == frozenset(("files", "graph"))
 
+    def is_eligible(self, task: str, arm: str) -> bool:
+        return not (task in self.not_hybrid and self.is_mixed(arm))
+
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
         return tuple(
@@ -39,7 +42,7 @@ class Plan:
             for provider in self.providers
             for arm in self.arms
             for task in self.tasks
-            if not (task in self.not_hybrid and self.is_mixed(arm))
+            if self.is_eligible(task, arm)
         )
 
     def runs(self) -> Iterator[RunKey]:

@@ -1,11 +1,12 @@
 """What belongs between a block's two comments."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from markdown_it.token import Token
 
 from graphbench.analysis.checks.records import record_caveats
+from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
@@ -19,11 +20,10 @@ from graphbench.model.finding import grouped
 from graphbench.model.record import Selection
 from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted, joined
-from graphbench.report.measures import DIMENSIONS
 from graphbench.report.pasted import compare_table
 from graphbench.report.quantities import filtered_table
 from graphbench.report.query import Query
-from graphbench.report.tables import to_markdown
+from graphbench.report.tables import redacted, to_markdown
 from graphbench.report.text import escape_markdown
 from graphbench.report.verdict import verdict_markdown
 
@@ -58,7 +58,8 @@ def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
     if kind == "table" and name:
         query.accept(*TABLES[name].keys)
         table = filtered_table(query, name)
-        markdown = to_markdown(_redacted(table)) if table.rows else "None.\n"
+        # A failure's reason quotes the agent, and the document is published.
+        markdown = to_markdown(redacted(table, Redactor())) if table.rows else "None.\n"
     elif kind == "chart":
         query.accept(*DIMENSIONS, *(["metric"] if name == "rounds" else []))
     else:
@@ -83,12 +84,6 @@ def _kind_and_name(query: Query) -> tuple[str, str | None]:
         cause = f"unknown {kind} '{name}'" if name else f"it does not say which {kind}"
         raise GraphbenchError(cause, remedy=suggest(name, known))
     return kind, name or None
-
-
-def _redacted(table: Table) -> Table:
-    """A failure's reason quotes the agent, and the document is published."""
-    redact = Redactor().data
-    return replace(table, rows=tuple(replace(row, values=redact(row.values)) for row in table.rows))
 
 
 def _words(tokens: Iterable[Token]) -> list[list[str]]:

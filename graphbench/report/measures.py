@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from graphbench.analysis.criteria import margin_within
+from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.intervals import wilson
 from graphbench.analysis.metrics import METRICS, Groups, ratio, select
 from graphbench.analysis.pairing import CELL, paired
@@ -18,7 +19,6 @@ from graphbench.report.figures import Figure, Spelling, combined, figure_of, spe
 from graphbench.report.query import FILTERS, Query, known_names, names_in, round_named
 from graphbench.store.layout import round_number
 
-DIMENSIONS = ("provider", "arm", "task", "task_class")
 _OUTCOMES = {"error_runs": ("error",), "all_runs": (), "passes": ("pass",), "fails": ("fail",)}
 _WHOLES = {"passes": "runs", "fails": "runs", "runs_with_graph_call": "runs", "error_runs": "all_runs"}
 

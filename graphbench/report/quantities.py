@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from graphbench.analysis.checks.records import RECORD_CHECKS, record_findings
 from graphbench.analysis.criteria import Judgement
+from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.metrics import METRICS, select
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
@@ -16,7 +17,6 @@ from graphbench.model.words import joined
 from graphbench.report.effects import DEFAULT_AIM
 from graphbench.report.figures import Figure, Spelling, figure_of, spell
 from graphbench.report.measures import (
-    DIMENSIONS,
     Answer,
     count_figure,
     digits_of,

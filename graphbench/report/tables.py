@@ -3,11 +3,24 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from typing import Any
 
 from graphbench.analysis.table import Table
 from graphbench.analysis.units import Unit
+from graphbench.model.secrets import Redactor
 from graphbench.report.text import escape_spreadsheet, markdown_table
+
+
+def redacted(table: Table, redactor: Redactor) -> Table:
+    """Cell by cell: a pattern run over the serialised table could eat its quotes and commas."""
+    texts = {value for row in table.rows for value in row.values.values() if isinstance(value, str)}
+    hidden = {text: shown for text in texts if (shown := redactor.text(text)) != text}
+    rows = (
+        replace(row, values={column: hidden.get(value, value) for column, value in row.values.items()})
+        for row in table.rows
+    )
+    return replace(table, rows=tuple(rows)) if hidden else table
 
 
 def to_markdown(table: Table) -> str:

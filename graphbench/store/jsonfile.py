@@ -41,8 +41,8 @@ def _parse_leniently(text: str) -> Any:
         raise TooDeepError from None
 
 
-def read_json(path: Path, limit: int = limits.RECORD_BYTES) -> Any:
-    data = read_bytes(path, limit)
+def read_json(path: Path) -> Any:
+    data = read_bytes(path, limits.RECORD_BYTES)
     try:
         return parse_json(data)
     except TooDeepError as error:

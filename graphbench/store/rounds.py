@@ -59,6 +59,13 @@ class StoredRound:
     def benchmark(self) -> str:
         return self.path.parent.name
 
+    def tasks_edited_since(self, earlier: "StoredRound") -> list[str]:
+        """Those that both rounds have under one name, with another prompt, oracle or query."""
+        before = earlier.tasks
+        return [
+            name for name, task in self.tasks.items() if name in before and before[name].digest != task.digest
+        ]
+
     @cached_property
     def plan(self) -> Plan:
         return make_plan(self.config, self.tasks, [run.record for run in self.runs])

@@ -71,7 +71,7 @@ def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
     if analysis.previous is None:
         return
     last = analysis.previous.stored
-    edited = [name for name, task in stored.tasks.items() if last.tasks.get(name, task).digest != task.digest]
+    edited = stored.tasks_edited_since(last)
     for name in edited:
         yield Finding(
             headline=f"{counted(len(edited), 'task')} changed since {last.name} under the same name",

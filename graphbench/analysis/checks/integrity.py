@@ -29,9 +29,7 @@ def unreadable(subject: Subject) -> Iterator[Finding]:
 
 def _round_problems(analysis: RoundAnalysis) -> Iterator[GraphbenchError]:
     stored = analysis.stored
-    yield from stored.problems
-    if analysis.rule_problem and analysis.rule_problem not in stored.problems:
-        yield analysis.rule_problem
+    yield from analysis.loading_problems
     yield from (problem for run in stored.runs if (problem := scan(stored, run).problem))
     try:
         if stored.freeze_path:

@@ -1,6 +1,5 @@
 """The generated pages: the index of rounds, and each round's overview, tables, tasks and comparison."""
 
-import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -11,9 +10,8 @@ from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
-from graphbench.model.secrets import Redactor
 from graphbench.report.comparison import move_texts, summary_sentence
-from graphbench.report.tables import to_csv, to_json
+from graphbench.report.tables import redacted, to_csv, to_json
 from graphbench.site.addresses import FOLDER
 from graphbench.site.content import Asset, Page, Place
 from graphbench.site.pages.writer import PageWriter
@@ -72,23 +70,10 @@ def round_pages(
 def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Asset]:
     folder = publication.addresses(analysis).folder
     for name in TABLES:
-        table = _redacted(analysis.table(name), publication.redactor)
+        table = redacted(analysis.table(name), publication.redactor)
         for suffix, write in _DOWNLOADS.items():
             yield Asset(f"{folder}/tables/{name}.{suffix}", write(table).encode)
 
 
 def _download_address(publication: Publication, analysis: RoundAnalysis, name: str) -> str:
     return quote(f"{publication.addresses(analysis).folder}/tables/{name}")
-
-
-def _redacted(table: Table, redactor: Redactor) -> Table:
-    """Cell by cell: a pattern run over the serialised table could eat its quotes and commas."""
-    texts = {value for row in table.rows for value in row.values.values() if isinstance(value, str)}
-    hidden = {text: shown for text in texts if (shown := redactor.text(text)) != text}
-    rows = (
-        dataclasses.replace(
-            row, values={column: hidden.get(value, value) for column, value in row.values.items()}
-        )
-        for row in table.rows
-    )
-    return dataclasses.replace(table, rows=tuple(rows)) if hidden else table
