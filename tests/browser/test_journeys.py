@@ -190,6 +190,21 @@ def test_run_pages_open_from_disk(site, open_page):
     expect(page.locator(ROWS)).to_have_count(18)
 
 
+def test_what_is_typed_before_the_explorers_script_arrives_is_kept(made_up, open_page):
+    page = open_page(made_up.round + made_up.run)
+    held = []
+    page.route("**/explorer.js", lambda route: held.append(route))
+    with page.expect_request("**/explorer.js"):
+        page.get_by_role("link", name="Runs", exact=True).click()
+    box = page.get_by_label("Filter by name")
+    box.fill(made_up.task)
+    held[0].fallback()
+    expect(page.locator("#runs.ready")).to_be_attached()
+    assert box.input_value() == made_up.task
+    expect(page.locator(ROWS)).to_have_count(18)
+    assert page.url.endswith(f"?q={made_up.task}")
+
+
 def test_what_an_agent_planted_is_text_and_a_redaction_mark(made_up, open_page):
     page = open_page(made_up.round + made_up.run)
     expect(page.locator("#call-2")).to_contain_text(

@@ -183,5 +183,7 @@
     query = new URLSearchParams(location.search);
     draw();
   });
-  draw();
+  // The box is there before this script is, and may already hold what the reader typed.
+  if (words.value) words.oninput();
+  else draw();
 })();
