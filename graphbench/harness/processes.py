@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import selectors
 import shutil
 import signal
@@ -223,7 +224,7 @@ def _remove(folder: Path) -> None:
 @contextlib.contextmanager
 def enclosure(should_stop: ShouldStop) -> Iterator[Enclosure]:
     """A folder and processes that are cleared away afterwards, even if we are killed outright."""
-    folder = Path(tempfile.mkdtemp(prefix="graphbench-run-")).resolve()
+    folder = Path(tempfile.gettempdir()).resolve() / f"graphbench-run-{secrets.token_hex(8)}"
     # The shell waits on a pipe that only our death closes, then runs this module.
     cleaner = [sys.executable, "-P", "-m", __name__, str(folder)]
     with subprocess.Popen(
@@ -235,6 +236,7 @@ def enclosure(should_stop: ShouldStop) -> Iterator[Enclosure]:
         start_new_session=True,
     ) as watchdog:
         try:
+            folder.mkdir(mode=0o700)  # only now, so that it is never there without its watchdog
             yield Enclosure(folder, should_stop)
         finally:
             _remove(folder)

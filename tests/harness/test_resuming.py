@@ -131,6 +131,19 @@ def test_a_sweep_killed_at_random_moments_ends_with_every_run_once(tmp_path):
     assert not list(project.runs.rglob(".*"))
 
 
+def test_a_kill_just_before_the_watchdog_starts_leaves_no_folder(tmp_path):
+    script = """
+import os, sys
+from graphbench.harness.processes import enclosure
+sys.addaudithook(lambda event, _: event == "subprocess.Popen" and os.kill(os.getpid(), 9))
+with enclosure(lambda: False):
+    pass
+"""
+    done = subprocess.run([sys.executable, "-c", script], env={"TMPDIR": str(tmp_path)}, check=False)
+    assert done.returncode == -signal.SIGKILL
+    assert not list(tmp_path.iterdir())
+
+
 def test_two_sweeps_never_take_the_same_run(project):
     gate = project.folder / "gate"
     project.only_files({"wait_for": str(gate)}, seeds=20)
