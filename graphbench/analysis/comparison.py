@@ -39,6 +39,8 @@ class Move:
     tasks: tuple[str, ...]
     before: float | None
     after: float | None
+    without_success: tuple[bool, ...]
+    """For before and after: whether it is unknown only because no run passed."""
 
     @property
     def is_rate(self) -> bool:
@@ -104,14 +106,19 @@ def _moves(before: Evidence, after: Evidence, tasks: tuple[str, ...]) -> Iterato
         if runs and old.get(cell) and cell[2] in tasks:
             paired.setdefault((cell[0], cell[1]), []).append(cell[2])
     keep = {(*pair, task) for pair, common in paired.items() for task in common}
-    measured = []
+    if not keep:
+        return
+    measured, unpassed = [], []
     for side in (before, after):
         kept = [cell in keep for cell in labels(side.frame, CELL)]
         groups = Groups(side.frame.loc[kept], ("provider", "arm"))
-        measured.append({metric: groups.values(metric) for metric in COMPARED} if keep else {})
+        measured.append({metric: groups.values(metric) for metric in COMPARED})
+        unpassed.append({metric: groups.without_success(metric) for metric in COMPARED})
     for pair, common in paired.items():
         for metric in COMPARED:
-            yield Move(*pair, metric, tuple(common), measured[0][metric][pair], measured[1][metric][pair])
+            was, now = (values[metric][pair] for values in measured)
+            without_success = tuple(pair in found[metric] for found in unpassed)
+            yield Move(*pair, metric, tuple(common), was, now, without_success)
 
 
 def _membership(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:

@@ -129,7 +129,7 @@ class _Trial:
         metric = self._criterion.metric
         sides = self._measure(self._own, self._other) if self._changes else unpaired
         own = Groups(self._own, self._split)
-        fractions, passes = {} if self._changes else own.fractions(metric), own.values("passes")
+        fractions, unpassed = {} if self._changes else own.fractions(metric), own.without_success(metric)
         covered: dict[Key, Counter[str]] = {key: Counter() for key in self._planned}
         for row in set(labels(reporting(self._own, metric), (*CELL, *self._split))):
             covered[row[len(CELL) :]][row[CELL.index("task")]] += 1
@@ -139,8 +139,7 @@ class _Trial:
             value = self._value(*sides[key])
             margin = self._margin(value)
             measured, baseline = sides[key] if covered[key] else unpaired[key]
-            no_success = "per_success" in metric and passes.get(key) == 0
-            why = "no run passed" if no_success else _why_unknown(measured, baseline)
+            why = "no run passed" if key in unpassed else _why_unknown(measured, baseline)
             groups.append(
                 Group(
                     key=names,

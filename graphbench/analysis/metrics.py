@@ -71,6 +71,14 @@ class Groups:
             key: None if is_unknown(value) else value for key, value in zip(self.keys, computed, strict=True)
         }
 
+    def without_success(self, metric: str) -> set[Key]:
+        """The groups where an amount per success is unknown only because no run passed."""
+        column = get_metric(metric).per_success_of
+        if column is None:
+            return set()
+        found = self.total(column).notna() & (self.sums["passed"] == 0)
+        return {key for key, is_found in zip(self.keys, found.tolist(), strict=True) if is_found}
+
     def fractions(self, metric: str) -> dict[Key, tuple[int, int]]:
         """A rate's numerator and denominator in each group; nothing for other metrics."""
         column = get_metric(metric).share_of
@@ -92,6 +100,8 @@ class Metric:
     """For a rate, the column of zeros and ones that it is the mean of."""
     tokens: str | None = None
     """The token definition that it rests on."""
+    per_success_of: str | None = None
+    """For an amount per success, the column that is divided by the passes."""
 
 
 def p90(values: Iterable[float]) -> float | None:
@@ -139,7 +149,9 @@ def _per_success(name: str, unit: Unit, column: str, what: str, *, tokens: str |
         return groups.total(column) / passes.where(passes > 0)
 
     description = f"`{column}` of passed and failed runs, over the passes. Unknown without a pass."
-    return Metric(name, unit, f"{what} per success", description, compute, tokens=tokens)
+    return Metric(
+        name, unit, f"{what} per success", description, compute, tokens=tokens, per_success_of=column
+    )
 
 
 def _token_metrics(column: str) -> list[Metric]:

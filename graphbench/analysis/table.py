@@ -18,6 +18,8 @@ class Row:
     selection: Selection
     """The runs behind it."""
     fractions: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    without_success: frozenset[str] = frozenset()
+    """The columns that are unknown only because no run passed."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,8 @@ class Table:
     def text(self, row: Row, column: str, *, grouped: bool = False) -> str:
         """A cell as people read it, unescaped."""
         unit, fraction = self.columns[column], row.fractions.get(column)
-        if (
-            column == "cost_per_success_usd"
-            and row.values[column] is None
-            and row.values["cost_usd"] is not None
-        ):
-            return UNKNOWN  # the cost is reported, and no run passed
+        if column in row.without_success:
+            return UNKNOWN
         return format_value(row.values[column], unit, fraction=fraction, grouped=grouped)
 
     def records(self) -> list[dict[str, Any]]:
@@ -57,6 +55,7 @@ def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> li
     """A row for each group, those with only error runs included."""
     values = {metric: groups.values(metric) for metric in metrics}
     fractions = {metric: found for metric in metrics if (found := groups.fractions(metric))}
+    unpassed = {metric: groups.without_success(metric) for metric in metrics}
     whole = {metric for metric in metrics if get_metric(metric).unit is Unit.COUNT}
     rows = []
     for key in groups.keys:
@@ -66,5 +65,7 @@ def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> li
             for metric in metrics
         }
         selection = {dimension: (label,) for dimension, label in labels.items()} | {"outcome": COUNTED}
-        rows.append(Row(labels | numbers, selection, {name: found[key] for name, found in fractions.items()}))
+        shares = {metric: found[key] for metric, found in fractions.items()}
+        without_success = frozenset(metric for metric in metrics if key in unpassed[metric])
+        rows.append(Row(labels | numbers, selection, shares, without_success))
     return rows

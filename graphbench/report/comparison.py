@@ -5,7 +5,7 @@ from typing import Any
 
 from graphbench.analysis.comparison import Comparison, Move
 from graphbench.analysis.metrics import get_metric
-from graphbench.analysis.units import Unit, format_value
+from graphbench.analysis.units import UNKNOWN, Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.report.text import escape_markdown, markdown_table
 
@@ -30,7 +30,10 @@ def summary_sentence(comparison: Comparison) -> str:
 def move_texts(move: Move, *, grouped: bool = False) -> tuple[str, str, str]:
     """Before, after and the change."""
     unit = Unit.SHARE if move.is_rate else get_metric(move.metric).unit
-    before, after = (format_value(value, unit, grouped=grouped) for value in (move.before, move.after))
+    before, after = (
+        UNKNOWN if without_success else format_value(value, unit, grouped=grouped)
+        for value, without_success in zip((move.before, move.after), move.without_success, strict=True)
+    )
     return before, after, format_value(move.change, Unit.POINTS if move.is_rate else Unit.RATIO)
 
 
@@ -64,8 +67,17 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "single_variable": comparison.shares_a_provider and len(comparison.variables) == 1,
         "changes": [asdict(change) for change in comparison.changes],
         "tasks": comparison.tasks,
-        "metrics": [
-            asdict(move) | {"tasks": len(move.tasks), "difference" if move.is_rate else "ratio": move.change}
-            for move in comparison.moves
-        ],
+        "metrics": [_move_data(move) for move in comparison.moves],
+    }
+
+
+def _move_data(move: Move) -> dict[str, Any]:
+    return {
+        "provider": move.provider,
+        "arm": move.arm,
+        "metric": move.metric,
+        "tasks": len(move.tasks),
+        "before": move.before,
+        "after": move.after,
+        "difference" if move.is_rate else "ratio": move.change,
     }

@@ -61,6 +61,10 @@ class _Side:
         groups, key = self.groups()
         return groups.fractions(metric).get(key)
 
+    def is_without_success(self, metric: str) -> bool:
+        groups, key = self.groups()
+        return key in groups.without_success(metric)
+
     def within(self, dimension: str, name: str) -> "_Side":
         return replace(self, where={**self.where, dimension: (name,)})
 
@@ -113,8 +117,8 @@ def _alone(query: Query, side: _Side) -> Figure:
     value, fraction = side.value(metric.name), side.fraction(metric.name)
     is_share = metric.share_of is not None or metric.name in _WHOLES
     form = query.choice("as", ("fraction", "percent", "interval", "low", "high") if is_share else ())
-    if value is None and metric.unit is Unit.USD and side.value("cost_usd") is not None:
-        return Figure((Spelling(UNKNOWN),))  # the cost is reported, and no run passed
+    if side.is_without_success(metric.name):
+        return Figure((Spelling(UNKNOWN),))
     if form is None:
         return figure_of(value, metric.unit, fraction, digits)
     estimate = wilson(*fraction) if fraction else None

@@ -91,6 +91,16 @@ def test_compare_uses_the_unchanged_tasks_and_counts_the_variables(files):
     assert "Not a single variable: models, tasks and tools offered" in text
 
 
+def test_compare_tells_a_cost_without_a_success_from_one_that_is_not_reported(files):
+    for task in ("t1", "t2"):
+        for seed in (1, 2):
+            files.run(arm="hybrid", task=task, seed=seed, verdict="fail")
+            files.run(arm="graph-only", task=task, seed=seed, verdict="fail", total_cost_usd=0)
+    text = graphbench("compare", "v9", "v10", cwd=files.study).stdout
+    assert "| hybrid | cost_per_success_usd | 2 | $0.0100 | n/a | n/a |" in text
+    assert "| graph-only | cost_per_success_usd | 2 | $0.0100 | not reported | n/a |" in text
+
+
 def test_regrade_reports_and_rewrites_nothing(files):
     files.task("t1", oracle={"grep": {"must_include": ["moved.py"]}})
     files.task("t2", oracle={"cmd": {"shell": f"touch {files.path}/ran"}})
