@@ -84,6 +84,18 @@ def heading_id(text: str) -> str:
     return "".join(kept).replace(" ", "-")
 
 
+def heading_ids(texts: Iterable[str]) -> Iterator[str]:
+    """The ids of a document's headings, in which a repeated one gets a number."""
+    repeats: dict[str, int] = {}
+    for text in texts:
+        name = stem = heading_id(text) or "section"
+        while name in repeats:
+            repeats[stem] += 1
+            name = f"{stem}-{repeats[stem]}"
+        repeats[name] = 0
+        yield name
+
+
 def anchor_name(tag: Tag) -> str | None:
     """The fragment that reaches a raw tag."""
     return tag.attributes.get("id") or (tag.attributes.get("name") if tag.name == "a" else None)
@@ -112,18 +124,14 @@ def _front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
 
 
 def _name_headings(tokens: list[Token]) -> Iterator[Heading]:
-    repeats: dict[str, int] = {}
-    for index, token in enumerate(tokens):
-        if token.type != "heading_open" or not token.map:
-            continue
-        text = plain_text(tokens[index + 1].children or ()).strip()
-        name = stem = heading_id(text) or "section"
-        while name in repeats:
-            repeats[stem] += 1
-            name = f"{stem}-{repeats[stem]}"
-        repeats[name] = 0
+    found = [
+        (token, plain_text(tokens[index + 1].children or ()).strip(), token.map[0] + 1)
+        for index, token in enumerate(tokens)
+        if token.type == "heading_open" and token.map
+    ]
+    for (token, text, line), name in zip(found, heading_ids(text for _, text, _ in found), strict=True):
         token.attrSet("id", name)
-        yield Heading(int(token.tag[1]), text, name, token.map[0] + 1)
+        yield Heading(int(token.tag[1]), text, name, line)
 
 
 def _markdown_links(tokens: list[Token]) -> Iterator[Link]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
-from pathlib import Path
 from typing import Self
 
 from graphbench.analysis.round import RoundAnalysis
@@ -11,6 +10,7 @@ from graphbench.site.content import Asset, Page, Place
 from graphbench.site.evidence.pages import EvidencePages
 from graphbench.site.mirror.catalogue import Catalogue
 from graphbench.site.mirror.documents import mirror_page
+from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.mirror.targets import Targets
 from graphbench.site.navigation import Entries
 from graphbench.site.pages.rounds import INDEX, ROUND_PAGES, downloads, index_page, round_pages
@@ -27,7 +27,7 @@ class Composition:
     section: Entries = field(default_factory=list)
 
     @classmethod
-    def of(cls, publication: Publication, evidence: EvidencePages, site_files: Mapping[Path, str]) -> Self:
+    def of(cls, publication: Publication, evidence: EvidencePages, site_files: SiteFiles) -> Self:
         whole = cls([index_page(publication)], list(evidence.shared_assets()), [{"All rounds": INDEX}])
         catalogue = Catalogue(publication, _reserved(publication))
         loose = list(publication.study.stored.documents)

@@ -29,6 +29,7 @@ from graphbench.site.evidence.chrome import Chrome
 from graphbench.site.evidence.pages import EvidencePages
 from graphbench.site.hooks import BuildHooks
 from graphbench.site.material import drop_default_fonts
+from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.options import Options
 from graphbench.site.pages.markers import fill_markers
 from graphbench.site.pages.rounds import index_page
@@ -88,14 +89,13 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
         drop_default_fonts(config)
 
     own_files = [file for file in editor.files if file.inclusion is not InclusionLevel.EXCLUDED]
-    site_files = {Path(file.abs_src_path): file.url for file in own_files if file.abs_src_path}
     evidence = EvidencePages(
         chrome=Chrome.of(config),
         colours=publication.charts.colours,
         transcripts=options.transcripts,
         builds_once=builds_once,
     )
-    whole = Composition.of(publication, evidence, site_files)
+    whole = Composition.of(publication, evidence, SiteFiles(own_files, config))
     whole.assets += stylesheets
     if not any(file.dest_uri == "index.html" for file in own_files):
         whole.pages.append(index_page(publication, "index.md"))

@@ -204,3 +204,15 @@ def test_an_svg_is_shown_but_is_never_a_file_that_could_run(tmp_path):
     assert (kind, base64.b64decode(content)) == ("data:image/svg+xml", b"<svg><script>run()</script>~</svg>")
     assert page.link("source") == f"{V1}plot.svg.txt"
     assert not list(site.glob("benchmarks/**/*.svg"))
+
+
+def test_a_link_reaches_a_heading_of_the_sites_own_page_under_the_id_that_mkdocs_gave_it(tmp_path):
+    guide = '# Guide\n\n## Cost & accuracy\n\n## Notes\n\n## Notes\n\n## Résumé\n\n<a id="spot"></a>\n'
+    ids = {"cost--accuracy": "cost-accuracy", "notes-1": "notes_1", "résumé": "resume", "spot": "spot"}
+    links = " ".join(f"[{name}](../../../docs/guide.md#{name})" for name in (*ids, "top"))
+    RoundFiles(tmp_path).write("METHOD.md", f"# Method\n\n{links}\n")
+    site, _ = build_project(write_project(tmp_path, {"index.md": "# Home", "guide.md": guide}))
+    page = BuiltPage(site, METHOD)
+    assert {name: page.link(name) for name in ids} == {name: f"guide/#{ids[name]}" for name in ids}
+    assert page.link("top") == "guide/"
+    assert linkcheck(site).returncode == 0

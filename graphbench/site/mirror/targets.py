@@ -19,6 +19,7 @@ from graphbench.site.content import Asset, Page, Place
 from graphbench.site.mirror.catalogue import Catalogue
 from graphbench.site.mirror.redaction import redact_markdown
 from graphbench.site.mirror.rendering import Destination
+from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.pages.rounds import INDEX
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
@@ -30,10 +31,7 @@ _BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 
 
 class Targets:
-    def __init__(
-        self, publication: Publication, catalogue: Catalogue, site_files: Mapping[Path, str]
-    ) -> None:
-        """`site_files` are the addresses of the site's own files, by their place on disk."""
+    def __init__(self, publication: Publication, catalogue: Catalogue, site_files: SiteFiles) -> None:
         self._publication = publication
         self._catalogue = catalogue
         self._site_files = site_files
@@ -89,7 +87,7 @@ class Targets:
         if suffix not in (*_BITMAPS, ".svg"):
             return None
         if path in self._site_files:
-            return place.href(self._site_files[path])
+            return place.href(self._site_files.address(path))
         if not local.publishable:
             return None
         if suffix != ".svg":
@@ -108,7 +106,7 @@ class Targets:
         if path in places or (readme and anchor):
             return places[readme or path].address + anchor
         if path in self._site_files:
-            return self._site_files[path]  # Its headings have MkDocs' ids, not those that were checked.
+            return self._site_files.address(path, local.fragment if anchor else "")
         if path in self._evidence:
             return self._evidence[path]
         analysis = self._publication.round_of(path)

@@ -1,0 +1,53 @@
+"""The site's own files, as the targets of links in a study's documents."""
+
+import html
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import markdown
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File
+from mkdocs.utils.meta import get_data
+
+from graphbench.documents.document import anchor_name, heading_ids
+from graphbench.documents.raw_html import Tag, scan_html
+
+
+class SiteFiles:
+    def __init__(self, files: Iterable[File], config: MkDocsConfig) -> None:
+        self._files = {Path(file.abs_src_path): file for file in files if file.abs_src_path}
+        self._config = config
+        self._ids: dict[Path, dict[str, str]] = {}
+
+    def __contains__(self, path: Path) -> bool:
+        return path in self._files
+
+    def address(self, path: Path, fragment: str = "") -> str:
+        """`fragment` is GitHub's name for a place in the file. It is dropped if the page lacks it."""
+        file = self._files[path]
+        if not fragment or not file.is_documentation_page():
+            return file.url
+        if path not in self._ids:
+            self._ids[path] = self._read_ids(file)
+        found = self._ids[path].get(fragment)
+        return f"{file.url}#{quote(found)}" if found else file.url
+
+    def _read_ids(self, file: File) -> dict[str, str]:
+        """The page's ids, by GitHub's names for them."""
+        # Extensions that plugins add are objects, which may record what they convert.
+        named = [name for name in self._config.markdown_extensions if isinstance(name, str)]
+        converter = markdown.Markdown(extensions=named, extension_configs=self._config.mdx_configs)
+        page = converter.convert(get_data(file.content_string)[0])
+        tags = (part for part in scan_html(page) if isinstance(part, Tag))
+        ids = {name: name for tag in tags if (name := anchor_name(tag))}
+        headings = list(_flattened(getattr(converter, "toc_tokens", ())))
+        names = heading_ids(html.unescape(heading["name"]) for heading in headings)
+        return ids | {name: heading["id"] for name, heading in zip(names, headings, strict=True)}
+
+
+def _flattened(headings: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for heading in headings:
+        yield heading
+        yield from _flattened(heading["children"])
