@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
-from graphbench.harness.git import GitError, git
 from graphbench.model import limits
 from graphbench.store import layout
+from graphbench.store.git import GitError, git
 from graphbench.store.rounds import StoredRound
 
 MAX_BYTES = 2048 * limits.MIB

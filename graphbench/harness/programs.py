@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphbench.harness.git import REPOSITORY_VARIABLES
 from graphbench.model.errors import GraphbenchError
+from graphbench.store.git import REPOSITORY_VARIABLES
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # They would tell an agent where the study is.

@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 
+from graphbench.store.git import ask_git
 from graphbench.store.layout import STUDY_FOLDER
 
 # The same to Python and to `git grep -E`.
@@ -20,9 +20,9 @@ _BYTES_READ = 100_000
 
 def head_commit(folder: Path) -> str | None:
     """None unless the folder's own files are in that commit."""
-    if not _git(folder, "ls-tree", "HEAD"):
+    if not ask_git(folder, "ls-tree", "HEAD"):
         return None
-    return _git(folder, "rev-parse", "HEAD").strip() or None
+    return ask_git(folder, "rev-parse", "HEAD") or None
 
 
 def example_definition(folder: Path, commit: str | None) -> tuple[str, str] | None:
@@ -56,7 +56,7 @@ def install_source() -> str | None:
 
 
 def _committed_lines(folder: Path, commit: str) -> Iterator[tuple[str, str]]:
-    for hit in _git(
+    for hit in ask_git(
         folder, "grep", "-IEz", "--no-line-number", "--no-color", _DEFINITION, commit, "--", "*.py", "*.rs"
     ).split("\n"):
         path, _, line = hit.removeprefix(f"{commit}:").partition("\0")
@@ -83,12 +83,3 @@ def _head(path: Path) -> bytes:
     except OSError:
         pass  # what cannot be read has nothing to offer as an example
     return b""
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Empty when git, the folder or the repository is not there."""
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-    except OSError:
-        return ""
-    return "" if done.returncode else done.stdout.decode(errors="replace")

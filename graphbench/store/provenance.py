@@ -2,11 +2,11 @@
 
 import functools
 import json
-import os
-import subprocess
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+
+from graphbench.store.git import ask_git
 
 _DISTRIBUTION = "mkdocs-graphbench"
 _PACKAGE = Path(__file__).parents[1]
@@ -33,20 +33,9 @@ def harness_provenance() -> Provenance:
 def provenance_of(package: Path, version: str | None, direct_url: str | None) -> Provenance:
     """From the checkout that holds `package`, else from what pip noted when it installed from git."""
     # Not any repository above: a virtual environment often lies in somebody else's.
-    if (package.parent / ".git").exists() and (commit := _git(package, "rev-parse", "HEAD")):
-        return Provenance(version, commit, bool(_git(package, "status", "--porcelain", "--", ".")))
+    if (package.parent / ".git").exists() and (commit := ask_git(package, "rev-parse", "HEAD")):
+        return Provenance(version, commit, bool(ask_git(package, "status", "--porcelain", "--", ".")))
     try:
         return Provenance(version, str(json.loads(direct_url or "")["vcs_info"]["commit_id"]))
     except (ValueError, KeyError, TypeError):
         return Provenance(version, None)
-
-
-def _git(folder: Path, *arguments: str) -> str | None:
-    # Inside a git hook, GIT_DIR and its kin point at the user's repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-    try:
-        done = subprocess.run(command, capture_output=True, env=environment, timeout=30, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace").strip()

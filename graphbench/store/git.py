@@ -1,4 +1,4 @@
-"""The little that the harness asks of git."""
+"""The little that we ask of git."""
 
 import os
 import subprocess
@@ -14,12 +14,19 @@ class GitError(Exception):
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    command = ["git", "--no-optional-locks", *arguments]
     try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=env, input=stdin, capture_output=True, check=False
-        )
+        done = subprocess.run(command, cwd=folder, env=env, input=stdin, capture_output=True, check=False)
     except (OSError, ValueError) as error:
         raise GitError(f"git cannot be run: {error}") from error
     if done.returncode:
         raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
     return done.stdout
+
+
+def ask_git(folder: Path, *arguments: str) -> str:
+    """For what is good to know: empty when git, the folder or the repository is not there."""
+    try:
+        return git(folder, *arguments).decode(errors="replace").strip()
+    except GitError:
+        return ""
