@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from graphbench.grading.oracles import ORACLES
 from graphbench.harness.corpus import Snapshot, read_corpus
-from graphbench.harness.drift import missing_paths, mixing_errors
+from graphbench.harness.drift import launch_warnings, missing_paths, mixing_errors
 from graphbench.harness.inspection import Inspection
 from graphbench.harness.job import Materials
 from graphbench.harness.plan import REHEARSAL, SweepPlan
@@ -51,6 +51,7 @@ def examine_round(plan: SweepPlan) -> Diagnosis:
         found.facts.append(f"tasks: {len(plan.tasks)}, and the corpus has every path that they expect")
     if not plan.why_scratch:
         found.errors += mixing_errors(plan, corpus)
+        found.warnings += launch_warnings(plan)
     return found
 
 

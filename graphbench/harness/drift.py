@@ -11,6 +11,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
 from graphbench.model.setup import Provider
 from graphbench.model.task import Task
+from graphbench.model.words import counted
 
 _PATH = re.compile(r"(?:\./)?([\w@+.-]+(?:/[\w@+.-]*)*)(?:[:#].*)?", re.DOTALL)
 _NEW_ROUND = "Put it back, start a round with `graphbench new`, or move those runs out of runs/."
@@ -57,6 +58,23 @@ def mixing_errors(plan: SweepPlan, corpus: Snapshot) -> list[GraphbenchError]:
         )
         for change, runs in changes.items()
     ]
+
+
+def launch_warnings(plan: SweepPlan) -> Iterator[str]:
+    """Not errors: a moved program or another key is the same agent, and only the user can tell."""
+    for name, provider in plan.providers.items():
+        runs = [
+            run.key
+            for run in plan.stored.runs
+            if run.key.provider == name
+            and run.record.outcome != "error"
+            and run.record.launch_hash not in (None, provider.launch_hash)
+        ]
+        if runs:
+            yield (
+                f"{name}: its command or env has changed since {counted(len(runs), 'run')}, "
+                f"such as {runs[0]}. If that makes it another agent, start a round with `graphbench new`"
+            )
 
 
 def _changes(plan: SweepPlan, corpus: Snapshot, record: RunRecord) -> Iterator[str]:

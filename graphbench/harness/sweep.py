@@ -93,6 +93,7 @@ class Sweep:
                 "sweep_id": folders[key.provider].name,
                 "run_order_index": index[key],
                 "setup_hash": plan.setup_hash(plan.providers[key.provider], key.arm),
+                "launch_hash": plan.providers[key.provider].launch_hash,
                 "cli_version": machine.versions[key.provider],
             }
             yield Job(

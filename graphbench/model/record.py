@@ -102,6 +102,9 @@ class RunRecord(Value):
     corpus_commit: Text | None = Field(None, description="The commit of the code that the agent saw.")
     corpus_hash: Text | None = Field(None, description="Hash of the files in the agent's workspace.")
     setup_hash: Text | None = Field(None, description="Hash of the arm's tools, server, effort and options.")
+    launch_hash: Text | None = Field(
+        None, description="Hash of the provider's `command` and `env`, as written."
+    )
     harness_version: Text | None = Field(None, description="The version of graphbench that ran it.")
     harness_modified: bool | None = Field(None, description="Whether graphbench differed from its commit.")
     effort: Text | None = Field(None, description="The reasoning effort asked for.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from graphbench.model.fields import Amount, Count, Name, StrictValue, Text, Texts
+from graphbench.model.fields import Amount, Count, Name, StrictValue, Text, Texts, fingerprint
 
 
 class Corpus(StrictValue):
@@ -34,3 +34,8 @@ class Provider(StrictValue):
     backoff_seconds: Annotated[Amount, Field(le=3600)] = Field(
         2, description="The wait before the first retry; each later one is four times longer. Default: 2."
     )
+
+    @property
+    def launch_hash(self) -> str:
+        """Stored in records: never change it."""
+        return fingerprint({"command": self.command, "env": self.env})

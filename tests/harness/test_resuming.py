@@ -224,6 +224,15 @@ def test_another_arm_or_provider_does_not_get_another_server(project):
         assert "of mine/graph-only have changed" in project.sweep(*choice, exits=1).stderr
 
 
+@pytest.mark.parametrize("change", [{"env": {"MODE": "fast"}}, {"does": {"unused": 1}}])
+def test_a_changed_command_or_env_is_pointed_out_and_the_sweep_goes_on(project, change):
+    project.call("run", "no-graph", "t1", 1)
+    assert "command or env" not in project.sweep("--arms", "hybrid").stderr
+    project.configure(providers={"mine": project.agent(**change)})
+    assert "mine: its command or env has changed since 2 runs" in project.sweep().stderr
+    assert len(project.records()) == 3
+
+
 def test_a_damaged_record_is_not_overwritten(project):
     project.round.write("runs/mine/hybrid/t1/1.json", '{"verdict": ')
     assert "1.json:1: this is not valid JSON" in project.sweep(exits=1).stderr
