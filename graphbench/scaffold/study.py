@@ -102,6 +102,8 @@ def _add_publishing(scaffold: Scaffold) -> None:
         docs_dir = "benchmark-docs" if scaffold.has("docs") else "docs"
         scaffold.add("mkdocs.yml", "site/mkdocs.yml", docs_dir=docs_dir)
         scaffold.add(f"{docs_dir}/index.md", "site/index.md")
+        if not scaffold.has(".gitignore") and not scaffold.has("site"):
+            scaffold.add(".gitignore", "site/gitignore")
 
     if publisher := surroundings.pages_workflow(scaffold.folder):
         scaffold.notes.append(f"Added no workflow, since {publisher.name} already publishes to GitHub Pages.")

@@ -63,6 +63,14 @@ def test_in_a_git_repository_the_round_pins_the_commit_and_the_example_is_in_it(
     assert example(tmp_path) == ("Event", ["core-lib/src/event.rs"])
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_git_ignores_the_built_site_and_nothing_else(tmp_path):
+    git(tmp_path, "init")
+    init(tmp_path, "--demo")
+    write_project(tmp_path, {"site/index.html": ""})
+    assert git(tmp_path, "ls-files", "--others", "--ignored", "--exclude-standard") == "site/index.html"
+
+
 def test_without_code_to_ask_about_it_says_so(tmp_path):
     assert "edit benchmarks/graph/v1/tasks/locate-example.yaml" in init(tmp_path).stderr
 
