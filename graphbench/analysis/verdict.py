@@ -26,6 +26,8 @@ class Sensitivity:
     errors_as_failures: str
     without_task: Mapping[str, str]
     """By the task left out; empty for a round of one task."""
+    planned_seeds_only: str | None
+    """None when there are no others."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def _sensitivity(
     others = [name for name in TOKEN_DEFINITIONS if used and used != {name}]
     # An error run's tokens stay out: format 0 writes zeros for what it never learnt.
     as_failures = frame.assign(passed=runs["passed"], used_graph=runs["used_graph"])
+    has_extra = bool(plan.extra_runs(stored.by_key))
     return Sensitivity(
         token_definitions={
             name: _conclude(Judge(frame.assign(**dict.fromkeys(TOKEN_DEFINITIONS, frame[name])), plan), rule)
@@ -100,6 +103,9 @@ def _sensitivity(
         without_task={
             task: _conclude_without(judge, rule, task) for task in plan.tasks if len(plan.tasks) > 1
         },
+        planned_seeds_only=_conclude(Judge(frame[frame["seed"].isin(plan.seeds)], plan), rule)
+        if has_extra
+        else None,
     )
 
 

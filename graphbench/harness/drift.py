@@ -9,9 +9,9 @@ from graphbench.harness.corpus import Snapshot
 from graphbench.harness.plan import SweepPlan
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
-from graphbench.model.setup import Provider
 from graphbench.model.task import Task
 from graphbench.model.words import counted
+from graphbench.store.setup import had_other_setup
 
 _PATH = re.compile(r"(?:\./)?([\w@+.-]+(?:/[\w@+.-]*)*)(?:[:#].*)?", re.DOTALL)
 _NEW_ROUND = "Put it back, start a round with `graphbench new`, or move those runs out of runs/."
@@ -92,9 +92,5 @@ def _changes(plan: SweepPlan, corpus: Snapshot, record: RunRecord) -> Iterator[s
     if provider and record.requested_model not in (None, provider.model):
         yield f"the model of {record.provider} has changed from {record.requested_model} to {provider.model}"
     # Arms and providers outside this sweep count too: its runs will be compared with theirs.
-    if provider is None:
-        written = plan.stored.config.providers.get(record.provider) or Provider()
-        provider = written.model_copy(update={"kind": record.provider_kind, "effort": record.effort})
-    is_planned = record.arm in plan.stored.plan.tool_sets
-    if is_planned and record.setup_hash not in (None, plan.setup_hash(provider, record.arm)):
+    if had_other_setup(plan.stored, record, provider):
         yield f"the tools, server, effort or options of {record.provider}/{record.arm} have changed"

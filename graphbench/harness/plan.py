@@ -10,7 +10,6 @@ from functools import cached_property
 
 from graphbench.harness.providers import BUILT_IN, find_agent
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
-from graphbench.model.fields import fingerprint
 from graphbench.model.record import RunKey
 from graphbench.model.setup import Provider
 from graphbench.store.listing import is_evidence, normal_name
@@ -75,21 +74,6 @@ class SweepPlan:
     @property
     def needs_server(self) -> bool:
         return any("graph" in self.tool_sets(arm) for arm in self.arms)
-
-    def setup_hash(self, settings: Provider, arm: str) -> str:
-        """What decides a run besides its task, model and corpus. Stored in records: never change it."""
-        server, tool_sets = self.stored.config.server, self.tool_sets(arm)
-        return fingerprint(
-            {
-                "tools": tool_sets,
-                "server": [server.name, server.command, server.env]
-                if server and "graph" in tool_sets
-                else None,
-                "kind": settings.kind,
-                "effort": settings.effort,
-                **({"options": settings.options} if settings.options else {}),
-            }
-        )
 
 
 def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:

@@ -18,6 +18,7 @@ from graphbench.model.record import RunKey, RunRecord
 from graphbench.store import layout
 from graphbench.store.provenance import harness_provenance
 from graphbench.store.rounds import read_round
+from graphbench.store.setup import setup_hash
 from graphbench.store.writing import write_atomic
 
 
@@ -92,7 +93,7 @@ class Sweep:
             stamp = shared | {
                 "sweep_id": folders[key.provider].name,
                 "run_order_index": index[key],
-                "setup_hash": plan.setup_hash(plan.providers[key.provider], key.arm),
+                "setup_hash": setup_hash(plan.stored, plan.providers[key.provider], key.arm),
                 "launch_hash": plan.providers[key.provider].launch_hash,
                 "cli_version": machine.versions[key.provider],
             }

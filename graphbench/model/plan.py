@@ -1,6 +1,6 @@
 """The runs that a round is meant to have."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,6 +47,11 @@ class Plan:
 
     def runs(self) -> Iterator[RunKey]:
         return (RunKey(*cell, seed) for cell in self.cells for seed in self.seeds)
+
+    def extra_runs(self, keys: Iterable[RunKey]) -> list[RunKey]:
+        """Those in a planned cell, with a seed that is not planned."""
+        cells, seeds = set(self.cells), set(self.seeds)
+        return [key for key in keys if key.seed not in seeds and key.cell in cells]
 
 
 def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[RunRecord]) -> Plan:

@@ -128,6 +128,8 @@ def sensitivity_lines(verdict: Verdict) -> list[tuple[str, str, bool]]:
     ]
     word = tests.errors_as_failures
     lines.append((f"Counting error runs ({verdict.error_runs}) as failures", word, word == verdict.verdict))
+    if planned := tests.planned_seeds_only:
+        lines.append(("Leaving out the runs beyond the planned seeds", planned, planned == verdict.verdict))
     changed = {task: word for task, word in tests.without_task.items() if word != verdict.verdict}
     if tests.without_task and not changed:
         lines.append(("Leaving out any one task", verdict.verdict, True))

@@ -36,6 +36,7 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
             "token_definitions": dict(tests.token_definitions),
             "errors_as_failures": tests.errors_as_failures,
             "without_task": dict(tests.without_task),
+            "planned_seeds_only": tests.planned_seeds_only,
         },
         **common,
         "registration": verdict.registration,

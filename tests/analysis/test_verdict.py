@@ -298,3 +298,12 @@ def test_errors_count_as_fails_too(tmp_path):
     files.run("a", "graph-only", seed=2, verdict="error")
     verdict = analysed(files).verdict
     assert (verdict.verdict, verdict.sensitivity.errors_as_failures) == ("retain", "cull")
+
+
+def test_seeds_added_until_the_rule_is_met_show_beside_the_verdict(tmp_path):
+    files = study(tmp_path, "cce ccc", cost_rule())
+    assert verdict_data(analysed(files))["sensitivity"]["planned_seeds_only"] is None
+    files.run("a", "graph-only", "t3", seed=2, tokens=10)
+    data = verdict_data(analysed(files))
+    assert (data["verdict"], data["sensitivity"]["planned_seeds_only"]) == ("retain", "cull")
+    assert "beyond the planned seeds" in verdict_markdown(analysed(files))

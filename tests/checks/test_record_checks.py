@@ -42,7 +42,7 @@ def test_every_check_of_the_design_is_registered_with_its_severity():
     errors = "unreadable stated-count stale-number stale-table broken-link"
     errors += " modified rule-changed arm-violation secret"
     assert {code for code in severities if severities[code] == "error"} == set(errors.split())
-    assert len(severities) == 21
+    assert len(severities) == 22
     assert all(CHECKS[code].description.endswith(".") for code in severities)
 
 
@@ -287,3 +287,37 @@ def test_a_second_check_reads_only_the_transcript_that_changed(files, monkeypatc
     changed = files.write("runs/alpha/hybrid/t1/1.transcript.json", json.dumps({"text": KEY}))
     assert [one.code for one in found(files)] == ["secret"]
     assert read == [changed]
+
+
+PLAN = {
+    "providers": {"alpha": {"model": "alpha-model"}},
+    "seeds": 2,
+    "corpus": {"path": ".", "commit": "abc1234"},
+}
+
+
+@pytest.mark.parametrize(
+    ("run", "said"),
+    [
+        ({"seed": 3}, "more in alpha/no-graph"),
+        ({"provider": "beta"}, "belong to beta/no-graph"),
+        ({"task": "gone"}, "It lacks gone"),
+        ({"requested_model": "older"}, "the model older, not alpha-model"),
+        ({"corpus_commit": "def5678" * 5}, "not abc1234"),
+        ({"setup_hash": "0" * 64}, "another server"),
+    ],
+)
+def test_a_run_that_the_plan_does_not_describe(files, run, said):
+    files.config(**PLAN)
+    files.run(**run)
+    [finding] = found(files, "off-plan")
+    assert said in finding.message
+    assert len(finding.runs) == 1
+
+
+@pytest.mark.parametrize("commit", ["ABC1234", "main"])
+def test_runs_as_planned_are_not_off_plan(files, commit):
+    files.config(**PLAN | {"corpus": {"path": ".", "commit": commit}})
+    files.run(corpus_commit="abc1234" * 5)
+    files.run(seed=3, verdict="error")
+    assert found(files, "off-plan") == []

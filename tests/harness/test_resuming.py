@@ -248,3 +248,10 @@ def test_a_round_frozen_during_a_sweep_gets_no_more_records(project):
         gate.touch()
         assert "frozen during the sweep" in sweep.communicate()[1]
     assert not project.records() and len(project.starts()) == 1
+
+
+def test_check_sees_a_server_that_was_changed_after_the_sweep(project):
+    project.sweep()
+    assert "off-plan" not in project.call("check").stdout
+    project.configure(server=server("other"))
+    assert "2 runs had other tools, or another server" in project.call("check").stdout

@@ -17,6 +17,7 @@ RECORD_CHECKS: Registry[Check[RoundAnalysis]] = Registry(
         "own-files-seen": "graphbench.analysis.checks.exposure:own_files_seen",
         "surface-gap": "graphbench.analysis.checks.arms:surface_gap",
         "deferred-tools": "graphbench.analysis.checks.arms:deferred_tools",
+        "off-plan": "graphbench.analysis.checks.off_plan:off_plan",
         "model-drift": "graphbench.analysis.checks.drift:model_drift",
         "task-drift": "graphbench.analysis.checks.drift:task_drift",
         "low-utilization": "graphbench.analysis.checks.power:low_utilization",
