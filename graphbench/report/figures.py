@@ -1,11 +1,14 @@
 """A computed value, the ways it may be written, and whether what somebody wrote is one of them."""
 
+import itertools
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphbench.analysis.units import Unit, format_value
 from graphbench.documents.numerals import Numeral, numerals
+from graphbench.model.errors import GraphbenchError
 
 _SHARES = (Unit.RATE, Unit.SHARE, Unit.BOUND, Unit.POINTS)
 _SIGNS = {
@@ -14,6 +17,7 @@ _SIGNS = {
     Unit.SECONDS: ("s",),
     Unit.POINTS: ("pp", "point", "points", "%"),
 } | dict.fromkeys((Unit.RATE, Unit.SHARE, Unit.BOUND), ("%",))
+_JOINT = re.compile(r"\b(?:out of|of(?: the| all)?|in|to|and|or|CI)\b|[\W_]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,11 @@ class Figure:
         )
 
     def corrected(self, written: str) -> str:
-        """What should stand in its place. Words around the number are kept."""
+        """What should stand in its place. Words around it are kept, or GraphbenchError is raised."""
         if self.agrees(written):
             return written
         typed = numerals(written)
+        self._refuse_to_garble(written, typed)
         spelling = next((one for one in self.spellings if len(one.parts) == len(typed) > 0), None)
         if spelling is None:
             return self.spellings[0].text
@@ -49,6 +54,23 @@ class Figure:
             after = after.removeprefix(")")
         kept = f"{before}{spelling.text}{after}"
         return kept if self.agrees(kept) else spelling.text  # as when a stray `%` would change its meaning
+
+    def _refuse_to_garble(self, written: str, typed: Sequence[Numeral]) -> None:
+        usual = self.spellings[0]
+        if not usual.parts:
+            return
+        if any(_JOINT.sub("", written[a.end : b.start]) for a, b in itertools.pairwise(typed)):
+            raise GraphbenchError(
+                f"'{written}' holds several numbers with words between them, and the value is {usual.text}",
+                remedy="End the span after the one that is meant.",
+            )
+        if len(typed) == len(usual.parts) == 1:
+            (one,), ((value, unit),) = typed, usual.parts
+            if value < 0 and written[one.start] != "+" and one.value > 0 and _agrees(one, -value, unit):
+                raise GraphbenchError(
+                    f"'{written}' lacks the sign of {usual.text}",
+                    remedy="Write the sign. For “so much less”, ask for as=saving or swap the two sides.",
+                )
 
 
 def spell(value: float | str | None, unit: Unit, digits: int | None = None) -> Spelling:

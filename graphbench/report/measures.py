@@ -136,13 +136,14 @@ def _alone(query: Query, side: _Side) -> Figure:
 def _against(query: Query, own: _Side, other: _Side) -> Figure:
     metric, digits = METRICS[query.words[0]], digits_of(query)
     value, baseline = own.value(metric.name), other.value(metric.name)
-    form, factor = query.choice("as", ("ratio", "percent", "change", "difference")), ratio(value, baseline)
+    form = query.choice("as", ("ratio", "percent", "change", "saving", "difference"))
+    factor = ratio(value, baseline)
     if form == "difference":
         difference = None if value is None or baseline is None else value - baseline
         return figure_of(difference, Unit.POINTS if metric.share_of else metric.unit, digits=digits)
     if form in (None, "ratio") or factor is None:
         return figure_of(factor, Unit.RATIO, digits=digits)
-    shown, sign = (factor, "") if form == "percent" else (factor - 1, "+")
+    shown, sign = {"percent": (factor, ""), "change": (factor - 1, "+"), "saving": (1 - factor, "")}[form]
     return Figure((Spelling(f"{shown:{sign}z,.{digits or 0}%}", ((shown, Unit.RATIO),)),))
 
 

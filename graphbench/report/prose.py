@@ -57,10 +57,10 @@ def _evaluate(document: Document, study: StudyAnalysis, analysis: RoundAnalysis 
         try:
             query = parse_query(number.query, study, analysis)
             found = answer(query)
+            computed = found.figure.corrected(number.written)
         except GraphbenchError as error:
             prose.problems.append(MarkerProblem(number.line, error.cause, error.remedy))
         else:
-            computed = found.figure.corrected(number.written)
             prose.numbers.append(Number(number, query.analysis, found.selection, computed))
     sealed = analysis is not None and analysis.stored.freeze_path is not None
     for block in markers.blocks:

@@ -19,6 +19,7 @@ from support.studies import RoundFiles, cost_rule
 
 TOKENS = {("graph-only", "t1"): 1200, ("graph-only", "t2"): 4800}
 RATIO = "median_total_tokens arm=graph-only relative_to=no-graph"
+LESS = "median_total_tokens arm=no-graph relative_to=graph-only"
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +58,7 @@ def number(analysed, query, written="?"):
         (RATIO, "3.00×", 8),
         (f"{RATIO} task=t1 as=change", "+20%", 4),
         (f"{RATIO} as=difference", "2,000", 8),
+        (f"{LESS} as=saving", "67%", 8),
         ("pass_rate arm=hybrid relative_to=arm:no-graph as=difference", "-33.3 pp", 7),
         ("median_total_tokens arm=graph-only relative_to=v1", "2.00×", 2),
         (f"{RATIO} per=task at_most=1.2 as=fraction", "1/2", 8),
@@ -95,6 +97,8 @@ def test_a_query_gives_its_value_and_its_runs(analysed, query, expected, runs):
         ("pass_rate arm=hybrid", "1", "67%"),
         ("pass_rate arm=hybrid", "4/6", "2/3"),
         ("pass_rate arm=hybrid", "only 12% of runs", "only 67% of runs"),
+        ("pass_rate arm=hybrid", "1 of the 3 runs", "2/3 runs"),
+        (f"{LESS} as=change", "+67%", "-67%"),
         ("runs", "0%%", "11"),
         ("total_tokens", "19,001", "19,000"),
         ("total_tokens", "$19,000", "19,000"),
@@ -130,6 +134,20 @@ def test_a_query_that_cannot_be_answered_says_why(analysed, query, message):
     [problem] = prose_of(f"# Title\n\n**1**<!-- = {query} -->", analysed).problems
     assert problem.line == 3
     assert message in f"{problem.cause} {problem.remedy}"
+
+
+@pytest.mark.parametrize(
+    ("query", "written", "said"),
+    [
+        ("pass_rate arm=hybrid", "67% on all 2 tasks", "several numbers"),
+        ("tasks", "2 tasks in 1 class", "several numbers"),
+        (f"{LESS} as=change", "67% fewer", "lacks the sign of -67%"),
+    ],
+)
+def test_a_span_that_a_rewrite_would_garble_is_refused(analysed, query, written, said):
+    prose = prose_of(f"**{written}**<!-- = {query} -->", analysed)
+    assert prose.numbers == []
+    assert said in prose.problems[0].cause
 
 
 def test_a_document_in_no_round_must_name_one(analysed):
