@@ -72,7 +72,7 @@ def _is_frozen(path: Path, subject: Subject) -> bool:
 
 
 def _refresh_document(path: Path, document: Document, prose: Prose, *, write: bool) -> list[Drift]:
-    changes = sorted(_changes(path, document, prose), key=lambda change: change[0])
+    changes = sorted(_changes(path, document, prose, write=write), key=lambda change: change[0])
     quoted = [one.analysis for one in prose.numbers if one.stale] + [
         one.analysis for one in prose.blocks if one.needs_refresh
     ]
@@ -84,7 +84,7 @@ def _refresh_document(path: Path, document: Document, prose: Prose, *, write: bo
     return [drift for _, drift in changes]
 
 
-def _changes(path: Path, document: Document, prose: Prose) -> Iterator[tuple[Edit, Drift]]:
+def _changes(path: Path, document: Document, prose: Prose, *, write: bool) -> Iterator[tuple[Edit, Drift]]:
     for number in prose.numbers:
         if number.stale:
             marker, place = number.marker, number.marker.place
@@ -92,7 +92,8 @@ def _changes(path: Path, document: Document, prose: Prose) -> Iterator[tuple[Edi
             drift = Drift(path, place.line, f"{marker.written} → {number.computed}")
             yield Edit(place.line, place.start, place.line, place.end, text.strip()), drift
     for block in prose.blocks:
-        if block.needs_refresh:
+        # An empty block in a round that has not run is waiting, and has not drifted.
+        if block.needs_refresh and (write or block.stale or block.analysis.stored.runs):
             first, last = block.marker.first_body_line, block.marker.end_line
             # In a quotation or a list item, every line needs what stands before the closing comment.
             margin = re.match(r"[ \t>]*", document.lines[last - 1])

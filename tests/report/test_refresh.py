@@ -128,3 +128,11 @@ def test_refreshing_any_text_settles_at_once_and_keeps_its_markers(reused, text)
     assert second.drift == []
     assert len(second.problems) == len(first.problems)
     assert first.drift or path.read_bytes() == text.encode()
+
+
+def test_an_empty_block_is_drift_only_once_the_round_has_run(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.write("RESULTS.md", "<!-- graphbench: scope -->\n<!-- /graphbench -->\n")
+    assert graphbench("refresh", "--check", files.path).returncode == 0
+    files.run()
+    assert graphbench("refresh", "--check", files.path).returncode == 1
