@@ -2,10 +2,11 @@
 
 import math
 import re
+from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from graphbench.model.errors import suggest
 from graphbench.model.fields import (
@@ -43,13 +44,20 @@ class Quantifier(StrictValue):
     at_least: Text | None = None
     of: Dimension | None = None
 
+    @field_validator("at_least")
+    @classmethod
+    def _one_spelling(cls, text: str | None) -> str | None:
+        """`80.0 %` is `80%`, also to the rule's hash."""
+        share = re.fullmatch(r"(\d{1,3}(?:\.\d{1,9})?)\s?%", text or "")
+        return f"{Decimal(share[1]).normalize():f}%" if share else text
+
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
         if self.model_fields_set not in ({"all"}, {"any"}, {"at_least", "of"}):
             raise ValueError("write {all: D}, {any: D} or {at_least: N, of: D}")
         if self.at_least is None:
             return self
-        if not re.fullmatch(r"\d{1,9}|\d{1,3}(\.\d{1,9})? ?%", self.at_least):
+        if not re.fullmatch(r"\d{1,9}|\d{1,3}(\.\d{1,9})?%", self.at_least):
             raise InvalidValueError(
                 f"'{self.at_least}' could be a count or a share. Write a whole number or a percentage",
                 "at_least",
@@ -73,7 +81,7 @@ class Quantifier(StrictValue):
         if self.at_least is None:
             return total if self.all else 1
         if self.at_least.endswith("%"):
-            return math.ceil(Fraction(self.at_least[:-1].strip()) * total / 100)
+            return math.ceil(Fraction(self.at_least[:-1]) * total / 100)
         return int(self.at_least)
 
 
