@@ -216,3 +216,14 @@ def test_a_link_reaches_a_heading_of_the_sites_own_page_under_the_id_that_mkdocs
     assert {name: page.link(name) for name in ids} == {name: f"guide/#{ids[name]}" for name in ids}
     assert page.link("top") == "guide/"
     assert linkcheck(site).returncode == 0
+
+
+def test_such_a_link_holds_under_a_shallow_toc_and_a_relative_setting(tmp_path):
+    RoundFiles(tmp_path).write("METHOD.md", "# Method\n\n[first](../../../docs/index.md#set--up)\n")
+    write_project(tmp_path, {"index.md": "# Home\n\n### Set & up\n\n## Set & up\n"})
+    with (tmp_path / "mkdocs.yml").open("a") as file:
+        file.write(
+            "markdown_extensions:\n- toc: {toc_depth: 2}\n- pymdownx.snippets:\n    base_path: !relative\n"
+        )
+    site, _ = build_project(tmp_path)
+    assert BuiltPage(site, METHOD).link("first").endswith("#set-up")

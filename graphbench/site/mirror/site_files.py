@@ -10,6 +10,7 @@ import markdown
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File
 from mkdocs.utils.meta import get_data
+from mkdocs.utils.yaml import RelativeDirPlaceholder
 
 from graphbench.documents.document import anchor_name, heading_ids
 from graphbench.documents.raw_html import Tag, scan_html
@@ -38,13 +39,23 @@ class SiteFiles:
         """The page's ids, by GitHub's names for them."""
         # Extensions that plugins add are objects, which may record what they convert.
         named = [name for name in self._config.markdown_extensions if isinstance(name, str)]
-        converter = markdown.Markdown(extensions=named, extension_configs=self._config.mdx_configs)
+        settings = {name: self._config.mdx_configs.get(name) or {} for name in named}
+        settings = {name: own for name, own in settings.items() if not _needs_a_page(list(own.values()))}
+        settings["toc"] = {**settings.get("toc", {}), "toc_depth": 6}  # deeper headings have ids too
+        converter = markdown.Markdown(extensions=list(settings), extension_configs=settings)
         page = converter.convert(get_data(file.content_string)[0])
         tags = (part for part in scan_html(page) if isinstance(part, Tag))
         ids = {name: name for tag in tags if (name := anchor_name(tag))}
         headings = list(_flattened(getattr(converter, "toc_tokens", ())))
         names = heading_ids(html.unescape(heading["name"]) for heading in headings)
         return ids | {name: heading["id"] for name, heading in zip(names, headings, strict=True)}
+
+
+def _needs_a_page(value: object) -> bool:
+    """`!relative` has a meaning only while MkDocs itself renders a page."""
+    if isinstance(value, list):
+        return any(map(_needs_a_page, value))
+    return isinstance(value, RelativeDirPlaceholder)
 
 
 def _flattened(headings: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
