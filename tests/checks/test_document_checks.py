@@ -18,6 +18,7 @@ def files(tmp_path):
     [
         WRONG,
         f"With the agent at v2.1, {WRONG}",
+        f"We re-ran {WRONG}",
         "There are 60 runs (2 providers × 3 arms × 2 tasks × 5 seeds)",
         "13 runs per provider: 3 arms × 2 tasks × 2 seeds",
         "2 providers x 3 arms x 2 fixtures x 2 seeds = 24 runs per provider",
@@ -44,6 +45,8 @@ def test_a_wrong_scope_statement(files, text):
         "3 arms × 2 tasks × 2 seeds = 12 runs",
         "2 providers × 3 arms × 2 tasks = 12 cells",
         "For beta, 1 provider × 3 arms × 2 tasks × 2 seeds = 12",
+        "t1 has 2 providers × 3 arms × 1 task × 2 seeds = 12",
+        "We re-ran 2 arms × 1 task × 2 seeds = 4 runs after an outage",
         "The class has 4 tasks × 3 seeds = 12 rows",
         "v2 will have 2 providers × 3 arms × 9 tasks × 2 seeds = 108",
         "24 runs (2 providers × 3 arms × 2 tasks × 2 seeds)",
@@ -58,6 +61,14 @@ def test_a_wrong_scope_statement(files, text):
 def test_a_true_statement_or_one_about_something_else(files, text):
     files.write("NOTES.md", text)
     assert found(files, "stated-count") == []
+
+
+def test_a_statement_may_be_about_the_class_that_it_names(files):
+    files.task("t2", "trace")
+    files.write("NOTES.md", "The trace class has 2 providers × 3 arms × 1 task × 2 seeds = 12 runs.")
+    assert found(files, "stated-count") == []
+    files.write("NOTES.md", "The trace class has 2 providers × 3 arms × 1 task × 3 seeds = 18 runs.")
+    assert len(found(files, "stated-count")) == 1
 
 
 def test_a_method_may_state_the_plan_before_the_sweep(files):

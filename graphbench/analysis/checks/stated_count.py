@@ -39,6 +39,7 @@ _TOTAL_FIRST = re.compile(
 )
 _ROUND_NAME = re.compile(r"(?<![\w-])v[0-9]{1,9}\b(?!\.[0-9])", re.IGNORECASE)
 _ANOTHER_ROUND = re.compile(r"\b(?:(?:next|future|later) (?:round|stud|version)|pilot\b|would\b)")
+_AGAIN = re.compile(r"\b(?:re-?r[au]n|redid|retried|again)\b")
 _CONTEXT = 200
 
 
@@ -69,6 +70,8 @@ def stated_count(subject: Subject) -> Iterator[Finding]:
                 continue
             if _ANOTHER_ROUND.search(statement.context):
                 continue
+            if _AGAIN.search(statement.context) and statement.total < len(stored.runs):
+                continue  # a part that was run twice, of which the records hold one time
             yield Finding(
                 headline="The stated number of runs is wrong",
                 found=f'It says "{statement.text}", but {_actual(statement, stored)}.',
@@ -126,7 +129,9 @@ def _describes(statement: _Statement, stored: StoredRound) -> bool:
     if not any(grids):
         return True
     for keys in list(grids):
-        for dimension in ("provider", "arm"):
+        classes = {name for name in stored.plan.classes.values() if _mentions(statement.context, name)}
+        grids.append([key for key in keys if stored.plan.classes[key.task] in classes])
+        for dimension in ("provider", "arm", "task"):
             named = {name for name in _values(keys, dimension) if _mentions(statement.context, str(name))}
             grids.append([key for key in keys if getattr(key, dimension) in named])
     return any(keys and _holds(statement, keys) for keys in grids)
