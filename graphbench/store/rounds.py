@@ -20,10 +20,8 @@ from graphbench.store.text import read_text
 from graphbench.store.yamlfile import YamlFile
 
 # Before freeze.json, a round was frozen by saying so in its README's title or status line.
-_SAYS_FROZEN = re.compile(
-    r"^(?:# [^\n]{0,200}[—–(:-] ?[*_]{0,2}frozen\b|[>*_ -]{0,6}status[*_: ]{1,8}frozen\b)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_FROZEN_TITLE = re.compile(r"^# [^\n]{0,200}[—–(:-] ?[*_]{0,2}frozen\b", re.IGNORECASE | re.MULTILINE)
+_STATUS = re.compile(r"^[>*_ -]{0,6}status[*_: ]{1,8}(living|frozen)\b", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +89,11 @@ class StoredRound:
             return True
         readme = self.document("README")
         try:
-            return readme is not None and _SAYS_FROZEN.search(read_text(readme)) is not None
+            text = read_text(readme) if readme else ""
         except GraphbenchError:
             return False  # named by whatever reads the documents
+        status = _STATUS.search(text)
+        return status[1].lower() == "frozen" if status else _FROZEN_TITLE.search(text) is not None
 
     def document(self, stem: str) -> Path | None:
         """METHOD, RESULTS or another document at the top of the round, in any letter case."""

@@ -53,6 +53,7 @@ def test_an_unknown_round_lists_the_known(study, monkeypatch):
         ("# Round one\n\n**Status:** Frozen since May.", True),
         ("# Round one\n\nStatus: living, not frozen yet.", False),
         ("# Frozen dependencies and how agents cope", False),
+        ("# v3: frozen lockfiles as the corpus\n\n**Status:** living", False),
     ],
 )
 def test_frozen_by_convention(tmp_path, readme, frozen):
