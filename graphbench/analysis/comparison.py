@@ -1,6 +1,6 @@
 """What changed between two rounds, and how the results moved."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from graphbench.analysis.evidence import Evidence
@@ -19,6 +19,7 @@ COMPARED = (
     "cost_per_success_usd",
     "median_wall_seconds",
 )
+_IN_SETUP_HASH = ("provider settings", "tools offered", "server")
 
 
 @dataclass(frozen=True)
@@ -86,16 +87,20 @@ def compare(before: Evidence, after: Evidence) -> Comparison:
         Change("providers", _membership(old.plan.providers, new.plan.providers), False),
         Change("models", _differences(_models(old), _models(new)), True),
         Change("agent versions", _differences(_versions(old), _versions(new)), True),
-        Change("provider settings", _differences(_settings(old), _settings(new)), True),
+        Change("provider settings", _setting_changes(old, new), True),
         Change("tasks", (*_membership(old.plan.tasks, new.plan.tasks), *rewritten), True),
         Change("arms", _membership(old.plan.arms, new.plan.arms), False),
         Change("tools offered", _tool_changes(old, new), True),
         Change("server", _differences(_server(old), _server(new)), True),
         Change("corpus", _differences(_corpus(old), _corpus(new)), True),
+        Change("graph tool names", _differences(_graph_tools(old), _graph_tools(new)), True),
+        Change("baseline", _differences(_baseline(old), _baseline(new)), False),
         Change("seeds", _differences(_seeds(old), _seeds(new)), False),
         Change("rule", _rule_changes(old, new), False),
     )
     found = tuple(change for change in changes if change.details)
+    if not any(change.subject in _IN_SETUP_HASH for change in found) and (unexplained := _setups(old, new)):
+        found += (Change("recorded setup", unexplained, True),)
     return Comparison(old, new, found, tasks, tuple(_moves(before, after, tasks)))
 
 
@@ -155,6 +160,38 @@ def _settings(stored: StoredRound) -> dict[str, str]:
     }
 
 
+def _setting_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
+    lines = list(_differences(_settings(old), _settings(new)))
+    for name, provider in new.config.providers.items():
+        before = old.config.providers.get(name, provider).env
+        # Names only: a value may be a key.
+        if changed := sorted({variable for variable, _ in before.items() ^ provider.env.items()}):
+            lines.append(f"{name}: env differs in {', '.join(changed)}")
+    return tuple(lines)
+
+
+def _setups(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
+    """For when the records differ and the two round.yaml do not."""
+    before, after = (
+        _by_arm(stored, lambda one: [one.setup_hash] if one.setup_hash else None) for stored in (old, new)
+    )
+    return tuple(
+        f"{'/'.join(pair)} had other tools, or another server, effort or options"
+        for pair, hashes in after.items()
+        if before.get(pair, hashes) != hashes
+    )
+
+
+def _graph_tools(stored: StoredRound) -> dict[str, str]:
+    if stored.config_source is None or stored.config_problem:
+        return {}
+    return {"patterns": ", ".join(sorted(stored.config.graph_tools)) or "the default"}
+
+
+def _baseline(stored: StoredRound) -> dict[str, str]:
+    return {"arm": stored.plan.baseline} if stored.plan.baseline else {}
+
+
 def _server(stored: StoredRound) -> dict[str, str]:
     server = stored.config.server
     if server is None:
@@ -176,16 +213,18 @@ def _seeds(stored: StoredRound) -> dict[str, str]:
     return {"in each cell": str(len(stored.plan.seeds))}
 
 
-def _offered(stored: StoredRound) -> dict[tuple[str, str], set[str]]:
-    offered: dict[tuple[str, str], set[str]] = {}
+def _by_arm(
+    stored: StoredRound, values: Callable[[RunRecord], Iterable[str] | None]
+) -> dict[tuple[str, str], set[str]]:
+    seen: dict[tuple[str, str], set[str]] = {}
     for run in stored.runs:
-        if run.record.allowed_tools is not None and run.record.outcome in COUNTED:
-            offered.setdefault((run.key.provider, run.key.arm), set()).update(run.record.allowed_tools)
-    return offered
+        if run.record.outcome in COUNTED and (found := values(run.record)) is not None:
+            seen.setdefault((run.key.provider, run.key.arm), set()).update(found)
+    return seen
 
 
 def _tool_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
-    before, after = _offered(old), _offered(new)
+    before, after = (_by_arm(stored, lambda record: record.allowed_tools) for stored in (old, new))
     lines = [
         f"{'/'.join(pair)} {line}"
         for pair in after

@@ -9,7 +9,7 @@ from pathlib import Path
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.plan import Plan, make_plan
-from graphbench.model.record import RunKey
+from graphbench.model.record import COUNTED, RunKey
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 from graphbench.store import layout
@@ -59,10 +59,19 @@ class StoredRound:
 
     def tasks_edited_since(self, earlier: "StoredRound") -> list[str]:
         """Those that both rounds have under one name, with another prompt, oracle or query."""
-        before = earlier.tasks
+        before = earlier._task_versions
         return [
-            name for name, task in self.tasks.items() if name in before and before[name].digest != task.digest
+            name for name, versions in self._task_versions.items() if before.get(name, versions) != versions
         ]
+
+    @cached_property
+    def _task_versions(self) -> Mapping[str, set[str]]:
+        """The hashes that a task's counted runs had, or else its file's."""
+        ran: dict[str, set[str]] = {}
+        for run in self.runs:
+            if run.record.task_hash and run.record.outcome in COUNTED:
+                ran.setdefault(run.key.task, set()).add(run.record.task_hash)
+        return {name: {task.digest} for name, task in self.tasks.items()} | ran
 
     @cached_property
     def plan(self) -> Plan:

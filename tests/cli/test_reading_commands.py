@@ -132,3 +132,25 @@ def test_redirected_output_is_utf_8_whatever_the_code_page(tmp_path):
         "aggregate", files.path, "--table=cost", "--format=json", env=environment, encoding="utf-8"
     )
     assert json.loads(done.stdout)[0]["provider"] == "模型"
+
+
+@pytest.mark.parametrize(
+    ("settings", "record", "subject", "detail"),
+    [
+        ({"providers": {"alpha": {"env": {"MODE": "hush"}}}}, {}, "provider settings", "env differs in MODE"),
+        ({"graph_tools": ["find_*"]}, {}, "graph tool names", "the default → find_*"),
+        ({"baseline": "hybrid"}, {}, "baseline", "no-graph → hybrid"),
+        ({}, {"setup_hash": "b"}, "recorded setup", "alpha/no-graph had other tools"),
+        ({}, {"task_hash": "b"}, "tasks", "left out of the comparison: t1"),
+    ],
+)
+def test_compare_sees_each_change_alone(tmp_path, settings, record, subject, detail):
+    for name, own_settings, own_record in (("v1", {}, {}), ("v2", settings, record)):
+        files = RoundFiles(tmp_path, name)
+        files.config(**{"providers": ["alpha"]} | own_settings)
+        files.run(**{"setup_hash": "a", "task_hash": "a"} | own_record)
+    text = graphbench("compare", "v1", "v2", "--format", "json", cwd=files.study).stdout
+    [change] = json.loads(text)["changes"]
+    assert change["subject"] == subject
+    assert detail in change["details"][0]
+    assert "hush" not in text

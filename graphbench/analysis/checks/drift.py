@@ -78,6 +78,6 @@ def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"The prompt, oracle or query of {name} differs from that in {last.name}.",
             advice="Results under that name do not compare across the two rounds. Rename a task when you "
             "change it.",
-            path=stored.task_paths[name],
+            path=stored.task_paths.get(name),
             runs=run_names(by_task.get(name, ())),
         )
