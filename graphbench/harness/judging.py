@@ -12,7 +12,11 @@ from graphbench.store.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Call, Failure, Transcript
 
 # Codex gives only prose, and Claude Code gives a usage limit the status of a rate limit.
-_USAGE_LIMIT = re.compile(r"usage.limit|hit your .{0,30}limit|billing_error|credit balance|\bquota\b", re.I)
+_USAGE_LIMIT = re.compile(
+    r"usage.limit|hit your .{0,30}limit|billing_error|credit balance"
+    r"|quota.{0,30}(exceeded|exhausted|reached)|(exceeded|exhausted|reached|insufficient|out of).{0,30}quota",
+    re.I,
+)
 _BAD_LOGIN = re.compile(
     r"authentication_|unauthori[sz]ed|invalid api key|not logged in|(log|sign) in again", re.I
 )
@@ -21,6 +25,7 @@ _PASSING = re.compile(
     r"|stream disconnected|connection error|error sending request|request timed out",
     re.I,
 )
+_STACK_FRAME = re.compile(r"^[ \t]+(?:File \".*(?:\n {4}.*)*|at .*)", re.MULTILINE)  # Python's and Node's
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 _NO_SERVER = re.compile(r"MCP servers? .{0,80}(failed to initialize|did not connect)")
 _RESOURCE_TOOLS = tuple(f"__{name}" for name in RESOURCE_TOOLS)  # Codex offers these in every arm
@@ -82,7 +87,7 @@ def _ending_fault(agent: Agent, output: Output, transcript: Transcript) -> Fault
 
 def _classify(failure: Failure) -> Fault:
     message = failure.message[: 2 * _QUOTED_CHARS]
-    signs = " ".join((*failure.codes, message))
+    signs = " ".join((*failure.codes, _STACK_FRAME.sub("", message)))
     status = failure.status or (int(match[1]) if (match := _STATUS.search(message)) else 0)
     if _NO_SERVER.search(message):
         return Fault(f"the server did not connect: {message}")

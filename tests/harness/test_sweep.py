@@ -138,6 +138,8 @@ def test_an_earlier_round_gives_the_estimate(project):
         ("hybrid", {"calls": ["mcp__other__search"]}, "used a tool forbidden in hybrid"),
         ("no-graph", {"result": {"is_error": True, "text": "I broke"}}, "I broke"),
         ("no-graph", {"crash": "oops"}, "the agent exited 1 without a result: oops"),
+        ("no-graph", {"crash": "no handler for quota.py"}, "without a result: no handler"),
+        ("no-graph", {"crash": 'Traceback:\n  File "a.py"\n    unauthorized()\nKeyError'}, "KeyError"),
         ("no-graph", {"print": "[" * 200 + "]" * 200 + "\n"}, "the agent's output cannot be read"),
     ],
 )
