@@ -27,9 +27,17 @@ def missing_paths(task: Task, corpus: Snapshot) -> list[str]:
         expected = oracle.structured.ground_truth.answer
     listing = "\n".join(corpus.files).casefold()
     paths = (match[1] for item in expected if (match := _PATH.fullmatch(item.strip())))
-    return [
-        path for path in dict.fromkeys(paths) if path.casefold() not in listing and _is_path(path, corpus)
-    ]
+    is_exact = bool(oracle and oracle.structured)
+
+    def is_there(path: str) -> bool:
+        if not is_exact or "/" not in path.rstrip("/"):
+            return path in listing
+        # A right answer must equal it, so it starts at the root, or in a folder that the prompt names.
+        words = {"", *re.findall(r"[\w@+-]+(?:\.[\w@+-]+)*", (task.prompt or "").casefold())}
+        folders = (f"/{name}".casefold().partition(f"/{path}") for name in corpus.files)
+        return any(found and above.rpartition("/")[2] in words for above, found, _ in folders)
+
+    return [path for path in dict.fromkeys(paths) if not is_there(path.casefold()) and _is_path(path, corpus)]
 
 
 def _is_path(text: str, corpus: Snapshot) -> bool:

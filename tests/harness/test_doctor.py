@@ -115,3 +115,16 @@ def test_drift_tells_paths_from_other_answers(item, missing):
     corpus = Snapshot({name: File("file", data) for name, data in files.items()})
     task = Task(task_id="t", oracle={"structured": {"ground_truth": {"answer": [item]}}})
     assert missing_paths(task, corpus) == missing
+
+
+@pytest.mark.parametrize(
+    ("kind", "prompt", "missing"),
+    [("structured", "Where?", ["pkg/a.py"]), ("structured", "Where, from src/?", []), ("grep", "Where?", [])],
+)
+def test_a_path_that_moved_under_a_folder_has_drifted_if_answers_must_equal_it(kind, prompt, missing):
+    oracles = {
+        "structured": {"ground_truth": {"answer": ["pkg/a.py"]}},
+        "grep": {"must_include": ["pkg/a.py"]},
+    }
+    task = Task(task_id="t", prompt=prompt, oracle={kind: oracles[kind]})
+    assert missing_paths(task, Snapshot({"src/pkg/a.py": File("file", b"")})) == missing
