@@ -20,6 +20,7 @@ def command(round_: str | None) -> None:
     from graphbench.report.findings_text import findings_text
     from graphbench.report.refresh import refresh
     from graphbench.store.freezing import freeze_round
+    from graphbench.store.git import ignored
     from graphbench.store.layout import FREEZE_FILE, find_round
 
     study, analysis = analyse_round(find_round(round_))
@@ -47,5 +48,8 @@ def command(round_: str | None) -> None:
         note(f"graphbench was not installed from git: the seal names version {freeze.harness_version}.")
     elif freeze.harness_dirty:
         note("graphbench's own source has changes that are not committed, and the seal says so.")
-    if (stored.runs_path / ".gitignore").exists():
-        note("runs/ has a .gitignore. A sealed file that is not committed counts as removed in every clone.")
+    if lost := ignored(stored.path, freeze.files):
+        note(
+            f"git ignores {counted(len(lost), 'sealed file')}, such as {lost[0]}. Commit them with "
+            "`git add --force`, or they count as removed in every clone."
+        )

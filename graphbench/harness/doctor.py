@@ -15,6 +15,7 @@ from graphbench.harness.programs import is_local
 from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.task import Task
 from graphbench.model.words import counted
+from graphbench.store.git import ignored
 
 _ATTACHMENT = re.compile(r"""(?<!\S)@"?(?:\./)?([^\s"#]+)""")
 
@@ -102,6 +103,9 @@ def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
         return
     if extra := [seed for seed in plan.seeds if seed not in stored.plan.seeds]:
         found.warnings.append(f"seed {extra[-1]} is beyond the round's plan; raise `seeds` in round.yaml")
+    first = f"{stored.runs_path.name}/{plan.order[0]}"
+    if lost := ignored(stored.path, (f"{first}.json", f"{first}.transcript.json")):
+        found.warnings.append(f"git ignores {lost[0]}, so the runs would not be committed; see .gitignore")
     rule = stored.config.rule
     if any(sweep.order.rule_hash not in (None, rule and rule.digest) for sweep in stored.sweeps):
         found.warnings.append("the rule has changed since an earlier sweep, which `graphbench check` reports")

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 # Set inside hooks, where they would point every command at the hook's repository.
@@ -30,3 +31,18 @@ def ask_git(folder: Path, *arguments: str) -> str:
         return git(folder, *arguments).decode(errors="replace").strip()
     except GitError:
         return ""
+
+
+def ignored(folder: Path, names: Iterable[str]) -> list[str]:
+    """Those that `git add` would leave out. They need not exist."""
+    try:
+        found = git(
+            folder,
+            "check-ignore",
+            "--stdin",
+            "-z",
+            stdin=os.fsencode("\0".join(f"./{name}" for name in names)),
+        )
+    except GitError:
+        return []  # also how it says that there are none
+    return [name.removeprefix("./") for name in os.fsdecode(found).split("\0") if name]

@@ -249,3 +249,10 @@ def test_provenance_comes_from_our_own_checkout_or_from_pip(tmp_path):
     assert provenance_of(own, "1", None).dirty
     assert provenance_of(installed, "1", '{"vcs_info": {"commit_id": "abc"}}') == Provenance("1", "abc")
     assert provenance_of(installed, "1", '{"archive_info": {}}') == Provenance("1", None)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_freeze_says_when_git_would_leave_sealed_files_out(files, tmp_path):
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    (tmp_path / ".gitignore").write_text("*.transcript.json\n")
+    assert "git ignores 12 sealed files, such as runs/alpha/" in graphbench("freeze", files.path).stderr

@@ -128,3 +128,10 @@ def test_a_path_that_moved_under_a_folder_has_drifted_if_answers_must_equal_it(k
     }
     task = Task(task_id="t", prompt=prompt, oracle={kind: oracles[kind]})
     assert missing_paths(task, Snapshot({"src/pkg/a.py": File("file", b"")})) == missing
+
+
+def test_runs_that_git_would_ignore_are_pointed_out(project):
+    project.commit()
+    assert "git ignores" not in project.call("doctor").stdout
+    project.write(".gitignore", "runs/\n")
+    assert "warning: git ignores runs/mine/" in project.call("doctor").stdout
