@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -156,6 +157,8 @@ def _examine_task(plan: SweepPlan, task: Task, corpus: Snapshot, found: Diagnosi
             f"task drift: {task.task_id} expects {', '.join(missing)}, which {where} lacks",
             "Correct the oracle, or pin the commit that it was written for.",
         )
+    if task.oracle and task.oracle.cmd and (program := _unknown_program(task.oracle.cmd.shell)):
+        found.warnings.append(f"{display_path(path)}: there is no {program} here, so every run would fail")
     attached = [
         name for word in _ATTACHMENT.findall(prompt) if (name := word.rstrip(".,;:?!)")) in corpus.files
     ]
@@ -165,3 +168,12 @@ def _examine_task(plan: SweepPlan, task: Task, corpus: Snapshot, found: Diagnosi
         found.warnings.append(f'{display_path(path)}: the prompt does not ask for {{"answer": [...]}}')
     if task.commit_sha and corpus.commit and not corpus.commit.startswith(task.commit_sha[:40].lower()):
         found.warnings.append(f"{display_path(path)}: its answer was worked out at {task.commit_sha}")
+
+
+def _unknown_program(script: str) -> str | None:
+    """Its first word, if that is a plain name which the shell does not know."""
+    name = re.match(r"\s*(\w[\w.+-]*)(?:\s(?!\s*\()|$)", script)
+    if name is None:
+        return None
+    lookup = subprocess.run(["/bin/sh", "-c", 'command -v "$0"', name[1]], capture_output=True, check=False)
+    return name[1] if lookup.returncode else None
