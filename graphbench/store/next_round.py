@@ -100,9 +100,12 @@ def start_next_round(last: StoredRound) -> Path:
 
 def _fill(folder: Path, last: StoredRound, name: str) -> None:
     source = last.config_source
+    programs = filter(None, (last.config.server, *last.config.providers.values()))
+    named = {os.path.basename(argument) for program in programs for argument in program.command}
     # What starts with _ is no evidence, but an agent may need its __init__.py.
     for path in Lister(last.study_path).files(last.path, underscored=True):
-        is_write_up = path.parent == last.path and path.suffix.lower() in MARKDOWN_SUFFIXES
+        is_document = path.parent == last.path and path.suffix.lower() in MARKDOWN_SUFFIXES
+        is_write_up = is_document and path.name not in named
         is_settings = source is not None and path == source.path
         if not (
             is_write_up or is_settings or path == last.freeze_path or path.is_relative_to(last.runs_path)

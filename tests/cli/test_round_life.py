@@ -256,3 +256,12 @@ def test_freeze_says_when_git_would_leave_sealed_files_out(files, tmp_path):
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
     (tmp_path / ".gitignore").write_text("*.transcript.json\n")
     assert "git ignores 12 sealed files, such as runs/alpha/" in graphbench("freeze", files.path).stderr
+
+
+def test_new_carries_over_a_markdown_file_that_a_command_names(files, tmp_path):
+    files.config(providers={"alpha": {"kind": "command", "command": ["agent", "./prompt.md"]}})
+    files.write("prompt.md", "Be brief.")
+    files.write("NOTES.md", "About v1.")
+    assert graphbench("new", cwd=tmp_path).returncode == 0
+    assert (files.path.with_name("v2") / "prompt.md").read_text() == "Be brief."
+    assert not (files.path.with_name("v2") / "NOTES.md").exists()
