@@ -9,7 +9,9 @@ import jinja2
 
 from graphbench.model.errors import WrongCallError
 from graphbench.scaffold import surroundings
-from graphbench.store.layout import DEFAULT_BENCHMARK, STUDY_FOLDER, round_paths
+from graphbench.store.git import ignored
+from graphbench.store.layout import DEFAULT_BENCHMARK, STUDY_FOLDER, benchmark_paths, round_paths
+from graphbench.store.listing import is_evidence
 from graphbench.store.writing import write_atomic
 
 BENCHMARK = f"{STUDY_FOLDER}/{DEFAULT_BENCHMARK}"
@@ -54,6 +56,12 @@ def plan_study(folder: Path, *, demo: bool) -> Scaffold:
             raise WrongCallError(
                 "this is not a folder", path=path, remedy="Move it, or start the study elsewhere."
             )
+    study = folder / STUDY_FOLDER
+    if study.is_dir() and not benchmark_paths(study) and any(map(is_evidence, os.listdir(study))):
+        scaffold.notes.append(
+            f"Your {STUDY_FOLDER}/ is now the study: its Markdown files will be checked and published, and "
+            "agents will see none of it. Move out what does not belong there."
+        )
     # Even a new file would alter a round that has runs, or break the seal of a frozen one.
     if scaffold.has(BENCHMARK) and round_paths(folder / BENCHMARK):
         scaffold.notes.append(
@@ -104,6 +112,10 @@ def _add_publishing(scaffold: Scaffold) -> None:
         scaffold.add(f"{docs_dir}/index.md", "site/index.md")
         if not scaffold.has(".gitignore") and not scaffold.has("site"):
             scaffold.add(".gitignore", "site/gitignore")
+        elif not ignored(scaffold.folder, ["site/index.html"]):
+            scaffold.notes.append(
+                "`mkdocs build` replaces site/. Add /site/ to .gitignore, or set `site_dir`."
+            )
 
     if publisher := surroundings.pages_workflow(scaffold.folder):
         scaffold.notes.append(f"Added no workflow, since {publisher.name} already publishes to GitHub Pages.")

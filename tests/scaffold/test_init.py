@@ -168,3 +168,11 @@ def test_the_sample_project_passes_its_own_tests(tmp_path):
         command, cwd=tmp_path / "sample-project", capture_output=True, text=True, check=False
     )
     assert "3 passed" in tested.stdout
+
+
+def test_it_says_what_becomes_of_an_existing_benchmarks_folder_and_gitignore(tmp_path):
+    assert "now the study" not in init(tmp_path / "empty").stderr
+    write_project(tmp_path, {"benchmarks/notes.md": "Internal.", ".gitignore": "*.pyc\n"})
+    said = init(tmp_path).stderr
+    assert "Your benchmarks/ is now the study" in said
+    assert "Add /site/ to .gitignore" in said
