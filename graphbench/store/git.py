@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 # Set inside hooks, where they would point every command at the hook's repository.
@@ -13,22 +13,32 @@ class GitError(Exception):
     """Git is missing, or refused. The message is its own."""
 
 
-def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+def git(
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] = os.environ,
+    timeout: float | None = None,
+) -> bytes:
+    env = {name: value for name, value in env.items() if name not in REPOSITORY_VARIABLES}
     command = ["git", "--no-optional-locks", *arguments]
     try:
-        done = subprocess.run(command, cwd=folder, env=env, input=stdin, capture_output=True, check=False)
-    except (OSError, ValueError) as error:
+        done = subprocess.run(
+            command, cwd=folder, env=env, input=stdin, capture_output=True, timeout=timeout, check=False
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         raise GitError(f"git cannot be run: {error}") from error
     if done.returncode:
         raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
     return done.stdout
 
 
-def ask_git(folder: Path, *arguments: str) -> str:
+def ask_git(
+    folder: Path, *arguments: str, env: Mapping[str, str] = os.environ, timeout: float | None = None
+) -> str:
     """For what is good to know: empty when git, the folder or the repository is not there."""
     try:
-        return git(folder, *arguments).decode(errors="replace").strip()
+        return git(folder, *arguments, env=env, timeout=timeout).decode(errors="replace").strip()
     except GitError:
         return ""
 

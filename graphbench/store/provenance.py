@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -32,9 +33,12 @@ def harness_provenance() -> Provenance:
 
 def provenance_of(package: Path, version: str | None, direct_url: str | None) -> Provenance:
     """From the checkout that holds `package`, else from what pip noted when it installed from git."""
+    # Every GIT_ variable is about the user's repository, and none about ours.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    ask = functools.partial(ask_git, package, env=env, timeout=30)
     # Not any repository above: a virtual environment often lies in somebody else's.
-    if (package.parent / ".git").exists() and (commit := ask_git(package, "rev-parse", "HEAD")):
-        return Provenance(version, commit, bool(ask_git(package, "status", "--porcelain", "--", ".")))
+    if (package.parent / ".git").exists() and (commit := ask("rev-parse", "HEAD")):
+        return Provenance(version, commit, bool(ask("status", "--porcelain", "--", ".")))
     try:
         return Provenance(version, str(json.loads(direct_url or "")["vcs_info"]["commit_id"]))
     except (ValueError, KeyError, TypeError):
