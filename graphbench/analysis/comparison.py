@@ -1,12 +1,12 @@
 """What changed between two rounds, and how the results moved."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from graphbench.analysis.evidence import Evidence
 from graphbench.analysis.metrics import Groups, get_metric, ratio
 from graphbench.analysis.pairing import CELL, labels
-from graphbench.model.record import COUNTED, RunRecord, Selection
+from graphbench.model.record import COUNTED, RunKey, RunRecord, Selection
 from graphbench.store.rounds import StoredRound
 
 COMPARED = (
@@ -137,10 +137,7 @@ def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[str, .
 
 
 def _recorded(stored: StoredRound, value: Callable[[RunRecord], str | None]) -> dict[str, str]:
-    seen: dict[str, set[str]] = {}
-    for run in stored.runs:
-        if run.record.outcome in COUNTED and (found := value(run.record)):
-            seen.setdefault(run.key.provider, set()).add(found)
+    seen = stored.recorded(lambda key: key.provider, value)
     return {provider: ", ".join(sorted(values)) for provider, values in seen.items()}
 
 
@@ -172,9 +169,7 @@ def _setting_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
 
 def _setups(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
     """For when the records differ and the two round.yaml do not."""
-    before, after = (
-        _by_arm(stored, lambda one: [one.setup_hash] if one.setup_hash else None) for stored in (old, new)
-    )
+    before, after = (stored.recorded(_arm_of, lambda record: record.setup_hash) for stored in (old, new))
     return tuple(
         f"{'/'.join(pair)} had other tools, or another server, effort or options"
         for pair, hashes in after.items()
@@ -213,18 +208,17 @@ def _seeds(stored: StoredRound) -> dict[str, str]:
     return {"in each cell": str(len(stored.plan.seeds))}
 
 
-def _by_arm(
-    stored: StoredRound, values: Callable[[RunRecord], Iterable[str] | None]
-) -> dict[tuple[str, str], set[str]]:
-    seen: dict[tuple[str, str], set[str]] = {}
-    for run in stored.runs:
-        if run.record.outcome in COUNTED and (found := values(run.record)) is not None:
-            seen.setdefault((run.key.provider, run.key.arm), set()).update(found)
-    return seen
+def _arm_of(key: RunKey) -> tuple[str, str]:
+    return key.provider, key.arm
+
+
+def _offered(stored: StoredRound) -> dict[tuple[str, str], set[str]]:
+    lists = stored.recorded(_arm_of, lambda record: record.allowed_tools)
+    return {pair: set().union(*tools) for pair, tools in lists.items()}
 
 
 def _tool_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
-    before, after = (_by_arm(stored, lambda record: record.allowed_tools) for stored in (old, new))
+    before, after = _offered(old), _offered(new)
     lines = [
         f"{'/'.join(pair)} {line}"
         for pair in after

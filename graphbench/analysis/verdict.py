@@ -59,7 +59,7 @@ def reach_verdict(evidence: Evidence, rule: Rule) -> Verdict:
     judge = Judge(frame, stored.plan)
     criteria = _judge_all(judge, rule)
     status = _all_of([judgement.status for judgement in criteria])
-    planned, cells = list(stored.plan.runs()), set(stored.plan.cells)
+    planned = list(stored.plan.runs())
     return Verdict(
         rule=rule,
         verdict=_word(rule, status),
@@ -72,7 +72,7 @@ def reach_verdict(evidence: Evidence, rule: Rule) -> Verdict:
         planned_runs=len(planned),
         absent_runs=tuple(key for key in planned if key not in stored.by_key),
         error_runs=int((runs["outcome"] == "error").sum()),
-        unplanned_runs=tuple(key for key in stored.by_key if key.cell not in cells),
+        unplanned_runs=tuple(stored.plan.unplanned_runs(stored.by_key)),
     )
 
 

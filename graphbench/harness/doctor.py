@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from graphbench.grading.oracles import ORACLES
 from graphbench.harness.corpus import Snapshot, read_corpus
@@ -17,6 +18,7 @@ from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.task import Task
 from graphbench.model.words import counted
 from graphbench.store.git import ignored
+from graphbench.store.layout import record_path, transcript_path
 
 _ATTACHMENT = re.compile(r"""(?<!\S)@"?(?:\./)?([^\s"#]+)""")
 
@@ -104,8 +106,8 @@ def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
         return
     if extra := [seed for seed in plan.seeds if seed not in stored.plan.seeds]:
         found.warnings.append(f"seed {extra[-1]} is beyond the round's plan; raise `seeds` in round.yaml")
-    first = f"{stored.runs_path.name}/{plan.order[0]}"
-    if lost := ignored(stored.path, (f"{first}.json", f"{first}.transcript.json")):
+    runs, first = Path(stored.runs_path.name), plan.order[0]
+    if lost := ignored(stored.path, map(str, (record_path(runs, first), transcript_path(runs, first)))):
         found.warnings.append(f"git ignores {lost[0]}, so the runs would not be committed; see .gitignore")
     rule = stored.config.rule
     if any(sweep.order.rule_hash not in (None, rule and rule.digest) for sweep in stored.sweeps):

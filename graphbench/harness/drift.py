@@ -28,12 +28,12 @@ def missing_paths(task: Task, corpus: Snapshot) -> list[str]:
     listing = "\n".join(corpus.files).casefold()
     paths = (match[1] for item in expected if (match := _PATH.fullmatch(item.strip())))
     is_exact = bool(oracle and oracle.structured)
+    words = {"", *re.findall(r"[\w@+-]+(?:\.[\w@+-]+)*", (task.prompt or "").casefold())}
 
     def is_there(path: str) -> bool:
         if not is_exact or "/" not in path.rstrip("/"):
             return path in listing
         # A right answer must equal it, so it starts at the root, or in a folder that the prompt names.
-        words = {"", *re.findall(r"[\w@+-]+(?:\.[\w@+-]+)*", (task.prompt or "").casefold())}
         folders = (f"/{name}".casefold().partition(f"/{path}") for name in corpus.files)
         return any(found and above.rpartition("/")[2] in words for above, found, _ in folders)
 

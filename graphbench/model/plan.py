@@ -48,6 +48,11 @@ class Plan:
     def runs(self) -> Iterator[RunKey]:
         return (RunKey(*cell, seed) for cell in self.cells for seed in self.seeds)
 
+    def unplanned_runs(self, keys: Iterable[RunKey]) -> list[RunKey]:
+        """Those in a cell that is not planned."""
+        cells = set(self.cells)
+        return [key for key in keys if key.cell not in cells]
+
     def extra_runs(self, keys: Iterable[RunKey]) -> list[RunKey]:
         """Those in a planned cell, with a seed that is not planned."""
         cells, seeds = set(self.cells), set(self.seeds)

@@ -1,13 +1,14 @@
 """The record of one run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
 from graphbench.model.fields import Amount, Count, Name, Text, Texts, Value
+from graphbench.model.words import joined
 
 Outcome = Literal["pass", "fail", "error"]
 
@@ -43,6 +44,11 @@ class RunKey(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.cell}/{self.seed}"
+
+
+def listed_arms(keys: Iterable[RunKey]) -> str:
+    """The first few providers and arms that these runs belong to, for a message."""
+    return joined(sorted({f"{key.provider}/{key.arm}" for key in keys}), most=3)
 
 
 class Usage(Value):

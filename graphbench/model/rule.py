@@ -23,6 +23,8 @@ Dimension = Literal["provider", "task", "task_class"]
 
 UNDETERMINED = "undetermined"
 
+_SHARE = re.compile(r"(\d{1,3}(?:\.\d{1,9})?)\s?%")
+
 
 class Where(StrictValue):
     """Narrows the runs that a criterion looks at."""
@@ -48,7 +50,7 @@ class Quantifier(StrictValue):
     @classmethod
     def _one_spelling(cls, text: str | None) -> str | None:
         """`80.0 %` is `80%`, also to the rule's hash."""
-        share = re.fullmatch(r"(\d{1,3}(?:\.\d{1,9})?)\s?%", text or "")
+        share = _SHARE.fullmatch(text or "")
         return f"{Decimal(share[1]).normalize():f}%" if share else text
 
     @model_validator(mode="after")
@@ -57,7 +59,7 @@ class Quantifier(StrictValue):
             raise ValueError("write {all: D}, {any: D} or {at_least: N, of: D}")
         if self.at_least is None:
             return self
-        if not re.fullmatch(r"\d{1,9}|\d{1,3}(\.\d{1,9})?%", self.at_least):
+        if not (re.fullmatch(r"\d{1,9}", self.at_least) or _SHARE.fullmatch(self.at_least)):
             raise InvalidValueError(
                 f"'{self.at_least}' could be a count or a share. Write a whole number or a percentage",
                 "at_least",

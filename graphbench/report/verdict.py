@@ -5,6 +5,7 @@ from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import Unit, format_value
 from graphbench.analysis.verdict import Verdict
+from graphbench.model.record import listed_arms
 from graphbench.model.rule import Decision, Quantifier
 from graphbench.model.words import counted, joined
 from graphbench.report.text import escape_markdown, markdown_table
@@ -167,7 +168,7 @@ def missing_sentence(verdict: Verdict) -> str | None:
     if verdict.error_runs:
         parts.append(f"Left out: {counted(verdict.error_runs, 'error run')}.")
     if verdict.unplanned_runs:
-        groups = joined(sorted({f"{key.provider}/{key.arm}" for key in verdict.unplanned_runs}), most=3)
+        groups = listed_arms(verdict.unplanned_runs)
         parts.append(
             f"Outside the plan, so not judged: {counted(len(verdict.unplanned_runs), 'run')} of {groups}."
         )

@@ -1,6 +1,5 @@
 """Sealing a round, and telling what has changed since."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -10,12 +9,13 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
 from graphbench.model.freeze import Freeze, content_hash
 from graphbench.store.cache import file_cached
-from graphbench.store.editing import Edit, edit_lines
+from graphbench.store.editing import edit_lines
 from graphbench.store.jsonfile import read_json
 from graphbench.store.layout import FREEZE_FILE, SWEEPS_FOLDER
 from graphbench.store.listing import Lister, normal_name
 from graphbench.store.provenance import harness_provenance
 from graphbench.store.rounds import StoredRound
+from graphbench.store.status import freezing_edits
 from graphbench.store.text import read_bytes, read_text
 from graphbench.store.validation import validated
 from graphbench.store.writing import write_atomic, write_json
@@ -25,7 +25,6 @@ Change = Literal["changed", "added", "removed"]
 CORRECTIONS_FILE = "CORRECTIONS.md"
 
 _UNSEALED = (FREEZE_FILE, CORRECTIONS_FILE.lower())
-_SAYS_LIVING = re.compile(r"(?:# .{0,200}[—–(:-] ?[*_]{0,2}|[>*_ -]{0,6}status[*_: ]{1,8})(living)\b", re.I)
 
 
 def round_files(stored: StoredRound) -> dict[str, Path]:
@@ -94,12 +93,7 @@ def _has_hash(path: Path, expected: str) -> bool:
 
 
 def _mark_frozen(readme: Path) -> bool:
-    """Turn "living" into "frozen" in the title and the status line, for those who read the source."""
-    edits = []
-    for number, line in enumerate(read_text(readme).split("\n"), 1):
-        if match := _SAYS_LIVING.match(line):
-            word = "FROZEN" if match[1].isupper() else "Frozen" if match[1].istitle() else "frozen"
-            edits.append(Edit(number, match.start(1), number, match.end(1), word))
+    edits = list(freezing_edits(read_text(readme)))
     if edits:
         edit_lines(readme, edits)
     return bool(edits)

@@ -1,27 +1,27 @@
 """A round as it is stored."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.plan import Plan, make_plan
-from graphbench.model.record import COUNTED, RunKey
+from graphbench.model.record import COUNTED, RunKey, RunRecord
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 from graphbench.store import layout
 from graphbench.store.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.runs import StoredRun, StoredSweep, read_runs, read_sweeps
 from graphbench.store.settings import read_config, read_tasks
+from graphbench.store.status import says_frozen
 from graphbench.store.text import read_text
 from graphbench.store.yamlfile import YamlFile
 
-# Before freeze.json, a round was frozen by saying so in its README's title or status line.
-_FROZEN_TITLE = re.compile(r"^# [^\n]{0,200}[—–(:-] ?[*_]{0,2}frozen\b", re.IGNORECASE | re.MULTILINE)
-_STATUS = re.compile(r"^[>*_ -]{0,6}status[*_: ]{1,8}(living|frozen)\b", re.IGNORECASE | re.MULTILINE)
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +67,16 @@ class StoredRound:
     @cached_property
     def _task_versions(self) -> Mapping[str, set[str]]:
         """The hashes that a task's counted runs had, or else its file's."""
-        ran: dict[str, set[str]] = {}
-        for run in self.runs:
-            if run.record.task_hash and run.record.outcome in COUNTED:
-                ran.setdefault(run.key.task, set()).add(run.record.task_hash)
+        ran = self.recorded(lambda key: key.task, lambda record: record.task_hash)
         return {name: {task.digest} for name, task in self.tasks.items()} | ran
+
+    def recorded(self, by: Callable[[RunKey], K], value: Callable[[RunRecord], V | None]) -> dict[K, set[V]]:
+        """The values that the counted runs of each group have, where they say."""
+        seen: dict[K, set[V]] = {}
+        for run in self.runs:
+            if run.record.outcome in COUNTED and (found := value(run.record)) is not None and found != "":
+                seen.setdefault(by(run.key), set()).add(found)
+        return seen
 
     @cached_property
     def plan(self) -> Plan:
@@ -98,11 +103,9 @@ class StoredRound:
             return True
         readme = self.document("README")
         try:
-            text = read_text(readme) if readme else ""
+            return readme is not None and says_frozen(read_text(readme))
         except GraphbenchError:
             return False  # named by whatever reads the documents
-        status = _STATUS.search(text)
-        return status[1].lower() == "frozen" if status else _FROZEN_TITLE.search(text) is not None
 
     def document(self, stem: str) -> Path | None:
         """METHOD, RESULTS or another document at the top of the round, in any letter case."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from graphbench.analysis.checks.check import check, counted_by_provider, run_names
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.finding import Finding
-from graphbench.model.record import RunKey, RunRecord
+from graphbench.model.record import RunKey, RunRecord, listed_arms
 from graphbench.model.words import counted, joined
 from graphbench.store.rounds import StoredRound
 from graphbench.store.setup import had_other_setup
@@ -38,20 +38,20 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
             runs=run_names(key for keys in differing.values() for key in keys),
         )
 
-    keys, cells = [run.key for run in runs], set(stored.plan.cells)
+    keys = [run.key for run in runs]
     if extra := stored.plan.extra_runs(keys):
         yield Finding(
             headline=f"{counted(len(extra), 'run')} went beyond the planned seeds",
             found=f"The plan has {counted(len(stored.plan.seeds), 'seed')}, and there are more in "
-            f"{_groups(extra)}.",
+            f"{listed_arms(extra)}.",
             advice="They count, and adding runs until a result changes biases it. If they were meant from "
             "the start, raise `seeds` in round.yaml and complete every cell.",
             runs=run_names(extra),
         )
-    if outside := [key for key in keys if key.cell not in cells]:
+    if outside := stored.plan.unplanned_runs(keys):
         yield Finding(
             headline=f"The plan has no cell for {counted(len(outside), 'run')}",
-            found=f"They belong to {_groups(outside)}.",
+            found=f"They belong to {listed_arms(outside)}.",
             advice="They are in the tables and decide no verdict. Add them to round.yaml, or move them out "
             "of runs/.",
             runs=run_names(outside),
@@ -81,7 +81,3 @@ def _differences(stored: StoredRound, record: RunRecord) -> Iterator[str]:
         yield f"the corpus at {ran[:12]}, not {pinned[:12]}"
     if had_other_setup(stored, record):
         yield "other tools, or another server, effort or options"
-
-
-def _groups(keys: list[RunKey]) -> str:
-    return joined(sorted({f"{key.provider}/{key.arm}" for key in keys}), most=3)

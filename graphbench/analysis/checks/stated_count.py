@@ -128,8 +128,8 @@ def _describes(statement: _Statement, stored: StoredRound) -> bool:
         grids.append(list(stored.plan.runs()))
     if not any(grids):
         return True
+    classes = {name for name in stored.plan.classes.values() if _mentions(statement.context, name)}
     for keys in list(grids):
-        classes = {name for name in stored.plan.classes.values() if _mentions(statement.context, name)}
         grids.append([key for key in keys if stored.plan.classes[key.task] in classes])
         for dimension in ("provider", "arm", "task"):
             named = {name for name in _values(keys, dimension) if _mentions(statement.context, str(name))}
