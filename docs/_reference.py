@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.tables import TABLES
+from graphbench.checks.registry import CHECKS
 from graphbench.cli import main
 from graphbench.model import config, freeze, limits, record, rule, setup, sweep, task
-from graphbench.report.findings import CHECKS
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

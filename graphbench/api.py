@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_round, analyse_study
+from graphbench.checks.registry import round_findings
 from graphbench.model.record import RunRecord
-from graphbench.report.findings import round_findings
 from graphbench.report.findings_text import findings_data
 from graphbench.report.verdict_data import verdict_data
 from graphbench.store.layout import find_round, find_study

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from graphbench.analysis.evidence import Evidence
 from graphbench.analysis.metrics import Groups, get_metric, ratio
 from graphbench.analysis.pairing import CELL, labels
+from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import COUNTED, RunKey, RunRecord, Selection
 from graphbench.store.rounds import StoredRound
 
@@ -78,7 +78,7 @@ class Comparison:
         return not set(self.before.plan.providers).isdisjoint(self.after.plan.providers)
 
 
-def compare(before: Evidence, after: Evidence) -> Comparison:
+def compare(before: RoundData, after: RoundData) -> Comparison:
     old, new = before.stored, after.stored
     edited = new.tasks_edited_since(old)
     tasks = tuple(task for task in new.plan.tasks if task in old.plan.tasks and task not in edited)
@@ -104,7 +104,7 @@ def compare(before: Evidence, after: Evidence) -> Comparison:
     return Comparison(old, new, found, tasks, tuple(_moves(before, after, tasks)))
 
 
-def _moves(before: Evidence, after: Evidence, tasks: tuple[str, ...]) -> Iterator[Move]:
+def _moves(before: RoundData, after: RoundData, tasks: tuple[str, ...]) -> Iterator[Move]:
     old, new = (side.cells.values("runs") for side in (before, after))
     paired: dict[tuple[str, str], list[str]] = {}
     for cell, runs in new.items():

@@ -44,7 +44,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class CriterionResult:
     name: str
     criterion: Criterion
     status: Status
@@ -56,7 +56,7 @@ class Judgement:
         return Unit.RATIO if self.criterion.relative_to else get_metric(self.criterion.metric).unit
 
 
-class Judge:
+class Evaluator:
     """Judges criteria on the planned cells of a counted frame. Runs in other cells decide nothing."""
 
     def __init__(self, frame: pd.DataFrame, plan: Plan) -> None:
@@ -65,10 +65,10 @@ class Judge:
         self._plan = plan
         self._trials: dict[Criterion, _Trial] = {}
 
-    def judge(self, name: str, criterion: Criterion) -> Judgement:
+    def evaluate(self, name: str, criterion: Criterion) -> CriterionResult:
         groups = self._trial(criterion).groups
         statuses = {tuple(group.key.values()): group.status for group in groups}
-        return Judgement(name, criterion, _quantify(criterion.require, statuses), groups)
+        return CriterionResult(name, criterion, _quantify(criterion.require, statuses), groups)
 
     def status_without(self, criterion: Criterion, task: str) -> Status:
         return _quantify(criterion.require, self._trial(criterion).statuses_without(task), shrunk=True)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from graphbench.analysis.evidence import Evidence
+from graphbench.analysis.round_data import RoundData
 from graphbench.grading.oracles import TEXT_ORACLES
 from graphbench.model.record import Outcome
-from graphbench.store.runs import StoredRun
+from graphbench.store.runs.records import StoredRun
 
 
 @dataclass(frozen=True)
@@ -21,17 +21,17 @@ class Regrade:
         return self.regraded is not None and self.regraded != self.stored
 
 
-def regrade(evidence: Evidence) -> list[Regrade]:
+def regrade(data: RoundData) -> list[Regrade]:
     """Every run, against its task as that stands now."""
-    return [_regrade(evidence, run) for run in evidence.stored.runs]
+    return [_regrade(data, run) for run in data.stored.runs]
 
 
-def _regrade(evidence: Evidence, run: StoredRun) -> Regrade:
+def _regrade(data: RoundData, run: StoredRun) -> Regrade:
     stored = run.record.outcome
-    grade = None if stored == "error" else evidence.grade(run)
+    grade = None if stored == "error" else data.grade(run)
     if grade is not None:
         return Regrade(str(run.key), stored, "pass" if grade.passed else "fail", grade.reason)
-    task = evidence.stored.tasks.get(run.key.task)
+    task = data.stored.tasks.get(run.key.task)
     if stored == "error":
         why = "the run ended in an error"
     elif task is None or task.oracle is None:

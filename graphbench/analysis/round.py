@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from graphbench.analysis.evidence import Evidence
+from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.rules import validate_rule
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import compute_table
@@ -16,7 +16,7 @@ from graphbench.store.rounds import StoredRound, read_round
 from graphbench.store.study import StoredStudy, read_study
 
 
-class RoundAnalysis(Evidence):
+class RoundAnalysis(RoundData):
     """Everything computed from one reading of a round. To see a change on disk, read it again."""
 
     def __init__(self, stored: StoredRound, previous: "RoundAnalysis | None" = None) -> None:

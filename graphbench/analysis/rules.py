@@ -3,7 +3,7 @@
 import math
 
 from graphbench.analysis.metrics import METRICS
-from graphbench.model.config import DEFAULT_ARMS
+from graphbench.model.arms import DEFAULT_ARMS
 from graphbench.model.errors import suggest
 from graphbench.model.plan import Plan
 from graphbench.model.rule import Criterion, Quantifier, Rule

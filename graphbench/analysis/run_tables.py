@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from graphbench.analysis.effects import RATIO_METRIC
-from graphbench.analysis.evidence import Evidence
 from graphbench.analysis.metrics import p90, ratio
+from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.table import Row
 from graphbench.model.record import COUNTED, RunKey, Selection
-from graphbench.store.runs import StoredRun
-from graphbench.store.transcripts import CallDigest
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.transcripts import CallDigest
 
 OUTLIER_FACTOR = 5
 
@@ -19,14 +19,14 @@ def run_selection(key: RunKey) -> Selection:
     return {dimension: (str(value),) for dimension, value in key._asdict().items()}
 
 
-def tool_rows(evidence: Evidence) -> Iterator[Row]:
+def tool_rows(data: RoundData) -> Iterator[Row]:
     """Invocations come from the records. The rest needs transcripts, and covers the calls found in them."""
     invocations: Counter[str] = Counter()
     answered: dict[str, list[CallDigest]] = {}
-    for run in evidence.stored.runs:
-        recorded = _recorded_graph_calls(evidence, run) if run.record.outcome in COUNTED else Counter()
+    for run in data.stored.runs:
+        recorded = _recorded_graph_calls(data, run) if run.record.outcome in COUNTED else Counter()
         invocations += recorded
-        for call in _graph_calls(evidence, run) if recorded else ():
+        for call in _graph_calls(data, run) if recorded else ():
             # A shell command that runs several has one result, and records count it once.
             tool = call.graph_tools[0]
             if recorded[tool] > 0 and call.output_chars is not None:
@@ -46,22 +46,22 @@ def tool_rows(evidence: Evidence) -> Iterator[Row]:
         yield Row(values, {"tool": (tool,), "outcome": COUNTED})
 
 
-def failure_rows(evidence: Evidence) -> Iterator[Row]:
-    for run in evidence.stored.runs:
+def failure_rows(data: RoundData) -> Iterator[Row]:
+    for run in data.stored.runs:
         if run.record.outcome != "pass":
-            yield _run_row(run, reason=evidence.reason(run))
+            yield _run_row(run, reason=data.reason(run))
 
 
-def anomaly_rows(evidence: Evidence) -> Iterator[Row]:
-    plan = evidence.stored.plan
-    medians = evidence.cells.values(RATIO_METRIC)
-    for run in evidence.stored.runs:
+def anomaly_rows(data: RoundData) -> Iterator[Row]:
+    plan = data.stored.plan
+    medians = data.cells.values(RATIO_METRIC)
+    for run in data.stored.runs:
         record, (provider, arm, task, _) = run.record, run.key
         if record.outcome not in COUNTED:
             continue
         flags = []
-        used_graph = bool(_recorded_graph_calls(evidence, run))
-        if used_graph and (failed := sum(call.failed for call in _graph_calls(evidence, run))):
+        used_graph = bool(_recorded_graph_calls(data, run))
+        if used_graph and (failed := sum(call.failed for call in _graph_calls(data, run))):
             flags.append(f"{failed} failed graph call{'s' if failed > 1 else ''}")
         factor = ratio(record.total_tokens, medians.get((provider, plan.baseline, task)))
         if factor is not None and factor > OUTLIER_FACTOR:
@@ -83,14 +83,14 @@ def _run_row(run: StoredRun, **values: str | None) -> Row:
     return Row({**run.key._asdict(), "outcome": run.record.outcome, **values}, run_selection(run.key))
 
 
-def _recorded_graph_calls(evidence: Evidence, run: StoredRun) -> Counter[str]:
+def _recorded_graph_calls(data: RoundData, run: StoredRun) -> Counter[str]:
     counts: Counter[str] = Counter()
     for name, count in (run.record.tool_calls or {}).items():
-        if count and (tool := evidence.stored.tool_names.graph_tool(name)) is not None:
+        if count and (tool := data.stored.tool_names.graph_tool(name)) is not None:
             counts[tool] += count
     return counts
 
 
-def _graph_calls(evidence: Evidence, run: StoredRun) -> list[CallDigest]:
-    digest = evidence.digest(run)
+def _graph_calls(data: RoundData, run: StoredRun) -> list[CallDigest]:
+    digest = data.digest(run)
     return [call for call in digest.calls if call.graph_tools] if digest else []

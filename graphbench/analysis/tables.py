@@ -7,10 +7,10 @@ import pandas as pd
 
 from graphbench.analysis import run_tables
 from graphbench.analysis.effects import task_ratios
-from graphbench.analysis.evidence import Evidence
 from graphbench.analysis.frame import LABELS, UNKNOWN_MODEL, VALUES
 from graphbench.analysis.intervals import Estimate, wilson
 from graphbench.analysis.metrics import METRICS, Groups
+from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.table import Row, Table, metric_columns, metric_rows
 from graphbench.analysis.units import Unit
 from graphbench.model.errors import WrongCallError, suggest
@@ -23,23 +23,23 @@ class TableSpec:
     description: str
     keys: tuple[str, ...]
     values: Mapping[str, Unit]
-    rows: Callable[[Evidence, "TableSpec"], Iterable[Row]]
+    rows: Callable[[RoundData, "TableSpec"], Iterable[Row]]
 
     @property
     def metrics(self) -> list[str]:
         return [column for column in self.values if column in METRICS]
 
 
-def compute_table(evidence: Evidence, name: str) -> Table:
+def compute_table(data: RoundData, name: str) -> Table:
     if name not in TABLES:
         raise WrongCallError(f"unknown table '{name}'", remedy=suggest(name, TABLES))
     spec = TABLES[name]
     columns = {key: Unit.COUNT if key == "seed" else Unit.TEXT for key in spec.keys} | dict(spec.values)
-    return Table(name, spec.title, spec.description, spec.keys, columns, tuple(spec.rows(evidence, spec)))
+    return Table(name, spec.title, spec.description, spec.keys, columns, tuple(spec.rows(data, spec)))
 
 
-def _by_keys(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
-    return metric_rows(evidence.groups(*spec.keys), spec.keys, spec.metrics)
+def _by_keys(data: RoundData, spec: TableSpec) -> Iterable[Row]:
+    return metric_rows(data.groups(*spec.keys), spec.keys, spec.metrics)
 
 
 def _interval(name: str, estimate: Estimate | None) -> dict[str, float | None]:
@@ -47,19 +47,19 @@ def _interval(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
-def _with_interval(rate: str) -> Callable[[Evidence, TableSpec], Iterator[Row]]:
-    def rows(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
-        for row in _by_keys(evidence, spec):
+def _with_interval(rate: str) -> Callable[[RoundData, TableSpec], Iterator[Row]]:
+    def rows(data: RoundData, spec: TableSpec) -> Iterator[Row]:
+        for row in _by_keys(data, spec):
             row.values.update(_interval(rate, wilson(*row.fractions[rate])))
             yield row
 
     return rows
 
 
-def _models(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
+def _models(data: RoundData, spec: TableSpec) -> Iterable[Row]:
     """A run counts once for each model that it used."""
     rows = []
-    for run in evidence.stored.runs:
+    for run in data.stored.runs:
         record = run.record
         if record.outcome not in COUNTED:
             continue
@@ -73,7 +73,7 @@ def _models(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
         }
         for model, used in usages.items():
             cost = reported_cost(used.cost_usd, used.input_tokens, used.cache_read_tokens, used.output_tokens)
-            task_class = evidence.stored.plan.classes[record.task_id]
+            task_class = data.stored.plan.classes[record.task_id]
             rows.append(
                 (
                     record.provider,
@@ -92,26 +92,26 @@ def _models(evidence: Evidence, spec: TableSpec) -> Iterable[Row]:
         yield Row(row.values, selection, row.fractions)
 
 
-def _cells(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
-    for row in _by_keys(evidence, spec):
+def _cells(data: RoundData, spec: TableSpec) -> Iterator[Row]:
+    for row in _by_keys(data, spec):
         runs, passes = row.values["runs"], row.values["passes"]
         row.values["all_passed"] = passes == runs if runs else None
         yield row
 
 
-def _ratios(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
-    baseline = evidence.stored.plan.baseline
-    ratios = task_ratios(evidence.cells, baseline)
+def _ratios(data: RoundData, spec: TableSpec) -> Iterator[Row]:
+    baseline = data.stored.plan.baseline
+    ratios = task_ratios(data.cells, baseline)
     for cell in sorted(ratios, key=lambda cell: (cell.provider, cell.task, cell.arm)):
         selection = {"provider": (cell.provider,), "arm": (cell.arm, str(baseline)), "task": (cell.task,)}
         yield Row(cell._asdict() | {"ratio": ratios[cell]}, selection | {"outcome": COUNTED})
 
 
-def _effects(evidence: Evidence, spec: TableSpec) -> Iterator[Row]:
-    for effect in evidence.effects:
+def _effects(data: RoundData, spec: TableSpec) -> Iterator[Row]:
+    for effect in data.effects:
         values = {"provider": effect.provider, "arm": effect.arm, "tasks": len(effect.tasks)}
         selection = {"provider": (effect.provider,), "arm": (effect.arm, effect.baseline), "outcome": COUNTED}
-        if 0 < len(effect.tasks) < len(evidence.stored.plan.tasks):
+        if 0 < len(effect.tasks) < len(data.stored.plan.tasks):
             selection["task"] = effect.tasks
         tokens = _interval("token_ratio", effect.token_ratio)
         yield Row(values | tokens | _interval("pass_rate_difference", effect.pass_rate_difference), selection)
@@ -192,20 +192,20 @@ TABLES: Mapping[str, TableSpec] = {
         ("tool",),
         dict.fromkeys(("invocations", "succeeded", "failed"), Unit.COUNT)
         | dict.fromkeys(("median_response_chars", "p90_response_chars"), Unit.QUANTILE),
-        lambda evidence, _: run_tables.tool_rows(evidence),
+        lambda data, _: run_tables.tool_rows(data),
     ),
     "failures": TableSpec(
         "Failures",
         "Every run that failed or ended in an error, and why.",
         ("provider", "arm", "task", "seed"),
         {"outcome": Unit.TEXT, "reason": Unit.TEXT},
-        lambda evidence, _: run_tables.failure_rows(evidence),
+        lambda data, _: run_tables.failure_rows(data),
     ),
     "anomalies": TableSpec(
         "Anomalies",
         "Runs worth reading.",
         ("provider", "arm", "task", "seed"),
         {"outcome": Unit.TEXT, "flags": Unit.TEXT},
-        lambda evidence, _: run_tables.anomaly_rows(evidence),
+        lambda data, _: run_tables.anomaly_rows(data),
     ),
 }

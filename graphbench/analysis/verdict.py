@@ -6,9 +6,9 @@ from typing import Literal
 
 import pandas as pd
 
-from graphbench.analysis.criteria import Judge, Judgement, Status, at_least
-from graphbench.analysis.evidence import Evidence
+from graphbench.analysis.criteria import CriterionResult, Evaluator, Status, at_least
 from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
+from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey
 from graphbench.model.rule import UNDETERMINED, Decision, Rule
 from graphbench.store.rounds import StoredRound
@@ -36,7 +36,7 @@ class Verdict:
     verdict: str
     """The rule's `if_met` or `otherwise`, or `undetermined`."""
     status: Status
-    criteria: tuple[Judgement, ...]
+    criteria: tuple[CriterionResult, ...]
     readings: Mapping[str, str]
     sensitivity: Sensitivity
     decision: Decision | None
@@ -53,22 +53,22 @@ class Verdict:
         return self.decision is not None and self.decision.outcome.casefold() != self.verdict.casefold()
 
 
-def reach_verdict(evidence: Evidence, rule: Rule) -> Verdict:
+def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     """`rule` has passed `validate_rule`."""
-    stored, runs, frame = evidence.stored, evidence.runs, evidence.frame
-    judge = Judge(frame, stored.plan)
-    criteria = _judge_all(judge, rule)
-    status = _all_of([judgement.status for judgement in criteria])
+    stored, runs, frame = data.stored, data.runs, data.frame
+    evaluator = Evaluator(frame, stored.plan)
+    criteria = _evaluate_all(evaluator, rule)
+    status = _all_of([result.status for result in criteria])
     planned = list(stored.plan.runs())
     return Verdict(
         rule=rule,
         verdict=_word(rule, status),
         status=status,
         criteria=criteria,
-        readings={name: _conclude(judge, _read_as(rule, name)) for name in rule.readings},
-        sensitivity=_sensitivity(stored, rule, judge, runs, frame),
+        readings={name: _conclude(evaluator, _read_as(rule, name)) for name in rule.readings},
+        sensitivity=_sensitivity(stored, rule, evaluator, runs, frame),
         decision=stored.config.decision,
-        registration=registration(stored, rule),
+        registration=registration(stored),
         planned_runs=len(planned),
         absent_runs=tuple(key for key in planned if key not in stored.by_key),
         error_runs=int((runs["outcome"] == "error").sum()),
@@ -76,9 +76,9 @@ def reach_verdict(evidence: Evidence, rule: Rule) -> Verdict:
     )
 
 
-def registration(stored: StoredRound, rule: Rule) -> Registration:
+def registration(stored: StoredRound) -> Registration:
     stamps = {*(sweep.order.rule_hash for sweep in stored.sweeps), *stored.rule_stamps.values()}
-    if stamps - {None, rule.digest}:
+    if stamps - {None, stored.rule_hash}:
         return "changed"
     if None in stamps:
         return "transcribed"
@@ -86,7 +86,7 @@ def registration(stored: StoredRound, rule: Rule) -> Registration:
 
 
 def _sensitivity(
-    stored: StoredRound, rule: Rule, judge: Judge, runs: pd.DataFrame, frame: pd.DataFrame
+    stored: StoredRound, rule: Rule, evaluator: Evaluator, runs: pd.DataFrame, frame: pd.DataFrame
 ) -> Sensitivity:
     plan = stored.plan
     used = {get_metric(criterion.metric).tokens for criterion in rule.criteria.values()} - {None}
@@ -96,14 +96,16 @@ def _sensitivity(
     has_extra = bool(plan.extra_runs(stored.by_key))
     return Sensitivity(
         token_definitions={
-            name: _conclude(Judge(frame.assign(**dict.fromkeys(TOKEN_DEFINITIONS, frame[name])), plan), rule)
+            name: _conclude(
+                Evaluator(frame.assign(**dict.fromkeys(TOKEN_DEFINITIONS, frame[name])), plan), rule
+            )
             for name in others
         },
-        errors_as_failures=_conclude(Judge(as_failures, plan), rule),
+        errors_as_failures=_conclude(Evaluator(as_failures, plan), rule),
         without_task={
-            task: _conclude_without(judge, rule, task) for task in plan.tasks if len(plan.tasks) > 1
+            task: _conclude_without(evaluator, rule, task) for task in plan.tasks if len(plan.tasks) > 1
         },
-        planned_seeds_only=_conclude(Judge(frame[frame["seed"].isin(plan.seeds)], plan), rule)
+        planned_seeds_only=_conclude(Evaluator(frame[frame["seed"].isin(plan.seeds)], plan), rule)
         if has_extra
         else None,
     )
@@ -117,16 +119,16 @@ def _read_as(rule: Rule, reading: str) -> Rule:
     return rule.model_copy(update={"criteria": rule.criteria | changed})
 
 
-def _judge_all(judge: Judge, rule: Rule) -> tuple[Judgement, ...]:
-    return tuple(judge.judge(name, item) for name, item in rule.criteria.items())
+def _evaluate_all(evaluator: Evaluator, rule: Rule) -> tuple[CriterionResult, ...]:
+    return tuple(evaluator.evaluate(name, item) for name, item in rule.criteria.items())
 
 
-def _conclude(judge: Judge, rule: Rule) -> str:
-    return _word(rule, _all_of([judgement.status for judgement in _judge_all(judge, rule)]))
+def _conclude(evaluator: Evaluator, rule: Rule) -> str:
+    return _word(rule, _all_of([result.status for result in _evaluate_all(evaluator, rule)]))
 
 
-def _conclude_without(judge: Judge, rule: Rule, task: str) -> str:
-    return _word(rule, _all_of([judge.status_without(item, task) for item in rule.criteria.values()]))
+def _conclude_without(evaluator: Evaluator, rule: Rule, task: str) -> str:
+    return _word(rule, _all_of([evaluator.status_without(item, task) for item in rule.criteria.values()]))
 
 
 def _all_of(statuses: Sequence[Status]) -> Status:

@@ -13,11 +13,11 @@ def command(target: str | None, style: str) -> None:
 
     Exits 1 if there is an error. Caveats fail nothing.
     """
+    from graphbench.checks.registry import subject_findings
+    from graphbench.checks.targets import is_page, subjects_of
     from graphbench.report import findings_text
-    from graphbench.report.findings import subject_findings
     from graphbench.report.tables import json_text
-    from graphbench.report.targets import is_page, subjects_of
-    from graphbench.store.links import repository_root
+    from graphbench.store.files.links import repository_root
 
     if is_page(target):
         raise click.UsageError("Give a study or a round. For one page's numbers, use `refresh --check`.")

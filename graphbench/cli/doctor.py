@@ -15,9 +15,9 @@ def command(round_: str | None, providers: tuple[str, ...], scheduler: str | Non
     from contextlib import closing
 
     from graphbench.cli.sweeping import examine
-    from graphbench.harness.doctor import add_machines
-    from graphbench.harness.plan import Choice, plan_sweep
-    from graphbench.harness.pool import open_pool
+    from graphbench.harness.execution.pool import open_pool
+    from graphbench.harness.planning.plan import Choice, plan_sweep
+    from graphbench.harness.preflight.doctor import add_machines
     from graphbench.model.words import counted
     from graphbench.report.text import one_line
     from graphbench.store.layout import find_round
@@ -25,8 +25,8 @@ def command(round_: str | None, providers: tuple[str, ...], scheduler: str | Non
 
     plan = plan_sweep(read_round(find_round(round_)), Choice(providers))
     found = examine(plan)
-    if found.materials:
-        with closing(open_pool(found.materials, scheduler=scheduler)) as pool:
+    if found.inputs:
+        with closing(open_pool(found.inputs, scheduler=scheduler)) as pool:
             add_machines(plan, found, pool.inspect(plan.providers))
     for label, lines in (("ok", found.facts), ("warning", found.warnings), ("error", found.errors)):
         for line in lines:

@@ -12,16 +12,16 @@ def command(round_: str | None) -> None:
 
     A round that is incomplete, has an error finding or lacks a section is refused.
     """
-    from graphbench.analysis.checks.check import Subject
     from graphbench.analysis.round import analyse_round
+    from graphbench.checks.check import Subject
+    from graphbench.checks.registry import round_findings
+    from graphbench.markers.refresh import refresh
     from graphbench.model.errors import GraphbenchError, display_path
     from graphbench.model.words import counted
-    from graphbench.report.findings import round_findings
     from graphbench.report.findings_text import findings_text
-    from graphbench.report.refresh import refresh
-    from graphbench.store.freezing import freeze_round
     from graphbench.store.git import ignored
     from graphbench.store.layout import FREEZE_FILE, find_round
+    from graphbench.store.lifecycle.freezing import freeze_round
 
     study, analysis = analyse_round(find_round(round_))
     stored, findings = analysis.stored, round_findings(study, analysis)

@@ -13,7 +13,7 @@ def command(benchmark: str | None) -> None:
     It gets the tasks and settings, and none of the runs or conclusions.
     """
     from graphbench.model.errors import display_path
-    from graphbench.store.next_round import last_round, start_next_round
+    from graphbench.store.lifecycle.next_round import last_round, start_next_round
     from graphbench.store.rounds import read_round
 
     last = read_round(last_round(benchmark))

@@ -8,7 +8,7 @@ import click
 from graphbench.model.errors import GraphbenchError
 
 if TYPE_CHECKING:
-    from graphbench.analysis.evidence import Evidence
+    from graphbench.analysis.round_data import RoundData
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,19 +27,19 @@ def note(message: str) -> None:
     click.echo(one_line(message), err=True)
 
 
-def note_missing_settings(evidence: "Evidence", *, needs_baseline: bool = True) -> None:
+def note_missing_settings(data: "RoundData", *, needs_baseline: bool = True) -> None:
     """Say why a result may be all zeros, or empty."""
-    from graphbench.analysis.evidence import NAME_THE_TOOLS
+    from graphbench.analysis.round_data import NAME_THE_TOOLS
 
-    if evidence.unrecognised_tools:
-        note(f"{evidence.unrecognised_tools} {NAME_THE_TOOLS}")
-    plan = evidence.stored.plan
+    if data.unrecognised_tools:
+        note(f"{data.unrecognised_tools} {NAME_THE_TOOLS}")
+    plan = data.stored.plan
     if needs_baseline and plan.baseline is None and len(plan.arms) > 1:
         note("No arm is the baseline, so there are no ratios or effects. Set `baseline` in round.yaml.")
 
 
 def exit_on_problems(problems: Sequence[GraphbenchError]) -> None:
-    """Name the evidence that could not be read, and exit 1 if there is any."""
+    """Name the data that could not be read, and exit 1 if there is any."""
     for problem in problems[:_SHOWN]:
         note(f"error: {problem}")
     if len(problems) > _SHOWN:

@@ -8,7 +8,7 @@ from typing import Self
 
 import click
 
-from graphbench.harness.spending import Spending
+from graphbench.harness.execution.spending import Spending
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.words import counted
 from graphbench.report.text import one_line

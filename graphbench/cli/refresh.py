@@ -15,11 +15,11 @@ def command(targets: tuple[str, ...], only_check: bool) -> None:
 
     No other byte changes, and frozen rounds are left alone.
     """
+    from graphbench.checks.targets import subjects_of
+    from graphbench.markers.refresh import refresh
     from graphbench.model.errors import display_path
     from graphbench.model.words import counted
     from graphbench.report.findings_text import place_of
-    from graphbench.report.refresh import refresh
-    from graphbench.report.targets import subjects_of
     from graphbench.report.text import one_line
 
     subjects = [subject for target in targets or (None,) for subject in subjects_of(target)]

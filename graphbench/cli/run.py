@@ -31,7 +31,7 @@ def command(
     """
     from graphbench.cli.progress import describe
     from graphbench.cli.sweeping import Options, sweep
-    from graphbench.harness.plan import Choice, default_provider, plan_sweep
+    from graphbench.harness.planning.plan import Choice, default_provider, plan_sweep
     from graphbench.report.text import one_line
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round

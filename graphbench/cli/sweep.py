@@ -73,7 +73,7 @@ def command(round_: str | None, **flags: Any) -> None:
     The same command resumes after any interruption. `--provider scripted` rehearses any round for free.
     """
     from graphbench.cli.sweeping import Options, print_plan, sweep
-    from graphbench.harness.plan import Choice, plan_sweep
+    from graphbench.harness.planning.plan import Choice, plan_sweep
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round
 

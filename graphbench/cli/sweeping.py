@@ -9,14 +9,14 @@ import click
 
 from graphbench.cli.output import note
 from graphbench.cli.progress import Progress, describe, duration
-from graphbench.harness.dispatch import Dispatcher
-from graphbench.harness.doctor import Diagnosis, add_machines, examine_round
-from graphbench.harness.estimate import estimate
-from graphbench.harness.plan import SweepPlan
-from graphbench.harness.pool import open_pool
+from graphbench.harness.execution.dispatch import Dispatcher
+from graphbench.harness.execution.pool import open_pool
+from graphbench.harness.execution.spending import Spending
+from graphbench.harness.planning.estimate import estimate
+from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.planning.scratch import counterparts
+from graphbench.harness.preflight.doctor import Diagnosis, add_machines, examine_round
 from graphbench.harness.providers import find_agent
-from graphbench.harness.scratch import counterparts
-from graphbench.harness.spending import Spending
 from graphbench.harness.sweep import Sweep
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
 from graphbench.model.words import counted
@@ -81,12 +81,12 @@ def sweep(plan: SweepPlan, options: Options) -> None:
     """Exits 1 when a run is an error or is left undone, and 130 when interrupted."""
     _refuse_blind_ceiling(plan, options)
     found = examine(plan)
-    if found.errors or found.materials is None or not plan.pending:
+    if found.errors or found.inputs is None or not plan.pending:
         _report(found)
         note(f"Nothing to do: {counted(len(plan.order), 'run')} recorded already.{_errors_left(plan)}")
         return
     spending = Spending(options.budget_ceiling_usd, options.token_ceiling)
-    with closing(open_pool(found.materials, jobs=options.jobs, scheduler=options.scheduler)) as pool:
+    with closing(open_pool(found.inputs, jobs=options.jobs, scheduler=options.scheduler)) as pool:
         add_machines(plan, found, pool.inspect(plan.providers))
         _report(found)
         if done := len(plan.order) - len(plan.pending):

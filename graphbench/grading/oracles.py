@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from graphbench.grading.answer import extract_answer
-from graphbench.model.errors import GraphbenchError
-from graphbench.model.registry import Registry
+from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.task import CmdOracle, GrepOracle, Oracle, StructuredOracle
 
 CommandRunner = Callable[[CmdOracle], tuple[int, str]]
@@ -27,17 +26,10 @@ class Grade:
     extra: tuple[str, ...] = ()
 
 
-class Grader(Protocol):
-    def __call__(self, oracle: Any, message: str, run: CommandRunner | None) -> Grade: ...
-
-
-ORACLES: Registry[Grader] = Registry(
-    "oracle", {kind: f"{__name__}:grade_{kind}" for kind in ("grep", "cmd", "structured")}
-)
-
-
 def grade(oracle: Oracle, message: str, *, run: CommandRunner | None = None) -> Grade:
     """Grade an agent's final message. Only a `cmd` oracle needs `run`."""
+    if oracle.kind not in ORACLES:
+        raise GraphbenchError(f"unknown oracle '{oracle.kind}'", remedy=suggest(oracle.kind, ORACLES))
     return ORACLES[oracle.kind](getattr(oracle, oracle.kind), message, run)
 
 
@@ -84,6 +76,13 @@ def grade_cmd(oracle: CmdOracle, message: str, run: CommandRunner | None) -> Gra
     code, output = run(oracle)
     tail = output.strip()[-500:]
     return Grade(code == 0, f"the command exited {code}" + (f": {tail}" if code and tail else ""))
+
+
+ORACLES: dict[str, Callable[[Any, str, CommandRunner | None], Grade]] = {
+    "grep": grade_grep,
+    "cmd": grade_cmd,
+    "structured": grade_structured,
+}
 
 
 def _reason(missing: Sequence[str], forbidden: Sequence[str], extra: Sequence[str]) -> str:

@@ -6,20 +6,20 @@ from itertools import count
 from pathlib import Path
 from typing import Protocol
 
-from graphbench.harness.dispatch import Dispatcher
-from graphbench.harness.doctor import Diagnosis
-from graphbench.harness.job import Attempt, Job
-from graphbench.harness.ledger import Ledger, open_ledger
-from graphbench.harness.orders import shared_stamp, write_orders
-from graphbench.harness.plan import SweepPlan
-from graphbench.harness.probe import PROBE, Probes, probe_task
-from graphbench.harness.scratch import make_scratch_round
+from graphbench.harness.execution.dispatch import Dispatcher
+from graphbench.harness.execution.job import Attempt, Job
+from graphbench.harness.planning.orders import shared_stamp, write_orders
+from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.planning.scratch import make_scratch_round
+from graphbench.harness.preflight.doctor import Diagnosis
+from graphbench.harness.preflight.probe import PROBE, Probes, probe_task
+from graphbench.model import hashes
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.store import layout
-from graphbench.store.provenance import harness_provenance
+from graphbench.store.files.writing import write_atomic
+from graphbench.store.lifecycle.provenance import harness_provenance
 from graphbench.store.rounds import read_round
-from graphbench.store.setup import setup_hash
-from graphbench.store.writing import write_atomic
+from graphbench.store.runs.writer import RunWriter, open_writer
 
 
 class Observer(Protocol):
@@ -46,24 +46,24 @@ class Sweep:
 
     def run(self, *, probe: bool) -> None:
         """Do the pending runs. If some are left, the dispatcher says why."""
-        plan, materials = self.plan, self.diagnosis.materials
-        assert materials is not None
+        plan, inputs = self.plan, self.diagnosis.inputs
+        assert inputs is not None
         probes = Probes(self.observer.tell)
         self.dispatcher.work_through(self._probe_jobs() if probe else (), probes)
         # The rule's hash is stamped only now, so a round whose probe failed can still be changed.
         if self.dispatcher.stops or self.dispatcher.interrupted:
             return
         if plan.why_scratch:
-            self.scratch_round = make_scratch_round(plan, materials)
+            self.scratch_round = make_scratch_round(plan, inputs)
             self.observer.tell(f"{plan.why_scratch}: the runs go to the scratch folder {self.scratch_round}")
             plan = replace(plan, stored=read_round(self.scratch_round))
-        with open_ledger(plan.stored.path, plan.stored.runs_path) as ledger:
-            folders = write_orders(plan, materials.corpus)
+        with open_writer(plan.stored.path, plan.stored.runs_path) as writer:
+            folders = write_orders(plan, inputs.corpus)
             for attempt in probes.passed:
                 name = f"{attempt.record.arm}{layout.TRANSCRIPT_SUFFIX}"
-                write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.stream)
+                write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript)
             self.observer.began()
-            self.dispatcher.work_through(self._jobs(plan, folders), _Runs(self, ledger))
+            self.dispatcher.work_through(self._jobs(plan, folders), _Runs(self, writer))
 
     def _probe_jobs(self) -> Iterator[Job]:
         server = self.plan.stored.config.server
@@ -79,10 +79,10 @@ class Sweep:
                 )
 
     def _jobs(self, plan: SweepPlan, folders: Mapping[str, Path]) -> Iterator[Job]:
-        machine, materials = self.diagnosis.machine, self.diagnosis.materials
-        assert materials is not None
+        machine, inputs = self.diagnosis.machine, self.diagnosis.inputs
+        assert inputs is not None
         harness = harness_provenance()
-        shared = shared_stamp(plan, materials.corpus) | {
+        shared = shared_stamp(plan, inputs.corpus) | {
             "harness_version": harness.version,
             "harness_commit": harness.commit,
             "harness_modified": harness.dirty,
@@ -93,8 +93,9 @@ class Sweep:
             stamp = shared | {
                 "sweep_id": folders[key.provider].name,
                 "run_order_index": index[key],
-                "setup_hash": setup_hash(plan.stored, plan.providers[key.provider], key.arm),
-                "launch_hash": plan.providers[key.provider].launch_hash,
+                "setup_hash": plan.stored.setup_hash(plan.providers[key.provider], key.arm),
+                "launch_hash": hashes.launch_hash(plan.providers[key.provider]),
+                "task_hash": plan.stored.task_hashes[key.task],
                 "cli_version": machine.versions[key.provider],
             }
             yield Job(
@@ -111,21 +112,21 @@ class Sweep:
 @dataclass
 class _Runs:
     sweep: Sweep
-    ledger: Ledger
+    writer: RunWriter
 
     def take(self, job: Job) -> bool:
         error = self.sweep.plan.stored.by_key.get(job.key)
-        if self.ledger.claim(job.key, replacing=None if error is None else error.record.nonce or ""):
+        if self.writer.claim(job.key, replacing=None if error is None else error.record.nonce or ""):
             return True
         self.sweep.taken_elsewhere += 1
         self.sweep.observer.finished(job.key, None)
         return False
 
     def finish(self, job: Job, attempt: Attempt) -> None:
-        self.ledger.record(attempt)
-        self.ledger.release(job.key)
+        self.writer.record(attempt)
+        self.writer.release(job.key)
         self.sweep.records.append(attempt.record)
         self.sweep.observer.finished(job.key, attempt.record)
 
     def set_aside(self, job: Job, attempt: Attempt) -> None:
-        self.ledger.set_aside(attempt)
+        self.writer.set_aside(attempt)

@@ -1,21 +1,15 @@
 """round.yaml."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from graphbench.model.arms import DEFAULT_ARMS, Arm, as_arm
 from graphbench.model.errors import suggest
 from graphbench.model.fields import Count, InvalidValueError, Name, StrictValue, Texts, as_list
 from graphbench.model.rule import Decision, Rule
-from graphbench.model.setup import Corpus, Provider, Server
+from graphbench.model.settings import Corpus, Provider, Server
 
-ToolSet = Literal["files", "graph"]
-
-DEFAULT_ARMS: dict[str, tuple[ToolSet, ...]] = {
-    "no-graph": ("files",),
-    "graph-only": ("graph",),
-    "hybrid": ("files", "graph"),
-}
 DEFAULT_BASELINE = "no-graph"
 DEFAULT_SEEDS = 3
 MAX_SEEDS = 1000
@@ -37,7 +31,7 @@ class RoundConfig(StrictValue):
     providers: Annotated[dict[Name, Provider], BeforeValidator(_as_providers)] = Field(
         {}, description="The agents, by name."
     )
-    arms: dict[Name, Annotated[tuple[ToolSet, ...], BeforeValidator(as_list)]] = Field(
+    arms: dict[Name, Annotated[Arm, BeforeValidator(as_arm)]] = Field(
         {}, description="Each arm's tool sets, of `files` and `graph`. Default: no-graph, graph-only, hybrid."
     )
     baseline: Name | None = Field(None, description="The arm others are compared with. Default: no-graph.")

@@ -1,7 +1,5 @@
 """Field types and base classes that read values the way people and other programs write them."""
 
-import hashlib
-import json
 import re
 import unicodedata
 from typing import Annotated, Any
@@ -103,8 +101,3 @@ def _refuse_newer(found: Any) -> None:
             f"{found} is newer than the formats this graphbench reads (up to {FORMAT}). Upgrade graphbench",
             "format",
         )
-
-
-def fingerprint(data: Any) -> str:
-    """A hash of plain data that ignores key order and layout. Stored in sweeps: never change it."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True, separators=(",", ":")).encode()).hexdigest()

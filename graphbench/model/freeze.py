@@ -1,14 +1,10 @@
 """freeze.json, the seal on a round. Sealed rounds are never rewritten, so this format cannot change."""
 
-import hashlib
-import re
 from typing import Annotated
 
 from pydantic import Field
 
 from graphbench.model.fields import Count, Name, Text, Value
-
-_LINE_END = re.compile(rb"(?<!\r)\r++\n")
 
 
 class Freeze(Value):
@@ -21,8 +17,3 @@ class Freeze(Value):
     files: dict[Name, Annotated[Text, Field(pattern="^[0-9a-f]{64}$")]] = Field(
         description="The SHA-256 of each file, with CRLF read as LF, by its path in the round."
     )
-
-
-def content_hash(data: bytes) -> str:
-    """The same for a checkout with CRLF line ends."""
-    return hashlib.sha256(_LINE_END.sub(b"\n", data) if b"\r" in data else data).hexdigest()

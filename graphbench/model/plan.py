@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphbench.model.config import DEFAULT_ARMS, DEFAULT_BASELINE, DEFAULT_SEEDS, RoundConfig, ToolSet
+from graphbench.model.arms import DEFAULT_ARMS, Arm, ToolSet
+from graphbench.model.config import DEFAULT_BASELINE, DEFAULT_SEEDS, RoundConfig
 from graphbench.model.record import Cell, RunKey, RunRecord
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
@@ -21,16 +22,19 @@ class Plan:
     tasks: tuple[str, ...]
     seeds: tuple[int, ...]
     baseline: str | None
-    tool_sets: Mapping[str, frozenset[ToolSet]]
-    """By arm. An arm is absent when neither round.yaml, its name nor its records tell."""
+    given: Mapping[str, Arm]
+    """What each arm is given. An arm is absent when neither round.yaml, its name nor its records tell."""
     classes: Mapping[str, str]
     """By task."""
     not_hybrid: frozenset[str]
     """Tasks left out of the mixed arms."""
 
+    @cached_property
+    def tool_sets(self) -> Mapping[str, frozenset[ToolSet]]:
+        return {name: frozenset(arm.tools) for name, arm in self.given.items()}
+
     def is_mixed(self, arm: str) -> bool:
-        """Whether the agent chooses between file tools and graph tools."""
-        return self.tool_sets.get(arm) == frozenset(("files", "graph"))
+        return arm in self.given and self.given[arm].is_mixed
 
     def is_eligible(self, task: str, arm: str) -> bool:
         return not (task in self.not_hybrid and self.is_mixed(arm))
@@ -68,9 +72,7 @@ def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[
         *(arm for arm in DEFAULT_ARMS if arm in seen_arms),
         *sorted(seen_arms - set(DEFAULT_ARMS)),
     )
-    tool_sets = _offered(records, ToolNames.of(config)) | {
-        arm: frozenset(sets) for arm, sets in (DEFAULT_ARMS | config.arms).items()
-    }
+    given = _offered(records, ToolNames.of(config)) | DEFAULT_ARMS | config.arms
     classes = {record.task_id: record.task_class or UNKNOWN_CLASS for record in records}
     classes |= {name: task.task_class or classes.get(name, UNKNOWN_CLASS) for name, task in tasks.items()}
     count = config.seeds or (DEFAULT_SEEDS if use_defaults else None)
@@ -79,24 +81,24 @@ def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[
         arms=arms,
         tasks=tuple(sorted(classes)),
         seeds=tuple(range(1, count + 1) if count else sorted({record.seed for record in records})),
-        baseline=config.baseline or _baseline(arms, tool_sets),
-        tool_sets={arm: sets for arm, sets in tool_sets.items() if arm in arms or arm in seen_arms},
+        baseline=config.baseline or _baseline(arms, given),
+        given={name: arm for name, arm in given.items() if name in arms or name in seen_arms},
         classes=classes,
         not_hybrid=frozenset(name for name, task in tasks.items() if not task.hybrid_eligible),
     )
 
 
-def _offered(records: Sequence[RunRecord], names: ToolNames) -> dict[str, frozenset[ToolSet]]:
+def _offered(records: Sequence[RunRecord], names: ToolNames) -> dict[str, Arm]:
     sets: dict[str, frozenset[ToolSet]] = {}
     for arm, tools in {(record.arm, record.allowed_tools) for record in records if record.allowed_tools}:
         offered = frozenset(kind for tool in tools if (kind := names.kind(tool)) != "other")
         if offered:
             sets[arm] = sets.get(arm, frozenset()) | offered
-    return sets
+    return {arm: Arm(tools=tuple(sorted(tools))) for arm, tools in sets.items()}
 
 
-def _baseline(arms: Sequence[str], tool_sets: Mapping[str, frozenset[ToolSet]]) -> str | None:
+def _baseline(arms: Sequence[str], given: Mapping[str, Arm]) -> str | None:
     if DEFAULT_BASELINE in arms:
         return DEFAULT_BASELINE
-    without_graph = [arm for arm in arms if arm in tool_sets and "graph" not in tool_sets[arm]]
-    return without_graph[0] if len(without_graph) == 1 else None
+    plain = [arm for arm in arms if arm in given and not given[arm].has_server]
+    return plain[0] if len(plain) == 1 else None

@@ -179,3 +179,8 @@ class RunRecord(Value):
                 except ValueError:
                     continue
         return None
+
+
+def is_graded(record: RunRecord) -> bool:
+    """Whether it passed or failed. Whether it counts is for `analysis.counting` to say."""
+    return record.outcome != "error"

@@ -16,7 +16,6 @@ from graphbench.model.fields import (
     Text,
     Threshold,
     as_list,
-    fingerprint,
 )
 
 Dimension = Literal["provider", "task", "task_class"]
@@ -159,11 +158,6 @@ class Rule(StrictValue):
                         f"unknown criterion. {suggest(name, self.criteria)}", "readings", reading, name
                     )
         return self
-
-    @property
-    def digest(self) -> str:
-        """The hash that sweeps stamp. Layout, comments and `20%` for `0.20` do not change it."""
-        return fingerprint(self.model_dump(mode="json", exclude_defaults=True))
 
 
 class Decision(StrictValue):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from graphbench.model.fields import Count, Name, StrictValue, Text, Texts, Value, as_list, fingerprint
+from graphbench.model.fields import Count, Name, StrictValue, Text, Texts, Value, as_list
 
 
 class GrepOracle(StrictValue):
@@ -79,9 +79,3 @@ class Task(Value):
     oracle: Oracle | None = Field(None, description="One of `grep`, `cmd`, `structured`. Needed to run it.")
     hybrid_eligible: bool = Field(True, description="`false` drops it from arms that have both tool sets.")
     query: Any = Field(None, description="The question in structured form, for the `scripted` provider.")
-
-    @property
-    def digest(self) -> str:
-        """A hash of what decides a run: the prompt, the oracle and the query."""
-        oracle = self.oracle.model_dump(mode="json", exclude_defaults=True) if self.oracle else None
-        return fingerprint({"prompt": (self.prompt or "").strip(), "oracle": oracle, "query": self.query})

@@ -1,1 +1,1 @@
-"""Results as text: tables, verdicts and the numbers in prose."""
+"""Results as text: tables, verdicts, comparisons and findings."""

@@ -1,6 +1,6 @@
 """The verdict in words. Sentences are plain text, for the caller to escape."""
 
-from graphbench.analysis.criteria import Group, Judgement
+from graphbench.analysis.criteria import CriterionResult, Group
 from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import Unit, format_value
@@ -25,8 +25,8 @@ _RATES = (Unit.RATE, Unit.SHARE)
 
 def answer_sentence(verdict: Verdict) -> str:
     """The answer and its ground, in one sentence."""
-    deciding = [judgement for judgement in verdict.criteria if judgement.status == verdict.status]
-    names = joined([judgement.name for judgement in deciding])
+    deciding = [result for result in verdict.criteria if result.status == verdict.status]
+    names = joined([result.name for result in deciding])
     subject = f"the {names} criterion is" if len(deciding) == 1 else f"the {names} criteria are"
     if verdict.status == "unknown":
         return f"The rule gives no verdict yet: {subject} still open for lack of data."
@@ -37,22 +37,22 @@ def answer_sentence(verdict: Verdict) -> str:
     return f"{sentence}."
 
 
-def criterion_sentence(judgement: Judgement) -> str:
+def criterion_sentence(result: CriterionResult) -> str:
     """What the criterion asks, with its threshold."""
-    criterion = judgement.criterion
+    criterion = result.criterion
     where = " / ".join(criterion.where.as_dict().values())
     subject = get_metric(criterion.metric).label + (f" in {where}" if where else "")
     other = (
         f" that of {' / '.join(criterion.relative_to.as_dict().values())}" if criterion.relative_to else ""
     )
-    demand = f"{threshold_text(judgement)}{other}, {scope_text(criterion.require)}"
+    demand = f"{threshold_text(result)}{other}, {scope_text(criterion.require)}"
     return f"{subject[0].upper()}{subject[1:]}: {demand}."
 
 
-def threshold_text(judgement: Judgement) -> str:
-    limits = {"at least": judgement.criterion.at_least, "at most": judgement.criterion.at_most}
+def threshold_text(result: CriterionResult) -> str:
+    limits = {"at least": result.criterion.at_least, "at most": result.criterion.at_most}
     written = {Unit.RATIO: "{:,.10g}×", Unit.USD: "${:,.10g}", Unit.SECONDS: "{:,.10g} s"}
-    template, scale = ("{:.10g}%", 100) if judgement.unit in _RATES else (written.get(judgement.unit), 1)
+    template, scale = ("{:.10g}%", 100) if result.unit in _RATES else (written.get(result.unit), 1)
     return " and ".join(
         f"{words} {(template or '{:,.10g}').format(limit * scale)}"
         for words, limit in limits.items()
@@ -77,11 +77,11 @@ def scope_text(require: tuple[Quantifier, ...]) -> str:
     return ", ".join(parts)
 
 
-def tally(judgement: Judgement) -> str:
+def tally(result: CriterionResult) -> str:
     """`it holds for 5 of 20 provider–task pairs`, or with one provider, `for 6 of 10 tasks`."""
-    statuses = [group.status for group in judgement.groups]
-    named = [step.dimension for step in judgement.criterion.require]
-    varying = [name for name in named if len({group.key[name] for group in judgement.groups}) > 1]
+    statuses = [group.status for group in result.groups]
+    named = [step.dimension for step in result.criterion.require]
+    varying = [name for name in named if len({group.key[name] for group in result.groups}) > 1]
     dimensions = [name.replace("_", " ") for name in varying or named]
     noun = dimensions[0] if len(dimensions) == 1 else f"{'–'.join(dimensions)} pair"
     total = counted(len(statuses), noun if 0 < len(dimensions) <= 2 else "group")
@@ -89,14 +89,14 @@ def tally(judgement: Judgement) -> str:
     return f"it holds for {statuses.count('met')} of {total}{unknown}"
 
 
-def value_text(judgement: Judgement, group: Group) -> str:
+def value_text(result: CriterionResult, group: Group) -> str:
     """The value, with more digits if rounding would hide that it misses the threshold."""
     if group.value is None:
         return f"unknown: {group.why_unknown}"
-    unit = Unit.SHARE if judgement.unit in _RATES else judgement.unit
+    unit = Unit.SHARE if result.unit in _RATES else result.unit
     text = format_value(group.value, unit, fraction=group.fraction, grouped=True)
     limits = (
-        format_value(limit, unit, grouped=True) for limit in judgement.criterion.bounds if abs(limit) < 1e300
+        format_value(limit, unit, grouped=True) for limit in result.criterion.bounds if abs(limit) < 1e300
     )
     if group.status == "unmet" and text in limits:
         text = f"{group.value:,.7g}{'×' if unit is Unit.RATIO else ''}"
@@ -104,12 +104,12 @@ def value_text(judgement: Judgement, group: Group) -> str:
     return text if used == planned else f"{text}, on {used:,} of {planned:,} cells"
 
 
-def margin_text(judgement: Judgement, group: Group) -> str:
+def margin_text(result: CriterionResult, group: Group) -> str:
     if group.margin is None:
         return ""
     if group.margin == 0:
         return "on the threshold"
-    unit = Unit.POINTS if judgement.unit in _RATES else judgement.unit
+    unit = Unit.POINTS if result.unit in _RATES else result.unit
     size = format_value(abs(group.margin), unit, grouped=True).lstrip("+")
     return f"{size} to spare" if group.margin > 0 else f"misses by {size}"
 
@@ -190,11 +190,11 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
     )
     blocks += decided
     blocks.append(escape_markdown(f"{registration_sentence(verdict)} {missing_sentence(verdict) or ''}"))
-    for judgement in verdict.criteria:
-        title = f"**{escape_markdown(judgement.name)}: {STATUS_WORDS[judgement.status]}.**"
-        blocks.append(f"{title} {escape_markdown(criterion_sentence(judgement))}")
-        if judgement.groups:
-            blocks.append(_groups_table(judgement))
+    for result in verdict.criteria:
+        title = f"**{escape_markdown(result.name)}: {STATUS_WORDS[result.status]}.**"
+        blocks.append(f"{title} {escape_markdown(criterion_sentence(result))}")
+        if result.groups:
+            blocks.append(_groups_table(result))
     others = [
         (f"Reading {name}: {reading_text(verdict, name)}", word) for name, word in verdict.readings.items()
     ]
@@ -203,15 +203,15 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
     return "\n\n".join(block.strip() for block in blocks) + "\n"
 
 
-def _groups_table(judgement: Judgement) -> str:
-    dimensions = [step.dimension for step in judgement.criterion.require]
+def _groups_table(result: CriterionResult) -> str:
+    dimensions = [step.dimension for step in result.criterion.require]
     rows = (
         [
             *group.key.values(),
-            value_text(judgement, group),
-            margin_text(judgement, group),
+            value_text(result, group),
+            margin_text(result, group),
             STATUS_WORDS[group.status],
         ]
-        for group in judgement.groups
+        for group in result.groups
     )
     return markdown_table([*dimensions, "value", "margin", "status"], rows, right=[len(dimensions)])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphbench.analysis.criteria import Judgement
+from graphbench.analysis.criteria import CriterionResult
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.report.effects import DEFAULT_AIM, Aim
 from graphbench.report.verdict import DESCRIPTIVE, answer_sentence
@@ -30,7 +30,7 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
         "verdict": verdict.verdict,
         "question": verdict.rule.question,
         "summary": answer_sentence(verdict),
-        "criteria": {judgement.name: _criterion_data(judgement) for judgement in verdict.criteria},
+        "criteria": {result.name: _criterion_data(result) for result in verdict.criteria},
         "readings": dict(verdict.readings),
         "sensitivity": {
             "token_definitions": dict(tests.token_definitions),
@@ -46,12 +46,10 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
     }
 
 
-def _criterion_data(judgement: Judgement) -> dict[str, Any]:
+def _criterion_data(result: CriterionResult) -> dict[str, Any]:
     fields = ("status", "value", "margin", "measured", "baseline", "why_unknown")
     return {
-        "status": judgement.status,
-        **judgement.criterion.model_dump(include={"metric", "at_least", "at_most"}),
-        "groups": [
-            group.key | {field: getattr(group, field) for field in fields} for group in judgement.groups
-        ],
+        "status": result.status,
+        **result.criterion.model_dump(include={"metric", "at_least", "at_most"}),
+        "groups": [group.key | {field: getattr(group, field) for field in fields} for group in result.groups],
     }

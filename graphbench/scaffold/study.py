@@ -9,10 +9,10 @@ import jinja2
 
 from graphbench.model.errors import WrongCallError
 from graphbench.scaffold import surroundings
+from graphbench.store.files.listing import is_included
+from graphbench.store.files.writing import write_atomic
 from graphbench.store.git import ignored
 from graphbench.store.layout import DEFAULT_BENCHMARK, STUDY_FOLDER, benchmark_paths, round_paths
-from graphbench.store.listing import is_evidence
-from graphbench.store.writing import write_atomic
 
 BENCHMARK = f"{STUDY_FOLDER}/{DEFAULT_BENCHMARK}"
 ROUND = f"{BENCHMARK}/v1"
@@ -57,7 +57,7 @@ def plan_study(folder: Path, *, demo: bool) -> Scaffold:
                 "this is not a folder", path=path, remedy="Move it, or start the study elsewhere."
             )
     study = folder / STUDY_FOLDER
-    if study.is_dir() and not benchmark_paths(study) and any(map(is_evidence, os.listdir(study))):
+    if study.is_dir() and not benchmark_paths(study) and any(map(is_included, os.listdir(study))):
         scaffold.notes.append(
             f"Your {STUDY_FOLDER}/ is now the study: its Markdown files will be checked and published, and "
             "agents will see none of it. Move out what does not belong there."

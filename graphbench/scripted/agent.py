@@ -8,12 +8,12 @@ from random import Random
 from typing import Any, TextIO
 
 from graphbench.scripted.conversation import Conversation
-from graphbench.scripted.evidence import GiveUpError, Policy
 from graphbench.scripted.file_policy import FilePolicy
 from graphbench.scripted.file_tools import FileTools
 from graphbench.scripted.graph_policy import SERVER_IDENTITY, GraphPolicy
 from graphbench.scripted.hybrid_policy import HybridPolicy
 from graphbench.scripted.mcp_client import Server
+from graphbench.scripted.policy import GiveUpError, Policy
 from graphbench.scripted.query import Query, parse_query
 from graphbench.scripted.reasoning import answer
 from graphbench.scripted.rehearsal import try_files, try_server

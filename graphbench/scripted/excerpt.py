@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from graphbench.scripted.evidence import MODULE
+from graphbench.scripted.policy import MODULE
 
 _RUST_MODIFIERS = r'(?:(?:pub(?:\([^)]*\))?|async|unsafe|default|const(?= fn)|extern(?: "[^"]*")?) )*'
 _PYTHON_HEADER = re.compile(r"\s*(?:async )?(def|class|type) (\w+)")

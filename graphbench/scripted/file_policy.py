@@ -7,7 +7,9 @@ from pathlib import PurePosixPath
 from random import Random
 
 from graphbench.scripted.conversation import Conversation
-from graphbench.scripted.evidence import (
+from graphbench.scripted.excerpt import Excerpt
+from graphbench.scripted.imports import STATEMENT, Parts, imported, is_complete, locate
+from graphbench.scripted.policy import (
     DEFINITION,
     PACKAGE_FILES,
     Link,
@@ -16,8 +18,6 @@ from graphbench.scripted.evidence import (
     module_name,
     split_name,
 )
-from graphbench.scripted.excerpt import Excerpt
-from graphbench.scripted.imports import STATEMENT, Parts, imported, is_complete, locate
 from graphbench.scripted.query import Query
 from graphbench.scripted.roles import prefix_of, python_role, rust_role
 

@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from graphbench.scripted.conversation import Conversation
-from graphbench.scripted.evidence import DEFINITION, MODULE, Link, Site, batches, split_name
+from graphbench.scripted.policy import DEFINITION, MODULE, Link, Site, batches, split_name
 from graphbench.scripted.query import Query
 
 SERVER_IDENTITY = "graphbench-codegraph"

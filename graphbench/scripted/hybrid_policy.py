@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import TypeVar
 
-from graphbench.scripted.evidence import DEFINITION, Link, Policy, Site
+from graphbench.scripted.policy import DEFINITION, Link, Policy, Site
 
 GRAPH_FOR_LOOKUPS = 0.5
 GRAPH_FOR_RELATIONS = 0.75

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
-from graphbench.scripted.evidence import PACKAGE_FILES
+from graphbench.scripted.policy import PACKAGE_FILES
 
 STATEMENT = r"^\s*(from \S+ import|import|(pub\S* )?use) "
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from graphbench.scripted.conversation import Tool, ToolError
-from graphbench.scripted.evidence import GiveUpError
+from graphbench.scripted.policy import GiveUpError
 
 PROTOCOL_VERSION = "2025-11-25"
 REPLY_SECONDS = 120

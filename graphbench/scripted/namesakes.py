@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from graphbench.scripted.evidence import PACKAGE_FILES, Policy, Site, module_name
+from graphbench.scripted.policy import PACKAGE_FILES, Policy, Site, module_name
 
 # Methods that the standard collections have too, so that one definition in the workspace settles nothing.
 _EVERYDAY_METHODS = frozenset(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from graphbench.scripted.evidence import GiveUpError, split_name
+from graphbench.scripted.policy import GiveUpError, split_name
 
 FILE_KINDS = ("importers", "imports")
 SYMBOL_KINDS = ("definitions", "members", "implementors", "callers", "references", "constructions", "matches")

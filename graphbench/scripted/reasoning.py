@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from graphbench.scripted.evidence import DEFINITION, Policy, Site, module_name, split_name
 from graphbench.scripted.namesakes import Namesakes
+from graphbench.scripted.policy import DEFINITION, Policy, Site, module_name, split_name
 from graphbench.scripted.query import FILE_KINDS, Query
 
 _ROLES = {

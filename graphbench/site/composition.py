@@ -7,7 +7,6 @@ from typing import Self
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.site.content import Asset, Page, Place
-from graphbench.site.evidence.pages import EvidencePages
 from graphbench.site.mirror.catalogue import Catalogue
 from graphbench.site.mirror.documents import mirror_page
 from graphbench.site.mirror.site_files import SiteFiles
@@ -15,9 +14,10 @@ from graphbench.site.mirror.targets import Targets
 from graphbench.site.navigation import Entries
 from graphbench.site.pages.rounds import INDEX, ROUND_PAGES, downloads, index_page, round_pages
 from graphbench.site.publication import Publication
-from graphbench.site.reuse import Kept
+from graphbench.site.runs.pages import RunPages
+from graphbench.store.cache import Cache
 
-_generated: Kept[tuple[dict[str, Page], list[Asset]]] = Kept()
+_generated: Cache[tuple[dict[str, Page], list[Asset]]] = Cache()
 
 
 @dataclass
@@ -27,8 +27,8 @@ class Composition:
     section: Entries = field(default_factory=list)
 
     @classmethod
-    def of(cls, publication: Publication, evidence: EvidencePages, site_files: SiteFiles) -> Self:
-        whole = cls([index_page(publication)], list(evidence.shared_assets()), [{"All rounds": INDEX}])
+    def of(cls, publication: Publication, run_pages: RunPages, site_files: SiteFiles) -> Self:
+        whole = cls([index_page(publication)], list(run_pages.shared_assets()), [{"All rounds": INDEX}])
         catalogue = Catalogue(publication, _reserved(publication))
         loose = list(publication.study.stored.documents)
         for name, rounds in publication.benchmarks.items():
@@ -36,7 +36,7 @@ class Composition:
             own = [path for path in loose if path.is_relative_to(folder)]
             loose = [path for path in loose if not path.is_relative_to(folder)]
             entries: Entries = [
-                {analysis.stored.name: whole._add_round(publication, evidence, catalogue, analysis)}
+                {analysis.stored.name: whole._add_round(publication, run_pages, catalogue, analysis)}
                 for analysis in reversed(rounds)
             ]
             entries += _entries(catalogue.titles(own, folder))
@@ -50,7 +50,7 @@ class Composition:
         return whole
 
     def _add_round(
-        self, publication: Publication, evidence: EvidencePages, catalogue: Catalogue, analysis: RoundAnalysis
+        self, publication: Publication, run_pages: RunPages, catalogue: Catalogue, analysis: RoundAnalysis
     ) -> Entries:
         addresses = publication.addresses(analysis)
         documents = catalogue.titles(analysis.stored.documents, analysis.stored.path)
@@ -59,11 +59,11 @@ class Composition:
         def make() -> tuple[dict[str, Page], list[Asset]]:
             assets = [
                 *downloads(publication, analysis),
-                *evidence.round_assets(analysis, addresses, findings),
+                *run_pages.round_assets(analysis, addresses, findings),
             ]
             return round_pages(publication, analysis, documents), assets
 
-        inputs = analysis, findings, addresses, evidence, list(documents.items())
+        inputs = analysis, findings, addresses, run_pages, list(documents.items())
         pages, assets = _generated.get(analysis.stored.path, inputs, make)
         self.pages += pages.values()
         self.assets += assets

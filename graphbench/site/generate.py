@@ -25,8 +25,6 @@ from graphbench.site.assets import AssetFile, process_shelf
 from graphbench.site.charts.catalogue import chart_stylesheet
 from graphbench.site.composition import Composition
 from graphbench.site.content import Asset, Place
-from graphbench.site.evidence.chrome import Chrome
-from graphbench.site.evidence.pages import EvidencePages
 from graphbench.site.hooks import BuildHooks
 from graphbench.site.material import drop_default_fonts
 from graphbench.site.mirror.site_files import SiteFiles
@@ -37,9 +35,11 @@ from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.site.repository import RepositoryBrowser
 from graphbench.site.reuse import analyse_again
+from graphbench.site.runs.chrome import Chrome
+from graphbench.site.runs.pages import RunPages
 from graphbench.site.worker import scanning_aside
-from graphbench.store.documents import read_document
-from graphbench.store.links import repository_root
+from graphbench.store.files.links import repository_root
+from graphbench.store.files.markdown import read_document
 
 # A strict build counts the warnings of loggers under `mkdocs` alone.
 log = logging.getLogger("mkdocs.plugins.graphbench")
@@ -89,13 +89,13 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
         drop_default_fonts(config)
 
     own_files = [file for file in editor.files if file.inclusion is not InclusionLevel.EXCLUDED]
-    evidence = EvidencePages(
+    run_pages = RunPages(
         chrome=Chrome.of(config),
         colours=publication.charts.colours,
         transcripts=options.transcripts,
         builds_once=builds_once,
     )
-    whole = Composition.of(publication, evidence, SiteFiles(own_files, config))
+    whole = Composition.of(publication, run_pages, SiteFiles(own_files, config))
     whole.assets += stylesheets
     if not any(file.dest_uri == "index.html" for file in own_files):
         whole.pages.append(index_page(publication, "index.md"))

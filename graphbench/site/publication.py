@@ -5,14 +5,14 @@ from functools import cached_property
 from pathlib import Path
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.checks.registry import outside_findings, round_findings
 from graphbench.model.finding import Finding
 from graphbench.model.secrets import Redactor
-from graphbench.report.findings import outside_findings, round_findings
 from graphbench.site.addresses import FOLDER, RoundAddresses
 from graphbench.site.charts.catalogue import Charts
 from graphbench.site.content import Place
 from graphbench.site.repository import RepositoryBrowser
-from graphbench.store.listing import normal_name
+from graphbench.store.files.listing import normal_name
 
 
 class Publication:

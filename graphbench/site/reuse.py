@@ -1,36 +1,18 @@
 """What `serve` keeps from one build for the next, so that a round which has not changed costs little."""
 
 import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_rounds
 from graphbench.store import layout
-from graphbench.store.cache import signature
-from graphbench.store.listing import Lister
+from graphbench.store.cache import Cache, signature
+from graphbench.store.files.listing import Lister
 from graphbench.store.rounds import StoredRound, read_round
 from graphbench.store.study import read_study
 
-T = TypeVar("T")
-
-
-class Kept(Generic[T]):
-    """For each round, the latest result and all that it was made from."""
-
-    def __init__(self) -> None:
-        self._latest: dict[Path, tuple[object, T]] = {}
-
-    def get(self, path: Path, inputs: object | None, make: Callable[[], T]) -> T:
-        """`inputs` is None when they cannot be told."""
-        if inputs is None or path not in self._latest or self._latest[path][0] != inputs:
-            self._latest[path] = inputs, make()
-        return self._latest[path][1]
-
-
-_readings: Kept[StoredRound] = Kept()
-_analyses: Kept[RoundAnalysis] = Kept()
+_readings: Cache[StoredRound] = Cache()
+_analyses: Cache[RoundAnalysis] = Cache()
 
 
 def analyse_again(study: Path) -> StudyAnalysis:

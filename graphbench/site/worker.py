@@ -14,8 +14,9 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from graphbench.store.cache import file_inputs
 from graphbench.store.rounds import StoredRound
-from graphbench.store.scanning import ScanSlot, TranscriptScan, read_scan
+from graphbench.store.runs.scanning import TranscriptScan, keep_scan, read_scan
 
 T = TypeVar("T")
 
@@ -81,13 +82,13 @@ def scanning_aside(rounds: Sequence[StoredRound]) -> Iterator[None]:
         for run in stored.runs
         if run.transcript_path is not None
     ]
-    slots = [ScanSlot.of(*transcript) for transcript in transcripts]
+    inputs = [file_inputs(*transcript) for transcript in transcripts]
     worker: Worker[TranscriptScan] = Worker()
     try:
         worker.start([partial(read_scan, *transcript) for transcript in transcripts])
         yield
-        for slot, scan in zip(slots, worker.finish(), strict=False):
-            slot.fill(scan)
+        for (path, _, _), state, scan in zip(transcripts, inputs, worker.finish(), strict=False):
+            keep_scan(path, state, scan)
     finally:
         worker.stop()
 

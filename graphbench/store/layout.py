@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphbench.model.errors import WrongCallError, suggest
 from graphbench.model.record import RunKey
-from graphbench.store.listing import YAML_SUFFIXES, Lister
+from graphbench.store.files.listing import YAML_SUFFIXES, Lister
 
 STUDY_FOLDER = "benchmarks"
 DEFAULT_BENCHMARK = "graph"

@@ -6,19 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from graphbench.model import hashes
+from graphbench.model.arms import Arm
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.plan import Plan, make_plan
-from graphbench.model.record import COUNTED, RunKey, RunRecord
+from graphbench.model.record import RunKey, RunRecord, is_graded
+from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 from graphbench.store import layout
-from graphbench.store.listing import MARKDOWN_SUFFIXES, Lister
-from graphbench.store.runs import StoredRun, StoredSweep, read_runs, read_sweeps
-from graphbench.store.settings import read_config, read_tasks
-from graphbench.store.status import says_frozen
-from graphbench.store.text import read_text
-from graphbench.store.yamlfile import YamlFile
+from graphbench.store.config import read_config, read_tasks
+from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
+from graphbench.store.files.reading import read_text
+from graphbench.store.files.yamlfile import YamlFile
+from graphbench.store.lifecycle.status import says_frozen
+from graphbench.store.runs.records import StoredRun, StoredSweep, read_runs, read_sweeps
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -66,15 +69,27 @@ class StoredRound:
 
     @cached_property
     def _task_versions(self) -> Mapping[str, set[str]]:
-        """The hashes that a task's counted runs had, or else its file's."""
+        """The hashes that a task's graded runs had, or else its file's."""
         ran = self.recorded(lambda key: key.task, lambda record: record.task_hash)
-        return {name: {task.digest} for name, task in self.tasks.items()} | ran
+        return {name: {found} for name, found in self.task_hashes.items()} | ran
+
+    @cached_property
+    def task_hashes(self) -> Mapping[str, str]:
+        return {name: hashes.task_hash(task) for name, task in self.tasks.items()}
+
+    @cached_property
+    def rule_hash(self) -> str | None:
+        return hashes.rule_hash(self.config.rule) if self.config.rule else None
+
+    def setup_hash(self, provider: Provider, arm: str) -> str:
+        """`provider` has its defaults filled in."""
+        return hashes.setup_hash(provider, self.plan.given.get(arm, Arm()), self.config.server)
 
     def recorded(self, by: Callable[[RunKey], K], value: Callable[[RunRecord], V | None]) -> dict[K, set[V]]:
-        """The values that the counted runs of each group have, where they say."""
+        """The values that the graded runs of each group have, where they say."""
         seen: dict[K, set[V]] = {}
         for run in self.runs:
-            if run.record.outcome in COUNTED and (found := value(run.record)) is not None and found != "":
+            if is_graded(run.record) and (found := value(run.record)) is not None and found != "":
                 seen.setdefault(by(run.key), set()).add(found)
         return seen
 

@@ -1,76 +1,74 @@
-"""Reading what people write for a round: round.yaml and the tasks."""
+"""The one comparison of settings: those that a run had, against those that it should have."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Literal
 
-from graphbench.model.config import RoundConfig
-from graphbench.model.errors import GraphbenchError
-from graphbench.model.task import Task
-from graphbench.store.cache import file_cached
-from graphbench.store.listing import YAML_SUFFIXES, Lister
-from graphbench.store.validation import validated
-from graphbench.store.yamlfile import YamlFile, read_yaml
+from graphbench.model import hashes
+from graphbench.model.record import RunRecord
+from graphbench.model.settings import Provider
+from graphbench.store.rounds import StoredRound
 
+Setting = Literal["commit", "corpus", "task", "model", "setup", "launch"]
 
-@dataclass(frozen=True)
-class StoredConfig:
-    config: RoundConfig
-    source: YamlFile | None = None
-    problem: GraphbenchError | None = None
-    """Why the file, or its rule, was refused. The round's rule is then unknown, not absent."""
+_COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
-def read_config(path: Path | None) -> StoredConfig:
-    nothing = RoundConfig(format=0)
-    if path is None:
-        return StoredConfig(nothing)
-    try:
-        source = read_yaml(path)
-    except GraphbenchError as problem:
-        return StoredConfig(nothing, None, problem)
-    data = {} if source.data is None else source.data
-    try:
-        return StoredConfig(_config(data, source), source)
-    except GraphbenchError as problem:
-        # A fault in the rule must not change how the runs are counted.
-        rest = {**data, "rule": None, "decision": None} if isinstance(data, dict) else data
-        try:
-            return StoredConfig(_config(rest, source), source, problem)
-        except GraphbenchError:
-            return StoredConfig(nothing, source, problem)
+@dataclass(frozen=True, slots=True)
+class RunSettings:
+    """None is unknown, and agrees with anything."""
+
+    commit: str | None = None
+    corpus: str | None = None
+    """The hash of its files."""
+    task: str | None = None
+    model: str | None = None
+    setup: str | None = None
+    """The hash of the arm, and of the provider's kind, effort and options."""
+    launch: str | None = None
+
+    def differences(self, other: "RunSettings") -> Iterator[tuple[Setting, str, str]]:
+        """Each setting in which they differ, with this value and the other's."""
+        names: tuple[Setting, ...] = ("commit", "corpus", "task", "model", "setup", "launch")
+        for name in names:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if not ours or not theirs:
+                continue
+            shortest = min(len(ours), len(theirs)) if name == "commit" else None  # it may be abbreviated
+            if ours[:shortest] != theirs[:shortest]:
+                yield name, ours, theirs
 
 
-def _config(data: object, source: YamlFile) -> RoundConfig:
-    if isinstance(data, dict) and data.get("format") is None and set(data) <= set(RoundConfig.model_fields):
-        raise GraphbenchError(
-            "'format' is missing", path=source.path, line=1, remedy="Add the line `format: 1`."
-        )
-    return validated(RoundConfig, data, source.path, line=source.line)
+def recorded_settings(record: RunRecord) -> RunSettings:
+    return RunSettings(
+        commit=(record.corpus_commit or "").lower(),
+        corpus=record.corpus_hash,
+        task=record.task_hash,
+        model=record.requested_model,
+        setup=record.setup_hash,
+        launch=record.launch_hash,
+    )
 
 
-def read_tasks(folder: Path, lister: Lister) -> dict[str, tuple[Task, Path]]:
-    """Tasks by id. Two files with one id are both left out, since either could be the one that ran."""
-    found: dict[str, list[tuple[Task, Path]]] = {}
-    for path in lister.files(folder):
-        if path.suffix.lower() in YAML_SUFFIXES:
-            try:
-                task = _read_task(path)
-                found.setdefault(task.task_id, []).append((task, path))
-            except GraphbenchError as problem:
-                lister.problems.append(problem)
-    for name, ((_, first), *others) in found.items():
-        for _, path in others:
-            lister.report(
-                path, f"two tasks have the id '{name}': this and {first.name}", "Give each its own id."
-            )
-    return {name: found[name][0] for name in sorted(found) if len(found[name]) == 1}
+def planned_settings(stored: StoredRound, record: RunRecord, provider: Provider | None = None) -> RunSettings:
+    """What round.yaml and the task give for this run today. A sweep passes its `provider`, filled in."""
+    written = stored.config.providers.get(record.provider)
+    if provider is None:
+        # Only the harness knows the defaults, and the record has them.
+        provider = written or Provider()
+        filled = {"kind": provider.kind or record.provider_kind, "effort": provider.effort or record.effort}
+        provider = provider.model_copy(update=filled)
+    pinned = (stored.config.corpus.commit or "").lower() if stored.config.corpus else ""
+    return RunSettings(
+        commit=pinned if _COMMIT.fullmatch(pinned) else None,
+        task=stored.task_hashes.get(record.task_id),
+        model=provider.model,
+        setup=stored.setup_hash(provider, record.arm) if record.arm in stored.plan.given else None,
+        launch=hashes.launch_hash(written) if written else None,
+    )
 
 
-@file_cached
-def _read_task(path: Path) -> Task:
-    source = read_yaml(path)
-    data = source.data
-    if isinstance(data, dict):
-        implied = {"task_id": path.stem, "class": data.get("task_class")}
-        data = data | {key: value for key, value in implied.items() if data.get(key) is None}
-    return validated(Task, data, path, line=source.line)
+def had_other_setup(stored: StoredRound, record: RunRecord, provider: Provider | None = None) -> bool:
+    planned = planned_settings(stored, record, provider)
+    return any(name == "setup" for name, _, _ in recorded_settings(record).differences(planned))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
-from graphbench.store.listing import Lister
+from graphbench.store.files.listing import Lister
 from graphbench.store.rounds import StoredRound, markdown_files, read_round
 
 _ALMOST_A_ROUND = re.compile(r"[vV][0-9]+[^0-9]")

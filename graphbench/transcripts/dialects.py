@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from graphbench.model.registry import Registry
+from graphbench.transcripts.claude import ClaudeReader
+from graphbench.transcripts.codex import CodexReader
+from graphbench.transcripts.command import CommandReader
 from graphbench.transcripts.events import Event, as_text
 from graphbench.transcripts.neutral import Message, Transcript
 
@@ -21,19 +23,12 @@ class Reader(Protocol):
         """Take the next event. False when it is of a kind that the reader does not know."""
 
 
-DIALECTS: Registry[type[Reader]] = Registry(
-    "dialect",
-    {
-        "claude": "graphbench.transcripts.claude:ClaudeReader",
-        "codex": "graphbench.transcripts.codex:CodexReader",
-        "command": "graphbench.transcripts.command:CommandReader",
-    },
-)
+DIALECTS: dict[str, type[Reader]] = {"claude": ClaudeReader, "codex": CodexReader, "command": CommandReader}
 
 
 def read_events(stream: Sequence[Event | str], dialect: str | None = None) -> Transcript:
     """Read events, and the lines between them that were none. What is not understood stays as raw text."""
-    if dialect not in DIALECTS.built_in:
+    if dialect not in DIALECTS:
         dialect = _detect(stream)
     transcript = Transcript(dialect)
     reader = DIALECTS[dialect](transcript) if dialect else None
@@ -44,12 +39,11 @@ def read_events(stream: Sequence[Event | str], dialect: str | None = None) -> Tr
 
 
 def _detect(stream: Sequence[Event | str]) -> str | None:
-    readers = {name: DIALECTS[name] for name in DIALECTS.built_in}
     recognised = (
         name
         for event in stream
         if isinstance(event, dict)
-        for name, reader in readers.items()
+        for name, reader in DIALECTS.items()
         if reader.recognises(event)
     )
     return next(recognised, None)

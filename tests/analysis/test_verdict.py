@@ -10,7 +10,7 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tables import TABLES
 from graphbench.report.verdict import verdict_markdown
 from graphbench.report.verdict_data import verdict_data
-from graphbench.store.listing import Lister
+from graphbench.store.files.listing import Lister
 from graphbench.store.rounds import read_round
 
 from support.studies import RoundFiles, cost_rule
@@ -131,7 +131,7 @@ def test_registration(tmp_path):
     assert analysed(files).verdict.registration == "pending"
     files.run(sweep_id="s1")
     assert analysed(files).verdict.registration == "transcribed"
-    order = {"sweep_id": "s1", "rule_hash": read_round(files.path).config.rule.digest}
+    order = {"sweep_id": "s1", "rule_hash": read_round(files.path).rule_hash}
     files.write("runs/_sweeps/alpha/s1/order.json", json.dumps(order))
     assert analysed(files).verdict.registration == "registered"
     files.config(rule=cost_rule(at_most=1.4))
@@ -142,8 +142,7 @@ def test_the_hash_of_a_rule_never_changes(tmp_path):
     files = RoundFiles(tmp_path)
     files.config(rule=cost_rule())
     assert (
-        read_round(files.path).config.rule.digest
-        == "6b33b9bd6c26135a0f21d274b7d86df178ff50694f2786ae680dae8e03ef1402"
+        read_round(files.path).rule_hash == "6b33b9bd6c26135a0f21d274b7d86df178ff50694f2786ae680dae8e03ef1402"
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.evidence import KEY
+from support.run_pages import KEY
 from support.studies import RoundFiles, conversation, cost_rule, graphbench
 
 AXE = Path(__file__).parent / "node_modules" / "axe-core" / "axe.min.js"

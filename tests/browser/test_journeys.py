@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from graphbench.analysis.round import analyse_study
-from graphbench.report.findings import round_findings
+from graphbench.checks.registry import round_findings
 from graphbench.site.addresses import RoundAddresses
 
 from support.sites import mkdocs, write_project

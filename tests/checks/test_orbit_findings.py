@@ -3,7 +3,7 @@
 import pytest
 
 from graphbench.analysis.round import analyse_round, analyse_study
-from graphbench.report.findings import outside_findings, round_findings
+from graphbench.checks.registry import outside_findings, round_findings
 
 from support.findings import places, prose_of
 from support.studies import graphbench, writable_copy

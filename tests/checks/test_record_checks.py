@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from graphbench.checks.registry import CHECKS
+from graphbench.model.hashes import rule_hash, task_hash
 from graphbench.model.rule import Rule
 from graphbench.model.task import Task
-from graphbench.report.findings import CHECKS
-from graphbench.store import scanning
+from graphbench.store.runs import scanning
 
 from support.findings import found, places, written_up
 from support.studies import RoundFiles, conversation, cost_rule
@@ -75,7 +76,7 @@ def test_a_cut_off_transcript_and_leftovers_are_not_unreadable(files):
 
 @pytest.mark.parametrize("rule", [cost_rule(at_most=2.0), None])
 def test_a_rule_changed_or_removed_after_a_sweep(files, rule):
-    order = {"sweep_id": "20260102-030405-abcdef", "rule_hash": Rule.model_validate(cost_rule()).digest}
+    order = {"sweep_id": "20260102-030405-abcdef", "rule_hash": rule_hash(Rule.model_validate(cost_rule()))}
     files.write("runs/_sweeps/alpha/1/order.json", json.dumps(order))
     files.config(rule=cost_rule(at_most="1.30x"))
     assert found(files, "rule-changed") == []
@@ -172,7 +173,7 @@ def test_a_task_that_changed_since_the_last_round(files, tmp_path):
 
 def test_a_task_that_changed_after_its_runs(files):
     files.task("t1", prompt="Old?", oracle=None)
-    files.run(task_hash=Task.model_validate({"task_id": "t1", "prompt": "Old?"}).digest)
+    files.run(task_hash=task_hash(Task.model_validate({"task_id": "t1", "prompt": "Old?"})))
     assert found(files, "task-drift") == []
     files.task("t1", prompt="New?", oracle=None)
     assert [one.runs for one in found(files, "task-drift")] == [("alpha/no-graph/t1/1",)]

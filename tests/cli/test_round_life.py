@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from graphbench.model.freeze import content_hash
-from graphbench.store.provenance import Provenance, provenance_of
+from graphbench.store.lifecycle.provenance import Provenance, provenance_of
 
 from support.findings import METHOD, RESULTS, errors, found, places, written_up
 from support.studies import RoundFiles, cost_rule, graphbench

@@ -2,7 +2,7 @@
 
 import os
 
-from graphbench.harness.corpus import read_corpus
+from graphbench.harness.planning.corpus import read_corpus
 from graphbench.store.rounds import read_round
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from graphbench.harness.corpus import File, Snapshot
-from graphbench.harness.drift import missing_paths
+from graphbench.harness.planning.corpus import File, Snapshot
+from graphbench.harness.preflight.drift import missing_paths
 from graphbench.model.task import Task
 
 from support.studies import cost_rule

@@ -134,9 +134,9 @@ def test_a_sweep_killed_at_random_moments_ends_with_every_run_once(tmp_path):
 def test_a_kill_just_before_the_watchdog_starts_leaves_no_folder(tmp_path):
     script = """
 import os, sys
-from graphbench.harness.processes import enclosure
+from graphbench.harness.execution.processes import process_scope
 sys.addaudithook(lambda event, _: event == "subprocess.Popen" and os.kill(os.getpid(), 9))
-with enclosure(lambda: False):
+with process_scope(lambda: False):
     pass
 """
     done = subprocess.run([sys.executable, "-c", script], env={"TMPDIR": str(tmp_path)}, check=False)

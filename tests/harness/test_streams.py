@@ -6,17 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphbench.harness.attempt import attempt
-from graphbench.harness.corpus import File, Snapshot
-from graphbench.harness.job import Job, Materials
-from graphbench.harness.ledger import Ledger
-from graphbench.model.config import DEFAULT_ARMS, RoundConfig
+from graphbench.harness.execution.attempt import attempt
+from graphbench.harness.execution.job import Job, SweepInputs
+from graphbench.harness.planning.corpus import File, Snapshot
+from graphbench.model.arms import DEFAULT_ARMS
+from graphbench.model.config import RoundConfig
 from graphbench.model.record import RunKey
-from graphbench.model.setup import Provider, Server
+from graphbench.model.settings import Provider, Server
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 from graphbench.store.layout import record_path
-from graphbench.store.runs import read_record
+from graphbench.store.runs.records import read_record
+from graphbench.store.runs.writer import RunWriter
 
 STREAMS = {
     "claude_success_mcp.jsonl": ("graph-only", "pass", "record", "accepted"),
@@ -51,8 +52,10 @@ def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
     provider = Provider(kind=kind, model="m", effort="low", command=["/bin/sh", "-c", *script], **keys)
     task = Task(task_id="t", prompt="Where?", oracle=oracle or {"grep": {"must_include": ["src/lib.rs"]}})
     corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
-    materials = Materials(corpus, Server(command=["/bin/sh"]), ToolNames.of(RoundConfig(format=1)), {})
-    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm], 120), materials, stop)
+    inputs = SweepInputs(corpus, Server(command=["/bin/sh"]), ToolNames.of(RoundConfig(format=1)), {})
+    return attempt(
+        Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm].tool_sets, 120), inputs, stop
+    )
 
 
 @pytest.fixture
@@ -125,8 +128,8 @@ def test_whatever_an_agent_prints_is_kept_and_gives_a_readable_record(tmp_path_f
     folder = tmp_path_factory.mktemp("any")
     (folder / "stream").write_bytes(printed := b"\n".join(lines))
     result = replay(kind, "no-graph", folder / "stream")
-    Ledger(folder, folder).record(result)
-    assert result.stream == printed
+    RunWriter(folder, folder).record(result)
+    assert result.transcript == printed
     assert read_record(record_path(folder, result.record.key), result.record.key).outcome in ("fail", "error")
 
 
@@ -134,7 +137,7 @@ def test_the_round_may_set_what_is_not_taken_from_the_shell(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_MODEL", "personal")
     script = 'echo "[$ANTHROPIC_MODEL][$MAX_THINKING_TOKENS]"'
     result = run_script("claude", "no-graph", script, env={"MAX_THINKING_TOKENS": "9"})
-    assert result.stream == b"[][9]\n"
+    assert result.transcript == b"[][9]\n"
 
 
 @pytest.mark.parametrize("ensure_ascii", [True, False])
@@ -142,20 +145,20 @@ def test_a_key_of_the_runs_environment_stays_out_of_its_transcript(ensure_ascii)
     env = {"MY_KEY": 'no "known" shape, é', "DB_PASSWORD": "postgres"}
     said = json.dumps({"type": "result", "text": " ".join(env.values())}, ensure_ascii=ensure_ascii)
     result = run_script("command", "no-graph", 'printf %s "$0"', said, env=env)
-    assert json.loads(result.stream)["text"] == "$MY_KEY postgres"
+    assert json.loads(result.transcript)["text"] == "$MY_KEY postgres"
 
 
 def test_a_run_whose_oracle_cannot_start_is_kept_as_an_error():
     said = '{"type": "result", "text": "done"}'
     result = run_script("command", "no-graph", f"echo '{said}'", oracle={"cmd": {"shell": "true\0"}})
     assert result.record.outcome == "error" and "did not run" in result.record.diagnostic
-    assert said.encode() in result.stream
+    assert said.encode() in result.transcript
 
 
 def test_a_retry_keeps_each_unreadable_transcript(tmp_path):
     streams = [f"{'[' * 200}{number}{']' * 200}" for number in (1, 2)]
     for stream in streams:
-        Ledger(tmp_path, tmp_path).record(run_script("command", "no-graph", 'printf %s "$0"', stream))
+        RunWriter(tmp_path, tmp_path).record(run_script("command", "no-graph", 'printf %s "$0"', stream))
     assert sorted(path.read_text() for path in tmp_path.rglob("*.transcript.json")) == streams
 
 
@@ -163,5 +166,5 @@ def test_what_an_agent_says_on_being_ended_is_not_graded(tmp_path):
     ready, said = tmp_path / "ready", '{"type": "result", "text": "I got no further."}'
     script = """trap 'echo "$1"; exit' TERM; : > "$0"; while :; do sleep 0.05; done"""
     result = run_script("command", "no-graph", script, str(ready), said, stop=ready.exists)
-    assert said.encode() in result.stream
+    assert said.encode() in result.transcript
     assert (result.record.outcome, result.next_step) == ("error", "drop")

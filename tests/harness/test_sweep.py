@@ -55,8 +55,8 @@ def test_a_record_says_what_made_it(swept):
         "allowed_tools": ["mcp__graph__search", "mcp__graph__callers"],
         "oracle_reason": "missing: ORACLE-ONLY",
         "corpus_commit": swept.pinned,
-        "task_hash": stored.tasks["t2"].digest,
-        "rule_hash": stored.config.rule.digest,
+        "task_hash": stored.task_hashes["t2"],
+        "rule_hash": stored.rule_hash,
         "attempts": 1,
     }
     assert {key: records["mine/graph-only/t2/1"][key] for key in expected} == expected
@@ -72,7 +72,7 @@ def test_the_order_is_shuffled_paired_and_stamped(swept):
     for order in orders:
         assert (order["sweep_seed"], order["rule_hash"]) == (
             7,
-            read_round(swept.round.path).config.rule.digest,
+            read_round(swept.round.path).rule_hash,
         )
     for record in swept.records().values():
         assert mine[record["run_order_index"]] == (record["arm"], record["task_id"], record["seed"])
@@ -151,7 +151,7 @@ def test_a_run_that_cannot_be_graded_is_an_error(project, arm, does, reason):
 
 
 def test_a_record_holds_no_path_or_key_from_an_agents_last_words(project):
-    project.only_files({"crash": "$PWD/src/a.py: $HOME/x/y.cfg has $MY_KEY for http://box.internal/v1"})
+    project.only_files({"crash": "$PWD/src/a.py: $HOME/x/y.cfg has $MY_KEY for http://scope.internal/v1"})
     project.sweep(exits=1, env={"MY_KEY": "hunter2hunter2"})
     said = project.record()["diagnostic"].partition(": ")[2]
     assert said == "<workspace>/src/a.py: …/y.cfg has $MY_KEY for http://<host>/v1"

@@ -8,7 +8,7 @@ import pytest
 
 from graphbench import load_study
 from graphbench.store.rounds import read_round
-from graphbench.store.transcripts import read_transcript
+from graphbench.store.runs.transcripts import read_transcript
 
 from support.checkouts import plain_environment
 

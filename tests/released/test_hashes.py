@@ -2,10 +2,9 @@
 
 import pytest
 
-from graphbench.harness.corpus import File, Snapshot
-from graphbench.model.freeze import content_hash
+from graphbench.harness.planning.corpus import File, Snapshot
+from graphbench.model.hashes import content_hash, launch_hash
 from graphbench.store.rounds import read_round
-from graphbench.store.setup import setup_hash
 
 from support.studies import RoundFiles
 
@@ -64,7 +63,7 @@ def stored(tmp_path_factory):
 
 
 def test_task_hashes(stored):
-    assert {name: task.digest for name, task in stored.tasks.items()} == {
+    assert stored.task_hashes == {
         "bare": "a14ee99c1d9d65a33eb4f37a852543706d325ede39e354c49be77b8732cbf825",
         "cmd": "8a0f122f139a157966de1831dd6338b17ce5db42507fcfbf5a7eaa8b2e8d9884",
         "grep": "442ef5887e5b2d18f14fc765d720058c5404412cfd81513fbb484057cf26671f",
@@ -77,12 +76,12 @@ def test_task_hashes(stored):
 
 
 def test_rule_hash(stored):
-    assert stored.config.rule.digest == "19becd981a3dfd5d046b5a5826609f1591dfe5ff3ca4fcbb31a8c15dce5df845"
+    assert stored.rule_hash == "19becd981a3dfd5d046b5a5826609f1591dfe5ff3ca4fcbb31a8c15dce5df845"
 
 
 def test_setup_hashes(stored):
     found = {
-        f"{name}/{arm}": setup_hash(stored, provider, arm)
+        f"{name}/{arm}": stored.setup_hash(provider, arm)
         for name, provider in stored.config.providers.items()
         for arm in stored.plan.arms
     }
@@ -99,7 +98,7 @@ def test_setup_hashes(stored):
 
 
 def test_launch_hashes(stored):
-    assert {name: provider.launch_hash for name, provider in stored.config.providers.items()} == {
+    assert {name: launch_hash(provider) for name, provider in stored.config.providers.items()} == {
         "bare": "ea6361c62ad1570ba731fb16219c068f73fe50de2f2edd9cefada568361b9060",
         "tuned": "90bb7d40477892a5ca8969a4d1b8a03013af70ceb383ce8ac8ee9d8766dea45a",
     }

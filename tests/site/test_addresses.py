@@ -8,7 +8,7 @@ from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import RoundAddresses
 
-from support.evidence import selection_of
+from support.run_pages import selection_of
 
 ROUND = RoundAddresses("benchmarks/graph/v3")
 AWKWARD = [

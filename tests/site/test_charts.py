@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphbench.analysis.units import Unit
+from graphbench.markers.blocks import CHARTS
 from graphbench.model.errors import GraphbenchError
-from graphbench.report.blocks import CHARTS
 from graphbench.site.charts.catalogue import CHART_NAMES
 from graphbench.site.charts.scales import linear_scale, log_scale
 
-from support.evidence import EvidenceSite, selection_of
+from support.run_pages import EvidenceSite, selection_of
 from support.studies import RoundFiles, cost_rule
 
 TOKENS = {"no-graph": 1000, "graph-only": 4000, "hybrid": 500}

@@ -6,8 +6,8 @@ import pytest
 
 from graphbench.analysis.round import analyse_study
 from graphbench.model.finding import Finding
-from graphbench.site.evidence.notices import SCRIPTED_NOTICE
 from graphbench.site.pages.views import finding_selection
+from graphbench.site.runs.notices import SCRIPTED_NOTICE
 
 from support.sites import BuiltPage, build_project, files_of, linkcheck, write_project
 from support.studies import RoundFiles, cost_rule

@@ -4,10 +4,10 @@ import pytest
 
 from graphbench.model.errors import GraphbenchError, WrongCallError
 from graphbench.store.cache import file_cached
+from graphbench.store.files.writing import write_atomic
 from graphbench.store.layout import find_round, find_study
 from graphbench.store.rounds import read_round
 from graphbench.store.study import read_study
-from graphbench.store.writing import write_atomic
 
 from support.studies import RoundFiles
 

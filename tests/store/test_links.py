@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphbench.store.documents import read_document
-from graphbench.store.links import Dead, LinkResolver, Local, Outside
+from graphbench.store.files.links import Dead, LinkResolver, Local, Outside
+from graphbench.store.files.markdown import read_document
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tables import TABLES
 from graphbench.report.verdict_data import verdict_data
 from graphbench.store.rounds import read_round
+from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.store.study import read_study
-from graphbench.store.transcripts import parse_transcript
 
 from support.studies import RoundFiles, conversation, cost_rule
 
@@ -166,7 +166,7 @@ def test_a_percentage_is_the_same_rule(files):
         files.write("round.yaml", f"format: 1\nrule:\n  criteria:\n    c: {criterion}\n")
         rule = read_round(files.path).config.rule
         assert rule.criteria["c"].at_least == 0.2
-        digests.add(rule.digest)
+        digests.add(read_round(files.path).rule_hash)
     assert len(digests) == 1
 
 

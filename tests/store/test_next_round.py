@@ -1,4 +1,4 @@
-from graphbench.store.next_round import start_next_round
+from graphbench.store.lifecycle.next_round import start_next_round
 from graphbench.store.rounds import read_round
 
 from support.studies import RoundFiles

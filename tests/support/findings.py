@@ -1,9 +1,9 @@
 """Running the checks and the prose on a small study."""
 
 from graphbench.analysis.round import analyse_round
+from graphbench.checks.registry import round_findings
 from graphbench.documents.document import parse_document
-from graphbench.report.findings import round_findings
-from graphbench.report.prose import evaluate_prose
+from graphbench.markers.prose import evaluate_prose
 
 METHOD_SECTIONS = ("Harness SHA", "Delta", "Scope", "Fixtures", "Caveats", "Reproduction")
 METHOD = "# Method\n\n" + "".join(f"## {title}\n\nText.\n\n" for title in METHOD_SECTIONS)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from graphbench.model.config import RoundConfig
 from graphbench.model.tools import ToolNames
-from graphbench.store.transcripts import parse_transcript, read_transcript
+from graphbench.store.runs.transcripts import parse_transcript, read_transcript
 from graphbench.transcripts.neutral import Call, Message
 
 from support.studies import conversation

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from graphbench.harness.processes import Enclosure
-from graphbench.harness.programs import Program
+from graphbench.harness.execution.processes import ProcessScope
+from graphbench.harness.execution.programs import Program
 from graphbench.transcripts.neutral import Transcript
 
 
@@ -33,7 +33,7 @@ class Request:
     workspace: Path
     scratch: Path
     """An empty folder outside the workspace, removed after the run."""
-    enclosure: Enclosure
+    scope: ProcessScope
     """For running a helper program, which then ends with the run."""
     may_edit: bool
     """Whether the task is graded on the workspace."""

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.programs import Program
+from graphbench.harness.execution.programs import Program
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.model.errors import GraphbenchError
 from graphbench.transcripts.neutral import Transcript
@@ -107,7 +107,7 @@ def _installation(request: Request, env: dict[str, str]) -> list[str]:
     if request.command in _INSTALLATIONS:
         return _INSTALLATIONS[request.command]
     command = [*request.command, "sandbox", "--", "/bin/sh", "-c", 'printf %s "$PATH"']
-    output = request.enclosure.run(command, cwd=request.scratch, env=env, timeout=_START_SECONDS)
+    output = request.scope.run(command, cwd=request.scratch, env=env, timeout=_START_SECONDS)
     folders = map(Path, os.fsdecode(output.stdout).split(os.pathsep))
     found = [str(folder.parent) for folder in folders if folder.name == "codex-path"]
     installation = [os.path.realpath(request.command[0]), *found[:1]]

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from graphbench.harness.programs import own_module
+from graphbench.harness.execution.programs import own_module
 from graphbench.harness.providers.agent import Agent, Launch, Request
 
 _CALL_ENTRY_POINT = "import pkgutil, sys; sys.exit(pkgutil.resolve_name(sys.argv.pop())())"

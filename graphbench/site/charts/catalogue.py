@@ -9,13 +9,13 @@ from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.record import Selection
 from graphbench.site.addresses import ASSETS, RoundAddresses
 from graphbench.site.charts import comparisons, distributions
+from graphbench.site.charts.chart import Chart
 from graphbench.site.charts.colours import ArmColours
 from graphbench.site.charts.drawing import Pen
-from graphbench.site.charts.figure import Figure
 from graphbench.site.charts.subject import Subject
 from graphbench.site.content import Asset
 
-_CHARTS: Mapping[str, Callable[[Subject], Figure | None]] = {
+_CHARTS: Mapping[str, Callable[[Subject], Chart | None]] = {
     "ratios": comparisons.ratios,
     "effects": comparisons.effects,
     "rates": distributions.rates,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from graphbench.model.config import DEFAULT_ARMS
+from graphbench.model.arms import DEFAULT_ARMS
 from graphbench.store.rounds import StoredRound
 
 _COLOURS = 8

@@ -9,12 +9,12 @@ from graphbench.analysis.units import Unit, format_value
 from graphbench.model.rule import Criterion
 from graphbench.model.words import counted
 from graphbench.report.effects import accuracy_conclusion, token_conclusion, with_interval
-from graphbench.site.charts.figure import Bar, Figure, Lane, Panel, Point, Row
+from graphbench.site.charts.chart import Bar, Chart, Lane, Panel, Point, Row
 from graphbench.site.charts.scales import linear_scale, log_scale
 from graphbench.site.charts.subject import Subject, threshold_entry, thresholds
 
 
-def ratios(subject: Subject) -> Figure | None:
+def ratios(subject: Subject) -> Chart | None:
     plan = subject.analysis.stored.plan
     baseline = plan.baseline
     if baseline is None:
@@ -60,7 +60,7 @@ def ratios(subject: Subject) -> Figure | None:
 
     scale = log_scale([1, *known, *thresholds(criteria, {})], Unit.RATIO)
     rules = (threshold_entry(criterion, _times, ("provider", "task")) for criterion in criteria)
-    return Figure(
+    return Chart(
         title=f"{_sentence_case(metric.label)} on each task, against {baseline}",
         caption=f"Log axis: 1× equals {baseline}. Arms are in the legend's order. "
         "A point leads to the runs of both arms, and a task's name to their calls side by side.",
@@ -85,7 +85,7 @@ def _sentence_case(label: str) -> str:
     return label if label.startswith("p90") else label[:1].upper() + label[1:]
 
 
-def effects(subject: Subject) -> Figure | None:
+def effects(subject: Subject) -> Chart | None:
     baseline = subject.analysis.stored.plan.baseline
     cells = subject.with_all_arms().groups("provider", "arm", "task")
     every = paired_effects(cells, baseline) if subject.where else subject.analysis.effects
@@ -100,7 +100,7 @@ def effects(subject: Subject) -> Figure | None:
     # An interval from two or three tasks can be astronomically wide. It runs off the axis instead.
     factors = [end for e in shown for end in _ends(e.token_ratio, within=100)]
     differences = [end for e in shown for end in _ends(e.pass_rate_difference)]
-    return Figure(
+    return Chart(
         title=f"Each arm against {baseline}, paired by task",
         caption="The geometric mean of the tasks' token ratios, and the mean difference in pass rate, with "
         "95% t intervals over the tasks. An interval that crosses the solid line is inconclusive.",
@@ -144,7 +144,7 @@ def _effect_row(
     return Row(label, address, (Lane((point,), value, address, written.removeprefix(value).strip()),))
 
 
-def rounds(subject: Subject) -> Figure | None:
+def rounds(subject: Subject) -> Chart | None:
     metric = get_metric(subject.metric or RATIO_METRIC)
     history = [subject]
     while (earlier := history[0].analysis.previous) is not None:
@@ -180,7 +180,7 @@ def rounds(subject: Subject) -> Figure | None:
 
     providers = sorted({provider for one in history for provider in one.providers})
     tasks_differ = len({frozenset(one.frame["task"].tolist()) for one in history}) > 1
-    return Figure(
+    return Chart(
         title=f"{_sentence_case(metric.label)} in each round",
         caption="Arms are in the legend's order, with all tasks pooled."
         + (" Each provider has its own axis." if len(providers) > 1 else "")

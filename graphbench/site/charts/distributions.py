@@ -10,7 +10,7 @@ from graphbench.model.record import COUNTED, RunKey
 from graphbench.model.rule import Criterion
 from graphbench.model.tools import ToolKind
 from graphbench.model.words import counted
-from graphbench.site.charts.figure import Bar, Figure, Lane, Mark, Median, Panel, Point, Row, Speck
+from graphbench.site.charts.chart import Bar, Chart, Lane, Mark, Median, Panel, Point, Row, Speck
 from graphbench.site.charts.scales import linear_scale, log_scale
 from graphbench.site.charts.subject import Subject, threshold_entry, thresholds
 
@@ -24,7 +24,7 @@ _GOLDEN = 0.6180339887
 _MOST_TOOLS_LISTED = 12
 
 
-def rates(subject: Subject) -> Figure | None:
+def rates(subject: Subject) -> Chart | None:
     if not (subject.frame["counted"] > 0).any():
         return None
     tool_sets = subject.analysis.stored.plan.tool_sets
@@ -41,7 +41,7 @@ def rates(subject: Subject) -> Figure | None:
         if criterion.metric in ("pass_rate", "graph_call_rate") and criterion.relative_to is None
     ]
     rules = (threshold_entry(criterion, _percent, ("provider",)) for criterion in criteria)
-    return Figure(
+    return Chart(
         title="Pass rate and use of the graph tools",
         caption="Shares of the runs that passed or failed, with 95% Wilson intervals.",
         panels=(
@@ -82,7 +82,7 @@ def _rate_panel(
     return Panel(title, linear_scale((), get_metric(metric).unit), rows)
 
 
-def tokens(subject: Subject) -> Figure | None:
+def tokens(subject: Subject) -> Chart | None:
     column = (get_metric(subject.metric).tokens if subject.metric else None) or "total_tokens"
     metric = get_metric(f"median_{column}")
     specks: dict[tuple[str, str], list[Mark]] = {}
@@ -116,7 +116,7 @@ def tokens(subject: Subject) -> Figure | None:
     spent = [speck.value for lane in specks.values() for speck in lane]
     scale = log_scale(spent, metric.unit)
     left_out = len(subject.frame) - len(spent)
-    return Figure(
+    return Chart(
         title=f"{column.replace('_', ' ').capitalize()} of every run",
         caption=f"Log axis; {TOKEN_DEFINITIONS[column]}. A dot leads to its run."
         + (" Zeros are at the left edge." if 0 in spent else "")
@@ -130,7 +130,7 @@ def tokens(subject: Subject) -> Figure | None:
     )
 
 
-def tools(subject: Subject) -> Figure | None:
+def tools(subject: Subject) -> Chart | None:
     stored = subject.analysis.stored
     names, chosen = stored.tool_names, set(subject.frame["run"].tolist())
     calls: dict[tuple[str, str], Counter[tuple[ToolKind, str]]] = {}
@@ -144,7 +144,7 @@ def tools(subject: Subject) -> Figure | None:
     if not kinds:
         return None
     scale = linear_scale((), Unit.RATE)
-    return Figure(
+    return Chart(
         title="The mix of tools",
         caption="Each tool's share of an arm's calls. A graph tool leads to the runs that called it.",
         panels=tuple(

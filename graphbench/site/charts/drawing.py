@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from html import escape
 
 from graphbench.model.secrets import Redactor
-from graphbench.site.charts.figure import Bar, Figure, Lane, Mark, Median, Panel, Point, Row, Speck
+from graphbench.site.charts.chart import Bar, Chart, Lane, Mark, Median, Panel, Point, Row, Speck
 from graphbench.site.charts.scales import Scale
 
 _PADDING_PIXELS = 3
@@ -24,7 +24,7 @@ class Pen:
     href: Callable[[str], str]
     redactor: Redactor
 
-    def draw(self, name: str, figure: Figure) -> str:
+    def draw(self, name: str, figure: Chart) -> str:
         legend = "".join(
             f'<span><span class="gb-swatch {css}"></span>{self._text(text)}</span>'
             for css, text in figure.legend

@@ -7,9 +7,9 @@ from pathlib import Path
 from markupsafe import Markup
 
 from graphbench.documents.document import Document
+from graphbench.markers.prose import Prose, evaluate_prose
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
-from graphbench.report.prose import Prose, evaluate_prose
 from graphbench.site.content import Page, Place
 from graphbench.site.mirror.redaction import redact_document
 from graphbench.site.mirror.rendering import Replacement, render_document
@@ -17,7 +17,7 @@ from graphbench.site.mirror.targets import Targets
 from graphbench.site.pages.markers import block_html, number_html
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
-from graphbench.store.documents import read_document
+from graphbench.store.files.markdown import read_document
 
 _ABOUT_PROSE = ("stated-count", "stale-number", "stale-table")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from graphbench.documents.document import Document, parse_document
 from graphbench.documents.escapes import without_word_escapes
 from graphbench.documents.markers import find_markers
+from graphbench.markers.prose import Prose
 from graphbench.model.secrets import Redactor
-from graphbench.report.prose import Prose
 
 
 @dataclass(frozen=True)

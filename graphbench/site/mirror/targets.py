@@ -23,9 +23,9 @@ from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.pages.rounds import INDEX
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
-from graphbench.store.links import Dead, LinkResolver, Local, Outside, is_line_range
-from graphbench.store.listing import MARKDOWN_SUFFIXES, Lister, normal_name
-from graphbench.store.text import read_bytes, read_text
+from graphbench.store.files.links import Dead, LinkResolver, Local, Outside, is_line_range
+from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister, normal_name
+from graphbench.store.files.reading import read_bytes, read_text
 
 _BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 

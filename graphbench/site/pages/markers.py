@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.documents.document import parse_document
-from graphbench.report.prose import Block, Number, evaluate_prose
+from graphbench.markers.prose import Block, Number, evaluate_prose
 from graphbench.site.pages.views import any_scripted
 from graphbench.site.pages.writer import PageWriter
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from graphbench.analysis.criteria import Group, Judgement
+from graphbench.analysis.criteria import CriterionResult, Group
 from graphbench.analysis.effects import Effect
 from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
@@ -109,12 +109,12 @@ class Grid:
     rows: dict[tuple[str, ...], dict[str, Group]]
 
 
-def grid(judgement: Judgement) -> Grid:
-    dimensions: list[str] = [step.dimension for step in judgement.criterion.require]
+def grid(criterion_result: CriterionResult) -> Grid:
+    dimensions: list[str] = [step.dimension for step in criterion_result.criterion.require]
     across = "provider" in dimensions and len(dimensions) > 1
     down = [name for name in dimensions if not (across and name == "provider")]
     rows: dict[tuple[str, ...], dict[str, Group]] = {}
-    for group in judgement.groups:
+    for group in criterion_result.groups:
         column = group.key["provider"] if across else "value"
         rows.setdefault(tuple(group.key[name] for name in down), {})[column] = group
     return Grid(down, list(dict.fromkeys(column for row in rows.values() for column in row)), rows)

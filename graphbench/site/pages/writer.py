@@ -8,17 +8,17 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from graphbench.analysis.checks.records import record_caveats
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.records import record_caveats
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted, joined
 from graphbench.report import effects, verdict
 from graphbench.site.content import Place
-from graphbench.site.evidence.notices import SCRIPTED_NOTICE
 from graphbench.site.pages import views
 from graphbench.site.publication import Publication
+from graphbench.site.runs.notices import SCRIPTED_NOTICE
 
 
 class PageWriter:

@@ -1,0 +1,153 @@
+"""Whether the arms differed in their tools as the round says, and in nothing else."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import check, counted_by_provider, run_names, scan
+from graphbench.model.finding import Finding
+from graphbench.model.words import counted, joined
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.records import StoredRun
+
+_LOADER = re.compile(r"tools?[_.-]?search|(?:search|load|discover)[_.-]?tools?", re.IGNORECASE)
+_KIND_WORDS = {"graph": "graph tools", "files": "file tools"}
+
+
+@check("error", "A run that counts used a tool that its arm forbids.")
+def arm_violation(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    runs = itertools.chain.from_iterable(counted_by_provider(stored).values())
+    offenders = [(run, tools) for run in runs if (tools := _forbidden_calls(stored, run))]
+    for run, tools in offenders:
+        yield Finding(
+            headline=f"{counted(len(offenders), 'run')} used tools that the arm forbids",
+            found=f"{run.key} called {joined(tools, most=5)}, which {run.key.arm} does not have.",
+            advice="The run counts for an arm whose conditions it broke. Mend how the agent's tools are "
+            "restricted, remove the run and make it again.",
+            path=run.path,
+            runs=run_names([run]),
+        )
+
+
+def _forbidden_calls(stored: StoredRound, run: StoredRun) -> list[str]:
+    allowed, names = stored.plan.tool_sets.get(run.key.arm), stored.tool_names
+    if allowed is None:
+        return []
+    seen = scan(stored, run)
+    offered = {names.kind(tool) for tool in run.record.allowed_tools or ()}
+    # Without a transcript, an agent that was offered only a shell can have reached the graph no other way.
+    shell_only = bool(offered) and "graph" not in offered and run.transcript_path is None
+    shell_only &= any(names.kind(tool) == "files" for tool in _called(run))
+    forbidden = []
+    for tool in sorted((_called(run) - seen.refused - _denied(run)) | seen.used):
+        kind = names.kind(tool)
+        if kind == "other" or kind in allowed:
+            continue
+        if kind == "graph":
+            by_shell = names.graph_tool(tool) in seen.through_shell or shell_only
+            excused = by_shell and tool not in seen.used and not tool.startswith("mcp")
+        else:  # the shell is this arm's way to the graph
+            excused = "graph" not in offered and (bool(seen.through_shell) or "files" in offered)
+        if not excused:
+            forbidden.append(tool)
+    return forbidden
+
+
+def _called(run: StoredRun) -> set[str]:
+    return {tool for tool, count in (run.record.tool_calls or {}).items() if count}
+
+
+def _denied(run: StoredRun) -> set[str]:
+    denials = (run.record.model_extra or {}).get("permission_denials")
+    items = denials if isinstance(denials, list) else []
+    return {str(item.get("tool_name") if isinstance(item, dict) else item) for item in items}
+
+
+@check("caveat", "Arms did not differ in the tools offered, or graph tools were reached through the shell.")
+def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    for provider, runs in counted_by_provider(stored).items():
+        alike, arms = _arms_alike(stored, runs), {run.key.arm for run in runs}
+        surplus = [run for run in runs if run.key.arm not in alike and _offered_too_much(stored, run)]
+        by_shell = [run for run in runs if scan(stored, run).through_shell]
+        facts = []
+        if alike:
+            facts.append(f"The same tools were on offer in {joined(alike)}.")
+        if surplus:
+            where = joined(sorted({run.key.arm for run in surplus}))
+            facts.append(
+                f"In {where}, {counted(len(surplus), 'run')} had tools on offer that the arm forbids."
+            )
+        if by_shell:
+            facts.append(f"{counted(len(by_shell), 'run')} reached the graph tools through the shell.")
+        if not facts:
+            continue
+        same = f"the same tools in {'every arm' if len(alike) == len(arms) else joined(alike)}"
+        yield Finding(
+            headline=f"{provider} was offered {same}" if alike else f"{provider}'s arms were not kept apart",
+            found=" ".join(facts),
+            advice="A difference between such arms may come from the prompt or from chance, and not from the "
+            "tools. Offer the graph tools as tools of their own, and withhold what an arm forbids.",
+            runs=run_names([*(run for run in runs if run.key.arm in alike), *surplus, *by_shell]),
+        )
+
+
+def _offered(stored: StoredRound, run: StoredRun) -> frozenset[str] | None:
+    tools = run.record.allowed_tools
+    tools = scan(stored, run).tools_offered if tools is None else tools
+    return None if tools is None else frozenset(tools)
+
+
+def _offered_too_much(stored: StoredRound, run: StoredRun) -> bool:
+    allowed = stored.plan.tool_sets.get(run.key.arm)
+    kinds = {stored.tool_names.kind(tool) for tool in _offered(stored, run) or ()}
+    return allowed is not None and not kinds <= {*allowed, "other"}
+
+
+def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
+    offers: dict[str, set[frozenset[str]]] = {}
+    for run in runs:
+        if tools := _offered(stored, run):
+            offers.setdefault(run.key.arm, set()).add(tools)
+    # Arms that are declared with the same tools are meant as a control.
+    declared = {name: arm.tool_sets for name, arm in stored.config.arms.items()}
+    pairs = (
+        (one, other)
+        for one, other in itertools.combinations(offers, 2)
+        if offers[one] == offers[other] and (one not in declared or declared[one] != declared.get(other))
+    )
+    return sorted({arm for pair in pairs for arm in pair})
+
+
+@check("caveat", "One set of tools had to be loaded through a search tool, and the other did not.")
+def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    names = stored.tool_names
+    for provider, runs in counted_by_provider(stored).items():
+        loaders = {
+            run.key: {tool for tool in _called(run) if names.kind(tool) == "other" and _LOADER.search(tool)}
+            for run in runs
+        }
+        users = {
+            kind: [run for run in runs if any(names.kind(tool) == kind for tool in _called(run))]
+            for kind in _KIND_WORDS
+        }
+        loaded = {kind: [run for run in users[kind] if loaders[run.key]] for kind in users}
+        for hard, easy in itertools.permutations(_KIND_WORDS):
+            # Nearly all, and not some: an agent may also search for a tool that it already has.
+            needed = loaded[hard] and len(loaded[hard]) >= 0.9 * len(users[hard])
+            direct = len(users[easy]) - len(loaded[easy])
+            if needed and direct and direct >= 0.1 * len(users[easy]):
+                loader = joined(sorted({tool for run in loaded[hard] for tool in loaders[run.key]}))
+                yield Finding(
+                    headline=f"{provider} had to load the {_KIND_WORDS[hard]} first, "
+                    f"but not the {_KIND_WORDS[easy]}",
+                    found=f"{len(loaded[hard]):,} of {counted(len(users[hard]), 'run')} that used the "
+                    f"{_KIND_WORDS[hard]} also called {loader}; {direct:,} of {len(users[easy]):,} used the "
+                    f"{_KIND_WORDS[easy]} without it.",
+                    advice="The extra step costs tokens and steers the agent's choice, whatever the tools "
+                    "are worth. Turn deferred loading off, so that both sets are there from the start.",
+                    runs=run_names(loaded[hard]),
+                )

@@ -1,0 +1,139 @@
+"""What a check is, and what it is given."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.documents.document import Document
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.finding import Finding, Severity
+from graphbench.model.record import COUNTED, RunKey
+from graphbench.model.secrets import Redactor
+from graphbench.store.files.markdown import read_document
+from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.scanning import TranscriptScan, scan_transcript
+
+T_contra = TypeVar("T_contra", contravariant=True)
+
+_LONGEST = 1000
+
+
+class Check(Protocol[T_contra]):
+    @property
+    def severity(self) -> Severity: ...
+
+    @property
+    def description(self) -> str:
+        """One line of Markdown, for the reference."""
+
+    def find(self, subject: T_contra, /) -> Iterable[Finding]: ...
+
+
+@dataclass(frozen=True)
+class _Function(Generic[T_contra]):
+    severity: Severity
+    description: str
+    function: Callable[[T_contra], Iterable[Finding]]
+
+    def find(self, subject: T_contra, /) -> Iterable[Finding]:
+        return self.function(subject)
+
+
+def check(
+    severity: Severity, description: str
+) -> Callable[[Callable[[T_contra], Iterable[Finding]]], Check[T_contra]]:
+    """Make a check of a function."""
+    return lambda function: _Function(severity, description, function)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Some documents, the round that they belong to if any, and the study around them."""
+
+    study: StudyAnalysis
+    analysis: RoundAnalysis | None
+    paths: tuple[Path, ...]
+
+    @cached_property
+    def readings(self) -> dict[Path, Document | GraphbenchError]:
+        readings: dict[Path, Document | GraphbenchError] = {}
+        for path in self.paths:
+            try:
+                readings[path] = read_document(path)
+            except GraphbenchError as problem:
+                readings[path] = problem
+        return readings
+
+    @property
+    def documents(self) -> dict[Path, Document]:
+        """Those that can be read."""
+        return {path: one for path, one in self.readings.items() if isinstance(one, Document)}
+
+    @property
+    def claims(self) -> dict[Path, Document]:
+        """Less the corrections, which quote wrong figures on purpose."""
+        return {path: one for path, one in self.documents.items() if not is_corrections(path)}
+
+
+def is_corrections(path: Path) -> bool:
+    return path.name.lower() == CORRECTIONS_FILE.lower()
+
+
+def labelled(
+    code: str, severity: Severity, found: Iterable[Finding], stored: StoredRound | None
+) -> Iterator[Finding]:
+    """A check's findings with what they all share. They quote files, so they are redacted."""
+    redact = Redactor().text
+    for one in found:
+        yield replace(
+            one,
+            code=code,
+            severity=severity,
+            benchmark=stored.benchmark if stored else None,
+            round=stored.name if stored else None,
+            headline=redact(one.headline),
+            found=shortened(redact(one.found)),
+            advice=redact(one.advice),
+        )
+
+
+def shortened(text: str) -> str:
+    """Cut only what is redacted already: half a key is no longer recognised."""
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST].rsplit(' ', 1)[0]} …"
+
+
+def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
+    """Empty for a run without a transcript."""
+    if run.transcript_path is None:
+        return TranscriptScan()
+    return scan_transcript(run.transcript_path, run.record.dialect, stored.tool_names)
+
+
+def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:
+    """The runs that enter aggregates."""
+    runs: dict[str, list[StoredRun]] = {}
+    for run in stored.runs:
+        if run.record.outcome in COUNTED:
+            runs.setdefault(run.key.provider, []).append(run)
+    return runs
+
+
+def earlier_rounds(analysis: RoundAnalysis) -> Iterator[StoredRound]:
+    """The latest first."""
+    earlier = analysis.previous
+    while earlier is not None:
+        yield earlier.stored
+        earlier = earlier.previous
+
+
+def run_names(runs: Iterable[StoredRun | RunKey]) -> tuple[str, ...]:
+    return tuple(map(str, sorted({run if isinstance(run, RunKey) else run.key for run in runs})))
+
+
+def as_sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}" + ("" if text.endswith((".", "?")) else ".")

@@ -1,0 +1,83 @@
+"""What changed under the same name."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import check, counted_by_provider, earlier_rounds, run_names
+from graphbench.model.finding import Finding
+from graphbench.model.words import counted, joined
+from graphbench.store.runs.records import StoredRun
+
+
+@check("caveat", "A provider's model changed within the round, or since the last round that it ran in.")
+def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
+    history = [(stored.name, counted_by_provider(stored)) for stored in earlier_rounds(analysis)]
+    for provider, runs in counted_by_provider(analysis.stored).items():
+        models = _models(runs)
+        if len(models) > 1:
+            uses = [f"{model} ({counted(count, 'run')})" for model, count in models.most_common()]
+            usual = models.most_common(1)[0][0]
+            yield Finding(
+                headline=f"{provider} ran on {len(models)} different models in this round",
+                found=f"Its runs used {joined(uses, most=5)}.",
+                advice="A difference between arms may be one between models. Pin the model in round.yaml, "
+                "and make the odd runs again.",
+                runs=run_names(run for run in runs if run.record.model not in (None, usual)),
+            )
+        last = next(((name, _models(ran[provider])) for name, ran in history if provider in ran), None)
+        if last and last[1] and (new := sorted(models.keys() - last[1].keys())):
+            name, old = last[0], joined(sorted(last[1]), most=3)
+            yield Finding(
+                headline=f"{provider}'s model changed since {name}",
+                found=f"{provider} went from {old} in {name} to {joined(new, most=3)}.",
+                advice=f"A difference from {name} may be the model's doing. Compare arms within this round, "
+                "or pin the earlier model.",
+                runs=run_names(run for run in runs if run.record.model in new),
+            )
+
+
+def _models(runs: Sequence[StoredRun]) -> Counter[str]:
+    return Counter(model for run in runs if (model := run.record.model))
+
+
+@check(
+    "caveat", "A task's prompt, oracle or query changed under the same name, in the round or since the last."
+)
+def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    by_task: dict[str, list[StoredRun]] = {}
+    for run in stored.runs:
+        by_task.setdefault(run.key.task, []).append(run)
+
+    outdated = {}
+    for name, runs in by_task.items():
+        stamped = [run for run in runs if run.record.task_hash]
+        if stamped:
+            task = stored.tasks.get(name)
+            current = stored.task_hashes[task.task_id] if task else stamped[-1].record.task_hash
+            if others := [run for run in stamped if run.record.task_hash != current]:
+                outdated[name] = others
+    for name, runs in outdated.items():
+        yield Finding(
+            headline=f"{counted(len(outdated), 'task')} changed during the round",
+            found=f"{counted(len(runs), 'run')} had another version of {name}.",
+            advice="Those runs answered another question, or were graded another way. Restore the task, or "
+            "remove them and make them again.",
+            path=stored.task_paths.get(name),
+            runs=run_names(runs),
+        )
+
+    if analysis.previous is None:
+        return
+    last = analysis.previous.stored
+    edited = stored.tasks_edited_since(last)
+    for name in edited:
+        yield Finding(
+            headline=f"{counted(len(edited), 'task')} changed since {last.name} under the same name",
+            found=f"The prompt, oracle or query of {name} differs from that in {last.name}.",
+            advice="Results under that name do not compare across the two rounds. Rename a task when you "
+            "change it.",
+            path=stored.task_paths.get(name),
+            runs=run_names(by_task.get(name, ())),
+        )

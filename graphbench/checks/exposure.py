@@ -1,0 +1,95 @@
+"""What was shown to those who should not have seen it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import Subject, check, earlier_rounds, run_names, scan
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.finding import Finding
+from graphbench.model.record import RunKey
+from graphbench.model.secrets import Secret
+from graphbench.model.words import counted, joined
+from graphbench.store.files.links import LinkResolver, Local
+from graphbench.store.lifecycle.freezing import round_files
+from graphbench.store.runs.scanning import scan_for_secrets
+
+_LONG_RESULT = 100_000
+
+
+@check("caveat", "Tool results showed the benchmark's own `tasks/` or `runs/` files.")
+def own_files_seen(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    # By the tasks' names and not the study's path, which differs between checkouts and layouts.
+    tasks = {task for one in (stored, *earlier_rounds(analysis)) for task in one.plan.tasks}
+    tasks |= {path.stem for path in stored.task_paths.values()}
+    longest = {
+        run.key: max(sizes)
+        for run in stored.runs
+        if (sizes := [size for name, size in scan(stored, run).files_seen.items() if name in tasks])
+    }
+    if not longest:
+        return
+    found = f"Tool results named the benchmark's task files or runs: {_by_arm(longest)}."
+    if long := [key for key, size in longest.items() if size >= _LONG_RESULT]:
+        found += (
+            f" Such a result ran to over {_LONG_RESULT:,} characters, and up to {max(longest.values()):,}, "
+            f"in {counted(len(long), 'run')}: {_by_arm(long)}."
+        )
+    yield Finding(
+        headline=f"{len(longest):,} of {counted(len(stored.runs), 'run')} saw the benchmark's own files",
+        found=found,
+        advice="Those files hold the answers, and reading them spends tokens, so both accuracy and cost may "
+        "be off. Keep the study's folder out of the agents' workspace.",
+        runs=run_names(longest),
+    )
+
+
+def _by_arm(keys: Iterable[RunKey]) -> str:
+    tally = Counter(f"{key.provider}/{key.arm}" for key in keys)
+    return joined([f"{count:,} in {group}" for group, count in tally.most_common()], most=6)
+
+
+@check("error", "A key or token in anything that would be published. No correction excuses it.")
+def secret(subject: Subject) -> Iterator[Finding]:
+    stored = subject.analysis.stored if subject.analysis else None
+    runs = stored.runs if stored else ()
+    owners = {path: run for run in runs for path in (run.path, run.transcript_path)}
+    for path in dict.fromkeys([*(round_files(stored).values() if stored else ()), *_published(subject)]):
+        run = owners.get(path)
+        secrets = scan(stored, run).secrets if stored and run and path != run.path else _secrets_in(path)
+        for kind, line in dict.fromkeys((one.kind, one.line) for one in secrets):
+            yield Finding(
+                headline="A key or token would be published",
+                found=f"This line holds what looks like a secret ({kind}).",
+                advice="Anyone who can read the repository can use it. Revoke it, then remove it from the "
+                "file and from the history.",
+                path=path,
+                line=line,
+                runs=run_names([run]) if run else (),
+            )
+
+
+def _published(subject: Subject) -> Iterator[Path]:
+    """The documents, and the files that they link to and so take into the site."""
+    resolver = LinkResolver(subject.study.stored.path)
+    for path, document in subject.documents.items():
+        yield path
+        for link in document.links:
+            target = resolver.resolve(path, link.target)
+            if isinstance(target, Local) and target.publishable and not target.is_folder:
+                yield from [] if _checked_elsewhere(subject, target.path) else [target.path]
+
+
+def _checked_elsewhere(subject: Subject, path: Path) -> bool:
+    study = subject.study.stored
+    is_included = not any(part.startswith("_") for part in path.relative_to(study.path).parts)
+    return path in study.documents or (is_included and any(path.is_relative_to(r.path) for r in study.rounds))
+
+
+def _secrets_in(path: Path) -> Sequence[Secret]:
+    try:
+        return scan_for_secrets(path)
+    except GraphbenchError:
+        return ()  # what cannot be read is not published either

@@ -1,0 +1,66 @@
+"""What the records lack."""
+
+from collections.abc import Iterator
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import check, counted_by_provider, run_names
+from graphbench.model.finding import Finding
+from graphbench.model.words import counted, joined
+
+
+@check("caveat", "Planned runs are absent, or ended in an error. Blocks `freeze`.")
+def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    if not stored.runs:
+        yield Finding(
+            headline="The round has no runs yet",
+            found="There is no record under runs/.",
+            advice="It shows nothing until it has run. Start with `graphbench sweep`.",
+            blocks_freeze=True,
+        )
+        return
+    planned = list(stored.plan.runs())
+    absent = [key for key in planned if key not in stored.by_key]
+    errors = [run for run in stored.runs if run.record.outcome == "error"]
+    facts, states = [], []
+    if absent:
+        states.append(f"{len(absent):,} of {counted(len(planned), 'planned run')} absent")
+        facts.append(f"Absent: {joined(run_names(absent), most=3)}.")
+    if errors:
+        states.append(f"{counted(len(errors), 'run')} ended in an error")
+        facts.append(f"Errors: {joined(run_names(errors), most=3)}.")
+    if facts:
+        yield Finding(
+            headline=f"The round is incomplete: {joined(states)}",
+            found=" ".join(facts),
+            advice="These are in no aggregate, and an arm that loses its hardest runs looks better than it "
+            f"is. `graphbench sweep{' --retry-errors' if errors else ''}` fills the gaps of a living round.",
+            runs=run_names([*absent, *errors]),
+            # In a round that is frozen by convention, the error runs are history.
+            blocks_freeze=bool(absent) or not stored.frozen,
+        )
+
+
+@check("caveat", "A provider's cost is not reported.")
+def unbilled(analysis: RoundAnalysis) -> Iterator[Finding]:
+    for provider, runs in counted_by_provider(analysis.stored).items():
+        if unknown := [run for run in runs if run.record.cost_usd is None]:
+            yield Finding(
+                headline=f"{provider}'s cost is not reported",
+                found=f"{len(unknown):,} of {counted(len(runs), 'run')} of {provider} gave no price.",
+                advice="The cost is unknown, not zero. Compare this provider's arms by tokens.",
+                runs=run_names(unknown),
+            )
+
+
+@check("caveat", "A provider's tokens are estimates.")
+def estimated_tokens(analysis: RoundAnalysis) -> Iterator[Finding]:
+    for provider, runs in counted_by_provider(analysis.stored).items():
+        if estimated := [run for run in runs if run.record.tokens_estimated]:
+            yield Finding(
+                headline=f"{provider}'s tokens are estimates",
+                found=f"No model counted them in {len(estimated):,} of its {counted(len(runs), 'run')}.",
+                advice="They compare this provider's arms with each other. Do not set them beside reported "
+                "tokens or turn them into prices.",
+                runs=run_names(estimated),
+            )

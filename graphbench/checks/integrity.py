@@ -1,0 +1,86 @@
+"""Whether the evidence can be read, and is what it was."""
+
+from collections.abc import Iterator
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import Subject, as_sentence, check, run_names, scan
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.finding import Finding
+from graphbench.model.words import counted
+from graphbench.store.lifecycle.freezing import changes_since, read_freeze
+from graphbench.store.rounds import StoredRound
+
+
+@check("error", "A file that cannot be read, a rule that is refused, or a record that contradicts its path.")
+def unreadable(subject: Subject) -> Iterator[Finding]:
+    problems = [one for one in subject.readings.values() if isinstance(one, GraphbenchError)]
+    problems += _round_problems(subject.analysis) if subject.analysis else subject.study.stored.problems
+    files = len({problem.path for problem in problems})
+    for problem in problems:
+        yield Finding(
+            headline=f"{counted(files, 'file')} cannot be read",
+            # Not capitalised: a cause may open with a key's name.
+            found=problem.message + ("" if problem.message.endswith((".", "?")) else "."),
+            advice="What cannot be read is missing from every table and from the verdict.",
+            path=problem.path,
+            line=problem.line,
+        )
+
+
+def _round_problems(analysis: RoundAnalysis) -> Iterator[GraphbenchError]:
+    stored = analysis.stored
+    yield from analysis.loading_problems
+    yield from (problem for run in stored.runs if (problem := scan(stored, run).problem))
+    try:
+        if stored.freeze_path:
+            read_freeze(stored.freeze_path)
+    except GraphbenchError as problem:
+        yield problem
+
+
+@check(
+    "error", "A file was changed, added or removed after the freeze. `CORRECTIONS.md` and line ends aside."
+)
+def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    try:
+        changes = list(changes_since(read_freeze(stored.freeze_path), stored)) if stored.freeze_path else []
+    except GraphbenchError:
+        return  # `unreadable` names it
+    owners = {path: run for run in stored.runs for path in (run.path, run.transcript_path)} if changes else {}
+    for path, change in changes:
+        yield Finding(
+            headline=f"{counted(len(changes), 'file')} changed after the freeze",
+            found=f"{path.relative_to(stored.path).as_posix()} was {change} after the round was frozen.",
+            advice="A frozen round must show what it showed when it was cited. Undo the change with version "
+            "control, and put it in CORRECTIONS.md or in the next round.",
+            path=path,
+            runs=run_names([owners[path]]) if path in owners else (),
+        )
+
+
+@check("error", "The rule differs from the one whose hash the sweeps stamped.")
+def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    rule = stored.config.rule
+    current = {None, stored.rule_hash}
+    runs = [key for key, stamp in stored.rule_stamps.items() if stamp not in current]
+    sweeps = [sweep for sweep in stored.sweeps if sweep.order.rule_hash not in current]
+    if stored.config_problem or not (runs or sweeps):
+        return
+    stamped = counted(len(runs), "run") if runs else counted(len(sweeps), "sweep")
+    yield _at_rule(
+        stored,
+        f"The rule was {'changed' if rule else 'removed'} after the runs began",
+        as_sentence(f"{stamped} began under a rule that is not the one in round.yaml"),
+        run_names(runs),
+    )
+
+
+def _at_rule(stored: StoredRound, headline: str, found: str, runs: tuple[str, ...]) -> Finding:
+    place = stored.config_error(found, "rule")
+    advice = (
+        "A rule chosen after seeing results can be made to say anything. Restore it from version control, "
+        "and record a different choice under `decision` or in the next round."
+    )
+    return Finding(headline=headline, found=found, advice=advice, path=place.path, line=place.line, runs=runs)

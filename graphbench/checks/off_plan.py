@@ -1,0 +1,83 @@
+"""Runs that round.yaml and tasks/ do not describe."""
+
+import re
+from collections.abc import Iterator
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import check, counted_by_provider, run_names
+from graphbench.model.finding import Finding
+from graphbench.model.record import RunKey, RunRecord, listed_arms
+from graphbench.model.words import counted, joined
+from graphbench.store.rounds import StoredRound
+from graphbench.store.settings import had_other_setup
+
+_HASH = re.compile(r"[0-9a-f]{7,64}")
+
+
+@check(
+    "caveat",
+    "Runs lie outside the plan, have no task file, or were made with other settings than `round.yaml` gives.",
+)
+def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    if stored.config_problem:
+        return  # without the plan, everything would be outside it
+    runs = [run for own in counted_by_provider(stored).values() for run in own]
+    differing: dict[str, list[RunKey]] = {}
+    for run in runs:
+        for difference in _differences(stored, run.record):
+            differing.setdefault(difference, []).append(run.key)
+    if differing:
+        facts = (f"{counted(len(keys), 'run')} had {difference}" for difference, keys in differing.items())
+        yield Finding(
+            headline="round.yaml does not give the settings that the runs had",
+            found=f"{joined(list(facts), most=4)}.",
+            advice="Whoever repeats the round from that file measures something else. Put back what was "
+            "run, and make the change in the next round.",
+            path=stored.config_source.path if stored.config_source else None,
+            runs=run_names(key for keys in differing.values() for key in keys),
+        )
+
+    keys = [run.key for run in runs]
+    if extra := stored.plan.extra_runs(keys):
+        yield Finding(
+            headline=f"{counted(len(extra), 'run')} went beyond the planned seeds",
+            found=f"The plan has {counted(len(stored.plan.seeds), 'seed')}, and there are more in "
+            f"{listed_arms(extra)}.",
+            advice="They count, and adding runs until a result changes biases it. If they were meant from "
+            "the start, raise `seeds` in round.yaml and complete every cell.",
+            runs=run_names(extra),
+        )
+    if outside := stored.plan.unplanned_runs(keys):
+        yield Finding(
+            headline=f"The plan has no cell for {counted(len(outside), 'run')}",
+            found=f"They belong to {listed_arms(outside)}.",
+            advice="They are in the tables and decide no verdict. Add them to round.yaml, or move them out "
+            "of runs/.",
+            runs=run_names(outside),
+        )
+    # A round may come without tasks, and a file that cannot be read is reported as that.
+    has_tasks = bool(stored.tasks) and not stored.problems
+    if has_tasks and (orphans := [key for key in keys if key.task not in stored.tasks]):
+        names = sorted({key.task for key in orphans})
+        yield Finding(
+            headline=f"tasks/ has no file for {counted(len(names), 'task')} that ran",
+            found=f"It lacks {joined(names, most=5)}.",
+            advice="Those runs count, and nobody can see what was asked or how it was graded. Restore the "
+            "file, or move the runs out of runs/.",
+            runs=run_names(orphans),
+        )
+
+
+def _differences(stored: StoredRound, record: RunRecord) -> Iterator[str]:
+    provider, corpus = stored.config.providers.get(record.provider), stored.config.corpus
+    if provider is None:
+        return
+    if provider.model and record.requested_model not in (None, provider.model):
+        yield f"the model {record.requested_model}, not {provider.model}"
+    pinned = (corpus.commit or "").lower() if corpus else ""
+    ran = (record.corpus_commit or "").lower()
+    if ran and _HASH.fullmatch(pinned) and not (ran.startswith(pinned) or pinned.startswith(ran)):
+        yield f"the corpus at {ran[:12]}, not {pinned[:12]}"
+    if had_other_setup(stored, record):
+        yield "other tools, or another server, effort or options"

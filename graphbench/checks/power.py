@@ -1,0 +1,87 @@
+"""Where the round could not have shown a difference, had there been one."""
+
+import statistics
+from collections.abc import Iterator
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.round_data import NAME_THE_TOOLS
+from graphbench.checks.check import check, counted_by_provider, run_names
+from graphbench.model.finding import Finding
+from graphbench.model.record import Cell
+from graphbench.model.words import counted, joined
+from graphbench.store.runs.records import StoredRun
+
+LOW_UTILIZATION = 0.20
+CEILING = 0.95
+FEW_CALLS = 2
+
+
+@check("caveat", f"Under {LOW_UTILIZATION:.0%} of a mixed arm's runs called the graph tools.")
+def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    if analysis.unrecognised_tools:
+        yield Finding(
+            headline="No graph call was recognised",
+            found=analysis.unrecognised_tools,
+            advice=f"Every count of graph calls is 0, and may be wrong. {NAME_THE_TOOLS}",
+        )
+        if not (stored.config.server or stored.config.graph_tools):
+            return  # nothing says which tools the arms were meant to use
+    runs = counted_by_provider(stored)
+    shares = analysis.groups("provider", "arm").fractions("graph_call_rate") if runs else {}
+    for (provider, arm), (used, total) in shares.items():
+        if stored.plan.is_mixed(arm) and total and used / total < LOW_UTILIZATION:
+            yield Finding(
+                headline=f"{provider} {'hardly' if used else 'never'} used the graph tools in {arm}",
+                found=f"{used:,} of {counted(total, 'run')} of {provider} in {arm} called one.",
+                advice="That this arm resembles the baseline says nothing about the tools. Judge them by an "
+                "arm that must use them, and read the transcripts for why they were passed over.",
+                runs=run_names(run for run in runs[provider] if run.key.arm == arm),
+            )
+
+
+@check(
+    "caveat", f"A provider passed {CEILING:.0%} of its runs or more, so accuracy cannot separate its arms."
+)
+def ceiling(analysis: RoundAnalysis) -> Iterator[Finding]:
+    for provider, runs in counted_by_provider(analysis.stored).items():
+        passes = sum(run.record.outcome == "pass" for run in runs)
+        if passes / len(runs) >= CEILING:
+            yield Finding(
+                headline=f"The tasks are too easy to separate {provider}'s arms by accuracy",
+                found=f"{provider} passed {passes:,} of {counted(len(runs), 'run')} "
+                f"({passes / len(runs):.1%}).",
+                advice="No arm has room to do better, so only cost can differ. Add harder tasks.",
+                runs=run_names(runs),
+            )
+
+
+@check("caveat", f"Tasks that some provider's baseline solves in a median of {FEW_CALLS} calls or fewer.")
+def grep_solvable(analysis: RoundAnalysis) -> Iterator[Finding]:
+    plan = analysis.stored.plan
+    cells: dict[Cell, list[StoredRun]] = {}
+    for runs in counted_by_provider(analysis.stored).values():
+        for run in runs:
+            if run.key.arm == plan.baseline:
+                cells.setdefault(run.key.cell, []).append(run)
+    easy = {cell: runs for cell, runs in cells.items() if _solved_in_few_calls(runs)}
+    if tasks := sorted({cell.task for cell in easy}):
+        providers = " or ".join(sorted({cell.provider for cell in easy}))
+        yield Finding(
+            headline=f"Plain search is enough for {len(tasks):,} of {counted(len(plan.tasks), 'task')}",
+            found=f"In {plan.baseline}, {providers} solved {len(tasks):,} of {len(plan.tasks):,} in a median "
+            f"of {FEW_CALLS} calls or fewer: {joined(tasks, most=8)}.",
+            advice="There the graph tools have almost nothing to save. Add tasks that text search gets "
+            "wrong, such as name collisions and indirect callers.",
+            runs=run_names(run for runs in easy.values() for run in runs),
+        )
+
+
+def _solved_in_few_calls(runs: list[StoredRun]) -> bool:
+    # A quick failure is no solution, so it counts as endless.
+    calls = [
+        sum(run.record.tool_calls.values()) if run.record.outcome == "pass" else float("inf")
+        for run in runs
+        if run.record.tool_calls is not None
+    ]
+    return bool(calls) and statistics.median(calls) <= FEW_CALLS

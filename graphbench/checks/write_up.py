@@ -1,0 +1,94 @@
+"""Whether the documents are whole: their links and their sections."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from graphbench.checks.check import Subject, as_sentence, check
+from graphbench.documents.document import Document
+from graphbench.model.finding import Finding
+from graphbench.model.words import counted, joined
+from graphbench.store.files.links import LinkResolver
+
+SECTIONS: Mapping[str, Mapping[str, str]] = {
+    "METHOD": {
+        "Harness SHA": r"\bsha\b|\bcommit|\bharness\b|\brevision|\bprovenance",
+        "Delta": r"\bdelta|\bchange|\bdiff|\bvs\b|\bversus\b|\bsince\b",
+        "Scope": r"\bscope\b|\bdesign\b|\bset-?up\b",
+        "Fixtures": r"\bfixture|\btasks\b|\btask list",
+        "Caveats": r"\bcaveat|\blimit|\bthreats?\b",
+        "Reproduction": r"\breproduc|\breplicat|\bre-?run",
+    },
+    "RESULTS": {
+        "Headline": r"\bheadline|\bsummary|\bverdict|\bfinding|\banswer|\bconclusion|\btl;?dr",
+        "Primary table": r"\btables?\b|\bprimary|\bresults\b|\bmeasure|\bnumbers\b",
+    },
+}
+"""By document, each section's usual title and what a heading must hold to count as it."""
+
+# A block's comment is content: the site fills it in.
+_COMMENT = re.compile(r"<!--(?!\s*graphbench\s*:).*?(?:-->|\Z)", re.DOTALL)
+
+
+@check("error", "A link or an anchor that leads nowhere.")
+def broken_link(subject: Subject) -> Iterator[Finding]:
+    resolver = LinkResolver(subject.study.stored.path)
+    dead = dict.fromkeys(
+        (path, link.line, link.target, reason)
+        for path, document in subject.documents.items()
+        for link, reason in resolver.dead_links(path, document)
+    )
+    for path, line, target, reason in dead:
+        yield Finding(
+            headline=f"{counted(len(dead), 'link')} {'leads' if len(dead) == 1 else 'lead'} nowhere",
+            found=as_sentence(f"the link to {target} is dead: {reason}"),
+            advice="Readers cannot reach what it cites. Mend the link, or make it plain text.",
+            path=path,
+            line=line,
+        )
+
+
+@check("caveat", "METHOD or RESULTS is absent, or lacks a section. Blocks `freeze`.")
+def missing_section(subject: Subject) -> Iterator[Finding]:
+    if subject.analysis is None:
+        return
+    stored, documents = subject.analysis.stored, subject.documents
+    for stem, sections in SECTIONS.items():
+        path = stored.document(stem)
+        if path is not None and path not in documents:
+            continue  # `unreadable` names it
+        titles = list(_filled_sections(documents[path])) if path else []
+        lacking = [
+            name
+            for name, pattern in sections.items()
+            if not any(re.search(pattern, title, re.IGNORECASE) for title in titles)
+        ]
+        if lacking:
+            yield Finding(
+                headline=f"{path.name} lacks {counted(len(lacking), 'section')}"
+                if path
+                else f"There is no {stem}.md",
+                found=f"Missing or empty in {stem}: {joined(lacking)}.",
+                advice="Readers need them to judge the round and to repeat it. Write each under a heading "
+                "of its own before the freeze.",
+                path=path or stored.path / f"{stem}.md",
+                blocks_freeze=True,
+            )
+
+
+def _filled_sections(document: Document) -> Iterator[str]:
+    """The headings that have something under them. The document's title is none."""
+    headings = iter(document.headings)
+    has_title = [heading.level for heading in document.headings].count(1) == 1
+    waiting: dict[int, str] = {}
+    in_heading = False
+    for token in document.tokens:
+        if token.type == "heading_open":
+            heading, in_heading = next(headings), True
+            waiting = {level: text for level, text in waiting.items() if level < heading.level}
+            if heading.level > 1 or not has_title:
+                waiting[heading.level] = heading.text
+        elif token.type == "heading_close":
+            in_heading = False
+        elif waiting and not in_heading and _COMMENT.sub("", token.content).strip():
+            yield from waiting.values()
+            waiting = {}

@@ -1,0 +1,1 @@
+"""Making runs: workspaces, processes, retries and pools."""

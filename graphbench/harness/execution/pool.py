@@ -1,0 +1,55 @@
+"""Where runs are done: by default, in threads of this process."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+from typing import Protocol
+
+from graphbench.harness.execution.attempt import attempt
+from graphbench.harness.execution.job import Attempt, Job, SweepInputs
+from graphbench.harness.preflight.inspection import Inspection, inspect_machine
+from graphbench.model.settings import Provider
+
+
+class Pool(Protocol):
+    size: int
+    """How many runs go at once."""
+
+    def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
+        """One for each machine."""
+
+    def submit(self, job: Job) -> Future[Attempt]: ...
+
+    def interrupt(self) -> None:
+        """Cut the running agents short. Their futures still finish."""
+
+    def close(self) -> None: ...
+
+
+class LocalPool:
+    def __init__(self, inputs: SweepInputs, size: int) -> None:
+        self.size = size
+        self._materials = inputs
+        self._threads = ThreadPoolExecutor(size)
+        self._stop = Event()
+
+    def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
+        return [inspect_machine(providers, self._materials, self._stop.is_set)]
+
+    def submit(self, job: Job) -> Future[Attempt]:
+        return self._threads.submit(attempt, job, self._materials, self._stop.is_set)
+
+    def interrupt(self) -> None:
+        self._stop.set()
+
+    def close(self) -> None:
+        self.interrupt()
+        self._threads.shutdown()
+
+
+def open_pool(inputs: SweepInputs, *, jobs: int | None = None, scheduler: str | None = None) -> Pool:
+    if scheduler is None:
+        return LocalPool(inputs, jobs or 1)
+    from graphbench.harness.execution.cluster import ClusterPool
+
+    return ClusterPool(inputs, scheduler, jobs)

@@ -1,0 +1,249 @@
+"""Running other people's programs so that nothing of them outlives the run."""
+
+import contextlib
+import os
+import secrets
+import selectors
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+
+MARK = "GRAPHBENCH_RUN"
+"""Inherited by all that a run starts, so that we find even what leaves its process group."""
+
+_GRACE_SECONDS = 5.0
+_POLL_SECONDS = 0.1
+_CHUNK_BYTES = 1 << 16
+
+Ending = Literal["exited", "timeout", "stopped", "flooded"]
+ShouldStop = Callable[[], bool]
+
+
+@dataclass(frozen=True)
+class Output:
+    ending: Ending
+    exit_code: int
+    stdout: bytes
+    stderr: str
+    """Only its end."""
+    seconds: float
+    seconds_to_last_output: float
+    bytes_in_time: int
+    """How much of `stdout` came before a timeout or a stop."""
+
+
+@dataclass(frozen=True)
+class ProcessScope:
+    """A run's temporary folder, and the owner of its processes."""
+
+    folder: Path
+    should_stop: ShouldStop
+
+    @property
+    def mark(self) -> dict[str, str]:
+        return {MARK: self.folder.name}
+
+    def run(
+        self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, stdin: bytes = b""
+    ) -> Output:
+        """Run to the end, the timeout or a stop. What was printed until then is kept."""
+        others = set(psutil.pids())
+        started = time.monotonic()
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env={**env, **self.mark},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise GraphbenchError(
+                f"{command[0]} cannot be started ({getattr(error, 'strerror', error)})",
+                remedy="Check that it is executable, and that a script starts with a #! line.",
+            ) from error
+        with process, selectors.DefaultSelector() as selector:
+            pipes = _Pipes(process, selector, stdin)
+            try:
+                ending = self._follow(process, pipes, started + timeout)
+                ended, bytes_in_time = time.monotonic(), len(pipes.stdout)
+            finally:
+                _end(process, pipes, self.folder.name, others)
+        return Output(
+            ending,
+            process.returncode,
+            bytes(pipes.stdout),
+            pipes.stderr.decode(errors="replace").strip(),
+            ended - started,
+            min(pipes.last_output or ended, ended) - started,
+            bytes_in_time,
+        )
+
+    def _follow(self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", deadline: float) -> Ending:
+        # The end of output is no sign: a child of the agent may hold the pipes open.
+        while process.poll() is None:
+            if self.should_stop():
+                return "stopped"
+            if time.monotonic() > deadline:
+                return "timeout"
+            if len(pipes.stdout) >= limits.TRANSCRIPT_BYTES:
+                return "flooded"
+            if pipes.are_open:
+                pipes.pump(_POLL_SECONDS)
+            else:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
+        return "exited"
+
+
+class _Pipes:
+    """Output is held in memory, where a full disk cannot cut a paid run short."""
+
+    def __init__(
+        self, process: "subprocess.Popen[bytes]", selector: selectors.BaseSelector, stdin: bytes
+    ) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self.stdout, self.stderr = bytearray(), bytearray()
+        self.last_output: float | None = None
+        self._selector = selector
+        self._input, self._unsent = process.stdin, memoryview(stdin)
+        os.set_blocking(process.stdin.fileno(), False)
+        selector.register(process.stdin, selectors.EVENT_WRITE)
+        selector.register(process.stdout, selectors.EVENT_READ, self.stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, self.stderr)
+
+    @property
+    def are_open(self) -> bool:
+        return bool(self._selector.get_map())
+
+    def pump(self, seconds: float) -> bool:
+        """Move what is ready. False when nothing was."""
+        ready = self._selector.select(seconds)
+        for key, _ in ready:
+            if key.data is None:
+                self._send()
+            elif not (chunk := os.read(key.fd, _CHUNK_BYTES)):
+                self._selector.unregister(key.fileobj)
+            elif key.data is self.stdout:
+                self.stdout += chunk[: limits.TRANSCRIPT_BYTES - len(self.stdout)]
+                self.last_output = time.monotonic()
+            else:
+                self.stderr += chunk
+                del self.stderr[:-_CHUNK_BYTES]
+        return bool(ready)
+
+    def _send(self) -> None:
+        try:
+            self._unsent = self._unsent[os.write(self._input.fileno(), self._unsent[:_CHUNK_BYTES]) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = memoryview(b"")
+        if not self._unsent:
+            self._selector.unregister(self._input)
+            self._input.close()
+
+
+def _end(process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: set[int]) -> None:
+    """Ask the process group to end, then kill it and whatever has left it."""
+    strays = []
+    if process.poll() is None:
+        strays = _with_descendants([process.pid])
+        _signal_group(process.pid, signal.SIGTERM)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while process.poll() is None and time.monotonic() < deadline:
+            pipes.pump(0.02)
+    _signal_group(process.pid, signal.SIGKILL)
+    process.wait()
+    _kill(strays)
+    _kill_marked(mark, others)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while pipes.pump(0) and time.monotonic() < deadline:
+        pass
+
+
+def _signal_group(group: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
+
+
+def _with_descendants(pids: Iterable[int]) -> list[psutil.Process]:
+    family = []
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            parent = psutil.Process(pid)
+            family += [parent, *parent.children(recursive=True)]
+    return family
+
+
+def _kill(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+def _kill_marked(mark: str, others: set[int]) -> None:
+    # More than once, since one of them may be starting another.
+    for _ in range(10):
+        marked = [pid for pid in psutil.pids() if pid not in others and _carries(pid, mark)]
+        if not marked:
+            return
+        _kill(_with_descendants(marked))
+        time.sleep(0.01)
+
+
+def _carries(pid: int, mark: str) -> bool:
+    try:
+        return psutil.Process(pid).environ().get(MARK) == mark
+    except (psutil.Error, OSError):
+        return False
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # build tools leave read-only folders
+        subprocess.run(["/bin/chmod", "-R", "u+rwX", folder], stderr=subprocess.DEVNULL, check=False)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def process_scope(should_stop: ShouldStop) -> Iterator[ProcessScope]:
+    """A folder and processes that are cleared away afterwards, even if we are killed outright."""
+    folder = Path(tempfile.gettempdir()).resolve() / f"graphbench-run-{secrets.token_hex(8)}"
+    # The shell waits on a pipe that only our death closes, then runs this module.
+    cleaner = [sys.executable, "-P", "-m", __name__, str(folder)]
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", *cleaner],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watchdog:
+        try:
+            folder.mkdir(mode=0o700)  # only now, so that it is never there without its watchdog
+            yield ProcessScope(folder, should_stop)
+        finally:
+            _remove(folder)
+            watchdog.kill()
+
+
+if __name__ == "__main__":
+    abandoned = Path(sys.argv[1])
+    _kill_marked(abandoned.name, set())
+    _remove(abandoned)

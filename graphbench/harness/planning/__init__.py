@@ -1,0 +1,1 @@
+"""Which runs to make, in what order, on which code and at what likely cost."""

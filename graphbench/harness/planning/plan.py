@@ -1,0 +1,210 @@
+"""Which runs a command asks for, in what order, and which of them are still to do."""
+
+import hashlib
+import os
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from graphbench.harness.providers import BUILT_IN, find_agent
+from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
+from graphbench.model.record import RunKey
+from graphbench.model.settings import Provider
+from graphbench.store.files.listing import is_included, normal_name
+from graphbench.store.rounds import StoredRound
+
+REHEARSAL = "scripted"
+_NOT_IN_NAMES = re.compile(r"[/\\\x00-\x1f]")
+_NAME_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the command line narrows a round to. Empty means all."""
+
+    providers: Sequence[str] = ()
+    arms: Sequence[str] = ()
+    tasks: Sequence[str] = ()
+    seeds: Sequence[int] = ()
+    sweep_seed: int | None = None
+    retry_errors: bool = False
+
+
+@dataclass(frozen=True)
+class SweepPlan:
+    stored: StoredRound
+    providers: Mapping[str, Provider]
+    """With kind, model and effort filled in."""
+    arms: tuple[str, ...]
+    tasks: tuple[str, ...]
+    seeds: tuple[int, ...]
+    sweep_seed: int
+    retry_errors: bool
+    why_scratch: str | None
+    """Why the runs may not go into the round, if they may not."""
+
+    @cached_property
+    def order(self) -> tuple[RunKey, ...]:
+        """Providers meet the runs in one order and take turns, so that none gets the quiet hours."""
+        slots = [
+            (arm, task, seed)
+            for arm in self.arms
+            for task in self.tasks
+            if self.stored.plan.is_eligible(task, arm)
+            for seed in self.seeds
+        ]
+        # Sorting by a hash is a shuffle that holds for any subset, and in any version of Python.
+        slots.sort(
+            key=lambda slot: hashlib.sha256("/".join(map(str, (self.sweep_seed, *slot))).encode()).digest()
+        )
+        return tuple(RunKey(provider, *slot) for slot in slots for provider in self.providers)
+
+    @cached_property
+    def pending(self) -> tuple[RunKey, ...]:
+        done = {
+            run.key for run in self.stored.runs if not (self.retry_errors and run.record.outcome == "error")
+        }
+        return tuple(key for key in self.order if self.why_scratch or key not in done)
+
+    def tool_sets(self, arm: str) -> tuple[str, ...]:
+        return tuple(sorted(self.stored.plan.tool_sets.get(arm, ())))
+
+    @property
+    def needs_server(self) -> bool:
+        return any("graph" in self.tool_sets(arm) for arm in self.arms)
+
+
+def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:
+    if stored.config_problem:
+        raise stored.config_problem
+    if not stored.tasks:
+        raise next(iter(stored.problems), None) or GraphbenchError(
+            "the round has no tasks", path=stored.path, remedy="Write one in tasks/<task>.yaml."
+        )
+    listed = stored.config.providers
+    if not choice.providers and not listed:
+        raise stored.config_error(
+            "the round names no provider", remedy="Add one, such as `providers: {scripted: {}}`."
+        )
+    names = _chosen("provider", choice.providers, list(listed), also=_guests(stored))
+    plan = SweepPlan(
+        stored=stored,
+        providers={name: _settle(stored, name) for name in names},
+        arms=_chosen("arm", choice.arms, stored.plan.arms),
+        tasks=_chosen("task", choice.tasks, list(stored.tasks), unread=stored.problems),
+        seeds=tuple(choice.seeds or stored.plan.seeds),
+        sweep_seed=_sweep_seed(stored) if choice.sweep_seed is None else choice.sweep_seed,
+        retry_errors=choice.retry_errors,
+        why_scratch=_why_scratch(stored, names),
+    )
+    _refuse_unsafe_names(plan)
+    if not plan.order:
+        raise WrongCallError(
+            f"{', '.join(plan.tasks)} has `hybrid_eligible: false`, so no runs in {', '.join(plan.arms)}",
+            remedy="Choose another arm or task.",
+        )
+    return plan
+
+
+def default_provider(stored: StoredRound) -> str:
+    """For a single run: the round's only provider, else claude."""
+    if stored.config_problem:
+        raise stored.config_problem
+    names = list(stored.config.providers)
+    if len(names) == 1 or "claude" in names:
+        return "claude" if "claude" in names else names[0]
+    raise WrongCallError("--provider is needed", remedy=suggest("", names or _guests(stored)))
+
+
+def _guests(stored: StoredRound) -> list[str]:
+    """Providers that may run without being in round.yaml."""
+    if stored.frozen or not stored.config.providers:
+        return [kind for kind in BUILT_IN if kind != "command"]
+    return [REHEARSAL]
+
+
+def _chosen(
+    what: str,
+    asked: Sequence[str],
+    known: Sequence[str],
+    *,
+    also: Sequence[str] = (),
+    unread: Sequence[GraphbenchError] = (),
+) -> tuple[str, ...]:
+    valid = list(dict.fromkeys((*known, *also)))
+    names = [normal_name(name) for name in asked]
+    for name in names:
+        if name not in valid:
+            raise next(iter(unread), None) or WrongCallError(
+                f"the round has no {what} '{name}'", remedy=suggest(name, valid)
+            )
+    return tuple(name for name in valid if name in names) if names else tuple(known)
+
+
+def _settle(stored: StoredRound, name: str) -> Provider:
+    settings = stored.config.providers.get(name) or Provider()
+    kind = settings.kind or name
+    try:
+        agent = find_agent(kind)
+    except GraphbenchError as error:
+        remedy = error.remedy if settings.kind else f"Give it a `kind`. {error.remedy}"
+        raise stored.config_error(error.cause, "providers", name, "kind", remedy=remedy) from error
+    if not settings.command and not agent.program:
+        raise stored.config_error(
+            f"the provider '{name}' has no command",
+            "providers",
+            name,
+            remedy="Add one, such as `command: [python3, ./agent.py]`.",
+        )
+    for key in agent.unused_keys:
+        if getattr(settings, key):
+            cause = f"a {kind} provider has no use for `{key}`"
+            raise stored.config_error(cause, "providers", name, key, remedy="Remove it.")
+    override = os.environ.get(agent.model_variable, "").strip() if agent.model_variable else None
+    model = override or settings.model or agent.default_model
+    return settings.model_copy(
+        update={"kind": kind, "model": model, "effort": settings.effort or agent.default_effort}
+    )
+
+
+def _sweep_seed(stored: StoredRound) -> int:
+    """The round's latest, so that a resumed sweep and a second provider keep the order."""
+    sweeps = sorted((sweep.order for sweep in stored.sweeps), key=lambda order: order.sweep_id or "")
+    seeds = [order.sweep_seed for order in sweeps if order.sweep_seed is not None]
+    return seeds[-1] if seeds else secrets.randbelow(2**31)
+
+
+def _why_scratch(stored: StoredRound, providers: Sequence[str]) -> str | None:
+    if stored.frozen:
+        return f"{stored.name} is frozen"
+    if REHEARSAL not in providers or REHEARSAL in stored.config.providers:
+        return None
+    if len(providers) > 1:
+        raise WrongCallError(
+            f"{REHEARSAL} is not one of the round's providers, so it can only rehearse",
+            remedy="Run it by itself.",
+        )
+    return f"{stored.name} does not list {REHEARSAL}, so this is a rehearsal"
+
+
+def _refuse_unsafe_names(plan: SweepPlan) -> None:
+    stored = plan.stored
+    remedy = "Use a name without slashes that does not start with . or _ or end like a backup file."
+    for group, names in (("providers", tuple(plan.providers)), ("arms", plan.arms), ("tasks", plan.tasks)):
+        for name in names:
+            if is_included(name) and not _NOT_IN_NAMES.search(name) and len(os.fsencode(name)) <= _NAME_BYTES:
+                continue
+            cause = f"{name!r} cannot be the name of a folder in runs/"
+            if group == "tasks":
+                raise GraphbenchError(cause, path=stored.task_paths[name], remedy=remedy)
+            raise stored.config_error(cause, group, name, remedy=remedy)
+    server = stored.config.server
+    if server and not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", server.name):
+        raise stored.config_error(
+            f"agents would change the server's name {server.name!r} in their tools' names",
+            "server",
+            "name",
+            remedy="Use letters and digits, joined by single _ or -.",
+        )

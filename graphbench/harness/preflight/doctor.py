@@ -1,0 +1,180 @@
+"""Everything that can be found wrong before money is spent."""
+
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from graphbench.grading.oracles import ORACLES
+from graphbench.harness.execution.job import SweepInputs
+from graphbench.harness.execution.programs import is_local
+from graphbench.harness.planning.corpus import Snapshot, read_corpus
+from graphbench.harness.planning.plan import REHEARSAL, SweepPlan
+from graphbench.harness.preflight.drift import launch_warnings, missing_paths, mixing_errors
+from graphbench.harness.preflight.inspection import Inspection
+from graphbench.model.errors import GraphbenchError, display_path
+from graphbench.model.task import Task
+from graphbench.model.words import counted
+from graphbench.store.git import ignored
+from graphbench.store.layout import record_path, transcript_path
+
+_ATTACHMENT = re.compile(r"""(?<!\S)@"?(?:\./)?([^\s"#]+)""")
+
+
+@dataclass
+class Diagnosis:
+    inputs: SweepInputs | None = None
+    """None when there is no corpus to run on."""
+    machine: Inspection = field(default_factory=Inspection)
+    facts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[GraphbenchError] = field(default_factory=list)
+
+
+def examine_round(plan: SweepPlan) -> Diagnosis:
+    """What the files tell. Nothing that the round names is run."""
+    stored = plan.stored
+    # An unreadable record would look like a run that is still to do.
+    found = Diagnosis(errors=list(stored.problems))
+    _examine_settings(plan, found)
+    local_paths = _local_paths(plan, found)
+    try:
+        corpus = read_corpus(stored)
+    except GraphbenchError as error:
+        found.errors.append(error)
+        return found
+    server = stored.config.server if plan.needs_server else None
+    found.inputs = SweepInputs(corpus, server, stored.tool_names, local_paths)
+    _examine_corpus(plan, corpus, found)
+    errors_before = len(found.errors)
+    for name in plan.tasks:
+        _examine_task(plan, stored.tasks[name], corpus, found)
+    if len(found.errors) == errors_before:
+        found.facts.append(f"tasks: {len(plan.tasks)}, and the corpus has every path that they expect")
+    if not plan.why_scratch:
+        found.errors += mixing_errors(plan, corpus)
+        found.warnings += launch_warnings(plan)
+    return found
+
+
+def add_machines(plan: SweepPlan, found: Diagnosis, machines: Sequence[Inspection]) -> None:
+    """Take in what each machine that will do runs has found."""
+    found.machine = first = machines[0]
+    found.errors += map(GraphbenchError, dict.fromkeys(text for each in machines for text in each.errors))
+    found.warnings += dict.fromkeys(text for each in machines for text in each.warnings)
+    if any((each.versions, each.server_tools) != (first.versions, first.server_tools) for each in machines):
+        found.errors.append(
+            GraphbenchError(
+                "the workers differ in their agents' versions or the server's tools",
+                remedy="Install the same on each.",
+            )
+        )
+    for name, version in first.versions.items():
+        provider = plan.providers[name]
+        program = " ".join(filter(None, (provider.kind, version)))
+        found.facts.append(f"{name}: {program}, model {provider.model or 'not named'}")
+        earlier = {run.record.cli_version for run in plan.stored.runs if run.key.provider == name}
+        if version and (others := sorted(filter(None, earlier - {version}))):
+            found.warnings.append(f"{name}: earlier runs used version {', '.join(others)}, not {version}")
+    if first.server_tools:
+        tools = first.server_tools
+        found.facts.append(f"server: {counted(len(tools), 'tool')}: {', '.join(tools)}")
+
+
+def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
+    stored = plan.stored
+    if plan.needs_server and stored.config.server is None:
+        found.errors.append(
+            stored.config_error(
+                "an arm has graph tools, but there is no server",
+                "arms",
+                remedy='Add one, such as `server: {command: [my-server, "{workspace}"]}`.',
+            )
+        )
+    found.errors += [
+        stored.config_error(f"nothing says which tools the arm '{arm}' has", remedy="Add it under `arms`.")
+        for arm in plan.arms
+        if arm not in stored.plan.tool_sets
+    ]
+    for name, provider in plan.providers.items():
+        written = stored.config.providers.get(name)
+        if provider.kind != REHEARSAL and provider.model and provider.model != (written and written.model):
+            found.warnings.append(f"{name}: the model is {provider.model}, which round.yaml does not pin")
+    if plan.why_scratch:
+        return
+    if extra := [seed for seed in plan.seeds if seed not in stored.plan.seeds]:
+        found.warnings.append(f"seed {extra[-1]} is beyond the round's plan; raise `seeds` in round.yaml")
+    runs, first = Path(stored.runs_path.name), plan.order[0]
+    if lost := ignored(stored.path, map(str, (record_path(runs, first), transcript_path(runs, first)))):
+        found.warnings.append(f"git ignores {lost[0]}, so the runs would not be committed; see .gitignore")
+    if any(sweep.order.rule_hash not in (None, stored.rule_hash) for sweep in stored.sweeps):
+        found.warnings.append("the rule has changed since an earlier sweep, which `graphbench check` reports")
+
+
+def _local_paths(plan: SweepPlan, found: Diagnosis) -> dict[str, str]:
+    stored = plan.stored
+    commands = {("providers", name): provider.command for name, provider in plan.providers.items()}
+    server = stored.config.server if plan.needs_server else None
+    paths = {}
+    for place, command in (*commands.items(), (("server",), server.command if server else ())):
+        for argument in filter(is_local, command):
+            paths[argument] = os.path.normpath(stored.path / argument)
+            if not os.path.exists(paths[argument]):
+                remedy = "Such paths start at round.yaml; those in the corpus start with {workspace}."
+                found.errors.append(
+                    stored.config_error(f"there is no {argument}", *place, "command", remedy=remedy)
+                )
+    return paths
+
+
+def _examine_corpus(plan: SweepPlan, corpus: Snapshot, found: Diagnosis) -> None:
+    state = f"at {corpus.commit[:12]}" if corpus.commit else f"as they are now ({corpus.digest[:12]})"
+    found.facts.append(f"corpus: {len(corpus.files):,} files {state}")
+    written = plan.stored.config.corpus and plan.stored.config.corpus.commit
+    if corpus.commit and not corpus.commit.startswith(str(written).lower()):
+        found.warnings.append(f"corpus: '{written}' can move; pin {corpus.commit[:12]} instead")
+    if corpus.left_out:
+        shown = ", ".join(corpus.left_out[:5]) + (", …" if corpus.left_out[5:] else "")
+        found.warnings.append(f"corpus: submodules and links that lead out of it are left out: {shown}")
+
+
+def _examine_task(plan: SweepPlan, task: Task, corpus: Snapshot, found: Diagnosis) -> None:
+    path = plan.stored.task_paths[task.task_id]
+    prompt = task.prompt or ""
+    kinds = {provider.kind for provider in plan.providers.values()}
+
+    def refuse(cause: str, remedy: str) -> None:
+        found.errors.append(GraphbenchError(cause, path=path, remedy=remedy))
+
+    if not prompt.strip():
+        refuse("the task has no prompt", "Write one.")
+    if task.oracle is None or task.oracle.kind not in ORACLES:
+        refuse("the task has no oracle that can grade it", f"Give it one of {', '.join(ORACLES)}.")
+    if missing := missing_paths(task, corpus):
+        where = f"commit {corpus.commit[:12]}" if corpus.commit else "the corpus"
+        refuse(
+            f"task drift: {task.task_id} expects {', '.join(missing)}, which {where} lacks",
+            "Correct the oracle, or pin the commit that it was written for.",
+        )
+    if task.oracle and task.oracle.cmd and (program := _unknown_program(task.oracle.cmd.shell)):
+        found.warnings.append(f"{display_path(path)}: there is no {program} here, so every run would fail")
+    attached = [
+        name for word in _ATTACHMENT.findall(prompt) if (name := word.rstrip(".,;:?!)")) in corpus.files
+    ]
+    if attached and "claude" in kinds:
+        refuse(f"Claude Code would attach @{attached[0]} even in an arm without file tools", "Drop the @.")
+    if task.oracle and task.oracle.structured and "answer" not in prompt.lower() and kinds != {REHEARSAL}:
+        found.warnings.append(f'{display_path(path)}: the prompt does not ask for {{"answer": [...]}}')
+    if task.commit_sha and corpus.commit and not corpus.commit.startswith(task.commit_sha[:40].lower()):
+        found.warnings.append(f"{display_path(path)}: its answer was worked out at {task.commit_sha}")
+
+
+def _unknown_program(script: str) -> str | None:
+    """Its first word, if that is a plain name which the shell does not know."""
+    name = re.match(r"\s*(\w[\w.+-]*)(?:\s(?!\s*\()|$)", script)
+    if name is None:
+        return None
+    lookup = subprocess.run(["/bin/sh", "-c", 'command -v "$0"', name[1]], capture_output=True, check=False)
+    return name[1] if lookup.returncode else None

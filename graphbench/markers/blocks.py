@@ -1,0 +1,155 @@
+"""What belongs between a block's two comments."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from markdown_it.token import Token
+
+from graphbench.analysis.frame import DIMENSIONS
+from graphbench.analysis.metrics import METRICS
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.table import Table
+from graphbench.analysis.tables import TABLES
+from graphbench.checks.records import record_caveats
+from graphbench.documents.document import parse_document, plain_text
+from graphbench.documents.markers import BlockMarker
+from graphbench.documents.numerals import numerals
+from graphbench.documents.pasted import pasted_tables
+from graphbench.markers.pasted import compare_table
+from graphbench.markers.quantities import filtered_table
+from graphbench.markers.query import Query
+from graphbench.model.errors import GraphbenchError, suggest
+from graphbench.model.finding import grouped
+from graphbench.model.record import Selection
+from graphbench.model.secrets import Redactor
+from graphbench.model.words import counted, joined
+from graphbench.report.tables import redacted, to_markdown
+from graphbench.report.text import escape_markdown
+from graphbench.report.verdict import verdict_markdown
+
+CHARTS = ("ratios", "effects", "rates", "tokens", "tools", "rounds")
+_KINDS = {"table": tuple(TABLES), "chart": CHARTS, "verdict": (), "scope": (), "caveats": ()}
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    marker: BlockMarker
+    analysis: RoundAnalysis
+    kind: str
+    name: str | None
+    where: Selection
+    metric: str | None
+    """For a chart."""
+    table: Table | None
+    markdown: str
+    """The body that it should have. A chart's is whatever its author wants readers of the source to see."""
+    stale: bool
+    """Whether its body says something else. An empty one claims nothing, so it is not."""
+
+    @property
+    def needs_refresh(self) -> bool:
+        return self.stale or (bool(self.markdown) and not self.marker.body)
+
+
+def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
+    """`sealed`: the document is under a freeze.json. Raises GraphbenchError for an unknown block."""
+    kind, name = _kind_and_name(query)
+    analysis, table, markdown = query.analysis, None, ""
+    if kind == "table" and name:
+        query.accept(*TABLES[name].keys)
+        table = filtered_table(query, name)
+        # A failure's reason quotes the agent, and the document is published.
+        markdown = to_markdown(redacted(table, Redactor())) if table.rows else "None.\n"
+    elif kind == "chart":
+        query.accept(*DIMENSIONS, *(["metric"] if name == "rounds" else []))
+    else:
+        query.accept()
+        write = {"verdict": verdict_markdown, "scope": scope_markdown, "caveats": caveats_markdown}[kind]
+        markdown = write(analysis)
+    stale = bool(markdown and marker.body) and _words(marker.body) != _words(parse_document(markdown).tokens)
+    if stale and sealed:
+        stale = _differs_in_substance(marker, kind, analysis, table)
+    metric = query.choice("metric", METRICS)
+    return Block(marker, analysis, kind, name, query.where, metric, table, markdown, stale)
+
+
+def _kind_and_name(query: Query) -> tuple[str, str | None]:
+    kind, *names = query.words or ("",)
+    if kind not in _KINDS:
+        raise GraphbenchError(f"unknown block '{kind}'", remedy=suggest(kind, _KINDS))
+    known, name = _KINDS[kind], " ".join(names)
+    if not known and name:
+        raise GraphbenchError(f"a {kind} block takes no name", remedy="Write options as key=value.")
+    if known and name not in known:
+        cause = f"unknown {kind} '{name}'" if name else f"it does not say which {kind}"
+        raise GraphbenchError(cause, remedy=suggest(name, known))
+    return kind, name or None
+
+
+def _words(tokens: Iterable[Token]) -> list[list[str]]:
+    """What a reader sees, so that a formatter's padding and wrapping make nothing stale."""
+    texts = (plain_text(token.children) if token.children else token.content for token in tokens)
+    return [text.split() for text in texts if text.strip()]
+
+
+def _differs_in_substance(
+    marker: BlockMarker, kind: str, analysis: RoundAnalysis, table: Table | None
+) -> bool:
+    """A block was right when it was sealed. A later version's wording or new caveat is no error in it."""
+    text = " ".join(word for words in _words(marker.body) for word in words)
+    if table is not None:
+        return any(compare_table(pasted, table, table.columns) for pasted in pasted_tables(marker.body))
+    if kind == "verdict" and analysis.verdict is not None:
+        return f"Verdict: {analysis.verdict.verdict}." not in text
+    return kind == "scope" and len(analysis.stored.runs) not in [one.value for one in numerals(text)]
+
+
+def scope_markdown(analysis: RoundAnalysis) -> str:
+    stored = analysis.stored
+    plan = stored.plan
+    names = {"provider": plan.providers, "arm": plan.arms, "task": plan.tasks, "seed": plan.seeds}
+    product = " × ".join(counted(len(members), noun) for noun, members in names.items())
+    planned = len(plan.cells) * len(plan.seeds)
+    if left_out := len(plan.providers) * len(plan.arms) * len(plan.tasks) * len(plan.seeds) - planned:
+        product += f", less {left_out:,} for tasks that are kept out of mixed arms"
+    outcomes = [run.record.outcome for run in stored.runs]
+    recorded = (
+        f"{outcomes.count('pass'):,} passed, {outcomes.count('fail'):,} failed "
+        f"and {outcomes.count('error'):,} ended in an error"
+    )
+    classes = list(plan.classes.values())
+    lines = {
+        "Planned": f"{product} = {counted(planned, 'run')}",
+        "Recorded": f"{counted(len(outcomes), 'run')}, of which {recorded}" if outcomes else "no runs yet",
+        "Providers": joined([_with_models(analysis, provider) for provider in plan.providers]),
+        "Arms": joined([f"{arm} (the baseline)" if arm == plan.baseline else arm for arm in plan.arms]),
+        "Tasks by class": joined([f"{name} {classes.count(name):,}" for name in sorted(set(classes))]),
+    }
+    return "".join(f"- **{label}:** {escape_markdown(text)}.\n" for label, text in lines.items() if text)
+
+
+def _with_models(analysis: RoundAnalysis, provider: str) -> str:
+    stored = analysis.stored
+    records = [run.record for run in stored.runs if run.key.provider == provider]
+    if any(record.scripted for record in records):
+        return f"{provider} (a fixed policy, no language model)"
+    models = {record.model for record in records if record.outcome != "error"}
+    if not records and provider in stored.config.providers:
+        models = {stored.config.providers[provider].model}
+    return f"{provider} ({', '.join(known)})" if (known := sorted(filter(None, models))) else provider
+
+
+def caveats_markdown(analysis: RoundAnalysis) -> str:
+    items = (
+        f"- **{escape_markdown(group[0].headline)}** (`{group[0].code}`). "
+        f"{escape_markdown(' '.join(one.found for one in group))} {_keeping_code(group[0].advice)}\n"
+        for group in grouped(record_caveats(analysis))
+    )
+    return "".join(items) or "The checks found no caveat in the records.\n"
+
+
+def _keeping_code(advice: str) -> str:
+    """Advice is our own text, in which backticks mark commands."""
+    return "`".join(
+        part if index % 2 else escape_markdown(part) for index, part in enumerate(advice.split("`"))
+    )

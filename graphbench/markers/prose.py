@@ -1,0 +1,74 @@
+"""A document's marked numbers and blocks, computed again."""
+
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.documents.document import Document
+from graphbench.documents.markers import MarkerProblem, NumberMarker, find_markers
+from graphbench.markers.blocks import Block, evaluate_block
+from graphbench.markers.quantities import answer
+from graphbench.markers.query import parse_query
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import Selection
+
+__all__ = ["Block", "MarkerProblem", "Number", "Prose", "evaluate_prose"]
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    marker: NumberMarker
+    analysis: RoundAnalysis
+    """The round that it quotes."""
+    selection: Selection
+    computed: str
+    """What is written, if that is right to its own digits; else what should be."""
+
+    @property
+    def stale(self) -> bool:
+        return self.computed != self.marker.written
+
+
+@dataclass
+class Prose:
+    numbers: list[Number] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    problems: list[MarkerProblem] = field(default_factory=list)
+
+
+# The checks and the site ask for the same documents.
+_evaluated: WeakKeyDictionary[StudyAnalysis, dict[tuple[Document, RoundAnalysis | None], Prose]] = (
+    WeakKeyDictionary()
+)
+
+
+def evaluate_prose(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
+    """`analysis` is the round that holds the document, if any. A bad marker raises nothing."""
+    known = _evaluated.setdefault(study, {})
+    if (document, analysis) not in known:
+        known[document, analysis] = _evaluate(document, study, analysis)
+    return known[document, analysis]
+
+
+def _evaluate(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
+    markers = find_markers(document)
+    prose = Prose(problems=list(markers.problems))
+    for number in markers.numbers:
+        try:
+            query = parse_query(number.query, study, analysis)
+            found = answer(query)
+            computed = found.figure.corrected(number.written)
+        except GraphbenchError as error:
+            prose.problems.append(MarkerProblem(number.line, error.cause, error.remedy))
+        else:
+            prose.numbers.append(Number(number, query.analysis, found.selection, computed))
+    sealed = analysis is not None and analysis.stored.freeze_path is not None
+    for block in markers.blocks:
+        try:
+            prose.blocks.append(
+                evaluate_block(block, parse_query(block.query, study, analysis), sealed=sealed)
+            )
+        except GraphbenchError as error:
+            prose.problems.append(MarkerProblem(block.line, error.cause, error.remedy, is_block=True))
+    prose.problems.sort(key=lambda problem: problem.line)
+    return prose

@@ -1,0 +1,112 @@
+"""The words of a marker: what it asks for, of which round, and of which runs."""
+
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.analysis.rules import dimension_values
+from graphbench.model.errors import GraphbenchError, suggest
+from graphbench.store.files.listing import normal_name
+from graphbench.store.layout import DEFAULT_BENCHMARK
+
+FILTERS = ("provider", "arm", "task", "task_class", "seed", "model", "outcome")
+LONGEST = 2000
+
+
+@dataclass(frozen=True)
+class Query:
+    words: tuple[str, ...]
+    """Those without `=`: a quantity, or a block's kind and name."""
+    options: Mapping[str, str]
+    study: StudyAnalysis
+    analysis: RoundAnalysis
+
+    def accept(self, *keys: str) -> None:
+        """An option that would be ignored is refused: the value would not be what its author thinks."""
+        for key in self.options:
+            if key not in keys:
+                raise GraphbenchError(f"'{' '.join(self.words)}' takes no '{key}'", remedy=suggest(key, keys))
+
+    @property
+    def where(self) -> dict[str, tuple[str, ...]]:
+        return {
+            key: names_in(self.analysis, key, text) for key, text in self.options.items() if key in FILTERS
+        }
+
+    def choice(self, key: str, known: Collection[str]) -> str | None:
+        value = self.options.get(key)
+        if value is not None and value not in known:
+            raise GraphbenchError(f"unknown {key}={value}", remedy=suggest(value, known))
+        return value
+
+
+def parse_query(text: str, study: StudyAnalysis, own: RoundAnalysis | None) -> Query:
+    """`own` is the round that the document belongs to."""
+    words, options = [], {}
+    for item in _split(normal_name(text)):
+        key, equals, value = item.partition("=")
+        if not equals:
+            words.append(item)
+        elif not key or not value:
+            raise GraphbenchError(f"'{item}' is half an option", remedy="Write key=value, without spaces.")
+        elif key in options:
+            raise GraphbenchError(f"'{key}' is given twice", remedy=f"List values with commas: {key}=a,b.")
+        else:
+            options[key] = value
+    name = options.pop("round", None)
+    analysis = own if name is None else round_named(name, study, own)
+    if analysis is None:
+        raise GraphbenchError(
+            "this document is in no round", remedy="Name one in the marker, as in round=v1."
+        )
+    return Query(tuple(words), options, study, analysis)
+
+
+def _split(text: str) -> list[str]:
+    if len(text) > LONGEST:
+        raise GraphbenchError(f"the marker is over {LONGEST:,} characters", remedy="Check where it ends.")
+    lexer = shlex.shlex(text.replace("“", '"').replace("”", '"').replace("\u00a0", " "), posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.quotes, lexer.escape = True, "", '"', ""
+    try:
+        return list(lexer)
+    except ValueError:
+        raise GraphbenchError("a quotation mark is not closed", remedy='Write task="two words".') from None
+
+
+def round_named(name: str, study: StudyAnalysis, own: RoundAnalysis | None) -> RoundAnalysis:
+    """`graph/v3`, or `v3`: in the document's own benchmark, the only one that has it, or `graph`."""
+    path = PurePosixPath(name)
+    found = {one.stored.benchmark: one for one in study.rounds if one.stored.name == path.name.lower()}
+    if "/" in name or own is not None:
+        benchmark = own.stored.benchmark if own and "/" not in name else str(path.parent)
+    else:
+        benchmark = next(iter(found)) if len(found) == 1 else DEFAULT_BENCHMARK
+    if benchmark not in found:
+        known = [f"{one.stored.benchmark}/{one.stored.name}" for one in study.rounds]
+        raise GraphbenchError(f"unknown round '{name}'", remedy=suggest(name, known))
+    return found[benchmark]
+
+
+def known_names(analysis: RoundAnalysis, key: str) -> list[str]:
+    """Those that are planned, and those that ran."""
+    stored = analysis.stored
+    planned = {
+        **dimension_values(stored.plan),
+        "seed": map(str, stored.plan.seeds),
+        "outcome": ("pass", "fail", "error"),
+        "model": (model for run in stored.runs for model in run.record.model_usage),
+    }
+    return list(dict.fromkeys((*planned[key], *map(str, analysis.runs[key].unique()))))
+
+
+def names_in(analysis: RoundAnalysis, key: str, text: str) -> tuple[str, ...]:
+    known = known_names(analysis, key)
+    names = (text,) if text in known else tuple(dict.fromkeys(text.split(",")))
+    for name in names:
+        if name not in known:
+            raise GraphbenchError(
+                f"{analysis.stored.name} has no {key} '{name}'", remedy=suggest(name, known)
+            )
+    return names

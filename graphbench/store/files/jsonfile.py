@@ -1,0 +1,64 @@
+"""JSON files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+from graphbench.store.files.reading import decode, read_bytes, refuse_conflict
+
+RESTORE = "Restore the file from version control, or run it again."
+
+
+class TooDeepError(Exception):
+    """JSON nested past the limit."""
+
+    def named(self, path: Path | None, line: int | None = None) -> GraphbenchError:
+        cause = f"the JSON nests more than {limits.NESTING} levels deep"
+        return GraphbenchError(cause, path=path, line=line, remedy=RESTORE)
+
+
+def parse_json(data: bytes) -> Any:
+    """Raises ValueError for what is not JSON, and TooDeepError."""
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        value = _parse_leniently(decode(data))
+    if limits.too_deep(value):
+        raise TooDeepError
+    return value
+
+
+def _parse_leniently(text: str) -> Any:
+    """Accepts NaN, so that its field can be named, and half a surrogate pair, which cut-off emoji leave."""
+    try:
+        value = json.loads(text)
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except RecursionError:
+        raise TooDeepError from None
+
+
+def read_json(path: Path) -> Any:
+    data = read_bytes(path, limits.RECORD_BYTES)
+    try:
+        return parse_json(data)
+    except TooDeepError as error:
+        raise error.named(path) from None
+    except ValueError as error:
+        text = decode(data)
+        refuse_conflict(text, path)
+        if not text.strip():
+            raise GraphbenchError("the file is empty", path=path, remedy=RESTORE) from None
+        cause, line = (error.msg, error.lineno) if isinstance(error, json.JSONDecodeError) else (error, None)
+        raise GraphbenchError(
+            f"this is not valid JSON ({cause})", path=path, line=line, remedy=RESTORE
+        ) from None
+
+
+def line_of_key(path: Path, key: str) -> int | None:
+    """The first line that holds a JSON key, for messages."""
+    before, found, _ = decode(read_bytes(path, limits.RECORD_BYTES)).partition(json.dumps(key))
+    return before.count("\n") + 1 if found else None

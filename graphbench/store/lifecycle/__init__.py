@@ -1,0 +1,1 @@
+"""A round's life: starting the next one, and freezing it."""

@@ -1,0 +1,100 @@
+"""Sealing a round, and telling what has changed since."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.fields import FORMAT
+from graphbench.model.freeze import Freeze
+from graphbench.model.hashes import content_hash
+from graphbench.store.cache import file_cached
+from graphbench.store.files.editing import edit_lines
+from graphbench.store.files.jsonfile import read_json
+from graphbench.store.files.listing import Lister, normal_name
+from graphbench.store.files.reading import read_bytes, read_text
+from graphbench.store.files.validation import validated
+from graphbench.store.files.writing import write_atomic, write_json
+from graphbench.store.layout import FREEZE_FILE, SWEEPS_FOLDER
+from graphbench.store.lifecycle.provenance import harness_provenance
+from graphbench.store.lifecycle.status import freezing_edits
+from graphbench.store.rounds import StoredRound
+
+Change = Literal["changed", "added", "removed"]
+
+CORRECTIONS_FILE = "CORRECTIONS.md"
+
+_UNSEALED = (FREEZE_FILE, CORRECTIONS_FILE.lower())
+
+
+def round_files(stored: StoredRound) -> dict[str, Path]:
+    """The round's evidence and its sweeps, by the names that freeze.json gives them."""
+    lister = Lister(stored.study_path)  # what it cannot list is among the round's problems already
+    files = (*lister.files(stored.path), *lister.files(stored.runs_path / SWEEPS_FOLDER))
+    depth = len(stored.path.parts)
+    return dict(sorted((normal_name("/".join(path.parts[depth:])), path) for path in files))
+
+
+def freeze_round(stored: StoredRound) -> Freeze:
+    """Write freeze.json. Whether the round is fit for it is the caller's business."""
+    files = _sealed_files(stored)
+    hashes = {name: _file_hash(path) for name, path in files.items()}  # may fail, so before any write
+    readme = stored.document("README")
+    before = read_bytes(readme, limits.MARKDOWN_BYTES) if readme else b""
+    marked = readme is not None and _mark_frozen(readme)
+    hashes |= {name: _file_hash(path) for name, path in files.items() if path == readme}
+    harness = harness_provenance()
+    freeze = Freeze(
+        format=FORMAT,
+        harness_version=harness.version,
+        harness_commit=harness.commit,
+        harness_dirty=harness.dirty,
+        files=hashes,
+    )
+    try:
+        write_json(stored.path / FREEZE_FILE, freeze.model_dump())
+    except GraphbenchError:
+        if readme and marked:
+            write_atomic(readme.resolve(), before)
+        raise
+    return freeze
+
+
+@file_cached
+def read_freeze(path: Path) -> Freeze:
+    return validated(Freeze, read_json(path), path, remedy="Restore the file from version control.")
+
+
+def changes_since(freeze: Freeze, stored: StoredRound) -> Iterator[tuple[Path, Change]]:
+    files = _sealed_files(stored)
+    for name in sorted(files.keys() | freeze.files.keys()):
+        if name not in files:
+            yield stored.path / name.lstrip("/"), "removed"
+        elif name not in freeze.files:
+            yield files[name], "added"
+        elif not _has_hash(files[name], freeze.files[name]):
+            yield files[name], "changed"
+
+
+def _sealed_files(stored: StoredRound) -> dict[str, Path]:
+    return {name: path for name, path in round_files(stored).items() if name.lower() not in _UNSEALED}
+
+
+@file_cached
+def _file_hash(path: Path) -> str:
+    return content_hash(read_bytes(path, limits.TRANSCRIPT_BYTES))
+
+
+def _has_hash(path: Path, expected: str) -> bool:
+    try:
+        return _file_hash(path) == expected
+    except GraphbenchError:
+        return False  # it could be read when it was sealed
+
+
+def _mark_frozen(readme: Path) -> bool:
+    edits = list(freezing_edits(read_text(readme)))
+    if edits:
+        edit_lines(readme, edits)
+    return bool(edits)

@@ -1,0 +1,1 @@
+"""A round's `runs/` folder: its readers and its one writer."""

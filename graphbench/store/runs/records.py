@@ -1,0 +1,103 @@
+"""Reading a round's `runs/` folder."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import RunKey, RunRecord
+from graphbench.model.sweep import SweepOrder
+from graphbench.store.cache import file_cached
+from graphbench.store.files.jsonfile import RESTORE, line_of_key, read_json
+from graphbench.store.files.listing import Lister, normal_name
+from graphbench.store.files.validation import validated
+from graphbench.store.layout import SWEEPS_FOLDER
+
+_RUN_FILE = re.compile(r"([0-9]{1,9})\.(json|transcript\.jsonl?)", re.IGNORECASE)
+_KEY_FIELDS = ("provider", "arm", "task_id", "seed")
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    key: RunKey
+    record: RunRecord
+    path: Path
+    transcript_path: Path | None
+    """Always the file beside the record. The path that a record names is never followed."""
+
+
+@dataclass(frozen=True)
+class StoredSweep:
+    order: SweepOrder
+    path: Path
+
+
+def read_runs(folder: Path, lister: Lister) -> tuple[StoredRun, ...]:
+    """Every readable run, in order. The rest are named in the lister's problems."""
+    records: dict[RunKey, Path] = {}
+    transcripts: dict[RunKey, Path] = {}
+    depth = len(folder.parts)
+    for path in lister.files(folder):
+        *cell, name = path.parts[depth:]
+        match = _RUN_FILE.fullmatch(name)
+        if match and len(cell) == 3:
+            provider, arm, task = map(normal_name, cell)
+            key = RunKey(provider, arm, task, int(match[1]))
+            found = records if match[2].lower() == "json" else transcripts
+            if found.setdefault(key, path) is not path:
+                lister.report(path, f"{found[key].name} is seed {key.seed} too", "Keep one of the two.")
+        elif name.lower().endswith(".json"):
+            lister.report(
+                path,
+                "this is not where a record belongs, runs/<provider>/<arm>/<task>/<seed>.json",
+                "Move it there, or start its name with _ if it is not evidence.",
+            )
+    runs = []
+    for key in sorted(records):
+        try:
+            runs.append(StoredRun(key, read_record(records[key], key), records[key], transcripts.get(key)))
+        except GraphbenchError as problem:
+            lister.problems.append(problem)
+    return tuple(runs)
+
+
+@file_cached
+def read_record(path: Path, key: RunKey) -> RunRecord:
+    """The record of `key`, which must not say that it is another run's."""
+    data = read_json(path)
+    if isinstance(data, dict):
+        data |= {name: value for name, value in zip(_KEY_FIELDS, key, strict=True) if data.get(name) is None}
+    record = validated(RunRecord, data, path, remedy="" if _is_newer(data) else RESTORE)
+    for name, stated, placed in zip(_KEY_FIELDS, record.key, key, strict=True):
+        if stated != placed:
+            raise GraphbenchError(
+                f"the record contradicts its path: its {name} is '{stated}', but it is under '{placed}'",
+                path=path,
+                line=line_of_key(path, name),
+                remedy=f"Move it to runs/{record.name}.json, or remove it if it is a copy.",
+            )
+    return record
+
+
+def _is_newer(data: object) -> bool:
+    return isinstance(data, dict) and str(data.get("format")) not in ("None", "0", "1")
+
+
+def read_sweeps(runs: Path, lister: Lister) -> tuple[StoredSweep, ...]:
+    # A lister of its own: only the sweeps folder matters here, and `read_runs` reports on the rest.
+    scout = Lister(lister.root)
+    folder = scout.pick(scout.entries(runs, underscored=True), SWEEPS_FOLDER)
+    lister.problems += [problem for problem in scout.problems if problem.path == runs / SWEEPS_FOLDER]
+    sweeps = []
+    for path in lister.files(folder) if folder else ():
+        if path.name.lower() == "order.json":
+            try:
+                sweeps.append(StoredSweep(_read_order(path), path))
+            except GraphbenchError as problem:
+                lister.problems.append(problem)
+    return tuple(sweeps)
+
+
+@file_cached
+def _read_order(path: Path) -> SweepOrder:
+    return validated(SweepOrder, read_json(path), path, remedy="Restore the file from version control.")

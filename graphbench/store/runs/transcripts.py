@@ -1,0 +1,154 @@
+"""Reading transcript files."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.tools import ToolNames
+from graphbench.store.cache import Cache, file_inputs
+from graphbench.store.files.jsonfile import TooDeepError, parse_json
+from graphbench.store.files.reading import declared_encoding, decode, read_bytes, refuse_conflict
+from graphbench.store.runs.records import StoredRun
+from graphbench.transcripts.dialects import read_events
+from graphbench.transcripts.events import Event
+from graphbench.transcripts.neutral import Call, Transcript
+
+_OPENS_MORE = re.compile(r"\s*(?:\{\s*$|\[\s*(?:\{|$))")
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\]]|\[(?=\s*\{))*+")
+
+
+def read_transcript(path: Path, dialect: str | None = None) -> Transcript:
+    """The whole transcript. It can be large, so it is not cached: use it and let it go."""
+    return parse_transcript(read_bytes(path, limits.TRANSCRIPT_BYTES), dialect, path=path)
+
+
+def parse_transcript(data: bytes, dialect: str | None = None, *, path: Path | None = None) -> Transcript:
+    """JSON Lines, one JSON array, or indented objects. Cut-off and stray lines are kept as raw text."""
+    if declared_encoding(data):
+        data = decode(data).encode()
+    if data[:200].lstrip().startswith(b"[") and (events := _whole(data, path)) is not None:
+        return read_events(events, dialect)
+    events = _lines(data, path)
+    strays = [event for event in events if isinstance(event, str)]
+    if any(line.startswith("<<<<<<<") for line in strays):
+        refuse_conflict(decode(data), path)
+    if any(_OPENS_MORE.match(line) for line in strays):
+        events = max(events, _objects(decode(data), path), key=_count_events)
+    return read_events(events, dialect)
+
+
+def _whole(data: bytes, path: Path | None) -> list[Event | str] | None:
+    if len(data) > limits.TRANSCRIPT_LINE_BYTES and b"\n" not in data.strip():
+        return None  # one line, and over the limit for one
+    try:
+        items = parse_json(data)
+    except ValueError:
+        return None
+    except TooDeepError as error:
+        raise error.named(path) from None
+    return [item if isinstance(item, dict) else str(item) for item in items]
+
+
+def _count_events(events: list[Event | str]) -> int:
+    return sum(isinstance(event, dict) and "type" in event for event in events)
+
+
+def _objects(text: str, path: Path | None) -> list[Event | str]:
+    """Events that do not keep to a line each: as `jq` prints them, or in an array that is not whole."""
+    events: list[Event | str] = []
+    decoder, end = json.JSONDecoder(), 0
+    while (gap := _BETWEEN_OBJECTS.match(text, end)) and (start := gap.end()) < len(text):
+        if text[start] != "{":
+            end = text.find("\n", start) + 1 or len(text)
+            events.append(text[start:end].rstrip())
+            continue
+        try:
+            end = decoder.raw_decode(text, start)[1]
+            events.append(parse_json(text[start:end].encode()))
+        except ValueError:
+            return [*events, text[start:].rstrip()]
+        except (RecursionError, TooDeepError):
+            raise TooDeepError().named(path, text.count("\n", 0, start) + 1) from None
+    return events
+
+
+def _lines(data: bytes, path: Path | None) -> list[Event | str]:
+    events: list[Event | str] = []
+    lines = data.splitlines() if b"\r" in data else data.split(b"\n")  # the second is much faster
+    for number, line in enumerate(lines, 1):
+        if len(line) > limits.TRANSCRIPT_LINE_BYTES:
+            raise GraphbenchError(
+                f"the line has {len(line):,} bytes, over the limit of "
+                f"{limits.TRANSCRIPT_LINE_BYTES // limits.MIB} MiB",
+                path=path,
+                line=number,
+                remedy="Start the file's name with _ to leave this transcript out; its record still counts.",
+            )
+        if not line or line.isspace():
+            continue
+        value: Any = None
+        try:
+            value = parse_json(line)
+        except ValueError:
+            pass
+        except TooDeepError as error:
+            raise error.named(path, number) from None
+        events.append(value if isinstance(value, dict) else decode(line).rstrip("\n"))
+    return events
+
+
+@dataclass(frozen=True, slots=True)
+class CallDigest:
+    tool: str
+    graph_tools: tuple[str, ...]
+    """Short names: one for a graph call, any number for a shell command that runs some, else none."""
+    failed: bool
+    output_chars: int | None
+    """None when no result came."""
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """The little of a transcript that tables and checks need, small enough to keep for every run."""
+
+    dialect: str | None
+    answer: str | None
+    tools_offered: tuple[str, ...] | None
+    calls: tuple[CallDigest, ...]
+
+
+DIGESTS: Cache[Digest] = Cache()
+
+
+def graph_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
+    if (tool := names.graph_tool(call.tool)) is not None:
+        return (tool,)
+    return names.in_command(call.command) if call.command else ()
+
+
+def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:
+    """None for a run without a transcript. Raises GraphbenchError for one that cannot be read."""
+    if run.transcript_path is None:
+        return None
+    path, dialect = run.transcript_path, run.record.dialect
+    inputs = file_inputs(path, dialect, names)
+    return DIGESTS.get(path, inputs, lambda: digest_of(read_transcript(path, dialect), names))
+
+
+def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
+    calls = tuple(
+        CallDigest(
+            sys.intern(call.tool),  # A study has thousands of calls, and few names.
+            graph_tools_of(call, names),
+            call.failed,
+            None if call.output is None else len(call.output),
+        )
+        for call in transcript.calls
+    )
+    offered = transcript.tools_offered
+    return Digest(transcript.dialect, transcript.answer, offered and tuple(map(sys.intern, offered)), calls)

@@ -1,0 +1,82 @@
+"""Evidence pages and charts made in this process, and a way to look at their HTML."""
+
+from html.parser import HTMLParser
+from urllib.parse import parse_qs, urlsplit
+
+from mkdocs.config.defaults import MkDocsConfig
+
+from graphbench.analysis.round import analyse_study
+from graphbench.model.secrets import Redactor
+from graphbench.site.addresses import RoundAddresses
+from graphbench.site.charts.catalogue import Charts
+from graphbench.site.runs.chrome import Chrome
+from graphbench.site.runs.pages import RunPages
+
+# Put together here, so that no scanner finds a key in the repository.
+KEY = "sk-" + "ant-api03-" + "Zx9Qw7Lm" * 6
+
+
+class Html(HTMLParser):
+    """A page's elements as (tag, attributes), and its text with single spaces."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.source = source.decode() if isinstance(source, bytes) else source
+        self.elements, self._pieces = [], []
+        self.feed(self.source)
+        self.text = " ".join("".join(self._pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_endtag(self, tag):
+        if tag in ("li", "p", "summary", "div"):
+            self._pieces.append(" ")
+
+    def handle_data(self, data):
+        self._pieces.append(data)
+
+    def values(self, attribute, tag=None):
+        return [
+            found[attribute] for name, found in self.elements if attribute in found and tag in (None, name)
+        ]
+
+
+def selection_of(link):
+    return parse_qs(urlsplit(link).query, keep_blank_values=True)
+
+
+class EvidenceSite:
+    """The newest round of a study. Paths are relative to that round."""
+
+    def __init__(self, study, *, redact=(), transcripts=True, findings=(), builds_once=True):
+        self.study = analyse_study(study)
+        self.analysis = self.study.rounds[-1]
+        self._redactor = Redactor(redact)
+        self.addresses = self._addresses(self.analysis)
+        self.charts = Charts(self.study, self._addresses)
+        config = MkDocsConfig()
+        config.load_dict({"site_name": "Test", "docs_dir": str(study), "theme": "material", "plugins": []})
+        config.config_file_path = str(study.parent / "mkdocs.yml")
+        assert config.validate()[0] == []
+        pages = RunPages(
+            chrome=Chrome.of(config),
+            colours=self.charts.colours,
+            transcripts=transcripts,
+            builds_once=builds_once,
+        )
+        assets = pages.round_assets(self.analysis, self.addresses, findings)
+        self.assets = {asset.path.removeprefix(f"{self.addresses.folder}/"): asset for asset in assets}
+        assert len(self.assets) == len(assets)
+
+    def _addresses(self, analysis):
+        return RoundAddresses(f"benchmarks/graph/{analysis.stored.name}", redactor=self._redactor)
+
+    def page(self, path="runs/alpha/no-graph/t1/1.html"):
+        return Html(self.assets[path].content())
+
+    def files(self):
+        return {path: asset.content() for path, asset in self.assets.items()}
+
+    def chart(self, name, **options):
+        return Html(self.charts.render(name, self.analysis, str, **options))
