@@ -12,7 +12,7 @@ from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.tables import TABLES
 from graphbench.checks.registry import CHECKS
 from graphbench.cli import main
-from graphbench.model import config, freeze, limits, record, rule, setup, sweep, task
+from graphbench.model import config, freeze, limits, record, rule, settings, sweep, task
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -89,9 +89,9 @@ _SECTIONS: dict[str, Callable[[], str]] = {
     "caveats": _checks("caveat"),
     "limits": _limits,
     "round": _keys(config.RoundConfig),
-    "corpus": _keys(setup.Corpus),
-    "server": _keys(setup.Server),
-    "provider": _keys(setup.Provider),
+    "corpus": _keys(settings.Corpus),
+    "server": _keys(settings.Server),
+    "provider": _keys(settings.Provider),
     "rule": _keys(rule.Rule),
     "criterion": _keys(rule.Criterion),
     "task": _keys(task.Task),
