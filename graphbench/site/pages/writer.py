@@ -1,24 +1,32 @@
 """Filling templates for one page. Every value is redacted and escaped, and every link is made relative."""
 
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup, escape
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.records import record_caveats
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
-from graphbench.model.secrets import Redactor
-from graphbench.model.words import counted, joined
+from graphbench.model.words import joined
 from graphbench.report import effects, verdict
 from graphbench.site.content import Place
 from graphbench.site.pages import views
 from graphbench.site.publication import Publication
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
+from graphbench.site.templating import Templates
+
+_VOCABULARY = {
+    "views": views,
+    "words": verdict,
+    "effect_words": effects,
+    "record_caveats": record_caveats,
+    "joined": joined,
+    "SCRIPTED_NOTICE": SCRIPTED_NOTICE,
+}
+_TEMPLATES = Templates("graphbench.site.pages", lambda _: _VOCABULARY)
 
 
 class PageWriter:
@@ -29,13 +37,11 @@ class PageWriter:
         self.place = place
 
     def render(self, template: str, /, **values: Any) -> str:
-        environment = _environment(self.publication.redactor)
-        return environment.get_template(template).render(page=self, **values)
+        return str(_TEMPLATES.render(template, self.publication.redactor, page=self, **values))
 
     def part(self, macro: str, /, *arguments: Any) -> str:
         """One macro of parts.html, for a page that is not itself a template."""
-        module = _environment(self.publication.redactor).get_template("parts.html").module
-        return str(getattr(module, macro)(self, *arguments)).strip()
+        return str(_TEMPLATES.macro("parts.html", macro, self.publication.redactor)(self, *arguments)).strip()
 
     def href(self, address: str) -> Markup:
         return escape(self.place.href(address))
@@ -82,33 +88,3 @@ class PageWriter:
         return Markup('<span class="gb-swatch {}"></span>{}').format(
             colour, self.publication.redactor.text(name)
         )
-
-
-@functools.lru_cache(maxsize=4)
-def _environment(redactor: Redactor) -> jinja2.Environment:
-    redact = functools.lru_cache(maxsize=8192)(redactor.text)
-
-    def finalize(value: Any) -> Any:
-        return redact(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        auto_reload=False,
-        optimized=False,  # Folding constants costs more than it saves in a few dozen pages.
-        finalize=finalize,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(
-        views=views,
-        words=verdict,
-        effect_words=effects,
-        record_caveats=record_caveats,
-        counted=counted,
-        joined=joined,
-        redact=redact,
-        SCRIPTED_NOTICE=SCRIPTED_NOTICE,
-    )
-    return environment
