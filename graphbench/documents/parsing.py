@@ -47,8 +47,8 @@ def markdown_parser() -> MarkdownIt:
 def parse_tokens(lines: list[str]) -> list[Token]:
     """The block tokens of a document. Every child of an `inline` token gets `meta["line"]`."""
     tokens = markdown_parser().parse("\n".join(lines))
-    if mended := _rows_with_surplus_cells(tokens, lines):
-        tokens = markdown_parser().parse("\n".join(mended.get(n, line) for n, line in enumerate(lines)))
+    if escaped := _rows_with_surplus_cells(tokens, lines):
+        tokens = markdown_parser().parse("\n".join(escaped.get(n, line) for n, line in enumerate(lines)))
     first_line = 1
     for token in tokens:
         first_line = token.map[0] + 1 if token.map else first_line
@@ -70,7 +70,7 @@ def _number_children(inline: Token, first_line: int) -> None:
 
 def _rows_with_surplus_cells(tokens: list[Token], lines: list[str]) -> dict[int, str]:
     """GitHub drops the cells past a table's last column. We escape the pipes that made them instead."""
-    mended = {}
+    escaped = {}
     columns = 0
     for token in tokens:
         if token.type == "table_open":
@@ -82,8 +82,8 @@ def _rows_with_surplus_cells(tokens: list[Token], lines: list[str]) -> dict[int,
             if len(_dividers(row)) >= columns:
                 row = _CODE_SPAN.sub(lambda span: _PIPE.sub(r"\\|", span[0]), row)
                 cuts = [0, *_dividers(row)[columns - 1 :], len(row)]
-                mended[token.map[0]] = "\\".join(row[a:b] for a, b in itertools.pairwise(cuts))
-    return mended
+                escaped[token.map[0]] = "\\".join(row[a:b] for a, b in itertools.pairwise(cuts))
+    return escaped
 
 
 def _dividers(row: str) -> list[int]:

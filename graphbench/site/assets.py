@@ -1,64 +1,34 @@
 """Writing assets into the site: one at a time, and under `serve` only when they have changed."""
 
-import functools
-import itertools
 import os
 import shutil
-import tempfile
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, InclusionLevel
 
 from graphbench.site.content import Asset
+from graphbench.store.cache import Cache, OnDisk
+
+# MkDocs empties the site for each build, so the assets of earlier builds wait elsewhere and are linked in.
+_written: Cache[OnDisk] = Cache()
 
 
-class Shelf:
-    """Earlier builds' assets, on disk. MkDocs empties the site for each build, so they are linked in."""
-
-    def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="graphbench-assets-")
-        self._numbers = itertools.count()
-        self._held: dict[str, tuple[Hashable, str]] = {}
-
-    def put(self, asset: Asset, destination: str) -> None:
-        key, file = self._held.get(asset.path, (None, ""))
-        if key != asset.key or not os.path.exists(file):
-            self._discard(asset.path)
-            file = os.path.join(self._folder.name, str(next(self._numbers)))
-            Path(file).write_bytes(asset.content())
-            self._held[asset.path] = asset.key, file
-        try:
-            os.link(file, destination)
-        except OSError:  # another file system, or one without hard links
-            shutil.copyfile(file, destination)
-
-    def keep_only(self, paths: Collection[str]) -> None:
-        for path in self._held.keys() - paths:
-            self._discard(path)
-
-    def _discard(self, path: str) -> None:
-        if held := self._held.pop(path, None):
-            Path(held[1]).unlink(missing_ok=True)
-
-
-@functools.cache
-def process_shelf() -> Shelf:
-    """One for the process: a gen-files script has no object that outlives a build."""
-    return Shelf()
+def forget_other_assets(assets: Collection[Asset]) -> None:
+    _written.keep_only({asset.path for asset in assets})
 
 
 class AssetFile(File):
     """An asset among MkDocs' files, so that handwritten pages can link to it."""
 
-    def __init__(self, asset: Asset, config: MkDocsConfig, shelf: Shelf | None) -> None:
+    def __init__(self, asset: Asset, config: MkDocsConfig, *, reuse: bool) -> None:
         super().__init__(
             asset.path, None, config.site_dir, config.use_directory_urls, inclusion=InclusionLevel.INCLUDED
         )
         self.generated_by = "graphbench"
         self._asset = asset
-        self._shelf = shelf
+        self._reuse = reuse
         self.delegated = False
         """Whether the worker writes it, so that MkDocs need not."""
 
@@ -91,8 +61,14 @@ class AssetFile(File):
     def write(self) -> None:
         destination = Path(self.abs_dest_path)
         destination.parent.mkdir(parents=True, exist_ok=True)
-        destination.unlink(missing_ok=True)  # After --dirty it may be a link to the shelf's copy.
-        if self._shelf is None or self._asset.key is None:
-            destination.write_bytes(self._asset.content())
-        else:
-            self._shelf.put(self._asset, self.abs_dest_path)
+        destination.unlink(missing_ok=True)  # After --dirty it may be a link to the cached copy.
+        asset = self._asset
+        if not self._reuse or asset.key is None:
+            destination.write_bytes(asset.content())
+            return
+        cached = _written.get(asset.path, asset.key, lambda: OnDisk(asset.content()))
+        try:
+            os.link(cached.path, destination)
+            destination.chmod(destination.parent.stat().st_mode & 0o666)  # A temporary file is private.
+        except OSError:  # another file system, or one without hard links
+            shutil.copyfile(cached.path, destination)

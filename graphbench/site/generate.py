@@ -21,7 +21,7 @@ from graphbench.model.words import counted
 from graphbench.report.findings_text import place_of
 from graphbench.report.text import one_line
 from graphbench.site.addresses import ASSETS
-from graphbench.site.assets import AssetFile, process_shelf
+from graphbench.site.assets import AssetFile, forget_other_assets
 from graphbench.site.charts.catalogue import chart_stylesheet
 from graphbench.site.composition import Composition
 from graphbench.site.content import Asset, Place
@@ -103,12 +103,10 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
 
     for page in whole.pages:
         editor.open(page.place.source, "w").close()
-    shelf = None if builds_once else process_shelf()
-    if shelf is not None:
-        shelf.keep_only({asset.path for asset in whole.assets})
+    forget_other_assets(whole.assets)
     config.plugins[_HOOKS] = BuildHooks(
         pages=whole.pages,
-        assets=[AssetFile(asset, config, shelf) for asset in whole.assets],
+        assets=[AssetFile(asset, config, reuse=not builds_once) for asset in whole.assets],
         section=whole.section,
         fill_markers=partial(_fill_markers, publication),
         self_contained=options.self_contained,

@@ -19,7 +19,7 @@ from mkdocs.utils.templates import TemplateContext
 from graphbench.site.assets import AssetFile
 from graphbench.site.charts.drawing import for_instant_navigation
 from graphbench.site.content import Page
-from graphbench.site.material import compiled_templates, mend_page
+from graphbench.site.material import compiled_templates, patch_page
 from graphbench.site.navigation import Entries, merge_navigation, paths_in
 from graphbench.site.outline import apply_outline
 from graphbench.site.worker import Worker
@@ -124,7 +124,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def on_post_page(self, output: str, /, *, page: ThemePage, config: MkDocsConfig) -> str:
         if "navigation.instant" in (config.theme.get("features") or ()):
             output = for_instant_navigation(output)
-        return mend_page(output, self_contained=self._self_contained)
+        return patch_page(output, self_contained=self._self_contained)
 
     def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
-        return mend_page(output_content, self_contained=self._self_contained)
+        return patch_page(output_content, self_contained=self._self_contained)

@@ -1,8 +1,9 @@
 """Small changes to what Material does by default."""
 
 import functools
+import tempfile
 
-from jinja2.bccache import Bucket, BytecodeCache
+from jinja2 import FileSystemBytecodeCache
 from mkdocs.config.defaults import MkDocsConfig
 
 _DEFAULT_FONTS = {"text": "Roboto", "code": "Roboto Mono"}
@@ -14,27 +15,17 @@ def drop_default_fonts(config: MkDocsConfig) -> None:
         config.theme["font"] = False
 
 
-class _CompiledTemplates(BytecodeCache):
-    """A bucket checks its source's hash, so an edited template is compiled again."""
-
-    def __init__(self) -> None:
-        self._code: dict[str, bytes] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        if bucket.key in self._code:
-            bucket.bytecode_from_string(self._code[bucket.key])
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key] = bucket.bytecode_to_string()
-
-
 @functools.cache
-def compiled_templates() -> BytecodeCache:
+def _template_folder() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="graphbench-theme-")
+
+
+def compiled_templates() -> FileSystemBytecodeCache:
     """Under `serve`, MkDocs would compile the whole theme again for every build."""
-    return _CompiledTemplates()
+    return FileSystemBytecodeCache(_template_folder().name)
 
 
-def mend_page(page: str, *, self_contained: bool) -> str:
+def patch_page(page: str, *, self_contained: bool) -> str:
     if self_contained:
         # The attribute makes Material's script ask the repository's host for its stars.
         page = page.replace('class="md-source" data-md-component="source"', 'class="md-source"')

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 from mkdocs.structure.files import Files, InclusionLevel, file_sort_key
 from mkdocs.utils import nest_paths
 
-Entries: TypeAlias = list["str | dict[str, str | Entries]"]
-"""The shape of `nav` in mkdocs.yml."""
+Entries: TypeAlias = list[dict[str, "str | Entries"]]
+"""As `nav` in mkdocs.yml, with a title for every entry."""
 
 PLACEHOLDER = "benchmarks/"
 SECTION_TITLE = "Benchmarks"
@@ -46,9 +46,6 @@ def paths_in(entry: Any) -> Iterator[str]:
 def _without(entries: Entries, placed: set[str]) -> Entries:
     kept: Entries = []
     for entry in entries:
-        if isinstance(entry, str):
-            kept += [] if entry in placed else [entry]
-            continue
         for title, target in entry.items():
             if isinstance(target, str):
                 kept += [] if target in placed else [{title: target}]

@@ -37,6 +37,7 @@ def test_the_plugin_and_the_gen_files_line_give_the_same_site(tmp_path, monkeypa
         in sites[1]["benchmarks/graph/v1/METHOD/index.html"]
     )
     assert list(files_of(tmp_path / "docs")) == ["index.md"]
+    assert len({path.stat().st_mode for path in (tmp_path / "site/benchmarks").rglob("*.html")}) == 1
 
 
 def test_generate_pages_outside_a_build_is_refused():
@@ -136,3 +137,19 @@ def test_the_link_check_fails_on_a_planted_link_and_a_planted_anchor(tmp_path):
         (site / "planted.html").write_text(f'<a href="{href}">x</a>')
         result = linkcheck(site)
         assert result.returncode != 0 and href.strip("/").split("/")[-1] in result.stdout
+
+
+def test_the_navigation_names_documents_in_folders_by_their_titles(tmp_path):
+    files = RoundFiles(tmp_path).fill(seeds=1)
+    files.write("notes/a.md", "# Notes on ghp\\_" + "a1" * 18)
+    files.write("../../latency/README.md", "# Cold start\n")
+    files.write("../../latency/old/README.md", "# Cold start\n")
+    files.write("../../latency/untitled.md", "Text\n")
+    site, _ = build_project(write_project(tmp_path))
+    expected = [
+        "Notes on [redacted]",
+        "Cold start",
+        "latency/untitled.md",
+        "Cold start (latency/old/README.md)",
+    ]
+    assert navigation(site)[-4:] == expected

@@ -13,7 +13,7 @@ from support.sites import parse_html, text_of
 
 
 def anywhere(target):
-    return Destination(f"to:{target}", image="to:own.png" if target == "own.png" else None)
+    return Destination(f"/to/{target}", image="/to/own.png" if target == "own.png" else None)
 
 
 def render(text, destination=anywhere):
@@ -53,8 +53,8 @@ def test_task_lists_footnotes_and_highlighting():
 
 def test_raw_links_are_rewritten_like_markdown_ones():
     assert [a.get("href") for a in render('[a](x.md) <a href="y.md">b</a>').iter("a")] == [
-        "to:x.md",
-        "to:y.md",
+        "/to/x.md",
+        "/to/y.md",
     ]
 
 
@@ -62,7 +62,7 @@ def test_only_the_sites_own_images_are_embedded():
     page = render(
         '![own](own.png) ![far](https://example.org/a.png) [![badge](far.svg)](x.md) <img src="b.png">'
     )
-    assert [image.get("src") for image in page.iter("img")] == ["to:own.png"]
+    assert [image.get("src") for image in page.iter("img")] == ["/to/own.png"]
     assert [text_of(link) for link in page.iter("a")] == ["far", "badge", "b.png"]
 
 
@@ -109,7 +109,7 @@ def test_any_document_gives_balanced_html_with_every_link_rewritten(text):
     for element in render(text).iter():
         assert element.tag in ALLOWED_TAGS | {"root", "input", "section"}
         assert not any(name.startswith("on") for name in element.attrib)
-        assert element.get("href", "to:").startswith("to:")
+        assert element.get("href", "/to/").startswith("/to/")
 
 
 NAMES = st.lists(st.sampled_from(["a", "ab", "b", "v1"]), max_size=4)

@@ -4,8 +4,11 @@ import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from graphbench.model.errors import GraphbenchError
 from graphbench.site.content import Place
+from graphbench.site.mirror.redaction import shown_document
 from graphbench.site.publication import Publication
+from graphbench.store.files.markdown import read_document
 
 _READING_ORDER = ("method", "results", "corrections", "readme")
 
@@ -28,7 +31,10 @@ class Catalogue:
         return place
 
     def titles(self, paths: Iterable[Path], folder: Path) -> dict[str, Place]:
-        """Documents in reading order, each by a short name that is its own within `folder`."""
+        """Documents in reading order, each by a name that is its own within `folder`.
+
+        Those at its top go by their file's name, as Method and Results do, and the others by their title.
+        """
         titled: dict[str, Place] = {}
         for path in sorted(paths, key=_order):
             name = path.relative_to(folder).as_posix()
@@ -36,11 +42,19 @@ class Catalogue:
             title = "About" if words.lower() == "readme" else words.capitalize()
             shown = self._publication.redactor.text
             if "/" in name or title in titled or shown(name) != name:
-                title = shown(name)
+                title = self._own_title(path) or shown(name)
+            if title in titled:
+                title = f"{title} ({shown(name)})"
             while title in titled:
                 title += "′"
             titled[title] = self.places[path]
         return titled
+
+    def _own_title(self, path: Path) -> str | None:
+        try:
+            return shown_document(read_document(path), self._publication.redactor).title
+        except GraphbenchError:
+            return None
 
     def _candidates(self, source: str) -> Iterator[Place]:
         stem, _, suffix = source.rpartition(".")

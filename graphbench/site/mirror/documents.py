@@ -75,9 +75,13 @@ def _disagreements(
     writer: PageWriter, document: Document, prose: Prose, findings: list[Finding]
 ) -> dict[int, str]:
     """A note after each block that the records contradict, unless the page already shows the right value."""
-    mended = {number.marker.line for number in prose.numbers if number.stale}
-    mended |= {line for block in prose.blocks for line in range(block.marker.line, block.marker.end_line + 1)}
-    pending = [finding for finding in findings if finding.code in _ABOUT_PROSE and finding.line not in mended]
+    corrected = {number.marker.line for number in prose.numbers if number.stale}
+    corrected |= {
+        line for block in prose.blocks for line in range(block.marker.line, block.marker.end_line + 1)
+    }
+    pending = [
+        finding for finding in findings if finding.code in _ABOUT_PROSE and finding.line not in corrected
+    ]
     notes = {}
     lines = range(0)
     for token in document.tokens if pending else ():

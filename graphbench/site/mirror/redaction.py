@@ -28,11 +28,16 @@ def redact_markdown(text: str, redactor: Redactor) -> str:
     return "\n".join(lines)
 
 
+def shown_document(source: Document, redactor: Redactor) -> Document:
+    """The source itself, if it has nothing to hide."""
+    text = redact_markdown(source.text, redactor)
+    return source if text == source.text else parse_document(text)
+
+
 def redact_document(source: Document, prose: Prose, redactor: Redactor) -> Redacted:
     """`prose` is that of the source."""
-    if (text := redact_markdown(source.text, redactor)) == source.text:
+    if (shown := shown_document(source, redactor)) is source:
         return Redacted(source, prose)
-    shown = parse_document(text)
     return Redacted(shown, _moved(prose, source, shown), _written_targets(source, shown))
 
 

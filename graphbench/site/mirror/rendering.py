@@ -5,11 +5,14 @@ mirrored documents never pass through it.
 """
 
 import functools
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import cast
 
+import nh3
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from pygments import highlight
@@ -19,13 +22,37 @@ from pygments.util import ClassNotFound
 
 from graphbench.documents.document import Document, anchor_name, plain_text
 from graphbench.documents.parsing import markdown_parser
-from graphbench.documents.raw_html import Tag, scan_html
+from graphbench.documents.raw_html import ALLOWED_TAGS, Tag, scan_html
 from graphbench.model import limits
+from graphbench.store.files.links import FOLLOWED_SCHEMES
 
-_VOID_TAGS = frozenset({"br", "hr", "img", "source", "wbr"})
+_NEED_NO_CLOSING = frozenset({"br", "dd", "dt", "hr", "li", "p", "td", "th", "tr", "wbr"})
 _KEPT_ATTRIBUTES = frozenset(
     {"align", "colspan", "datetime", "dir", "height", "lang", "open", "rowspan", "start", "title", "width"}
 )
+_OWN_ATTRIBUTES = {
+    "alt",
+    "checked",
+    "class",
+    "disabled",
+    "href",
+    "id",
+    "role",
+    "src",
+    "style",
+    "tabindex",
+    "type",
+}
+# It closes tags as a browser would, so a document cannot break the page around it.
+_BALANCER = nh3.Cleaner(
+    tags={*ALLOWED_TAGS, "input", "section"},
+    attributes={"*": {*_KEPT_ATTRIBUTES, *_OWN_ATTRIBUTES}},
+    generic_attribute_prefixes={"aria-", "data-"},
+    url_schemes={*FOLLOWED_SCHEMES, "data"},
+    link_rel=None,
+    strip_comments=False,
+)
+_PLACEHOLDER = re.compile(r"<!--(\d+)-->")
 _ADMONITIONS = {"IMPORTANT": "info", "CAUTION": "danger"}
 _SCROLLING_FRAME = '<div class="gb-scroll" role="group" aria-label="Table" tabindex="0">'
 # A cell of so few characters is kept on one line: `no-graph` or `5 089` would break in two.
@@ -76,16 +103,16 @@ class _Writer:
         self._replacements = replacements
         self._notes = notes
         self._out: list[str] = []
-        # For each open Markdown element, the raw tags opened within it: (name, HTML that closes it).
-        self._raw: list[list[tuple[str, str]]] = [[]]
-        self._late_closings: list[str] = []
+        self._finished: list[str] = []
+        self._open: Counter[str] = Counter()
+        self._has_raw_tags = False
         self._link_closing = ""
 
     def write(self, tokens: Sequence[Token]) -> None:
         replaced_to: Token | None = None
         for index, token in enumerate(tokens):
             if replaced_to is None and (replacement := self._replacements.get(id(token))):
-                self._out.append(replacement.html)
+                self._write_finished(replacement.html)
                 replaced_to = replacement.last
             if replaced_to is not None:
                 replaced_to = None if token is replaced_to else replaced_to
@@ -94,37 +121,28 @@ class _Writer:
             elif token.type in ("html_block", "html_inline"):
                 self._write_raw(token.content)
             else:
-                self._write_element(tokens, index)
+                self._out.append(self._html(tokens, index))
             if id(token) in self._notes:
-                self._out.append(self._notes[id(token)])
+                self._write_finished(self._notes[id(token)])
 
     def finish(self) -> str:
-        while self._raw:
-            self._close_raw_tags(self._raw.pop())
-        return "".join(self._out)
+        html = "".join(self._out) + self._link_closing
+        html = _BALANCER.clean(html) if self._has_raw_tags else html
+        return _PLACEHOLDER.sub(lambda found: self._finished[int(found[1])], html)
 
-    def _write_element(self, tokens: Sequence[Token], index: int) -> None:
-        nesting = tokens[index].nesting
-        if nesting < 0 and len(self._raw) > 1:
-            self._close_raw_tags(self._raw.pop())
-        self._out.append(self._html(tokens, index))
-        if nesting > 0:
-            self._raw.append([])
-        elif nesting < 0:
-            closings, self._late_closings = self._late_closings, []
-            for name in closings:
-                self._close_raw(name)
+    def _write_finished(self, html: str) -> None:
+        """Our own HTML, such as a chart, goes in once the document's has been balanced."""
+        self._out.append(f"<!--{len(self._finished)}-->")
+        self._finished.append(html)
 
     def _html(self, tokens: Sequence[Token], index: int) -> str:
         token = tokens[index]
         title = str(token.attrs.get("title", ""))
         match token.type:
             case "link_open":
-                opening, self._link_closing = self._link(str(token.attrs["href"]), title)
-                return opening
+                return self._open_link(str(token.attrs["href"]), title)
             case "link_close":
-                closing, self._link_closing = self._link_closing, ""
-                return closing
+                return self._close_link()
             case "image":
                 described = {"title": title} if title else {}
                 return self._image(str(token.attrs["src"]), plain_text(token.children or ()), described)
@@ -148,16 +166,21 @@ class _Writer:
         rule = renderer.rules.get(token.type, renderer.renderToken)
         return str(rule(tokens, index, parser.options, {}))
 
-    def _link(self, target: str, title: str) -> tuple[str, str]:
-        """The HTML before and after a link's text."""
-        destination = self._destination(target)
+    def _open_link(self, target: str, title: str) -> str:
+        destination, before = self._destination(target), self._close_link()
         if destination.href is not None:
-            attributes = {"href": destination.href} | ({"title": title} if title else {})
-            return f"<a{_attributes(attributes)}>", "</a>"
+            self._link_closing = "</a>"
+            return (
+                f"{before}<a{_attributes({'href': destination.href} | ({'title': title} if title else {}))}>"
+            )
         kind = "gb-dead-link" if destination.dead else "gb-unpublished"
         label = "dead link" if destination.dead else "not on this site"
-        opening = f'<span class="{kind}" title="{escape(destination.note)}">'
-        return opening, f'<small data-search-exclude="true"> ({label})</small></span>'
+        self._link_closing = f'<small data-search-exclude="true"> ({label})</small></span>'
+        return f'{before}<span class="{kind}" title="{escape(destination.note)}">'
+
+    def _close_link(self) -> str:
+        closing, self._link_closing = self._link_closing, ""
+        return closing
 
     def _image(self, target: str, alt: str, attributes: dict[str, str]) -> str:
         destination = self._destination(target)
@@ -165,19 +188,21 @@ class _Writer:
             return f"<img{_attributes({'src': destination.image, 'alt': alt} | attributes)}>"
         # Showing an image from elsewhere would make every reader's browser call a third party.
         text = escape(alt or target[:80])
-        if self._link_closing or any(name == "a" for tags in self._raw for name, _ in tags):
-            return text
-        opening, closing = self._link(target, "")
-        return f"{opening}{text}{closing}"
+        return text if self._link_closing else f"{self._open_link(target, '')}{text}{self._close_link()}"
 
     def _write_raw(self, source: str) -> None:
         for part in scan_html(source):
             if isinstance(part, str):
                 self._out.append(escape(part, quote=False))
-            elif part.closing:
-                self._close_raw(part.name)
-            else:
+                continue
+            self._has_raw_tags = True
+            if not part.closing:
                 self._open_raw(part)
+            elif part.name == "a":
+                self._out.append(self._close_link())
+            else:
+                self._open[part.name] = max(0, self._open[part.name] - 1)
+                self._out.append(f"</{part.name}>")
 
     def _open_raw(self, tag: Tag) -> None:
         attributes = {key: value for key, value in tag.attributes.items() if key in _KEPT_ATTRIBUTES}
@@ -189,30 +214,14 @@ class _Writer:
         if tag.name == "img":
             source, alt = tag.attributes.get("src"), tag.attributes.get("alt", "")
             self._out.append(self._image(source, alt, attributes) if source else escape(alt))
-        elif len(self._raw[-1]) >= limits.NESTING:
-            self._out.append(escape(f"<{tag.name}>"))
         elif tag.name == "a":
-            target = tag.attributes.get("href")
-            opening, closing = ("", "") if target is None else self._link(target, attributes.get("title", ""))
-            self._out.append(opening)
-            self._raw[-1].append(("a", closing))
+            if (target := tag.attributes.get("href")) is not None:
+                self._out.append(self._open_link(target, attributes.get("title", "")))
+        elif self._open.total() >= limits.NESTING:  # Balancing takes time in the square of the depth.
+            self._out.append(escape(f"<{tag.name}>"))
         elif tag.name != "source":
+            self._open[tag.name] += tag.name not in _NEED_NO_CLOSING
             self._out.append(f"<{tag.name}{_attributes(attributes)}>")
-            if tag.name not in _VOID_TAGS:
-                self._raw[-1].append((tag.name, f"</{tag.name}>"))
-
-    def _close_raw(self, name: str) -> None:
-        """A closing tag closes only what the document opened, so it cannot break the page around it."""
-        tags = self._raw[-1]
-        position = next((n for n in reversed(range(len(tags))) if tags[n][0] == name), None)
-        if position is not None:
-            self._close_raw_tags(tags[position:])
-            del tags[position:]
-        elif len(self._raw) > 1:
-            self._late_closings.append(name)
-
-    def _close_raw_tags(self, tags: list[tuple[str, str]]) -> None:
-        self._out.extend(closing for _, closing in reversed(tags))
 
 
 def _attributes(attributes: Mapping[str, object]) -> str:

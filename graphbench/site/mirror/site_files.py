@@ -1,5 +1,6 @@
 """The site's own files, as the targets of links in a study's documents."""
 
+import functools
 import html
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -20,7 +21,7 @@ class SiteFiles:
     def __init__(self, files: Iterable[File], config: MkDocsConfig) -> None:
         self._files = {Path(file.abs_src_path): file for file in files if file.abs_src_path}
         self._config = config
-        self._ids: dict[Path, dict[str, str]] = {}
+        self._ids = functools.cache(self._read_ids)
 
     def __contains__(self, path: Path) -> bool:
         return path in self._files
@@ -30,12 +31,10 @@ class SiteFiles:
         file = self._files[path]
         if not fragment or not file.is_documentation_page():
             return file.url
-        if path not in self._ids:
-            self._ids[path] = self._read_ids(file)
-        found = self._ids[path].get(fragment)
+        found = self._ids(path).get(fragment)
         return f"{file.url}#{quote(found)}" if found else file.url
 
-    def _read_ids(self, file: File) -> dict[str, str]:
+    def _read_ids(self, path: Path) -> dict[str, str]:
         """The page's ids, by GitHub's names for them."""
         # Extensions that plugins add are objects, which may record what they convert.
         named = [name for name in self._config.markdown_extensions if isinstance(name, str)]
@@ -43,7 +42,7 @@ class SiteFiles:
         settings = {name: own for name, own in settings.items() if not _needs_a_page(list(own.values()))}
         settings["toc"] = {**settings.get("toc", {}), "toc_depth": 6}  # deeper headings have ids too
         converter = markdown.Markdown(extensions=list(settings), extension_configs=settings)
-        page = converter.convert(get_data(file.content_string)[0])
+        page = converter.convert(get_data(self._files[path].content_string)[0])
         tags = (part for part in scan_html(page) if isinstance(part, Tag))
         ids = {name: name for tag in tags if (name := anchor_name(tag))}
         headings = list(_flattened(getattr(converter, "toc_tokens", ())))

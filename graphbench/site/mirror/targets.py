@@ -107,8 +107,8 @@ class Targets:
             return places[readme or path].address + anchor
         if path in self._site_files:
             return self._site_files.address(path, local.fragment if anchor else "")
-        if path in self._evidence:
-            return self._evidence[path]
+        if path in self._generated:
+            return self._generated[path]
         analysis = self._publication.round_of(path)
         if analysis and (runs := self._runs(analysis, local)):
             return runs
@@ -119,18 +119,15 @@ class Targets:
 
     def _anchor(self, fragment: str) -> str:
         """Nothing if redaction has changed the heading, and with it the id."""
-        return (
-            f"#{quote(fragment)}"
-            if fragment and self._publication.redactor.text(fragment) == fragment
-            else ""
-        )
+        is_shown = fragment and self._publication.redactor.text(fragment) == fragment
+        return f"#{quote(fragment)}" if is_shown else ""
 
     @cached_property
     def _readmes(self) -> dict[Path, Path]:
         return {path.parent: path for path in self._catalogue.places if path.stem.lower() == "readme"}
 
     @cached_property
-    def _evidence(self) -> dict[Path, str]:
+    def _generated(self) -> dict[Path, str]:
         """The files and folders that generated pages stand for."""
         publication = self._publication
         pages = {publication.study.stored.path: publication.place(INDEX).address}

@@ -15,7 +15,7 @@ from graphbench.store.files.listing import MARKDOWN_SUFFIXES
 from graphbench.store.files.markdown import read_document
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):")
-_FOLLOWED_SCHEMES = ("http", "https", "mailto", "ftp", "irc", "ircs", "tel", "xmpp")
+FOLLOWED_SCHEMES = ("http", "https", "mailto", "ftp", "irc", "ircs", "tel", "xmpp")
 # Looking for the nearest name is slow, and nobody reads more hints than this.
 _MOST_HINTS = 200
 _LINE_RANGE = re.compile(r"L\d+(C\d+)?(-L\d+(C\d+)?)?")
@@ -73,7 +73,7 @@ class LinkResolver:
     def resolve(self, source: Path, target: str) -> Outside | Local | Dead:
         target = target.strip()
         if scheme := _SCHEME.match(target):
-            if scheme[1].lower() in _FOLLOWED_SCHEMES:
+            if scheme[1].lower() in FOLLOWED_SCHEMES:
                 return Outside(target)
             return Dead(f"a link that starts with '{scheme[0]}' cannot be followed from a web page")
         if target.startswith("//"):
