@@ -1,4 +1,4 @@
-"""Evidence pages and charts made in this process, and a way to look at their HTML."""
+"""Run pages and charts made in this process, and a way to look at their HTML."""
 
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urlsplit

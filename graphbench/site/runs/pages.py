@@ -1,4 +1,4 @@
-"""A round's evidence as files of the site. Each is made when it is written, and only if it has changed."""
+"""Run pages, task pages and the explorer as files. Each is made when written, and only if it has changed."""
 
 import json
 from collections.abc import Sequence
@@ -18,12 +18,12 @@ from graphbench.site.addresses import ASSETS, RoundAddresses
 from graphbench.site.charts.colours import ArmColours
 from graphbench.site.content import Asset
 from graphbench.site.runs.chrome import Chrome
-from graphbench.site.runs.conversation import conversation, kept_conversation
+from graphbench.site.runs.conversation import cached_conversation, conversation
 from graphbench.site.runs.explorer import ExplorerPage, explorer_page
 from graphbench.site.runs.run_page import RunPage, run_pages
 from graphbench.site.runs.task_page import TaskPage, task_pages
-from graphbench.site.runs.templating import render
 from graphbench.site.runs.views import RoundView
+from graphbench.site.runs.vocabulary import render
 from graphbench.store.cache import signature
 from graphbench.store.files.jsonfile import read_json
 from graphbench.store.runs.records import StoredRun
@@ -63,7 +63,7 @@ class RunPages:
     def _run_page(self, path: str, page: RunPage) -> bytes:
         layout, steps = page.layout, None
         if page.transcript_path is not None:
-            read = conversation if self.builds_once else kept_conversation
+            read = conversation if self.builds_once else cached_conversation
             steps = read(page.transcript_path, page.record.dialect, layout.names, layout.redactor)
         return _html("run.html", path, page, conversation=steps)
 
@@ -74,9 +74,8 @@ def _asset(template: str, path: str, page: TaskPage | ExplorerPage) -> Asset:
 
 def _html(template: str, path: str, page: RunPage | TaskPage | ExplorerPage, **values: Any) -> bytes:
     root, layout = Markup("../" * path.count("/")), page.layout
-    return render(template, layout.redactor, page=page, layout=layout, root=root, **values).encode(
-        errors="replace"
-    )
+    html = render(template, layout.redactor, page=page, layout=layout, root=root, **values)
+    return html.encode(errors="replace")
 
 
 def _download(run: StoredRun, redactor: Redactor) -> bytes:

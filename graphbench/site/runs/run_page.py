@@ -89,7 +89,7 @@ class RunPage:
         ]
         for name, label, unit in _FIGURES:
             value = self.run.measures[name]
-            comparable = None if self.run.outcome == "error" else value
+            comparable = value if self.run.counts else None
             against = [
                 (whose, format_value(median, unit, grouped=True), ratio(comparable, median))
                 for whose, cell in others

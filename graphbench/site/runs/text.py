@@ -4,7 +4,6 @@ import html
 import json
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 from graphbench.model.secrets import MARK, Redactor
@@ -12,7 +11,6 @@ from graphbench.model.words import counted
 
 LONGEST = 30_000
 """Characters shown of one text."""
-_LABEL_CHARS = 200
 _HEAD, _TAIL = 18_000, 8_000
 _FOLD_LINES, _FOLD_CHARS = 6, 400
 _PREVIEW_LINES, _PREVIEW_CHARS = 3, 240
@@ -26,14 +24,7 @@ _SHOWN_MARK = f'<mark class="redacted">{MARK}</mark>'
 
 def label(text: str, redactor: Redactor) -> str:
     """A name or a sentence, safe in an element and in an attribute."""
-    return (_short_label if len(text) < _LABEL_CHARS else _label)(text, redactor.patterns)
-
-
-def _label(text: str, patterns: tuple[str, ...]) -> str:
-    return html.escape(Redactor(patterns).text(text))
-
-
-_short_label = lru_cache(maxsize=8192)(_label)
+    return html.escape(redactor.text(text))
 
 
 def verbatim(text: str, redactor: Redactor) -> str:

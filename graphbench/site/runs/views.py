@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from graphbench.analysis.counting import counts
 from graphbench.analysis.metrics import ratio
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import is_unknown
@@ -55,6 +56,7 @@ class RunView(NamedTuple):
     link: Markup
     colour: str
     outcome: Outcome
+    counts: bool
     scripted: bool
     measures: Measures
     """The run's own, also when it is an error and no aggregate includes them."""
@@ -129,15 +131,15 @@ class RoundView:
         views = {}
         for run, *values in zip(self.analysis.stored.runs, *columns, strict=True):
             key, record, measures = run.key, run.record, _measures(values)
-            counted_tokens = None if record.outcome == "error" else measures["total_tokens"]
             views[key] = RunView(
                 key,
                 link(self.addresses.run(key)),
                 self.colours.css_class(key.arm),
                 record.outcome,
+                counts(run),
                 record.scripted,
                 measures,
-                self._to_baseline(counted_tokens, key.cell),
+                self._to_baseline(measures["total_tokens"], key.cell) if counts(run) else None,
             )
         return views
 
