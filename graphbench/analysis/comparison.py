@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from graphbench.analysis.counting import counted_only
 from graphbench.analysis.metrics import Groups, get_metric, ratio
 from graphbench.analysis.pairing import CELL, labels
 from graphbench.analysis.round_data import RoundData
-from graphbench.model.record import COUNTED, RunKey, RunRecord, Selection
+from graphbench.model.record import RunKey, RunRecord, Selection
 from graphbench.store.rounds import StoredRound
+from graphbench.store.settings import recorded_settings
 
 COMPARED = (
     "pass_rate",
@@ -19,7 +21,6 @@ COMPARED = (
     "cost_per_success_usd",
     "median_wall_seconds",
 )
-_IN_SETUP_HASH = ("provider settings", "tools offered", "server")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Move:
     @property
     def selection(self) -> Selection:
         """Its runs, in either round."""
-        return {"provider": (self.provider,), "arm": (self.arm,), "task": self.tasks, "outcome": COUNTED}
+        return counted_only({"provider": (self.provider,), "arm": (self.arm,), "task": self.tasks})
 
 
 @dataclass(frozen=True)
@@ -83,24 +84,25 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
     edited = new.tasks_edited_since(old)
     tasks = tuple(task for task in new.plan.tasks if task in old.plan.tasks and task not in edited)
     rewritten = [f"rewritten, so left out of the comparison: {', '.join(edited)}"] if edited else []
+    settings, tools = _setting_changes(old, new), _tool_changes(old, new)
+    server = _differences(_server, old, new)
     changes = (
         Change("providers", _membership(old.plan.providers, new.plan.providers), False),
-        Change("models", _differences(_models(old), _models(new)), True),
-        Change("agent versions", _differences(_versions(old), _versions(new)), True),
-        Change("provider settings", _setting_changes(old, new), True),
+        Change("models", _differences(_models, old, new), True),
+        Change("agent versions", _differences(_versions, old, new), True),
+        Change("provider settings", settings, True),
         Change("tasks", (*_membership(old.plan.tasks, new.plan.tasks), *rewritten), True),
         Change("arms", _membership(old.plan.arms, new.plan.arms), False),
-        Change("tools offered", _tool_changes(old, new), True),
-        Change("server", _differences(_server(old), _server(new)), True),
-        Change("corpus", _differences(_corpus(old), _corpus(new)), True),
-        Change("graph tool names", _differences(_graph_tools(old), _graph_tools(new)), True),
-        Change("baseline", _differences(_baseline(old), _baseline(new)), False),
-        Change("seeds", _differences(_seeds(old), _seeds(new)), False),
+        Change("tools offered", tools, True),
+        Change("server", server, True),
+        Change("corpus", _differences(_corpus, old, new), True),
+        Change("graph tool names", _differences(_graph_tools, old, new), True),
+        Change("baseline", _differences(_baseline, old, new), False),
+        Change("seeds", _differences(_seeds, old, new), False),
         Change("rule", _rule_changes(old, new), False),
+        Change("recorded setup", () if settings or tools or server else _setups(old, new), True),
     )
     found = tuple(change for change in changes if change.details)
-    if not any(change.subject in _IN_SETUP_HASH for change in found) and (unexplained := _setups(old, new)):
-        found += (Change("recorded setup", unexplained, True),)
     return Comparison(old, new, found, tasks, tuple(_moves(before, after, tasks)))
 
 
@@ -131,8 +133,9 @@ def _membership(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f"{verb}: {', '.join(names)}" for verb, names in sides.items() if names)
 
 
-def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[str, ...]:
+def _differences(facts: Callable[[StoredRound], Mapping[str, str]], *rounds: StoredRound) -> tuple[str, ...]:
     """Only where both rounds say: what one of them does not record is not known to have changed."""
+    old, new = map(facts, rounds)
     return tuple(f"{key}: {old[key]} → {new[key]}" for key in new if key in old and old[key] != new[key])
 
 
@@ -158,7 +161,7 @@ def _settings(stored: StoredRound) -> dict[str, str]:
 
 
 def _setting_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
-    lines = list(_differences(_settings(old), _settings(new)))
+    lines = list(_differences(_settings, old, new))
     for name, provider in new.config.providers.items():
         before = old.config.providers.get(name, provider).env
         # Names only: a value may be a key.
@@ -169,7 +172,9 @@ def _setting_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
 
 def _setups(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
     """For when the records differ and the two round.yaml do not."""
-    before, after = (stored.recorded(_arm_of, lambda record: record.setup_hash) for stored in (old, new))
+    before, after = (
+        one.recorded(_arm_of, lambda record: recorded_settings(record).setup) for one in (old, new)
+    )
     return tuple(
         f"{'/'.join(pair)} had other tools, or another server, effort or options"
         for pair, hashes in after.items()
@@ -196,9 +201,9 @@ def _server(stored: StoredRound) -> dict[str, str]:
 
 
 def _corpus(stored: StoredRound) -> dict[str, str]:
-    records = [run.record for run in stored.runs]
-    versions = {record.corpus_commit or record.corpus_hash for record in records} - {None}
-    if not records and stored.config.corpus and stored.config.corpus.commit:
+    settings = [recorded_settings(run.record) for run in stored.runs]
+    versions = {one.commit or one.corpus for one in settings} - {None}
+    if not settings and stored.config.corpus and stored.config.corpus.commit:
         versions = {stored.config.corpus.commit}
     # As short as git abbreviates, so that a short and a full spelling of one commit are equal.
     return {"version": ", ".join(sorted(str(version)[:7] for version in versions))} if versions else {}
@@ -225,11 +230,11 @@ def _tool_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
         if pair in before
         for line in _membership(tuple(sorted(before[pair])), tuple(sorted(after[pair])))
     ]
-    sets = (
-        {arm: " + ".join(sorted(tools)) or "none" for arm, tools in stored.plan.tool_sets.items()}
-        for stored in (old, new)
-    )
-    return tuple(lines) or _differences(*sets)
+    return tuple(lines) or _differences(_tool_sets, old, new)
+
+
+def _tool_sets(stored: StoredRound) -> dict[str, str]:
+    return {name: " + ".join(arm.tool_sets) or "none" for name, arm in stored.plan.given.items()}
 
 
 def _rule_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:

@@ -8,12 +8,13 @@ from typing import Literal
 
 import pandas as pd
 
+from graphbench.analysis.counting import counted_only
 from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.metrics import Groups, Key, get_metric, ratio, select
 from graphbench.analysis.pairing import CELL, labels, paired, reporting
 from graphbench.analysis.units import Unit
 from graphbench.model.plan import Plan
-from graphbench.model.record import COUNTED, Selection
+from graphbench.model.record import Selection
 from graphbench.model.rule import Criterion, Quantifier
 
 Status = Literal["met", "unmet", "unknown"]
@@ -163,7 +164,7 @@ class _Trial:
         is_matched = bool(self._changes) and not self._changes.keys() & {"task", "task_class"}
         if is_matched and "task" not in own and 0 < len(tasks) < self._task_count:
             selection["task"] = tuple(tasks)
-        return selection | {"outcome": COUNTED}
+        return counted_only(selection)
 
 
 def _why_unknown(measured: float | None, baseline: float | None) -> str:

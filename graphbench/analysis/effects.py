@@ -8,6 +8,7 @@ from graphbench.analysis.metrics import Groups, ratio
 from graphbench.model.record import Cell
 
 RATIO_METRIC = "median_total_tokens"
+NO_DIFFERENCE = {"token_ratio": 1.0, "pass_rate_difference": 0.0}
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,18 @@ class Effect:
     token_ratio: Estimate | None
     pass_rate_difference: Estimate | None
 
+    def is_conclusive(self, measure: str) -> bool:
+        """Whether the interval of `token_ratio` or `pass_rate_difference` rules out "no difference"."""
+        estimate: Estimate | None = getattr(self, measure)
+        return estimate is not None and estimate.has_spread and estimate.excludes(NO_DIFFERENCE[measure])
+
     def tasks_for_ratio(self, factor: float) -> int | None:
         """Tasks that a round needs to detect tokens differing by this factor."""
-        return tasks_needed(self.token_ratio.spread if self.token_ratio else None, math.log(factor))
+        return tasks_needed(self.token_ratio, math.log(factor))
 
     def tasks_for_points(self, difference: float) -> int | None:
         """Tasks that a round needs to detect pass rates differing by this much."""
-        return tasks_needed(
-            self.pass_rate_difference.spread if self.pass_rate_difference else None, difference
-        )
+        return tasks_needed(self.pass_rate_difference, difference)
 
 
 def task_ratios(cells: Groups, baseline: str | None) -> dict[Cell, float | None]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from graphbench.analysis.counting import counts
 from graphbench.model.record import RunRecord
 from graphbench.model.tools import ToolNames
 from graphbench.store.rounds import StoredRound
@@ -43,9 +44,9 @@ def run_frame(stored: StoredRound) -> pd.DataFrame:
     return frame
 
 
-def counted_frame(runs: pd.DataFrame) -> pd.DataFrame:
+def counted_frame(runs: pd.DataFrame, stored: StoredRound) -> pd.DataFrame:
     """The frame that metrics read: error runs keep their row, to be counted, and lose their values."""
-    counted = runs["outcome"] != "error"
+    counted = pd.Series([counts(run) for run in stored.runs], dtype="bool")
     frame = runs.copy()
     frame.loc[~counted, list(VALUES)] = float("nan")
     frame["counted"] = counted.astype("float64")

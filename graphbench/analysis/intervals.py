@@ -21,6 +21,10 @@ class Estimate:
     spread: float | None = None
     """The observations' standard deviation; for a ratio, that of their logarithms."""
 
+    @property
+    def has_spread(self) -> bool:
+        return self.spread is not None and self.spread >= 1e-12
+
     def excludes(self, value: float) -> bool:
         return self.low is not None and self.high is not None and not self.low <= value <= self.high
 
@@ -65,13 +69,13 @@ def difference_interval(differences: Sequence[float]) -> Estimate | None:
     return Estimate(mean.value, max(mean.low, -1.0), min(mean.high, 1.0), mean.n, mean.spread)
 
 
-def tasks_needed(spread: float | None, effect: float) -> int | None:
+def tasks_needed(estimate: Estimate | None, effect: float) -> int | None:
     """Tasks for a paired t test to detect `effect` with 80% power. None when there is no spread to go by."""
-    if not spread or spread < 1e-12:
+    if estimate is None or estimate.spread is None or not estimate.has_spread:
         return None
     from scipy.special import nctdtr  # slow to import
 
-    size = abs(effect) / spread
+    size = abs(effect) / estimate.spread
     # The normal approximation is a little too low, so the search starts just below it.
     n = max(2, math.floor(((_Z + statistics.NormalDist().inv_cdf(POWER)) / size) ** 2 * 0.999))
     while True:

@@ -57,6 +57,9 @@ class Groups:
         known = self.known[column]
         return self.sums[column].where((known == self.sums["counted"]) & (known > 0))
 
+    def hits(self, column: str) -> "pd.Series[float]":
+        return self.sums[column].where(self.known[column] > 0)
+
     def p90(self, column: str) -> "pd.Series[float]":
         values = self._groups.obj[column].to_numpy()
         rows: list[list[float]] = [[] for _ in self.keys]
@@ -134,13 +137,7 @@ def _rate(name: str, unit: Unit, label: str, description: str, column: str) -> M
 
 
 def _hits(name: str, label: str, description: str, column: str) -> Metric:
-    return Metric(
-        name,
-        Unit.COUNT,
-        label,
-        description,
-        lambda groups: groups.sums[column].where(groups.known[column] > 0),
-    )
+    return Metric(name, Unit.COUNT, label, description, lambda groups: groups.hits(column))
 
 
 def _per_success(name: str, unit: Unit, column: str, what: str, *, tokens: str | None = None) -> Metric:
@@ -184,11 +181,7 @@ METRICS: Mapping[str, Metric] = {
         Metric("all_runs", Unit.COUNT, "runs", "`runs` + `error_runs`.", lambda groups: groups.sizes),
         _hits("passes", "passes", "Runs that passed.", "passed"),
         Metric(
-            "fails",
-            Unit.COUNT,
-            "fails",
-            "Runs that failed.",
-            lambda groups: (groups.known["passed"] - groups.sums["passed"]).where(groups.known["passed"] > 0),
+            "fails", Unit.COUNT, "fails", "Runs that failed.", lambda g: g.known["passed"] - g.hits("passed")
         ),
         _rate("pass_rate", Unit.RATE, "pass rate", "`passes` over `runs`.", "passed"),
         *(metric for column in TOKEN_DEFINITIONS for metric in _token_metrics(column)),

@@ -36,7 +36,7 @@ class RoundData:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """What metrics read: error runs have no values."""
-        return counted_frame(self.runs)
+        return counted_frame(self.runs, self.stored)
 
     def groups(self, *by: str) -> Groups:
         if by not in self._groups:

@@ -56,8 +56,8 @@ def _check_thresholds(stored: StoredRound, criterion: Criterion, at: tuple[str, 
     if other is not None and where | other.as_dict() == where:
         cause = f"the runs are compared with themselves, {_ONE_WAY}"
         raise stored.config_error(cause, *at, "relative_to", remedy="Name the arm to compare with.")
-    tools = stored.plan.tool_sets.get(criterion.where.arm or "")
-    if criterion.metric in _GRAPH_METRICS and tools is not None and "graph" not in tools:
+    arm = stored.plan.given.get(criterion.where.arm or "")
+    if criterion.metric in _GRAPH_METRICS and arm is not None and not arm.has_server:
         cause = f"the arm '{criterion.where.arm}' has no graph tools, {_ONE_WAY}"
         raise stored.config_error(cause, *at, "where", "arm", remedy="Name an arm that has them.")
     is_rate = other is None and METRICS[criterion.metric].share_of is not None

@@ -4,11 +4,13 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 
+from graphbench.analysis.counting import counted_only, counted_runs
 from graphbench.analysis.effects import RATIO_METRIC
 from graphbench.analysis.metrics import p90, ratio
 from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.table import Row
-from graphbench.model.record import COUNTED, RunKey, Selection
+from graphbench.model.arms import Arm
+from graphbench.model.record import RunKey, Selection
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import CallDigest
 
@@ -23,8 +25,8 @@ def tool_rows(data: RoundData) -> Iterator[Row]:
     """Invocations come from the records. The rest needs transcripts, and covers the calls found in them."""
     invocations: Counter[str] = Counter()
     answered: dict[str, list[CallDigest]] = {}
-    for run in data.stored.runs:
-        recorded = _recorded_graph_calls(data, run) if run.record.outcome in COUNTED else Counter()
+    for run in counted_runs(data.stored):
+        recorded = _recorded_graph_calls(data, run)
         invocations += recorded
         for call in _graph_calls(data, run) if recorded else ():
             # A shell command that runs several has one result, and records count it once.
@@ -43,7 +45,7 @@ def tool_rows(data: RoundData) -> Iterator[Row]:
             "median_response_chars": statistics.median(sizes) if sizes else None,
             "p90_response_chars": p90(sizes),
         }
-        yield Row(values, {"tool": (tool,), "outcome": COUNTED})
+        yield Row(values, counted_only({"tool": (tool,)}))
 
 
 def failure_rows(data: RoundData) -> Iterator[Row]:
@@ -55,10 +57,9 @@ def failure_rows(data: RoundData) -> Iterator[Row]:
 def anomaly_rows(data: RoundData) -> Iterator[Row]:
     plan = data.stored.plan
     medians = data.cells.values(RATIO_METRIC)
-    for run in data.stored.runs:
+    for run in counted_runs(data.stored):
         record, (provider, arm, task, _) = run.record, run.key
-        if record.outcome not in COUNTED:
-            continue
+        given = plan.given.get(arm, Arm())
         flags = []
         used_graph = bool(_recorded_graph_calls(data, run))
         if used_graph and (failed := sum(call.failed for call in _graph_calls(data, run))):
@@ -66,14 +67,9 @@ def anomaly_rows(data: RoundData) -> Iterator[Row]:
         factor = ratio(record.total_tokens, medians.get((provider, plan.baseline, task)))
         if factor is not None and factor > OUTLIER_FACTOR:
             flags.append(f"{factor:.1f}× its baseline's median tokens")
-        if record.outcome == "fail" and plan.tool_sets.get(arm) == frozenset(("graph",)):
+        if record.outcome == "fail" and given.has_server and not given.has_files:
             flags.append("failed with graph tools only")
-        if (
-            record.outcome == "pass"
-            and plan.is_mixed(arm)
-            and record.tool_calls is not None
-            and not used_graph
-        ):
+        if record.outcome == "pass" and given.is_mixed and record.tool_calls is not None and not used_graph:
             flags.append(f"passed in {arm} without the graph tools")
         if flags:
             yield _run_row(run, flags="; ".join(flags))

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from graphbench.analysis.counting import counted_only
 from graphbench.analysis.metrics import Groups, get_metric
 from graphbench.analysis.units import UNKNOWN, Unit, format_value
-from graphbench.model.record import COUNTED, Selection
+from graphbench.model.record import Selection
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> li
             metric: int(value) if (value := values[metric][key]) is not None and metric in whole else value
             for metric in metrics
         }
-        selection = {dimension: (label,) for dimension, label in labels.items()} | {"outcome": COUNTED}
+        selection = counted_only({dimension: (label,) for dimension, label in labels.items()})
         shares = {metric: found[key] for metric, found in fractions.items()}
         without_success = frozenset(metric for metric in metrics if key in unpassed[metric])
         rows.append(Row(labels | numbers, selection, shares, without_success))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from graphbench.analysis import run_tables
+from graphbench.analysis.counting import counted_only, counted_runs
 from graphbench.analysis.effects import task_ratios
 from graphbench.analysis.frame import LABELS, UNKNOWN_MODEL, VALUES
 from graphbench.analysis.intervals import Estimate, wilson
@@ -14,7 +15,7 @@ from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.table import Row, Table, metric_columns, metric_rows
 from graphbench.analysis.units import Unit
 from graphbench.model.errors import WrongCallError, suggest
-from graphbench.model.record import COUNTED, Usage, reported_cost
+from graphbench.model.record import Usage, reported_cost
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,8 @@ def _with_interval(rate: str) -> Callable[[RoundData, TableSpec], Iterator[Row]]
 def _models(data: RoundData, spec: TableSpec) -> Iterable[Row]:
     """A run counts once for each model that it used."""
     rows = []
-    for run in data.stored.runs:
+    for run in counted_runs(data.stored):
         record = run.record
-        if record.outcome not in COUNTED:
-            continue
         usages = record.model_usage or {
             record.model or UNKNOWN_MODEL: Usage(
                 input_tokens=record.input_tokens,
@@ -74,17 +73,8 @@ def _models(data: RoundData, spec: TableSpec) -> Iterable[Row]:
         for model, used in usages.items():
             cost = reported_cost(used.cost_usd, used.input_tokens, used.cache_read_tokens, used.output_tokens)
             task_class = data.stored.plan.classes[record.task_id]
-            rows.append(
-                (
-                    record.provider,
-                    model,
-                    record.arm,
-                    task_class,
-                    used.cache_read_tokens,
-                    used.output_tokens,
-                    cost,
-                )
-            )
+            key = (record.provider, model, record.arm, task_class)
+            rows.append((*key, used.cache_read_tokens, used.output_tokens, cost))
     frame = pd.DataFrame(rows, columns=[*spec.keys, "cache_read_tokens", "output_tokens", "cost_usd"])
     frame = frame.reindex(columns=[*LABELS, *VALUES]).astype(dict.fromkeys(VALUES, "float64"))
     for row in metric_rows(Groups(frame.assign(counted=1.0), spec.keys), spec.keys, spec.metrics):
@@ -104,17 +94,18 @@ def _ratios(data: RoundData, spec: TableSpec) -> Iterator[Row]:
     ratios = task_ratios(data.cells, baseline)
     for cell in sorted(ratios, key=lambda cell: (cell.provider, cell.task, cell.arm)):
         selection = {"provider": (cell.provider,), "arm": (cell.arm, str(baseline)), "task": (cell.task,)}
-        yield Row(cell._asdict() | {"ratio": ratios[cell]}, selection | {"outcome": COUNTED})
+        yield Row(cell._asdict() | {"ratio": ratios[cell]}, counted_only(selection))
 
 
 def _effects(data: RoundData, spec: TableSpec) -> Iterator[Row]:
     for effect in data.effects:
         values = {"provider": effect.provider, "arm": effect.arm, "tasks": len(effect.tasks)}
-        selection = {"provider": (effect.provider,), "arm": (effect.arm, effect.baseline), "outcome": COUNTED}
+        selection = {"provider": (effect.provider,), "arm": (effect.arm, effect.baseline)}
         if 0 < len(effect.tasks) < len(data.stored.plan.tasks):
             selection["task"] = effect.tasks
-        tokens = _interval("token_ratio", effect.token_ratio)
-        yield Row(values | tokens | _interval("pass_rate_difference", effect.pass_rate_difference), selection)
+        values |= _interval("token_ratio", effect.token_ratio)
+        values |= _interval("pass_rate_difference", effect.pass_rate_difference)
+        yield Row(values, counted_only(selection))
 
 
 def _ends(name: str, unit: Unit) -> dict[str, Unit]:

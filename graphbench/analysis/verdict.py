@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import pandas as pd
-
+from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.criteria import CriterionResult, Evaluator, Status, at_least
 from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
 from graphbench.analysis.round_data import RoundData
@@ -55,8 +54,8 @@ class Verdict:
 
 def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     """`rule` has passed `validate_rule`."""
-    stored, runs, frame = data.stored, data.runs, data.frame
-    evaluator = Evaluator(frame, stored.plan)
+    stored = data.stored
+    evaluator = Evaluator(data.frame, stored.plan)
     criteria = _evaluate_all(evaluator, rule)
     status = _all_of([result.status for result in criteria])
     planned = list(stored.plan.runs())
@@ -66,12 +65,12 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
         status=status,
         criteria=criteria,
         readings={name: _conclude(evaluator, _read_as(rule, name)) for name in rule.readings},
-        sensitivity=_sensitivity(stored, rule, evaluator, runs, frame),
+        sensitivity=_sensitivity(data, rule, evaluator),
         decision=stored.config.decision,
         registration=registration(stored),
         planned_runs=len(planned),
         absent_runs=tuple(key for key in planned if key not in stored.by_key),
-        error_runs=int((runs["outcome"] == "error").sum()),
+        error_runs=len(stored.runs) - len(counted_runs(stored)),
         unplanned_runs=tuple(stored.plan.unplanned_runs(stored.by_key)),
     )
 
@@ -85,10 +84,8 @@ def registration(stored: StoredRound) -> Registration:
     return "registered" if stamps else "pending"
 
 
-def _sensitivity(
-    stored: StoredRound, rule: Rule, evaluator: Evaluator, runs: pd.DataFrame, frame: pd.DataFrame
-) -> Sensitivity:
-    plan = stored.plan
+def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivity:
+    stored, plan, runs, frame = data.stored, data.stored.plan, data.runs, data.frame
     used = {get_metric(criterion.metric).tokens for criterion in rule.criteria.values()} - {None}
     others = [name for name in TOKEN_DEFINITIONS if used and used != {name}]
     # An error run's tokens stay out: format 0 writes zeros for what it never learnt.

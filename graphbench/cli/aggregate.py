@@ -20,6 +20,7 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
 
     CSV holds one table, so without --table it is the primary one.
     """
+    from graphbench.analysis.counting import counts
     from graphbench.analysis.round import RoundAnalysis
     from graphbench.analysis.tables import TABLES
     from graphbench.model.words import counted, joined
@@ -45,7 +46,7 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
 
     if not stored.runs:
         note(f"{stored.name} has no runs. Name another round, or run `graphbench sweep`.")
-    if errors := [str(run.key) for run in stored.runs if run.record.outcome == "error"]:
+    if errors := [str(run.key) for run in stored.runs if not counts(run)]:
         note(f"Left out of the aggregates: {counted(len(errors), 'error run')}, {joined(errors, most=5)}.")
     note_missing_settings(analysis, needs_baseline=name in (None, "ratios", "effects"))
     exit_on_problems(analysis.problems)

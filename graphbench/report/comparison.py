@@ -72,12 +72,5 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
 
 
 def _move_data(move: Move) -> dict[str, Any]:
-    return {
-        "provider": move.provider,
-        "arm": move.arm,
-        "metric": move.metric,
-        "tasks": len(move.tasks),
-        "before": move.before,
-        "after": move.after,
-        "difference" if move.is_rate else "ratio": move.change,
-    }
+    fields = {name: getattr(move, name) for name in ("provider", "arm", "metric", "tasks", "before", "after")}
+    return fields | {"tasks": len(move.tasks), "difference" if move.is_rate else "ratio": move.change}

@@ -45,7 +45,7 @@ def _conclusion(estimate: Estimate | None, no_difference: float, above: str, bel
         return "unknown: no task has runs in both arms"
     if estimate.low is None:
         return "inconclusive: one task gives no interval"
-    if not estimate.spread or estimate.spread < 1e-12:
+    if not estimate.has_spread:
         # The t interval then has no width, which shows no certainty.
         return "inconclusive: every task gave the same value, so there is no spread to judge by"
     if not estimate.excludes(no_difference):

@@ -1,5 +1,6 @@
 """The verdict as JSON."""
 
+from dataclasses import asdict
 from typing import Any
 
 from graphbench.analysis.criteria import CriterionResult
@@ -25,19 +26,13 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
     if verdict is None:
         summary = analysis.rule_problem.message if analysis.rule_problem else DESCRIPTIVE
         return {"verdict": None, "summary": summary, "criteria": {}, "readings": {}, **common}
-    tests = verdict.sensitivity
     return {
         "verdict": verdict.verdict,
         "question": verdict.rule.question,
         "summary": answer_sentence(verdict),
         "criteria": {result.name: _criterion_data(result) for result in verdict.criteria},
         "readings": dict(verdict.readings),
-        "sensitivity": {
-            "token_definitions": dict(tests.token_definitions),
-            "errors_as_failures": tests.errors_as_failures,
-            "without_task": dict(tests.without_task),
-            "planned_seeds_only": tests.planned_seeds_only,
-        },
+        "sensitivity": asdict(verdict.sensitivity),
         **common,
         "registration": verdict.registration,
         "absent_runs": len(verdict.absent_runs),

@@ -6,6 +6,7 @@ from scipy import stats
 
 from graphbench.analysis.effects import Effect
 from graphbench.analysis.intervals import (
+    Estimate,
     difference_interval,
     mean_interval,
     ratio_interval,
@@ -60,11 +61,11 @@ def test_the_pass_rate_interval_covers_the_true_difference():
 
 @pytest.mark.parametrize(("effect", "tasks"), [(0.2, 199), (0.5, 34), (0.8, 15), (1, 10), (50, 2)])
 def test_tasks_needed_equals_the_textbook_sizes_of_a_paired_t_test(effect, tasks):
-    assert tasks_needed(1.0, effect) == tasks
+    assert tasks_needed(Estimate(0, None, None, 2, 1.0), effect) == tasks
 
 
 def test_that_many_tasks_detect_the_effect_four_times_in_five():
-    tasks = tasks_needed(0.6, math.log(1.3))
+    tasks = tasks_needed(Estimate(0, None, None, 2, 0.6), math.log(1.3))
     samples = np.random.default_rng(4).lognormal(math.log(1.3), 0.6, size=(1000, tasks))
     assert 0.77 <= np.mean([ratio_interval(list(sample)).excludes(1) for sample in samples]) <= 0.85
 
@@ -84,3 +85,4 @@ def test_wording(ratios, words):
     effect = Effect("p", "arm", "base", (), ratio_interval(ratios), None)
     assert token_conclusion(effect).startswith(words)
     assert ("a round needs" in planning_sentence(effect)) == (len(set(ratios)) > 1)
+    assert effect.is_conclusive("token_ratio") == words.endswith("tokens")
