@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphbench.analysis.units import Unit
-from graphbench.markers.blocks import CHARTS
-from graphbench.model.errors import GraphbenchError
-from graphbench.site.charts.catalogue import CHART_NAMES
+from graphbench.markers.blocks import CHARTS as CHARTS_IN_PROSE
+from graphbench.site.charts.catalogue import CHARTS
 from graphbench.site.charts.scales import linear_scale, log_scale
 
 from support.run_pages import EvidenceSite, selection_of
@@ -39,10 +38,8 @@ def percent(text):
     return float(text.removesuffix("%"))
 
 
-def test_prose_can_name_exactly_the_charts_that_exist(site):
-    assert set(CHARTS) == set(CHART_NAMES)
-    with pytest.raises(GraphbenchError, match="unknown chart 'ratio'"):
-        site.chart("ratio")
+def test_prose_can_name_exactly_the_charts_that_exist():
+    assert set(CHARTS_IN_PROSE) == set(CHARTS)
 
 
 def test_ratios_stand_on_a_log_axis_with_the_threshold(site):
@@ -116,7 +113,7 @@ def test_rounds_lead_to_each_round_and_warn_of_different_tasks(site):
     assert "v2, alpha, hybrid: 75%" in marks(site.chart("rounds", metric="pass_rate"))
 
 
-@pytest.mark.parametrize("name", CHART_NAMES)
+@pytest.mark.parametrize("name", CHARTS)
 def test_filters_narrow_a_chart_and_its_links(site, name):
     found = marks(site.chart(name, where={"arm": ("hybrid",), "task": ("t1",)}))
     assert found
@@ -136,7 +133,7 @@ def test_an_arm_keeps_its_colour_when_a_round_is_added(tmp_path):
     assert len({after.css_class(arm) for arm in ("aaa", "no-graph", "hybrid", "zeta")}) == 4
 
 
-@pytest.mark.parametrize("name", CHART_NAMES)
+@pytest.mark.parametrize("name", CHARTS)
 def test_zeros_gaps_and_hostile_names_are_drawn_in_bounds_and_as_text(tmp_path, name):
     files, task = RoundFiles(tmp_path), '<img src=x> "acme" & ' + "long-" * 30
     files.run("<i>", "no-graph", task, tokens=10**12, provider_kind="scripted")
@@ -154,7 +151,7 @@ def test_zeros_gaps_and_hostile_names_are_drawn_in_bounds_and_as_text(tmp_path, 
     assert all(0 <= percent(x) <= 100 for axis in ("cx", "x", "x1", "x2") for x in chart.values(axis))
 
 
-@pytest.mark.parametrize("name", CHART_NAMES)
+@pytest.mark.parametrize("name", CHARTS)
 def test_without_counted_runs_there_is_no_chart(tmp_path, name):
     files = RoundFiles(tmp_path)
     files.task()

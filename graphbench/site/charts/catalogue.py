@@ -5,7 +5,6 @@ from dataclasses import replace
 from importlib.resources import files
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
-from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.record import Selection
 from graphbench.site.addresses import ASSETS, RoundAddresses
 from graphbench.site.charts import comparisons, distributions
@@ -15,7 +14,7 @@ from graphbench.site.charts.drawing import Pen
 from graphbench.site.charts.subject import Subject
 from graphbench.site.content import Asset
 
-_CHARTS: Mapping[str, Callable[[Subject], Chart | None]] = {
+CHARTS: Mapping[str, Callable[[Subject], Chart | None]] = {
     "ratios": comparisons.ratios,
     "effects": comparisons.effects,
     "rates": distributions.rates,
@@ -23,7 +22,6 @@ _CHARTS: Mapping[str, Callable[[Subject], Chart | None]] = {
     "tools": distributions.tools,
     "rounds": comparisons.rounds,
 }
-CHART_NAMES = tuple(_CHARTS)
 
 
 class Charts:
@@ -43,10 +41,8 @@ class Charts:
         metric: str | None = None,
     ) -> str:
         """A `<figure>`, or "" when there is nothing to draw. `href` turns an address into the page's link."""
-        if name not in _CHARTS:
-            raise GraphbenchError(f"unknown chart '{name}'", remedy=suggest(name, _CHARTS))
         subject = Subject(analysis, self._addresses_of, self.colours, where or {}, metric)
-        figure = _CHARTS[name](subject)
+        figure = CHARTS[name](subject)
         if figure is None:
             return ""
         if _shows_scripted_runs(subject, earlier_rounds=name == "rounds"):

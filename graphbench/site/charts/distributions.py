@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
+from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.intervals import wilson
 from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
 from graphbench.analysis.units import UNKNOWN, Unit, format_value, is_unknown
-from graphbench.model.record import COUNTED, RunKey
+from graphbench.model.record import RunKey
 from graphbench.model.rule import Criterion
 from graphbench.model.tools import ToolKind
 from graphbench.model.words import counted
@@ -27,12 +28,12 @@ _MOST_TOOLS_LISTED = 12
 def rates(subject: Subject) -> Chart | None:
     if not (subject.frame["counted"] > 0).any():
         return None
-    tool_sets = subject.analysis.stored.plan.tool_sets
+    given = subject.analysis.stored.plan.given
     used = subject.groups("provider", "arm").values("graph_call_rate")
     with_graph = [
         arm
         for arm in subject.arms
-        if "graph" in tool_sets.get(arm, ())
+        if (arm in given and given[arm].has_server)
         or any(used.get((provider, arm)) for provider in subject.providers)
     ]
     criteria = [
@@ -134,9 +135,9 @@ def tools(subject: Subject) -> Chart | None:
     stored = subject.analysis.stored
     names, chosen = stored.tool_names, set(subject.frame["run"].tolist())
     calls: dict[tuple[str, str], Counter[tuple[ToolKind, str]]] = {}
-    for run in stored.runs:
+    for run in counted_runs(stored):
         record = run.record
-        if record.outcome in COUNTED and record.tool_calls is not None and record.name in chosen:
+        if record.tool_calls is not None and record.name in chosen:
             counts = calls.setdefault((record.provider, record.arm), Counter())
             for tool, count in record.tool_calls.items():
                 counts[names.kind(tool), names.graph_tool(tool) or tool] += count

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import pandas as pd
 
+from graphbench.analysis.counting import counted_only
 from graphbench.analysis.metrics import Groups, select
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.model.record import COUNTED, Selection
+from graphbench.model.record import Selection
 from graphbench.model.rule import Criterion
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
@@ -55,7 +56,7 @@ class Subject:
     def runs(self, **labels: str | tuple[str, ...]) -> str:
         """The address of the counted runs that have these labels."""
         chosen = {key: (value,) if isinstance(value, str) else value for key, value in labels.items()}
-        return self.addresses.explorer({**self.where, **chosen, "outcome": COUNTED})
+        return self.addresses.explorer(counted_only({**self.where, **chosen}))
 
     def legend(self, arms: Iterable[str]) -> tuple[tuple[str, str], ...]:
         return tuple((self.colours.css_class(arm), arm) for arm in arms)

@@ -1,7 +1,6 @@
 """The generated pages: the index of rounds, and each round's overview, tables, tasks and comparison."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -50,7 +49,7 @@ def round_pages(
             ": tables",
             "tables.html",
             tables=tables,
-            download=partial(_download_address, publication, analysis),
+            folder=quote(f"{publication.addresses(analysis).folder}/tables/"),
         ),
     }
     if (previous := analysis.previous) is not None:
@@ -73,7 +72,3 @@ def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Ass
         table = redacted(analysis.table(name), publication.redactor)
         for suffix, write in _DOWNLOADS.items():
             yield Asset(f"{folder}/tables/{name}.{suffix}", write(table).encode)
-
-
-def _download_address(publication: Publication, analysis: RoundAnalysis, name: str) -> str:
-    return quote(f"{publication.addresses(analysis).folder}/tables/{name}")

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
 
+from graphbench.analysis.counting import counts
 from graphbench.analysis.criteria import CriterionResult, Group
 from graphbench.analysis.effects import Effect
 from graphbench.analysis.metrics import METRICS
@@ -46,10 +46,10 @@ def summary(analysis: RoundAnalysis) -> Summary:
     stored = analysis.stored
     records = [run.record for run in stored.runs]
     seen: dict[str, set[str]] = {provider: set() for provider in stored.plan.providers}
-    for record in records:
-        models = seen.setdefault(record.provider, set())
-        if record.model and record.outcome != "error":  # An error run may know only the alias asked for.
-            models.add(record.model)
+    for run in stored.runs:
+        models = seen.setdefault(run.key.provider, set())
+        if run.record.model and counts(run):  # An error run may know only the alias asked for.
+            models.add(run.record.model)
     days = sorted({day for record in records if (day := record.day)})
     if stored.frozen:
         status = "frozen and sealed" if stored.freeze_path else "frozen, not sealed"
@@ -57,14 +57,10 @@ def summary(analysis: RoundAnalysis) -> Summary:
         status = "living" if records else "no runs yet"
     return Summary(
         status,
-        _span(days),
+        " to ".join(day.isoformat() for day in dict.fromkeys(days[:1] + days[-1:])),
         {provider: sorted(models) for provider, models in seen.items()},
         Counter(record.outcome for record in records),
     )
-
-
-def _span(days: list[date]) -> str:
-    return " to ".join(day.isoformat() for day in dict.fromkeys(days[:1] + days[-1:]))
 
 
 def any_scripted(rounds: Iterable[RoundAnalysis]) -> bool:
@@ -139,39 +135,28 @@ def alternatives(verdict: Verdict) -> list[Alternative]:
 
 
 @dataclass(frozen=True)
-class EffectRow:
+class Result:
+    """One measure of an effect, in words."""
+
     effect: Effect
     selection: Selection
-    estimates: tuple[tuple[str, str], ...]
-    """Tokens, then pass rate: each as a value with its interval, and what may be concluded."""
+    value: str
+    conclusion: str
+    is_conclusive: bool
 
 
-def effect_rows(analysis: RoundAnalysis) -> list[EffectRow]:
+def results(analysis: RoundAnalysis) -> list[Result]:
+    """Tokens, then pass rate, for each effect."""
     return [
-        EffectRow(
-            effect,
-            row.selection,
-            (
-                (with_interval(effect.token_ratio, Unit.RATIO), token_conclusion(effect)),
-                (with_interval(effect.pass_rate_difference, Unit.POINTS), accuracy_conclusion(effect)),
-            ),
+        Result(
+            effect, row.selection, with_interval(estimate, unit), words(effect), effect.is_conclusive(name)
         )
         for effect, row in zip(analysis.effects, analysis.table("effects").rows, strict=True)
+        for name, estimate, unit, words in (
+            ("token_ratio", effect.token_ratio, Unit.RATIO, token_conclusion),
+            ("pass_rate_difference", effect.pass_rate_difference, Unit.POINTS, accuracy_conclusion),
+        )
     ]
-
-
-def clear_effects(analysis: RoundAnalysis) -> list[tuple[EffectRow, str, str]]:
-    """The estimates whose intervals exclude no difference: each with its row, value and conclusion."""
-    return [
-        (row, value, conclusion)
-        for row in effect_rows(analysis)
-        for value, conclusion in row.estimates
-        if is_conclusive(conclusion)
-    ]
-
-
-def is_conclusive(conclusion: str) -> bool:
-    return not conclusion.startswith(("inconclusive", "unknown"))
 
 
 def finding_groups(findings: Iterable[Finding]) -> list[list[Finding]]:
