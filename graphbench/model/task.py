@@ -1,18 +1,20 @@
 """A task and its oracle."""
 
+import difflib
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from graphbench.model.fields import Count, Name, StrictValue, Text, Texts, Value, as_list
+from graphbench.model.fields import Count, Location, Name, Text, Texts, Value, as_list
 
 
-class GrepOracle(StrictValue):
+class GrepOracle(Value):
     must_include: Texts = Field((), description="Substrings that the final message must contain.")
     must_not_include: Texts = Field((), description="Substrings that it must not contain.")
 
 
-class CmdOracle(StrictValue):
+class CmdOracle(Value):
     shell: Text = Field(description="A shell command, run after the agent. Exit 0 passes.")
     cwd: Text | None = Field(None, description="Where it runs; by default the run's workspace.")
 
@@ -30,7 +32,7 @@ def _as_denials(value: Any) -> Any:
     return [item if isinstance(item, dict | Denial) else {"pattern": item} for item in as_list(value)]
 
 
-class StructuredOracle(StrictValue):
+class StructuredOracle(Value):
     ground_truth: GroundTruth = Field(description="`answer`: the expected items.")
     scoring: Literal["exact_set", "superset_ok", "subset_ok"] = Field(
         "exact_set", description="`exact_set`; `superset_ok` allows extra items; `subset_ok` missing ones."
@@ -79,3 +81,21 @@ class Task(Value):
     oracle: Oracle | None = Field(None, description="One of `grep`, `cmd`, `structured`. Needed to run it.")
     hybrid_eligible: bool = Field(True, description="`false` drops it from arms that have both tool sets.")
     query: Any = Field(None, description="The question in structured form, for the `scripted` provider.")
+
+
+def near_misses(task: Task) -> Iterator[tuple[Location, str]]:
+    """Each key in the oracle that looks like a slip for one of ours, with the key that was likely meant."""
+    return _near_misses(task.oracle, ("oracle",))
+
+
+def _near_misses(value: object, at: Location) -> Iterator[tuple[Location, str]]:
+    if isinstance(value, tuple):
+        for index, item in enumerate(value):
+            yield from _near_misses(item, (*at, index))
+    elif isinstance(value, Value):
+        known = type(value).model_fields
+        for key in value.model_extra or ():
+            for meant in difflib.get_close_matches(key[:100].lower(), known, n=1, cutoff=0.8):
+                yield (*at, key), meant
+        for name in known:
+            yield from _near_misses(getattr(value, name), (*at, name))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphbench.model.errors import WrongCallError, suggest
 from graphbench.model.record import RunKey
-from graphbench.store.files.listing import YAML_SUFFIXES, Lister
+from graphbench.store.files.listing import YAML_SUFFIXES, Lister, normal_name
 
 STUDY_FOLDER = "benchmarks"
 DEFAULT_BENCHMARK = "graph"
@@ -23,8 +23,17 @@ def round_number(name: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def folder_name(name: str) -> str:
+    """A provider's, arm's or task's folder: `openai/gpt-4o` is stored as `openai%2Fgpt-4o`."""
+    return name.replace("/", "%2F").replace("\\", "%5C")
+
+
+def name_of_folder(folder: str) -> str:
+    return normal_name(folder).replace("%2F", "/").replace("%5C", "\\")
+
+
 def record_path(runs: Path, key: RunKey) -> Path:
-    return runs / key.provider / key.arm / key.task / f"{key.seed}.json"
+    return runs.joinpath(*map(folder_name, key.cell), f"{key.seed}.json")
 
 
 def transcript_path(runs: Path, key: RunKey) -> Path:

@@ -41,6 +41,8 @@ class StoredRound:
     tasks: Mapping[str, Task]
     task_paths: Mapping[str, Path]
     runs: tuple[StoredRun, ...]
+    other_files: tuple[Path, ...]
+    """What `runs/` holds in a benchmark of another kind, which has no agent runs."""
     sweeps: tuple[StoredSweep, ...]
     documents: tuple[Path, ...]
     """Its Markdown files, at any depth outside `runs/`."""
@@ -148,7 +150,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     if settings.problem:
         lister.problems.append(settings.problem)
     found_tasks = read_tasks(tasks, lister) if tasks else {}
-    found_runs = read_runs(runs, lister) if runs else ()
+    found_runs, other_files = read_runs(runs, lister) if runs else ((), ())
     sweeps = read_sweeps(runs, lister) if runs else ()
     others = [Path(entry.path) for entry in entries if Path(entry.path) != runs]
     return StoredRound(
@@ -161,6 +163,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         tasks={name: task for name, (task, _) in found_tasks.items()},
         task_paths={name: file for name, (_, file) in found_tasks.items()},
         runs=found_runs,
+        other_files=other_files,
         sweeps=sweeps,
         documents=() if loose else markdown_files(others, lister),
         freeze_path=lister.pick(entries, layout.FREEZE_FILE),

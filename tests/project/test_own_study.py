@@ -3,10 +3,12 @@
 import re
 import shlex
 import subprocess
+from collections import Counter
 
 import pytest
 
 from graphbench import load_study
+from graphbench.harness.planning.plan import Choice, plan_sweep
 from graphbench.store.rounds import read_round
 from graphbench.store.runs.transcripts import read_transcript
 
@@ -20,7 +22,7 @@ def rounds(checkout):
     return {one.name: one for one in load_study(checkout / "benchmarks")}
 
 
-def test_three_rounds_are_sealed_and_the_fourth_is_ready(checkout, rounds):
+def test_three_rounds_are_sealed(checkout, rounds):
     assert [
         finding for one in rounds.values() for finding in one.findings() if finding["severity"] == "error"
     ] == []
@@ -30,8 +32,13 @@ def test_three_rounds_are_sealed_and_the_fourth_is_ready(checkout, rounds):
         assert {run.key for run in stored.runs} == set(stored.plan.runs())
         assert all(run.record.scripted and run.record.tokens_estimated for run in stored.runs)
     assert rounds["v3"].verdict()["registration"] == "registered"
-    living = read_round(checkout / "benchmarks/graph/v4")
-    assert (living.frozen, living.plan.providers) == (False, ("claude", "codex"))
+    assert rounds["v3"].verdict()["verdict"] == "reject"
+
+
+def test_the_fourth_round_is_ready_for_real_agents(checkout):
+    plan = plan_sweep(read_round(checkout / "benchmarks/graph/v4"), Choice())
+    assert plan.why_scratch is None
+    assert Counter(key.provider for key in plan.pending) == {"claude": 90, "codex": 90}
 
 
 def test_the_frozen_rounds_stay_small(checkout):

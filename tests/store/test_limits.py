@@ -1,6 +1,7 @@
 """Past a limit comes a refusal that names the file, under caps on memory and CPU time."""
 
 import os
+import re
 import resource
 
 import pytest
@@ -55,5 +56,5 @@ def test_refusal(tmp_path, case):
     said = done.stdout + done.stderr
     assert done.returncode == 1
     assert "Traceback" not in said
-    assert name in said
-    assert cause.split(": ")[-1] in said
+    line, _, words = cause.rpartition(": ")
+    assert re.search(rf"{re.escape(name + line)}:.*{re.escape(words)}", said)

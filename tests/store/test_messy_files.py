@@ -4,12 +4,17 @@ import codecs
 import json
 import os
 import unicodedata
+from pathlib import Path
 
 import pytest
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tables import TABLES
+from graphbench.model.record import RunKey
+from graphbench.model.task import near_misses
 from graphbench.report.verdict_data import verdict_data
+from graphbench.store.files.reading import decode
+from graphbench.store.layout import record_path
 from graphbench.store.rounds import read_round
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.store.study import read_study
@@ -67,6 +72,44 @@ def test_encodings_and_line_ends(files, save):
     for path in filter(os.path.isfile, files.path.rglob("*")):
         path.write_bytes(save(path.read_text()))
     assert results(files.path) == clean
+
+
+@pytest.mark.parametrize("text", ["€5\n", "a: ½ ¼ ©®\n", "| ±§→░▒ | × 1.3× |\n", "\x1b[31mé\n", "# 検索\n"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_short_text_full_of_symbols_is_not_taken_for_another_encoding(text, codec):
+    assert decode(text.encode(codec)) == text
+
+
+def test_an_oracle_keeps_its_authors_notes_and_a_slip_is_told_from_them(files):
+    files.write(
+        "tasks/t1.yaml",
+        "oracle:\n  note: a\n  structured:\n    item_kind: symbol\n    scorng: subset_ok\n"
+        "    ground_truth: {answer: [a], source: grep}\n    deny_list: [{pattern: b, Reason: c}]",
+    )
+    stored = read_round(files.path)
+    task = stored.tasks["t1"]
+    assert (stored.problems, task.oracle.structured.model_extra["item_kind"]) == ((), "symbol")
+    assert list(near_misses(task)) == [
+        (("oracle", "structured", "scorng"), "scoring"),
+        (("oracle", "structured", "deny_list", 0, "Reason"), "reason"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-4o", "a\\b", "a%2Fb", "100%"])
+def test_any_model_name_can_be_a_provider(tmp_path, name):
+    files = RoundFiles(tmp_path)
+    key = RunKey(name, "plain", "t1", 1)
+    files.write(record_path(Path("runs"), key), json.dumps({"provider": name, "verdict": "pass"}))
+    assert list(read_round(files.path).by_key) == [key]
+
+
+def test_a_benchmark_of_another_kind_has_no_faults_but_a_misplaced_record_does(tmp_path):
+    files = RoundFiles(tmp_path, benchmark="latency")
+    cold = files.write("runs/cold.json", '{"p50_ms": 12}')
+    stored = read_round(files.path)
+    assert (stored.problems, stored.other_files) == ((), (cold,))
+    files.write("runs/1.json", '{"arm": "plain", "verdict": "pass"}')
+    assert len(read_round(files.path).problems) == 2
 
 
 def test_other_spellings_of_names(files):
@@ -229,11 +272,6 @@ def test_a_bad_value_is_named_and_never_averaged_in(files, changes, cause):
         ("runs/alpha/hybrid/t1/01.json", '{"verdict": "pass"}', "is seed 1 too"),
         ("tasks/twin.yaml", "task_id: t1", "two tasks have the id 't1'"),
         ("tasks/t1.yaml", "format: 7", "Upgrade graphbench"),
-        (
-            "tasks/t1.yaml",
-            "oracle:\n  grep:\n    must_includ: [a]",
-            ":3: oracle.grep.must_includ: unknown key",
-        ),
         ("tasks/t1.yaml", "oracle: {grep: {}, cmd: {shell: x}}", "exactly one oracle"),
         ("round.yml", "format: 1", "Keep one of the two"),
         ("round.yaml", "format: 2\nnew: key", ":1: format: 2 is newer"),

@@ -1,5 +1,6 @@
 """Changing part of a text file and no other byte: its encoding, mark and line ends stay as they are."""
 
+import codecs
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -38,12 +39,14 @@ def edit_lines(path: Path, edits: Iterable[Edit], *, expected: str | None = None
 
 
 def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
-    mark, codec = encoding_of(data)
+    codec = encoding_of(data)
+    if codec in ("utf_16", "utf_32"):  # these would write this machine's byte order
+        codec += "_le" if data.startswith(codecs.BOM_UTF16_LE) else "_be"
     # Either way, bytes that the codec does not know come back as they were.
-    errors = "surrogatepass" if codec.startswith(("utf-16", "utf-32")) else "surrogateescape"
-    text = data[len(mark) :].decode(codec, errors)
+    errors = "surrogatepass" if codec.startswith(("utf_16", "utf_32")) else "surrogateescape"
+    text = data.decode(codec, errors)
     breaks = list(_LINE_END.finditer(text))
-    starts = [0, *(match.end() for match in breaks)]
+    starts = [int(text.startswith("\ufeff")), *(match.end() for match in breaks)]
     pieces, position = [], 0
     for edit in sorted(edits):
         line_end = breaks[max(edit.line - 2, 0)][0] if breaks else "\n"
@@ -51,4 +54,4 @@ def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
         new = edit.text.replace("\n", line_end).encode(codec, "xmlcharrefreplace").decode(codec)
         pieces += [text[position : starts[edit.line - 1] + edit.column], new]
         position = starts[edit.end_line - 1] + edit.end_column
-    return mark + "".join([*pieces, text[position:]]).encode(codec, errors)
+    return "".join([*pieces, text[position:]]).encode(codec, errors)

@@ -1,22 +1,18 @@
-"""Bytes to text, however the file was saved."""
+"""Reading a file within a size limit, as bytes or as text."""
 
-import codecs
 import os
 import re
 import stat
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+# Latin-1 stands in for Windows-1252 where that leaves a byte undefined.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
+_PREFERRED = {"utf_8": 0, "cp1252": 1, "latin_1": 2}
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S*\r?\n(?:ext-.*\n)*oid ")
 _CONFLICT = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 
@@ -48,37 +44,17 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def declared_encoding(data: bytes) -> tuple[bytes, str] | None:
-    """The byte order mark and codec, where the first bytes tell them."""
-    for mark, codec in _MARKS:
-        if data.startswith(mark):
-            return mark, codec
-    # Our files open with ASCII, so UTF-16 without a mark shows as alternating zeros.
-    zeros = [byte == 0 for byte in data[:4]]
-    if zeros in ([False, True, False, True], [True, False, True, False]):
-        return b"", "utf-16-be" if zeros[0] else "utf-16-le"
-    return None
-
-
-def encoding_of(data: bytes) -> tuple[bytes, str]:
-    """The byte order mark (often empty) and the codec of what follows it."""
-    if declared := declared_encoding(data):
-        return declared
-    try:
-        # Not final: a file cut off inside a character is still UTF-8.
-        codecs.getincrementaldecoder("utf-8")().decode(
-            data, final=data.endswith(b"\n") or data[:-1].isascii()
-        )
-    except UnicodeDecodeError:
-        return b"", "cp1252"
-    return b"", "utf-8"
+def encoding_of(data: bytes) -> str:
+    # The library's own ranking, or a threshold of 1, can take UTF-8 rich in symbols for another encoding.
+    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=3, preemptive_behaviour=False)
+    ranked = sorted(fitting, key=lambda one: (not one.bom, _PREFERRED.get(one.encoding, 3)))
+    return ranked[0].encoding if ranked else "utf_8"
 
 
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    mark, codec = encoding_of(data)
-    text = data[len(mark) :].decode(codec, errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """Text with `\\n` line ends."""
+    text = data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int = limits.MARKDOWN_BYTES) -> str:

@@ -9,9 +9,9 @@ from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.sweep import SweepOrder
 from graphbench.store.cache import file_cached
 from graphbench.store.files.jsonfile import RESTORE, line_of_key, read_json
-from graphbench.store.files.listing import Lister, normal_name
+from graphbench.store.files.listing import Lister
 from graphbench.store.files.validation import validated
-from graphbench.store.layout import SWEEPS_FOLDER
+from graphbench.store.layout import SWEEPS_FOLDER, folder_name, name_of_folder, record_path
 
 _RUN_FILE = re.compile(r"([0-9]{1,9})\.(json|transcript\.jsonl?)", re.IGNORECASE)
 _KEY_FIELDS = ("provider", "arm", "task_id", "seed")
@@ -32,33 +32,50 @@ class StoredSweep:
     path: Path
 
 
-def read_runs(folder: Path, lister: Lister) -> tuple[StoredRun, ...]:
-    """Every readable run, in order. The rest are named in the lister's problems."""
+def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tuple[Path, ...]]:
+    """Every readable run, in order, and the JSON files of a folder that holds no agent runs.
+
+    What is neither is named in the lister's problems.
+    """
     records: dict[RunKey, Path] = {}
     transcripts: dict[RunKey, Path] = {}
+    strays = []
     depth = len(folder.parts)
     for path in lister.files(folder):
         *cell, name = path.parts[depth:]
         match = _RUN_FILE.fullmatch(name)
         if match and len(cell) == 3:
-            provider, arm, task = map(normal_name, cell)
+            provider, arm, task = map(name_of_folder, cell)
             key = RunKey(provider, arm, task, int(match[1]))
             found = records if match[2].lower() == "json" else transcripts
             if found.setdefault(key, path) is not path:
                 lister.report(path, f"{found[key].name} is seed {key.seed} too", "Keep one of the two.")
         elif name.lower().endswith(".json"):
-            lister.report(
-                path,
-                "this is not where a record belongs, runs/<provider>/<arm>/<task>/<seed>.json",
-                "Move it there, or start its name with _ if it is not evidence.",
-            )
+            strays.append(path)
+    if not (records or transcripts or any(map(_looks_like_a_record, strays))):
+        return (), tuple(strays)
+    for path in strays:
+        lister.report(
+            path,
+            "this is not where a record belongs, runs/<provider>/<arm>/<task>/<seed>.json",
+            "Move it there, or start its name with _ if it is not a run.",
+        )
     runs = []
-    for key in sorted(records):
+    for key, path in sorted(records.items()):
         try:
-            runs.append(StoredRun(key, read_record(records[key], key), records[key], transcripts.get(key)))
+            record = read_record(path, key)
+            runs.append(StoredRun(record.key, record, path, transcripts.get(key)))
         except GraphbenchError as problem:
             lister.problems.append(problem)
-    return tuple(runs)
+    return tuple(runs), ()
+
+
+def _looks_like_a_record(path: Path) -> bool:
+    try:
+        data = read_json(path)
+    except GraphbenchError:
+        return False
+    return isinstance(data, dict) and {"verdict", "arm"} <= data.keys()
 
 
 @file_cached
@@ -69,12 +86,13 @@ def read_record(path: Path, key: RunKey) -> RunRecord:
         data |= {name: value for name, value in zip(_KEY_FIELDS, key, strict=True) if data.get(name) is None}
     record = validated(RunRecord, data, path, remedy="" if _is_newer(data) else RESTORE)
     for name, stated, placed in zip(_KEY_FIELDS, record.key, key, strict=True):
-        if stated != placed:
+        # By folder: a name may itself hold `%2F`.
+        if stated != placed and folder_name(str(stated)) != folder_name(str(placed)):
             raise GraphbenchError(
                 f"the record contradicts its path: its {name} is '{stated}', but it is under '{placed}'",
                 path=path,
                 line=line_of_key(path, name),
-                remedy=f"Move it to runs/{record.name}.json, or remove it if it is a copy.",
+                remedy=f"Move it to {record_path(Path('runs'), record.key)}, or remove it if it is a copy.",
             )
     return record
 

@@ -12,12 +12,14 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.tools import ToolNames
 from graphbench.store.cache import Cache, file_inputs
 from graphbench.store.files.jsonfile import TooDeepError, parse_json
-from graphbench.store.files.reading import declared_encoding, decode, read_bytes, refuse_conflict
+from graphbench.store.files.reading import decode, read_bytes, refuse_conflict
 from graphbench.store.runs.records import StoredRun
 from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import Event
 from graphbench.transcripts.neutral import Call, Transcript
 
+# The JSON parser takes such bytes as they are, and decoding them first would treble the time.
+_OPENS_AS_UTF8 = re.compile(rb"[\t-~]{2}")
 _OPENS_MORE = re.compile(r"\s*(?:\{\s*$|\[\s*(?:\{|$))")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\]]|\[(?=\s*\{))*+")
 
@@ -29,7 +31,7 @@ def read_transcript(path: Path, dialect: str | None = None) -> Transcript:
 
 def parse_transcript(data: bytes, dialect: str | None = None, *, path: Path | None = None) -> Transcript:
     """JSON Lines, one JSON array, or indented objects. Cut-off and stray lines are kept as raw text."""
-    if declared_encoding(data):
+    if not _OPENS_AS_UTF8.match(data):
         data = decode(data).encode()
     if data[:200].lstrip().startswith(b"[") and (events := _whole(data, path)) is not None:
         return read_events(events, dialect)
