@@ -4,9 +4,12 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import check, counted_by_provider, run_names, scan
+from graphbench.checks.check import counted_by_provider, record_check, run_names, scan
+from graphbench.model.arms import Arm
 from graphbench.model.finding import Finding
+from graphbench.model.tools import ToolKind
 from graphbench.model.words import counted, joined
 from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
@@ -15,11 +18,10 @@ _LOADER = re.compile(r"tools?[_.-]?search|(?:search|load|discover)[_.-]?tools?",
 _KIND_WORDS = {"graph": "graph tools", "files": "file tools"}
 
 
-@check("error", "A run that counts used a tool that its arm forbids.")
+@record_check("error", "A run that counts used a tool that its arm forbids.")
 def arm_violation(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
-    runs = itertools.chain.from_iterable(counted_by_provider(stored).values())
-    offenders = [(run, tools) for run in runs if (tools := _forbidden_calls(stored, run))]
+    offenders = [(run, tools) for run in counted_runs(stored) if (tools := _forbidden_calls(stored, run))]
     for run, tools in offenders:
         yield Finding(
             headline=f"{counted(len(offenders), 'run')} used tools that the arm forbids",
@@ -32,8 +34,8 @@ def arm_violation(analysis: RoundAnalysis) -> Iterator[Finding]:
 
 
 def _forbidden_calls(stored: StoredRound, run: StoredRun) -> list[str]:
-    allowed, names = stored.plan.tool_sets.get(run.key.arm), stored.tool_names
-    if allowed is None:
+    arm, names = stored.plan.given.get(run.key.arm), stored.tool_names
+    if arm is None:
         return []
     seen = scan(stored, run)
     offered = {names.kind(tool) for tool in run.record.allowed_tools or ()}
@@ -43,7 +45,7 @@ def _forbidden_calls(stored: StoredRound, run: StoredRun) -> list[str]:
     forbidden = []
     for tool in sorted((_called(run) - seen.refused - _denied(run)) | seen.used):
         kind = names.kind(tool)
-        if kind == "other" or kind in allowed:
+        if _allows(arm, kind):
             continue
         if kind == "graph":
             by_shell = names.graph_tool(tool) in seen.through_shell or shell_only
@@ -53,6 +55,10 @@ def _forbidden_calls(stored: StoredRound, run: StoredRun) -> list[str]:
         if not excused:
             forbidden.append(tool)
     return forbidden
+
+
+def _allows(arm: Arm, kind: ToolKind) -> bool:
+    return {"files": arm.has_files, "graph": arm.has_server, "other": True}[kind]
 
 
 def _called(run: StoredRun) -> set[str]:
@@ -65,7 +71,9 @@ def _denied(run: StoredRun) -> set[str]:
     return {str(item.get("tool_name") if isinstance(item, dict) else item) for item in items}
 
 
-@check("caveat", "Arms did not differ in the tools offered, or graph tools were reached through the shell.")
+@record_check(
+    "caveat", "Arms did not differ in the tools offered, or graph tools were reached through the shell."
+)
 def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     for provider, runs in counted_by_provider(stored).items():
@@ -101,9 +109,9 @@ def _offered(stored: StoredRound, run: StoredRun) -> frozenset[str] | None:
 
 
 def _offered_too_much(stored: StoredRound, run: StoredRun) -> bool:
-    allowed = stored.plan.tool_sets.get(run.key.arm)
+    arm = stored.plan.given.get(run.key.arm)
     kinds = {stored.tool_names.kind(tool) for tool in _offered(stored, run) or ()}
-    return allowed is not None and not kinds <= {*allowed, "other"}
+    return arm is not None and not all(_allows(arm, kind) for kind in kinds)
 
 
 def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
@@ -121,7 +129,7 @@ def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
     return sorted({arm for pair in pairs for arm in pair})
 
 
-@check("caveat", "One set of tools had to be loaded through a search tool, and the other did not.")
+@record_check("caveat", "One set of tools had to be loaded through a search tool, and the other did not.")
 def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     names = stored.tool_names

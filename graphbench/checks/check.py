@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
 
+from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.documents.document import Document
+from graphbench.markers.prose import Prose, evaluate
+from graphbench.markers.query import RecordFindings
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding, Severity
-from graphbench.model.record import COUNTED, RunKey
+from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
 from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
@@ -18,37 +20,7 @@ from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import TranscriptScan, scan_transcript
 
-T_contra = TypeVar("T_contra", contravariant=True)
-
 _LONGEST = 1000
-
-
-class Check(Protocol[T_contra]):
-    @property
-    def severity(self) -> Severity: ...
-
-    @property
-    def description(self) -> str:
-        """One line of Markdown, for the reference."""
-
-    def find(self, subject: T_contra, /) -> Iterable[Finding]: ...
-
-
-@dataclass(frozen=True)
-class _Function(Generic[T_contra]):
-    severity: Severity
-    description: str
-    function: Callable[[T_contra], Iterable[Finding]]
-
-    def find(self, subject: T_contra, /) -> Iterable[Finding]:
-        return self.function(subject)
-
-
-def check(
-    severity: Severity, description: str
-) -> Callable[[Callable[[T_contra], Iterable[Finding]]], Check[T_contra]]:
-    """Make a check of a function."""
-    return lambda function: _Function(severity, description, function)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +30,10 @@ class Subject:
     study: StudyAnalysis
     analysis: RoundAnalysis | None
     paths: tuple[Path, ...]
+    record_findings: RecordFindings
+
+    def prose(self, document: Document) -> Prose:
+        return evaluate(document, self.study, self.analysis, self.record_findings)
 
     @cached_property
     def readings(self) -> dict[Path, Document | GraphbenchError]:
@@ -80,6 +56,36 @@ class Subject:
         return {path: one for path, one in self.documents.items() if not is_corrections(path)}
 
 
+@dataclass(frozen=True)
+class RecordCheck:
+    """Reads no document, so a document can quote what it finds."""
+
+    severity: Severity
+    """At worst: a check that cannot prove an error says `severity="caveat"` in that finding."""
+    description: str
+    """One line of Markdown, for the reference."""
+    find: Callable[[RoundAnalysis], Iterable[Finding]]
+
+
+@dataclass(frozen=True)
+class DocumentCheck:
+    severity: Severity
+    description: str
+    find: Callable[[Subject], Iterable[Finding]]
+
+
+def record_check(
+    severity: Severity, description: str
+) -> Callable[[Callable[[RoundAnalysis], Iterable[Finding]]], RecordCheck]:
+    return partial(RecordCheck, severity, description)
+
+
+def document_check(
+    severity: Severity, description: str
+) -> Callable[[Callable[[Subject], Iterable[Finding]]], DocumentCheck]:
+    return partial(DocumentCheck, severity, description)
+
+
 def is_corrections(path: Path) -> bool:
     return path.name.lower() == CORRECTIONS_FILE.lower()
 
@@ -93,7 +99,7 @@ def labelled(
         yield replace(
             one,
             code=code,
-            severity=severity,
+            severity="caveat" if one.severity == "caveat" else severity,
             benchmark=stored.benchmark if stored else None,
             round=stored.name if stored else None,
             headline=redact(one.headline),
@@ -115,11 +121,9 @@ def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
 
 
 def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:
-    """The runs that enter aggregates."""
     runs: dict[str, list[StoredRun]] = {}
-    for run in stored.runs:
-        if run.record.outcome in COUNTED:
-            runs.setdefault(run.key.provider, []).append(run)
+    for run in counted_runs(stored):
+        runs.setdefault(run.key.provider, []).append(run)
     return runs
 
 

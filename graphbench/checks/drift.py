@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import check, counted_by_provider, earlier_rounds, run_names
+from graphbench.checks.check import counted_by_provider, earlier_rounds, record_check, run_names
 from graphbench.model.finding import Finding
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
 
 
-@check("caveat", "A provider's model changed within the round, or since the last round that it ran in.")
+@record_check(
+    "caveat", "A provider's model changed within the round, or since the last round that it ran in."
+)
 def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
     history = [(stored.name, counted_by_provider(stored)) for stored in earlier_rounds(analysis)]
     for provider, runs in counted_by_provider(analysis.stored).items():
@@ -41,7 +43,7 @@ def _models(runs: Sequence[StoredRun]) -> Counter[str]:
     return Counter(model for run in runs if (model := run.record.model))
 
 
-@check(
+@record_check(
     "caveat", "A task's prompt, oracle or query changed under the same name, in the round or since the last."
 )
 def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import Subject, check, earlier_rounds, run_names, scan
+from graphbench.checks.check import Subject, document_check, earlier_rounds, record_check, run_names, scan
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey
@@ -18,7 +18,7 @@ from graphbench.store.runs.scanning import scan_for_secrets
 _LONG_RESULT = 100_000
 
 
-@check("caveat", "Tool results showed the benchmark's own `tasks/` or `runs/` files.")
+@record_check("caveat", "Tool results showed the benchmark's own `tasks/` or `runs/` files.")
 def own_files_seen(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     # By the tasks' names and not the study's path, which differs between checkouts and layouts.
@@ -51,7 +51,7 @@ def _by_arm(keys: Iterable[RunKey]) -> str:
     return joined([f"{count:,} in {group}" for group, count in tally.most_common()], most=6)
 
 
-@check("error", "A key or token in anything that would be published. No correction excuses it.")
+@document_check("error", "A key or token in anything that would be published. No correction excuses it.")
 def secret(subject: Subject) -> Iterator[Finding]:
     stored = subject.analysis.stored if subject.analysis else None
     runs = stored.runs if stored else ()

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from graphbench.analysis.counting import counts
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import check, counted_by_provider, run_names
+from graphbench.checks.check import counted_by_provider, record_check, run_names
 from graphbench.model.finding import Finding
 from graphbench.model.words import counted, joined
 
 
-@check("caveat", "Planned runs are absent, or ended in an error. Blocks `freeze`.")
+@record_check("caveat", "Planned runs are absent, or ended in an error. Blocks `freeze`.")
 def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     if not stored.runs:
@@ -21,7 +22,7 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
         return
     planned = list(stored.plan.runs())
     absent = [key for key in planned if key not in stored.by_key]
-    errors = [run for run in stored.runs if run.record.outcome == "error"]
+    errors = [run for run in stored.runs if not counts(run)]
     facts, states = [], []
     if absent:
         states.append(f"{len(absent):,} of {counted(len(planned), 'planned run')} absent")
@@ -41,7 +42,7 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
 
 
-@check("caveat", "A provider's cost is not reported.")
+@record_check("caveat", "A provider's cost is not reported.")
 def unbilled(analysis: RoundAnalysis) -> Iterator[Finding]:
     for provider, runs in counted_by_provider(analysis.stored).items():
         if unknown := [run for run in runs if run.record.cost_usd is None]:
@@ -53,7 +54,7 @@ def unbilled(analysis: RoundAnalysis) -> Iterator[Finding]:
             )
 
 
-@check("caveat", "A provider's tokens are estimates.")
+@record_check("caveat", "A provider's tokens are estimates.")
 def estimated_tokens(analysis: RoundAnalysis) -> Iterator[Finding]:
     for provider, runs in counted_by_provider(analysis.stored).items():
         if estimated := [run for run in runs if run.record.tokens_estimated]:

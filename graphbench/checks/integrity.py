@@ -1,17 +1,18 @@
-"""Whether the evidence can be read, and is what it was."""
+"""Whether a round's files can be read, and are what they were."""
 
 from collections.abc import Iterator
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import Subject, as_sentence, check, run_names, scan
+from graphbench.checks.check import Subject, document_check, record_check, run_names, scan
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
 from graphbench.model.words import counted
 from graphbench.store.lifecycle.freezing import changes_since, read_freeze
-from graphbench.store.rounds import StoredRound
 
 
-@check("error", "A file that cannot be read, a rule that is refused, or a record that contradicts its path.")
+@document_check(
+    "error", "A file that cannot be read, a rule that is refused, or a record that contradicts its path."
+)
 def unreadable(subject: Subject) -> Iterator[Finding]:
     problems = [one for one in subject.readings.values() if isinstance(one, GraphbenchError)]
     problems += _round_problems(subject.analysis) if subject.analysis else subject.study.stored.problems
@@ -38,7 +39,7 @@ def _round_problems(analysis: RoundAnalysis) -> Iterator[GraphbenchError]:
         yield problem
 
 
-@check(
+@record_check(
     "error", "A file was changed, added or removed after the freeze. `CORRECTIONS.md` and line ends aside."
 )
 def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
@@ -59,7 +60,7 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
 
 
-@check("error", "The rule differs from the one whose hash the sweeps stamped.")
+@record_check("error", "The rule differs from the one whose hash the sweeps stamped.")
 def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     rule = stored.config.rule
@@ -69,18 +70,14 @@ def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
     if stored.config_problem or not (runs or sweeps):
         return
     stamped = counted(len(runs), "run") if runs else counted(len(sweeps), "sweep")
-    yield _at_rule(
-        stored,
-        f"The rule was {'changed' if rule else 'removed'} after the runs began",
-        as_sentence(f"{stamped} began under a rule that is not the one in round.yaml"),
-        run_names(runs),
-    )
-
-
-def _at_rule(stored: StoredRound, headline: str, found: str, runs: tuple[str, ...]) -> Finding:
+    found = f"{stamped} began under a rule that is not the one in round.yaml."
     place = stored.config_error(found, "rule")
-    advice = (
-        "A rule chosen after seeing results can be made to say anything. Restore it from version control, "
-        "and record a different choice under `decision` or in the next round."
+    yield Finding(
+        headline=f"The rule was {'changed' if rule else 'removed'} after the runs began",
+        found=found,
+        advice="A rule chosen after seeing results can be made to say anything. Restore it from version "
+        "control, and record a different choice under `decision` or in the next round.",
+        path=place.path,
+        line=place.line,
+        runs=run_names(runs),
     )
-    return Finding(headline=headline, found=found, advice=advice, path=place.path, line=place.line, runs=runs)

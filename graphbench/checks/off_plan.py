@@ -1,20 +1,24 @@
 """Runs that round.yaml and tasks/ do not describe."""
 
-import re
 from collections.abc import Iterator
 
+from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import check, counted_by_provider, run_names
+from graphbench.checks.check import record_check, run_names
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, RunRecord, listed_arms
 from graphbench.model.words import counted, joined
 from graphbench.store.rounds import StoredRound
-from graphbench.store.settings import had_other_setup
+from graphbench.store.settings import planned_settings, recorded_settings
 
-_HASH = re.compile(r"[0-9a-f]{7,64}")
+_WORDS = {
+    "model": "the model {}, not {}",
+    "commit": "the corpus at {:.12}, not {:.12}",
+    "setup": "other tools, or another server, effort or options",
+}
 
 
-@check(
+@record_check(
     "caveat",
     "Runs lie outside the plan, have no task file, or were made with other settings than `round.yaml` gives.",
 )
@@ -22,7 +26,7 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     if stored.config_problem:
         return  # without the plan, everything would be outside it
-    runs = [run for own in counted_by_provider(stored).values() for run in own]
+    runs = counted_runs(stored)
     differing: dict[str, list[RunKey]] = {}
     for run in runs:
         for difference in _differences(stored, run.record):
@@ -70,14 +74,8 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
 
 
 def _differences(stored: StoredRound, record: RunRecord) -> Iterator[str]:
-    provider, corpus = stored.config.providers.get(record.provider), stored.config.corpus
-    if provider is None:
+    if record.provider not in stored.config.providers:
         return
-    if provider.model and record.requested_model not in (None, provider.model):
-        yield f"the model {record.requested_model}, not {provider.model}"
-    pinned = (corpus.commit or "").lower() if corpus else ""
-    ran = (record.corpus_commit or "").lower()
-    if ran and _HASH.fullmatch(pinned) and not (ran.startswith(pinned) or pinned.startswith(ran)):
-        yield f"the corpus at {ran[:12]}, not {pinned[:12]}"
-    if had_other_setup(stored, record):
-        yield "other tools, or another server, effort or options"
+    for setting, had, planned in recorded_settings(record).differences(planned_settings(stored, record)):
+        if setting in _WORDS:
+            yield _WORDS[setting].format(had, planned)

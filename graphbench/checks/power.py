@@ -3,9 +3,10 @@
 import statistics
 from collections.abc import Iterator
 
+from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.round_data import NAME_THE_TOOLS
-from graphbench.checks.check import check, counted_by_provider, run_names
+from graphbench.checks.check import counted_by_provider, record_check, run_names
 from graphbench.model.finding import Finding
 from graphbench.model.record import Cell
 from graphbench.model.words import counted, joined
@@ -16,7 +17,7 @@ CEILING = 0.95
 FEW_CALLS = 2
 
 
-@check("caveat", f"Under {LOW_UTILIZATION:.0%} of a mixed arm's runs called the graph tools.")
+@record_check("caveat", f"Under {LOW_UTILIZATION:.0%} of a mixed arm's runs called the graph tools.")
 def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     if analysis.unrecognised_tools:
@@ -40,7 +41,7 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
             )
 
 
-@check(
+@record_check(
     "caveat", f"A provider passed {CEILING:.0%} of its runs or more, so accuracy cannot separate its arms."
 )
 def ceiling(analysis: RoundAnalysis) -> Iterator[Finding]:
@@ -56,14 +57,15 @@ def ceiling(analysis: RoundAnalysis) -> Iterator[Finding]:
             )
 
 
-@check("caveat", f"Tasks that some provider's baseline solves in a median of {FEW_CALLS} calls or fewer.")
+@record_check(
+    "caveat", f"Tasks that some provider's baseline solves in a median of {FEW_CALLS} calls or fewer."
+)
 def grep_solvable(analysis: RoundAnalysis) -> Iterator[Finding]:
     plan = analysis.stored.plan
     cells: dict[Cell, list[StoredRun]] = {}
-    for runs in counted_by_provider(analysis.stored).values():
-        for run in runs:
-            if run.key.arm == plan.baseline:
-                cells.setdefault(run.key.cell, []).append(run)
+    for run in counted_runs(analysis.stored):
+        if run.key.arm == plan.baseline:
+            cells.setdefault(run.key.cell, []).append(run)
     easy = {cell: runs for cell, runs in cells.items() if _solved_in_few_calls(runs)}
     if tasks := sorted({cell.task for cell in easy}):
         providers = " or ".join(sorted({cell.provider for cell in easy}))

@@ -1,75 +1,103 @@
-"""All the findings of a round or a study: corrected, most serious first, without repeats."""
+"""Every check by its code, and all the findings of a round: corrected, most serious first, no repeats."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
-from weakref import WeakKeyDictionary
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
-from graphbench.checks.check import Check, Subject, is_corrections, labelled
+from graphbench.checks import arms, drift, exposure, gaps, integrity, power, staleness, write_up
+from graphbench.checks.check import DocumentCheck, RecordCheck, Subject, is_corrections, labelled
 from graphbench.checks.corrections import Corrections
-from graphbench.checks.records import RECORD_CHECKS, record_findings
-from graphbench.checks.staleness import block_findings, number_findings
+from graphbench.checks.off_plan import off_plan
+from graphbench.checks.stated_count import stated_count
 from graphbench.documents.document import Document
-from graphbench.markers.prose import evaluate_prose
+from graphbench.markers.blocks import caveats_among
+from graphbench.markers.prose import Prose, evaluate
 from graphbench.model.finding import Finding
-from graphbench.model.registry import Registry
+from graphbench.store.cache import Cache
 
-DOCUMENT_CHECKS: Registry[Check[Subject]] = Registry(
-    "check",
-    {
-        "secret": "graphbench.checks.exposure:secret",
-        "unreadable": "graphbench.checks.integrity:unreadable",
-        "stated-count": "graphbench.checks.stated_count:stated_count",
-        "stale-number": "graphbench.checks.staleness:stale_number",
-        "stale-table": "graphbench.checks.staleness:stale_table",
-        "broken-link": "graphbench.checks.write_up:broken_link",
-        "missing-section": "graphbench.checks.write_up:missing_section",
-    },
-)
+# Most serious first: what can overturn a result, what limits it, what is not known, then the write-up.
+CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
+    "secret": exposure.secret,
+    "unreadable": integrity.unreadable,
+    "modified": integrity.modified,
+    "rule-changed": integrity.rule_changed,
+    "arm-violation": arms.arm_violation,
+    "own-files-seen": exposure.own_files_seen,
+    "surface-gap": arms.surface_gap,
+    "deferred-tools": arms.deferred_tools,
+    "off-plan": off_plan,
+    "model-drift": drift.model_drift,
+    "task-drift": drift.task_drift,
+    "low-utilization": power.low_utilization,
+    "incomplete": gaps.incomplete,
+    "ceiling": power.ceiling,
+    "grep-solvable": power.grep_solvable,
+    "estimated-tokens": gaps.estimated_tokens,
+    "unbilled": gaps.unbilled,
+    "stated-count": stated_count,
+    "stale-number": staleness.stale_number,
+    "stale-table": staleness.stale_table,
+    "broken-link": write_up.broken_link,
+    "missing-section": write_up.missing_section,
+}
 
-# Faults in the evidence come before faults in the write-up.
-CHECKS: Registry[Check[Any]] = Registry(
-    "check",
-    {code: DOCUMENT_CHECKS.built_in[code] for code in ("secret", "unreadable")}
-    | {**RECORD_CHECKS.built_in, **DOCUMENT_CHECKS.built_in},
-)
+_from_records: Cache[Mapping[str, Sequence[Finding]]] = Cache()
+_from_rounds: Cache[tuple[Finding, ...]] = Cache()
 
-# By study too: a round's documents link to, and quote, what lies outside it.
-_found: WeakKeyDictionary[StudyAnalysis, dict[RoundAnalysis, tuple[Finding, ...]]] = WeakKeyDictionary()
+
+def record_findings(analysis: RoundAnalysis) -> Mapping[str, Sequence[Finding]]:
+    """By code, before any correction."""
+    return _from_records.get(
+        analysis.stored.path,
+        analysis,
+        lambda: {
+            code: tuple(labelled(code, check.severity, check.find(analysis), analysis.stored))
+            for code, check in CHECKS.items()
+            if isinstance(check, RecordCheck)
+        },
+    )
+
+
+def record_caveats(analysis: RoundAnalysis) -> list[Finding]:
+    """What a `caveats` block lists. No document can change it, so writing it down does not."""
+    return caveats_among(record_findings(analysis))
+
+
+def evaluate_prose(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
+    return evaluate(document, study, analysis, record_findings)
+
+
+def subject_of(study: StudyAnalysis, analysis: RoundAnalysis | None, paths: tuple[Path, ...]) -> Subject:
+    return Subject(study, analysis, paths, record_findings)
+
+
+def round_subject(study: StudyAnalysis, analysis: RoundAnalysis) -> Subject:
+    return subject_of(study, analysis, analysis.stored.documents)
 
 
 def subject_findings(subject: Subject) -> tuple[Finding, ...]:
-    from_records = record_findings(subject.analysis) if subject.analysis else ()
-    return settled([*from_records, *_document_findings(subject)], subject)
+    own = subject.analysis
+    found = [one for each in record_findings(own).values() for one in each] if own else []
+    for code, check in CHECKS.items():
+        if isinstance(check, DocumentCheck):
+            found += labelled(code, check.severity, check.find(subject), own.stored if own else None)
+    return settled(found, subject)
 
 
 def round_findings(study: StudyAnalysis, analysis: RoundAnalysis) -> tuple[Finding, ...]:
-    found = _found.setdefault(study, {})
-    if analysis not in found:
-        found[analysis] = subject_findings(Subject(study, analysis, analysis.stored.documents))
-    return found[analysis]
+    # The study is an input too: a round's documents link to, and quote, what lies outside it.
+    subject = round_subject(study, analysis)
+    return _from_rounds.get(analysis.stored.path, (study, analysis), lambda: subject_findings(subject))
 
 
 def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
     """Those about what lies in no round."""
-    return subject_findings(Subject(study, None, study.stored.documents))
-
-
-def prose_findings(
-    path: Path, document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None = None
-) -> list[Finding]:
-    """About one document's markers alone, before any correction."""
-    prose, stored = evaluate_prose(document, study, analysis), analysis.stored if analysis else None
-    return [
-        *labelled("stale-number", "error", number_findings(path, prose, analysis), stored),
-        *labelled("stale-table", "error", block_findings(path, prose, analysis), stored),
-    ]
+    return subject_findings(subject_of(study, None, study.stored.documents))
 
 
 def settled(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...]:
     """With the subject's corrections applied, in order."""
-    codes = CHECKS.names()
+    codes = list(CHECKS)
     corrections = Corrections(
         {path: one for path, one in subject.documents.items() if is_corrections(path)}, codes
     )
@@ -78,10 +106,3 @@ def settled(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...
         return one.severity != "error", codes.index(one.code), str(one.path or ""), one.line or 0
 
     return tuple(sorted(dict.fromkeys(map(corrections.apply, findings)), key=seriousness))
-
-
-def _document_findings(subject: Subject) -> Iterator[Finding]:
-    stored = subject.analysis.stored if subject.analysis else None
-    for code in DOCUMENT_CHECKS.names():
-        one = DOCUMENT_CHECKS[code]
-        yield from labelled(code, one.severity, one.find(subject), stored)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from graphbench.checks.check import Subject, check
+from graphbench.checks.check import Subject, document_check
 from graphbench.documents.document import Document, plain_text
 from graphbench.documents.markers import find_markers
 from graphbench.model.finding import Finding
@@ -56,7 +56,7 @@ class _Statement:
     """The sentence around it, in lower case."""
 
 
-@check("error", "A scope statement (`2 providers × 3 arms × … = N`) disagrees with the records.")
+@document_check("error", "A scope statement (`2 providers × 3 arms × … = N`) disagrees with the records.")
 def stated_count(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         return

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from graphbench.checks.check import Subject, as_sentence, check
+from graphbench.checks.check import Subject, as_sentence, document_check
 from graphbench.documents.document import Document
 from graphbench.model.finding import Finding
 from graphbench.model.words import counted, joined
@@ -29,7 +29,7 @@ SECTIONS: Mapping[str, Mapping[str, str]] = {
 _COMMENT = re.compile(r"<!--(?!\s*graphbench\s*:).*?(?:-->|\Z)", re.DOTALL)
 
 
-@check("error", "A link or an anchor that leads nowhere.")
+@document_check("error", "A link or an anchor that leads nowhere.")
 def broken_link(subject: Subject) -> Iterator[Finding]:
     resolver = LinkResolver(subject.study.stored.path)
     dead = dict.fromkeys(
@@ -47,7 +47,7 @@ def broken_link(subject: Subject) -> Iterator[Finding]:
         )
 
 
-@check("caveat", "METHOD or RESULTS is absent, or lacks a section. Blocks `freeze`.")
+@document_check("caveat", "METHOD or RESULTS is absent, or lacks a section. Blocks `freeze`.")
 def missing_section(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         return

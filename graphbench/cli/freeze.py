@@ -13,9 +13,8 @@ def command(round_: str | None) -> None:
     A round that is incomplete, has an error finding or lacks a section is refused.
     """
     from graphbench.analysis.round import analyse_round
-    from graphbench.checks.check import Subject
-    from graphbench.checks.registry import round_findings
-    from graphbench.markers.refresh import refresh
+    from graphbench.checks.refreshing import refresh
+    from graphbench.checks.registry import round_findings, round_subject
     from graphbench.model.errors import GraphbenchError, display_path
     from graphbench.model.words import counted
     from graphbench.report.findings_text import findings_text
@@ -36,7 +35,7 @@ def command(round_: str | None) -> None:
     if sealed:
         note(f"{stored.name} is frozen already.")
         return
-    if drift := refresh([Subject(study, analysis, stored.documents)], write=False).drift:
+    if drift := refresh([round_subject(study, analysis)], write=False).drift:
         cause = "this is not filled in, and could not be after the freeze"
         raise GraphbenchError(
             cause, path=drift[0].path, line=drift[0].line, remedy="Run `graphbench refresh`."

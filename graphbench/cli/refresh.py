@@ -15,8 +15,8 @@ def command(targets: tuple[str, ...], only_check: bool) -> None:
 
     No other byte changes, and frozen rounds are left alone.
     """
+    from graphbench.checks.refreshing import refresh
     from graphbench.checks.targets import subjects_of
-    from graphbench.markers.refresh import refresh
     from graphbench.model.errors import display_path
     from graphbench.model.words import counted
     from graphbench.report.findings_text import place_of

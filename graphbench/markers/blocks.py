@@ -1,16 +1,16 @@
 """What belongs between a block's two comments."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from markdown_it.token import Token
 
+from graphbench.analysis.counting import counts
 from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
-from graphbench.checks.records import record_caveats
 from graphbench.documents.document import parse_document, plain_text
 from graphbench.documents.markers import BlockMarker
 from graphbench.documents.numerals import numerals
@@ -19,7 +19,7 @@ from graphbench.markers.pasted import compare_table
 from graphbench.markers.quantities import filtered_table
 from graphbench.markers.query import Query
 from graphbench.model.errors import GraphbenchError, suggest
-from graphbench.model.finding import grouped
+from graphbench.model.finding import Finding, grouped
 from graphbench.model.record import Selection
 from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted, joined
@@ -64,8 +64,8 @@ def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
         query.accept(*DIMENSIONS, *(["metric"] if name == "rounds" else []))
     else:
         query.accept()
-        write = {"verdict": verdict_markdown, "scope": scope_markdown, "caveats": caveats_markdown}[kind]
-        markdown = write(analysis)
+        write = {"verdict": verdict_markdown, "scope": scope_markdown}.get(kind)
+        markdown = write(analysis) if write else _caveats_markdown(caveats_among(query.findings(analysis)))
     stale = bool(markdown and marker.body) and _words(marker.body) != _words(parse_document(markdown).tokens)
     if stale and sealed:
         stale = _differs_in_substance(marker, kind, analysis, table)
@@ -130,20 +130,24 @@ def scope_markdown(analysis: RoundAnalysis) -> str:
 
 def _with_models(analysis: RoundAnalysis, provider: str) -> str:
     stored = analysis.stored
-    records = [run.record for run in stored.runs if run.key.provider == provider]
-    if any(record.scripted for record in records):
+    runs = [run for run in stored.runs if run.key.provider == provider]
+    if any(run.record.scripted for run in runs):
         return f"{provider} (a fixed policy, no language model)"
-    models = {record.model for record in records if record.outcome != "error"}
-    if not records and provider in stored.config.providers:
+    models = {run.record.model for run in runs if counts(run)}
+    if not runs and provider in stored.config.providers:
         models = {stored.config.providers[provider].model}
     return f"{provider} ({', '.join(known)})" if (known := sorted(filter(None, models))) else provider
 
 
-def caveats_markdown(analysis: RoundAnalysis) -> str:
+def caveats_among(findings: Mapping[str, Sequence[Finding]]) -> list[Finding]:
+    return [one for found in findings.values() for one in found if one.severity == "caveat"]
+
+
+def _caveats_markdown(caveats: Iterable[Finding]) -> str:
     items = (
         f"- **{escape_markdown(group[0].headline)}** (`{group[0].code}`). "
         f"{escape_markdown(' '.join(one.found for one in group))} {_keeping_code(group[0].advice)}\n"
-        for group in grouped(record_caveats(analysis))
+        for group in grouped(caveats)
     )
     return "".join(items) or "The checks found no caveat in the records.\n"
 

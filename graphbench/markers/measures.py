@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from graphbench.analysis.counting import counted_only
 from graphbench.analysis.criteria import margin_within
 from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.intervals import wilson
@@ -16,10 +17,15 @@ from graphbench.analysis.units import UNKNOWN, Unit
 from graphbench.markers.query import FILTERS, Query, known_names, names_in, round_named
 from graphbench.markers.values import ComputedValue, Spelling, combined, figure_of, spell, spell_fraction
 from graphbench.model.errors import GraphbenchError, suggest
-from graphbench.model.record import COUNTED, Selection
+from graphbench.model.record import Selection
 from graphbench.store.layout import round_number
 
-_OUTCOMES = {"error_runs": ("error",), "all_runs": (), "passes": ("pass",), "fails": ("fail",)}
+_RUNS_BEHIND: dict[str, Selection] = {
+    "all_runs": {},
+    "error_runs": {"outcome": ("error",)},
+    "passes": {"outcome": ("pass",)},
+    "fails": {"outcome": ("fail",)},
+}
 _WHOLES = {"passes": "runs", "fails": "runs", "runs_with_graph_call": "runs", "error_runs": "all_runs"}
 
 
@@ -99,8 +105,7 @@ def measure(query: Query) -> Answer:
     where = dict(own.where)
     if other is not None and other.analysis is own.analysis:
         where = {key: tuple(dict.fromkeys((*where[key], *other.where[key]))) for key in where}
-    outcomes = _OUTCOMES.get(metric, COUNTED)
-    return Answer(figure, ({"outcome": outcomes} if outcomes else {}) | where)
+    return Answer(figure, {**_RUNS_BEHIND.get(metric, counted_only({})), **where})
 
 
 def _refuse_misleading(metric: str, side: _Side) -> None:

@@ -1,5 +1,7 @@
 """Holding a table that somebody pasted or typed against the computed table with the same columns."""
 
+import itertools
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +31,31 @@ class WrongRow:
     differences: tuple[str, ...]
     selection: Selection | None
     """None when the records have no such row."""
+    claims_other_runs: bool
+    """Whether it counts runs that the round does not hold, so that the records cannot refute it."""
+
+
+def closest_reading(pasted: PastedTable, analysis: RoundAnalysis, whole: list[WrongRow]) -> list[WrongRow]:
+    """The fewest wrong rows: `whole`, for the round, or those for a provider or arm named above it."""
+    stored, columns = analysis.stored, {name for names in _columns(pasted) for name in names}
+    choices = []
+    for key, names in (("provider", stored.plan.providers), ("arm", stored.plan.arms)):
+        # Where the table has the column, its rows say what they are about.
+        named = [] if key in columns else [name for name in names if _is_named(key, name, pasted.context)]
+        choices.append([{}, *({key: part} for part in dict.fromkeys([*zip(named), tuple(named)]) if part)])
+    readings = []
+    for where in filter(None, (one | other for one, other in itertools.product(*choices))):
+        runs = (run for run in stored.runs if all(getattr(run.key, key) in where[key] for key in where))
+        rows = wrong_rows(pasted, RoundAnalysis(replace(stored, runs=tuple(runs))))
+        if rows is not None:
+            readings.append([replace(r, selection=r.selection and {**r.selection, **where}) for r in rows])
+    return min([*readings, whole], key=lambda rows: sum(len(row.differences) for row in rows))
+
+
+def _is_named(key: str, name: str, text: str) -> bool:
+    """`Graph only` names the arm graph-only, and `Claude` the provider claude-sonnet."""
+    words, said = (re.split(r"[\W_]+", _label(one)) for one in (name, text))
+    return f" {' '.join(words)} " in f" {' '.join(said)} " or (key == "provider" and words[0] in said)
 
 
 def wrong_rows(pasted: PastedTable, analysis: RoundAnalysis) -> list[WrongRow] | None:
@@ -87,10 +114,19 @@ def compare_table(pasted: PastedTable, table: Table, only: Collection[str]) -> l
             claims = any(one.value for cell in cells.values() for one in numerals(cell))
             differences = ("the records have no such row",) if is_ours and claims else ()
         if differences:
+            # A count of runs that is wrong beside figures that are right is a slip.
+            more = found is None or (_claims_more(cells, found) and len(differences) >= min(2, len(cells)))
             wrong.append(
-                WrongRow(row.line, " / ".join(labels), differences, found.selection if found else None)
+                WrongRow(row.line, " / ".join(labels), differences, found.selection if found else None, more)
             )
     return wrong
+
+
+def _claims_more(cells: dict[str, str], row: Row) -> bool:
+    """Whether `runs`, or the whole of a fraction such as `9/12`, is more than the records hold."""
+    held = row.values.get("runs", math.inf) + row.values.get("error_runs", 0)
+    wholes = (cell if name == "runs" else cell.partition("/")[2] for name, cell in cells.items())
+    return any(one.value > held for whole in wholes for one in numerals(whole)[:1])
 
 
 def _columns(pasted: PastedTable) -> list[list[str]]:

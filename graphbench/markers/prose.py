@@ -1,18 +1,20 @@
 """A document's marked numbers and blocks, computed again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from functools import partial
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.documents.document import Document
 from graphbench.documents.markers import MarkerProblem, NumberMarker, find_markers
 from graphbench.markers.blocks import Block, evaluate_block
 from graphbench.markers.quantities import answer
-from graphbench.markers.query import parse_query
+from graphbench.markers.query import Query, RecordFindings, parse_query
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Selection
+from graphbench.store.cache import Cache
 
-__all__ = ["Block", "MarkerProblem", "Number", "Prose", "evaluate_prose"]
+__all__ = ["Block", "Number", "Prose", "evaluate", "evaluate_prose"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,37 +39,43 @@ class Prose:
 
 
 # The checks and the site ask for the same documents.
-_evaluated: WeakKeyDictionary[StudyAnalysis, dict[tuple[Document, RoundAnalysis | None], Prose]] = (
-    WeakKeyDictionary()
-)
+_evaluated: Cache[dict[tuple[Document, RoundAnalysis | None], Prose]] = Cache()
 
 
-def evaluate_prose(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
+def evaluate(
+    document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None, findings: RecordFindings
+) -> Prose:
     """`analysis` is the round that holds the document, if any. A bad marker raises nothing."""
-    known = _evaluated.setdefault(study, {})
+    known = _evaluated.get(study.stored.path, study, dict)
     if (document, analysis) not in known:
-        known[document, analysis] = _evaluate(document, study, analysis)
+        ask = partial(parse_query, study=study, own=analysis, findings=findings)
+        sealed = analysis is not None and analysis.stored.freeze_path is not None
+        known[document, analysis] = _evaluate(document, ask, sealed=sealed)
     return known[document, analysis]
 
 
-def _evaluate(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
+def evaluate_prose(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
+    """Until its callers have moved to `checks.registry.evaluate_prose`."""
+    from graphbench.checks.registry import record_findings
+
+    return evaluate(document, study, analysis, record_findings)
+
+
+def _evaluate(document: Document, ask: Callable[[str], Query], *, sealed: bool) -> Prose:
     markers = find_markers(document)
     prose = Prose(problems=list(markers.problems))
     for number in markers.numbers:
         try:
-            query = parse_query(number.query, study, analysis)
+            query = ask(number.query)
             found = answer(query)
             computed = found.figure.corrected(number.written)
         except GraphbenchError as error:
             prose.problems.append(MarkerProblem(number.line, error.cause, error.remedy))
         else:
             prose.numbers.append(Number(number, query.analysis, found.selection, computed))
-    sealed = analysis is not None and analysis.stored.freeze_path is not None
     for block in markers.blocks:
         try:
-            prose.blocks.append(
-                evaluate_block(block, parse_query(block.query, study, analysis), sealed=sealed)
-            )
+            prose.blocks.append(evaluate_block(block, ask(block.query), sealed=sealed))
         except GraphbenchError as error:
             prose.problems.append(MarkerProblem(block.line, error.cause, error.remedy, is_block=True))
     prose.problems.sort(key=lambda problem: problem.line)

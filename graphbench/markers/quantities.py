@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from graphbench.analysis.counting import counted_only
 from graphbench.analysis.criteria import CriterionResult
 from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.metrics import METRICS, select
@@ -10,7 +11,6 @@ from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
 from graphbench.analysis.units import Unit
 from graphbench.analysis.verdict import Verdict
-from graphbench.checks.records import RECORD_CHECKS, record_findings
 from graphbench.markers.measures import (
     Answer,
     count_figure,
@@ -22,7 +22,7 @@ from graphbench.markers.measures import (
 from graphbench.markers.query import FILTERS, Query
 from graphbench.markers.values import ComputedValue, Spelling, figure_of, spell
 from graphbench.model.errors import GraphbenchError, suggest
-from graphbench.model.record import COUNTED, Selection
+from graphbench.model.record import Selection
 from graphbench.model.words import joined
 from graphbench.report.effects import DEFAULT_AIM
 from graphbench.report.verdict import STATUS_WORDS
@@ -108,7 +108,7 @@ def _planned(*dimensions: str, seeded: bool = False) -> Callable[[Query], Answer
 
 def _model(query: Query) -> Answer:
     query.accept(*DIMENSIONS)
-    where = query.where | {"outcome": COUNTED}
+    where = counted_only(query.where)
     return _word(joined(sorted(select(query.analysis.runs, where)["model"].unique())) or None, where)
 
 
@@ -129,7 +129,7 @@ def _verdict(query: Query) -> Answer:
     query.accept("reading")
     verdict = _reached(query)
     reading = query.choice("reading", verdict.readings)
-    return _word(verdict.readings[reading] if reading else verdict.verdict, {"outcome": COUNTED})
+    return _word(verdict.readings[reading] if reading else verdict.verdict, counted_only({}))
 
 
 def _decision(query: Query) -> Answer:
@@ -205,10 +205,11 @@ def _only(query: Query, *keys: str) -> dict[str, str]:
 
 def _flagged_runs(query: Query) -> Answer:
     query.accept("finding", "as", "digits", *FILTERS)
-    code = query.choice("finding", RECORD_CHECKS.names())
+    findings = query.findings(query.analysis)
+    code = query.choice("finding", findings)
     if code is None:
         raise GraphbenchError("it names no finding", remedy="Add one, as in finding=own-files-seen.")
-    flagged = {run for one in record_findings(query.analysis) if one.code == code for run in one.runs}
+    flagged = {run for one in findings[code] for run in one.runs}
     runs = select(query.analysis.runs, query.where)["run"].tolist()
     figure = count_figure(query, len(flagged.intersection(runs)), len(runs))
     return Answer(figure, query.where | {"finding": (code,)})

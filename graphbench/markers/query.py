@@ -1,18 +1,22 @@
 """The words of a marker: what it asks for, of which round, and of which runs."""
 
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.analysis.rules import dimension_values
 from graphbench.model.errors import GraphbenchError, suggest
+from graphbench.model.finding import Finding
 from graphbench.store.files.listing import normal_name
 from graphbench.store.layout import DEFAULT_BENCHMARK
 
 FILTERS = ("provider", "arm", "task", "task_class", "seed", "model", "outcome")
 LONGEST = 2000
+
+RecordFindings = Callable[[RoundAnalysis], Mapping[str, Sequence[Finding]]]
+"""What each check of the records finds in a round. The checks, which lie above this layer, pass it in."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Query:
     options: Mapping[str, str]
     study: StudyAnalysis
     analysis: RoundAnalysis
+    findings: RecordFindings
 
     def accept(self, *keys: str) -> None:
         """An option that would be ignored is refused: the value would not be what its author thinks."""
@@ -42,7 +47,9 @@ class Query:
         return value
 
 
-def parse_query(text: str, study: StudyAnalysis, own: RoundAnalysis | None) -> Query:
+def parse_query(
+    text: str, study: StudyAnalysis, own: RoundAnalysis | None, findings: RecordFindings
+) -> Query:
     """`own` is the round that the document belongs to."""
     words, options = [], {}
     for item in _split(normal_name(text)):
@@ -61,7 +68,7 @@ def parse_query(text: str, study: StudyAnalysis, own: RoundAnalysis | None) -> Q
         raise GraphbenchError(
             "this document is in no round", remedy="Name one in the marker, as in round=v1."
         )
-    return Query(tuple(words), options, study, analysis)
+    return Query(tuple(words), options, study, analysis, findings)
 
 
 def _split(text: str) -> list[str]:

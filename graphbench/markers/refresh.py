@@ -1,16 +1,13 @@
-"""Writing computed numbers and blocks back into the documents of living rounds."""
+"""Writing computed numbers and blocks back into a document."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from graphbench.checks.check import Subject, is_corrections
-from graphbench.checks.registry import prose_findings, settled
 from graphbench.documents.document import Document
-from graphbench.markers.prose import Prose, evaluate_prose
+from graphbench.markers.prose import Prose
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.finding import Finding
 from graphbench.report.text import escape_markdown, one_line
 from graphbench.store.files.editing import Edit, edit_lines
 
@@ -22,56 +19,7 @@ class Drift:
     description: str
 
 
-@dataclass
-class Refreshed:
-    drift: list[Drift] = field(default_factory=list)
-    """What was rewritten, or would be."""
-    frozen: list[Finding] = field(default_factory=list)
-    """What is wrong in a frozen round, and not explained."""
-    problems: list[GraphbenchError] = field(default_factory=list)
-
-
-def refresh(subjects: list[Subject], *, write: bool) -> Refreshed:
-    result = Refreshed()
-    for subject in subjects:
-        result.problems += [one for one in subject.readings.values() if isinstance(one, GraphbenchError)]
-        for path, document in subject.documents.items():
-            if _is_frozen(path, subject):
-                found = settled(
-                    prose_findings(path, document, subject.study, subject.analysis), _whole(subject)
-                )
-                result.frozen += [one for one in found if one.severity == "error"]
-                continue
-            prose = evaluate_prose(document, subject.study, subject.analysis)
-            result.problems += [
-                GraphbenchError(one.cause, path=path, line=one.line, remedy=one.remedy)
-                for one in prose.problems
-            ]
-            try:
-                result.drift += _refresh_document(path, document, prose, write=write)
-            except GraphbenchError as problem:
-                result.problems.append(problem)
-    return result
-
-
-def _whole(subject: Subject) -> Subject:
-    """With the corrections of its round, though only one page was asked for."""
-    own = subject.analysis
-    return (
-        Subject(subject.study, own, tuple(filter(is_corrections, own.stored.documents))) if own else subject
-    )
-
-
-def _is_frozen(path: Path, subject: Subject) -> bool:
-    # By where the file really lies: a link may lead into a frozen round.
-    real = path.resolve()
-    places = (
-        one for one in subject.study.stored.rounds if any(p.is_relative_to(one.path) for p in (path, real))
-    )
-    return not is_corrections(real) and any(one.frozen for one in places)
-
-
-def _refresh_document(path: Path, document: Document, prose: Prose, *, write: bool) -> list[Drift]:
+def refresh_document(path: Path, document: Document, prose: Prose, *, write: bool) -> list[Drift]:
     changes = sorted(_changes(path, document, prose, write=write), key=lambda change: change[0])
     quoted = [one.analysis for one in prose.numbers if one.stale] + [
         one.analysis for one in prose.blocks if one.needs_refresh

@@ -39,7 +39,7 @@ def test_a_sound_round_has_no_finding(files):
 
 
 def test_every_check_of_the_design_is_registered_with_its_severity():
-    severities = {code: CHECKS[code].severity for code in CHECKS.names()}
+    severities = {code: CHECKS[code].severity for code in CHECKS}
     errors = "unreadable stated-count stale-number stale-table broken-link"
     errors += " modified rule-changed arm-violation secret"
     assert {code for code in severities if severities[code] == "error"} == set(errors.split())

@@ -88,3 +88,54 @@ def test_the_last_rounds_table_is_stale_unless_it_is_called_that(tmp_path):
     assert len(found(files, "stale-table")[0].runs) == 4
     files.write("RESULTS.md", f"Runs in v1:\n\n{table}")
     assert found(files, "stale-table") == []
+
+
+@pytest.fixture
+def two_providers(tmp_path):
+    """alpha makes 8 calls of the tool, and beta 12: 8 of them in hybrid."""
+    files = RoundFiles(tmp_path).fill(("alpha-large", "beta"))
+    files.run("beta", "hybrid", tool_calls={"mcp__graph__search": 5})
+    return files
+
+
+def severities(files, above, table):
+    files.write("RESULTS.md", f"# Results\n\n{above}\n\n{table}")
+    return [one.severity for one in found(files, "stale-table")]
+
+
+@pytest.mark.parametrize(
+    ("above", "calls", "expected"),
+    [
+        ("## Tool diagnostics", 20, []),
+        ("## Tool diagnostics", 12, ["error"]),
+        ("## Beta tool diagnostics", 12, []),
+        ("## Beta tool diagnostics", 20, []),
+        ("## Beta tool diagnostics", 8, ["error"]),
+        ("## Alpha's tools", 8, []),
+        ("## Graph only", 8, []),
+        ("## beta\n\n### `hybrid`\n\nText.", 8, []),
+        ("## Tools\n\n**Beta:**", 12, []),
+        ("## Beta\n\n## Tools", 12, ["error"]),
+        ("## Tools before the fix", 7, ["caveat"]),
+        ("## Tools before the fix", 20, []),
+        ("## Pre-registered tools", 7, ["error"]),
+    ],
+)
+def test_a_table_may_be_about_what_its_heading_names(two_providers, above, calls, expected):
+    assert severities(two_providers, above, f"tool | invocations\n-|-\nsearch | {calls}\n") == expected
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("6 | 50%", ["caveat"]),
+        ("6 | 3/6", ["caveat"]),
+        ("4 | 50%", ["error"]),
+        ("2 | 50%", ["error"]),
+        ("6 | 100%", ["error"]),
+    ],
+)
+def test_a_table_of_runs_that_the_round_does_not_hold_cannot_be_refuted(two_providers, row, expected):
+    table = "provider | arm | runs | pass_rate\n-|-|-|-\nalpha-large | hybrid | 4 | 100%\n"
+    table += f"beta | hybrid | {row}\n"
+    assert severities(two_providers, "## Alpha", table) == expected

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphbench.checks.refreshing import refresh
 from graphbench.checks.targets import subjects_of
-from graphbench.markers.refresh import refresh
 
 from support.findings import errors
 from support.studies import RoundFiles, cost_rule, graphbench

@@ -1,9 +1,8 @@
 """Running the checks and the prose on a small study."""
 
 from graphbench.analysis.round import analyse_round
-from graphbench.checks.registry import round_findings
+from graphbench.checks.registry import evaluate_prose, round_findings
 from graphbench.documents.document import parse_document
-from graphbench.markers.prose import evaluate_prose
 
 METHOD_SECTIONS = ("Harness SHA", "Delta", "Scope", "Fixtures", "Caveats", "Reproduction")
 METHOD = "# Method\n\n" + "".join(f"## {title}\n\nText.\n\n" for title in METHOD_SECTIONS)
