@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import parse_document
-from graphbench.markers.prose import Block, Number, evaluate_prose
+from graphbench.markers.prose import Block, Number
 from graphbench.site.pages.views import any_scripted
 from graphbench.site.pages.writer import PageWriter
 

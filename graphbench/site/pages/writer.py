@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.records import record_caveats
+from graphbench.checks.registry import record_caveats
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.words import joined
