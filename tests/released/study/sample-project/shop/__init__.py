@@ -1,0 +1,1 @@
+"""A small shop: prices, stock, payments and orders."""
