@@ -18,6 +18,7 @@ BENCHMARK = f"{STUDY_FOLDER}/{DEFAULT_BENCHMARK}"
 ROUND = f"{BENCHMARK}/v1"
 WORKFLOW = ".github/workflows/benchmarks.yml"
 SAMPLE = "sample-project"
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
 @dataclass
@@ -36,13 +37,12 @@ class Scaffold:
         if self.has(path):
             self.notes.append(f"Kept your {path}.")
         else:
-            self.files[path] = _templates().get_template(f"{template}.jinja").render(values)
+            self.files[path] = _filled(_TEMPLATES / f"{template}.jinja", values)
 
     def add_folder(self, path: str, templates: str, **values: object) -> None:
-        for name in _templates().list_templates(extensions=["jinja"]):
-            if name.startswith(f"{templates}/"):
-                template = name.removesuffix(".jinja")
-                self.add(path + template.removeprefix(templates), template, **values)
+        for file in sorted((_TEMPLATES / templates).rglob("*.jinja")):
+            name = file.relative_to(_TEMPLATES / templates).with_suffix("").as_posix()
+            self.add(f"{path}/{name}", f"{templates}/{name}", **values)
 
     def has(self, path: str) -> bool:
         return os.path.lexists(self.folder / path)
@@ -128,17 +128,13 @@ def _add_publishing(scaffold: Scaffold) -> None:
         )
 
 
-def _templates() -> jinja2.Environment:
+def _filled(template: Path, values: dict[str, object]) -> str:
     # Jinja's own braces are taken by GitHub's expressions.
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("graphbench.scaffold"),
-        variable_start_string="<<",
-        variable_end_string=">>",
-        block_start_string="<%",
-        block_end_string="%>",
+    parsed: jinja2.Template = jinja2.Template(
+        template.read_text("utf-8"),
+        *("<%", "%>", "<<", ">>"),
         trim_blocks=True,
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
-    return templates
+    return parsed.render(values, quoted=lambda text: json.dumps(text, ensure_ascii=False))
