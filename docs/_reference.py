@@ -56,9 +56,8 @@ def _tables() -> str:
 
 def _checks(severity: str) -> Callable[[], str]:
     def table() -> str:
-        checks = {code: CHECKS[code] for code in CHECKS.names()}
         rows = (
-            (f"`{code}`", check.description) for code, check in checks.items() if check.severity == severity
+            (f"`{code}`", check.description) for code, check in CHECKS.items() if check.severity == severity
         )
         return _table(("Code", "Reported when"), rows)
 
