@@ -9,9 +9,22 @@ from graphbench.model.finding import Finding
 from graphbench.model.words import counted, joined
 
 
+@record_check("caveat", "The round is of another kind of benchmark: its `runs/` holds no agent runs.")
+def no_agent_runs(analysis: RoundAnalysis) -> Iterator[Finding]:
+    if files := analysis.stored.other_files:
+        yield Finding(
+            headline="This round holds no agent runs",
+            found=f"runs/ has {counted(len(files), 'file')} of another kind, such as {files[0].name}.",
+            advice="Its documents are published, but their numbers are not checked. If these are agent runs, "
+            "store them as runs/<provider>/<arm>/<task>/<seed>.json.",
+        )
+
+
 @record_check("caveat", "Planned runs are absent, or ended in an error. Blocks `freeze`.")
 def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
+    if stored.other_files:
+        return
     if not stored.runs:
         yield Finding(
             headline="The round has no runs yet",

@@ -30,6 +30,7 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "task-drift": drift.task_drift,
     "low-utilization": power.low_utilization,
     "incomplete": gaps.incomplete,
+    "no-agent-runs": gaps.no_agent_runs,
     "ceiling": power.ceiling,
     "grep-solvable": power.grep_solvable,
     "estimated-tokens": gaps.estimated_tokens,

@@ -49,7 +49,7 @@ def broken_link(subject: Subject) -> Iterator[Finding]:
 
 @document_check("caveat", "METHOD or RESULTS is absent, or lacks a section. Blocks `freeze`.")
 def missing_section(subject: Subject) -> Iterator[Finding]:
-    if subject.analysis is None:
+    if subject.analysis is None or subject.analysis.stored.other_files:
         return
     stored, documents = subject.analysis.stored, subject.documents
     for stem, sections in SECTIONS.items():

@@ -43,7 +43,7 @@ def test_every_check_of_the_design_is_registered_with_its_severity():
     errors = "unreadable stated-count stale-number stale-table broken-link"
     errors += " modified rule-changed arm-violation secret"
     assert {code for code in severities if severities[code] == "error"} == set(errors.split())
-    assert len(severities) == 22
+    assert len(severities) == 23
     assert all(CHECKS[code].description.endswith(".") for code in severities)
 
 
@@ -66,6 +66,15 @@ def test_an_unreadable_file_is_named_once(files, name, content, cause):
     [finding] = found(files, "unreadable")
     assert (finding.path, finding.severity) == (path, "error")
     assert cause in finding.message
+
+
+def test_a_benchmark_of_another_kind_says_once_that_it_holds_no_agent_runs(tmp_path):
+    files = RoundFiles(tmp_path, benchmark="latency")
+    files.write("runs/cold.json", "{}")
+    files.write("runs/warm.json", "{}")
+    assert [(one.code, one.severity) for one in found(files)] == [("no-agent-runs", "caveat")]
+    files.run()
+    assert places(found(files, "unreadable")) == [("cold.json", None), ("warm.json", None)]
 
 
 def test_a_cut_off_transcript_and_leftovers_are_not_unreadable(files):

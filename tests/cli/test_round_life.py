@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import yaml
 
-from graphbench.model.freeze import content_hash
+from graphbench.model.hashes import content_hash
 from graphbench.store.lifecycle.provenance import Provenance, provenance_of
 
 from support.findings import METHOD, RESULTS, errors, found, places, written_up
