@@ -1,12 +1,13 @@
 """Which files of a workspace are in the graph, and their text."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
+
+from graphbench.text import decode
 
 IGNORE_FILES = (".gitignore", ".codegraphignore")
 MAX_FILE_BYTES = 2_000_000
@@ -44,12 +45,9 @@ def read_lines(entry: os.DirEntry[str]) -> list[str]:
         raise OSError(0, "not a regular file")
     if entry.stat().st_size > MAX_FILE_BYTES:
         raise OSError(0, f"over {MAX_FILE_BYTES:,} bytes")
-    data = Path(entry).read_bytes()
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-    if "\0" in text:
+    if "\0" in (text := decode(Path(entry).read_bytes())):
         raise OSError(0, "not text")
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return text.removesuffix("\n").split("\n")
 
 
 def _read_rules(entry: os.DirEntry[str]) -> GitIgnoreSpec:

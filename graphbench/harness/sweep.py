@@ -12,7 +12,7 @@ from graphbench.harness.planning.orders import shared_stamp, write_orders
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.planning.scratch import make_scratch_round
 from graphbench.harness.preflight.doctor import Diagnosis
-from graphbench.harness.preflight.probe import PROBE, Probes, probe_task
+from graphbench.harness.preflight.probe import Probes, probe_jobs
 from graphbench.model import hashes
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.store import layout
@@ -49,7 +49,7 @@ class Sweep:
         plan, inputs = self.plan, self.diagnosis.inputs
         assert inputs is not None
         probes = Probes(self.observer.tell)
-        self.dispatcher.work_through(self._probe_jobs() if probe else (), probes)
+        self.dispatcher.work_through(probe_jobs(plan, self.timeout_seconds) if probe else (), probes)
         # The rule's hash is stamped only now, so a round whose probe failed can still be changed.
         if self.dispatcher.stops or self.dispatcher.interrupted:
             return
@@ -64,19 +64,6 @@ class Sweep:
                 write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript)
             self.observer.began()
             self.dispatcher.work_through(self._jobs(plan, folders), _Runs(self, writer))
-
-    def _probe_jobs(self) -> Iterator[Job]:
-        server = self.plan.stored.config.server
-        for provider, arm in sorted({(key.provider, key.arm) for key in self.plan.pending}):
-            if tool_sets := self.plan.tool_sets(arm):
-                yield Job(
-                    RunKey(provider, arm, PROBE, 1),
-                    probe_task(tool_sets, server.name if server else None),
-                    self.plan.providers[provider],
-                    tool_sets,
-                    self.timeout_seconds,
-                    probe=True,
-                )
 
     def _jobs(self, plan: SweepPlan, folders: Mapping[str, Path]) -> Iterator[Job]:
         machine, inputs = self.diagnosis.machine, self.diagnosis.inputs
@@ -102,7 +89,7 @@ class Sweep:
                 key,
                 plan.stored.tasks[key.task],
                 plan.providers[key.provider],
-                plan.tool_sets(key.arm),
+                plan.stored.plan.given[key.arm],
                 self.timeout_seconds,
                 machine.server_tools,
                 stamp,

@@ -1,6 +1,5 @@
 """The agent's `grep`, `read` and `glob`. They see the text files of the workspace and nothing else."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from graphbench.scripted.conversation import Tool, ToolError
+from graphbench.text import decode
 
 # The same bounds as the reference graph has, so that neither side gains by them.
 MAX_REPLY_CHARS = 16_000
@@ -86,11 +86,9 @@ class FileTools:
                 data = file.read(MAX_FILE_BYTES + 1)
         except OSError:
             return []
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-        if len(data) > MAX_FILE_BYTES or "\0" in text:
+        if len(data) > MAX_FILE_BYTES or "\0" in (text := decode(data)):
             return []
-        return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+        return text.removesuffix("\n").split("\n")
 
 
 def _is_shown(name: str) -> bool:

@@ -53,9 +53,7 @@ def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
     task = Task(task_id="t", prompt="Where?", oracle=oracle or {"grep": {"must_include": ["src/lib.rs"]}})
     corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
     inputs = SweepInputs(corpus, Server(command=["/bin/sh"]), ToolNames.of(RoundConfig(format=1)), {})
-    return attempt(
-        Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm].tool_sets, 120), inputs, stop
-    )
+    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm], 120), inputs, stop)
 
 
 @pytest.fixture

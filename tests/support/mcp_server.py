@@ -1,7 +1,8 @@
 """A small stdio MCP server on the standard library: `mcp_server.py WORKSPACE [MODE]`.
 
 Modes: `hang` starts a child and never answers a call; `no-tools` lists none; `crash` exits at the first
-request; `crash-for-agents` does so for every client but the doctor.
+request; `crash-for-agents` does so for every client but the doctor; `modern` speaks only protocol
+2026-07-28.
 """
 
 import json
@@ -18,6 +19,7 @@ TOOLS = [
     }
     for name in ("search", "callers")
 ]
+MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
 
 def search(workspace, word):
@@ -27,12 +29,14 @@ def search(workspace, word):
 
 def reply(request, workspace, mode):
     match request["method"]:
-        case "initialize":
+        case "server/discover" if mode == "modern":
+            return {"result": {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}} | MODERN}
+        case "initialize" if mode != "modern":
             version = request["params"]["protocolVersion"]
             info = {"name": "test-graph", "version": "1"}
             return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info}}
         case "tools/list":
-            return {"result": {"tools": [] if mode == "no-tools" else TOOLS}}
+            return {"result": {"tools": [] if mode == "no-tools" else TOOLS} | MODERN}
         case "tools/call":
             if mode == "hang":
                 sleeper = [sys.executable, "-c", "import time; time.sleep(300)", str(workspace)]
@@ -47,7 +51,7 @@ def main(workspace, mode=""):
     for line in sys.stdin:
         request = json.loads(line)
         client = request.get("params", {}).get("clientInfo", {}).get("name", "")
-        if mode == "crash" or (mode == "crash-for-agents" and client and "graphbench" not in client):
+        if mode == "crash" or (mode == "crash-for-agents" and client and client != "mcp"):
             sys.exit("the index is missing")
         if "id" in request:
             answer = {"jsonrpc": "2.0", "id": request["id"], **reply(request, Path(workspace), mode)}

@@ -112,27 +112,27 @@ def _server_fault(agent: Agent, request: Request, names: ToolNames, transcript: 
 
 
 def _arm_fault(agent: Agent, request: Request, names: ToolNames, transcript: Transcript) -> str | None:
-    file_tools = agent.file_tools(request) if "files" in request.tools else ()
+    file_tools = agent.file_tools(request) if request.arm.has_files else ()
 
     def is_allowed(tool: str) -> bool:
         match tool_set(request, names, tool):
             case "graph":
-                return "graph" in request.tools
+                return request.arm.has_server
             case "files":
                 return file_tools is None or tool in file_tools
         return tool.endswith(_RESOURCE_TOOLS)
 
     def came_to_nothing(call: Call) -> bool:
         """A refused call of a tool that was never offered, unless it reached for the other arm's tools."""
-        return call.failed and names.kind(call.tool) in ("other", *request.tools)
+        return call.failed and names.kind(call.tool) in ("other", *request.arm.tools)
 
     used = {call.tool for call in transcript.calls if not is_allowed(call.tool) and not came_to_nothing(call)}
     if used:
-        return f"used a tool forbidden in {request.arm}: {', '.join(sorted(used))}"
+        return f"used a tool forbidden in {request.key.arm}: {', '.join(sorted(used))}"
     if transcript.tools_offered is None:
         return None
     if extra := [tool for tool in transcript.tools_offered if not is_allowed(tool)]:
-        return f"was offered a tool forbidden in {request.arm}: {', '.join(extra)}"
+        return f"was offered a tool forbidden in {request.key.arm}: {', '.join(extra)}"
     missing = [tool for tool in file_tools or () if tool not in transcript.tools_offered]
     if request.servers and not any(tool.startswith("mcp__") for tool in transcript.tools_offered):
         missing.append("the server's tools")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from graphbench.harness.planning.corpus import Snapshot
+from graphbench.model.arms import Arm
 from graphbench.model.record import RunKey
 from graphbench.model.settings import Provider, Server
 from graphbench.model.task import Task
@@ -32,12 +33,16 @@ class Job:
     task: Task
     provider: Provider
     """With its kind, model and effort filled in."""
-    tool_sets: tuple[str, ...]
+    arm: Arm
     timeout_seconds: float
     server_tools: tuple[str, ...] = ()
     stamp: Mapping[str, Any] = field(default_factory=dict)
     """The fields of the record that are known beforehand."""
     probe: bool = False
+
+    @property
+    def may_edit(self) -> bool:
+        return self.task.oracle is not None and self.task.oracle.cmd is not None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,15 +29,15 @@ class Pool(Protocol):
 class LocalPool:
     def __init__(self, inputs: SweepInputs, size: int) -> None:
         self.size = size
-        self._materials = inputs
+        self._inputs = inputs
         self._threads = ThreadPoolExecutor(size)
         self._stop = Event()
 
     def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
-        return [inspect_machine(providers, self._materials, self._stop.is_set)]
+        return [inspect_machine(providers, self._inputs, self._stop.is_set)]
 
     def submit(self, job: Job) -> Future[Attempt]:
-        return self._threads.submit(attempt, job, self._materials, self._stop.is_set)
+        return self._threads.submit(attempt, job, self._inputs, self._stop.is_set)
 
     def interrupt(self) -> None:
         self._stop.set()

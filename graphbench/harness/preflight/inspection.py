@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from graphbench.harness.execution.attempt import fresh_workspace, server_program
+from graphbench.harness.execution.agent_run import server_program
+from graphbench.harness.execution.attempt import fresh_workspace
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.processes import ProcessScope, ShouldStop
 from graphbench.harness.execution.programs import inherited_environment, own_module, resolve
@@ -78,13 +79,13 @@ def _list_tools(inputs: SweepInputs, scope: ProcessScope, workspace: Path) -> tu
         own_module("graphbench.harness.preflight.tool_listing"),
         cwd=workspace,
         env=inherited_environment(workspace),
-        stdin=json.dumps([inputs.server.name, server_program(inputs, workspace).as_server()]).encode(),
+        stdin=json.dumps(server_program(inputs, workspace).as_server()).encode(),
         timeout=_SERVER_SECONDS,
     )
     remedy = "Check `server.command`: it must speak MCP on standard input and output."
     if output.exit_code:
-        raise GraphbenchError(f"it listed no tools in {output.seconds:.0f} s", remedy=remedy)
-    reply = json.loads(output.stdout)
-    if not reply.get("tools"):
-        raise GraphbenchError(reply.get("error", "it has no tools"), remedy=remedy)
-    return tuple(reply["tools"])
+        cause = "it did not connect" if output.ending == "exited" else "it listed no tools in time"
+        raise GraphbenchError(f"{cause}: {output.stderr[-1000:]}".rstrip(": "), remedy=remedy)
+    if not (tools := json.loads(output.stdout)):
+        raise GraphbenchError("it has no tools", remedy=remedy)
+    return tuple(tools)

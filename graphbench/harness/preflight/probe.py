@@ -1,25 +1,33 @@
 """The pre-flight probe: can the agent reach the arm's tools at all?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from graphbench.harness.execution.job import Attempt, Job
+from graphbench.harness.planning.plan import SweepPlan
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import RunKey
 from graphbench.model.task import Task
 from graphbench.store.runs.writer import keep_elsewhere
 
 PROBE = "probe"
 
 
-def probe_task(tool_sets: Sequence[str], server: str | None) -> Task:
+def probe_jobs(plan: SweepPlan, timeout_seconds: float) -> Iterator[Job]:
+    """One for each provider and arm that has runs to do and tools to try."""
+    server = plan.stored.config.server
     steps = {
         "files": "Use one of your file or shell tools to look at the working directory.",
-        "graph": f"Call one read-only tool of the MCP server '{server}', with any plausible arguments.",
+        "graph": f"Call one read-only tool of the MCP server '{server and server.name}', "
+        "with any plausible arguments.",
     }
-    prompt = " ".join(
-        ("This is a probe of your tools.", *(steps[name] for name in tool_sets), "Then say OK.")
-    )
-    return Task.model_validate({"task_id": PROBE, "prompt": prompt})
+    for provider, name in sorted({(key.provider, key.arm) for key in plan.pending}):
+        arm = plan.stored.plan.given[name]
+        if asks := [steps[tool_set] for tool_set in arm.tool_sets]:
+            prompt = " ".join(("This is a probe of your tools.", *asks, "Then say OK."))
+            task = Task.model_validate({"task_id": PROBE, "prompt": prompt})
+            key = RunKey(provider, name, PROBE, 1)
+            yield Job(key, task, plan.providers[provider], arm, timeout_seconds, probe=True)
 
 
 @dataclass
@@ -38,8 +46,8 @@ class Probes:
     def finish(self, job: Job, attempt: Attempt) -> None:
         """Only a call in the transcript counts. What the agent says of its tools does not."""
         record, name = attempt.record, f"{job.key.provider}/{job.key.arm}"
-        unseen = [tool_set for tool_set in job.tool_sets if tool_set not in attempt.tool_sets_reached]
-        if record.outcome != "error" and len(unseen) < len(job.tool_sets):
+        unseen = [tool_set for tool_set in job.arm.tool_sets if tool_set not in attempt.tool_sets_reached]
+        if record.outcome != "error" and len(unseen) < len(job.arm.tool_sets):
             self.passed.append(attempt)
             caution = f", but saw no working call of its {unseen[0]} tools" if unseen else ""
             self.tell(f"probe {name}: called {', '.join(record.tool_calls or ())}{caution}")

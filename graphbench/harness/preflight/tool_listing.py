@@ -4,23 +4,26 @@ It is a process of its own so that a server that hangs can be ended like any age
 """
 
 import json
+import os
 import sys
-from contextlib import closing
-from pathlib import Path
+from typing import Any
 
-from graphbench.scripted.mcp_client import Server
-from graphbench.scripted.policy import GiveUpError
+import anyio
+from mcp import Client, StdioServerParameters
 
 
-def _list_tools() -> dict[str, object]:
-    name, launch = json.load(sys.stdin)
-    try:
-        with closing(Server(name, launch, Path.cwd())) as server:
-            server.connect()
-    except GiveUpError as error:
-        return {"error": str(error)}
-    return {"tools": [tool.name.removeprefix(f"mcp__{name}__") for tool in server.tools]}
+async def _list_tools(server: dict[str, Any]) -> list[str]:
+    async with Client(StdioServerParameters(**server | {"env": os.environ | server["env"]})) as client:
+        pages = [await client.list_tools()]
+        while (cursor := pages[-1].next_cursor) and cursor not in (page.next_cursor for page in pages[:-1]):
+            pages.append(await client.list_tools(cursor=cursor))
+    return [tool.name for page in pages for tool in page.tools]
 
 
 if __name__ == "__main__":
-    json.dump(_list_tools(), sys.stdout)
+    try:
+        json.dump(anyio.run(_list_tools, json.load(sys.stdin)), sys.stdout)
+    except Exception as error:  # whatever the server did, the user needs its words and no traceback
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        sys.exit(f"({error})")

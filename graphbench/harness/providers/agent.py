@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 
 from graphbench.harness.execution.processes import ProcessScope
 from graphbench.harness.execution.programs import Program
+from graphbench.model.arms import Arm
+from graphbench.model.record import RunKey
 from graphbench.transcripts.neutral import Transcript
 
 
@@ -18,10 +20,8 @@ class Request:
     prompt: str
     nonce: str
     """A line that is new in every run. It goes as early in the context as the agent allows."""
-    arm: str
-    seed: int
-    tools: tuple[str, ...]
-    """The arm's tool sets, of `files` and `graph`."""
+    key: RunKey
+    arm: Arm
     servers: Mapping[str, Program]
     """By name. Empty in an arm without `graph`."""
     model: str | None

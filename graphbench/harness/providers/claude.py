@@ -38,7 +38,7 @@ class Claude(Agent):
     withheld_variables = _DROPPED
 
     def launch(self, request: Request) -> Launch:
-        built_in = self.file_tools(request) if "files" in request.tools else ()
+        built_in = self.file_tools(request) if request.arm.has_files else ()
         command = [*request.command, *_FLAGS, "--model", str(request.model), "--effort", str(request.effort)]
         command += ["--append-system-prompt", request.nonce, "--tools", ",".join(built_in)]
         approved = [f"mcp__{name}" for name in request.servers]

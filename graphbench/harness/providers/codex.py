@@ -1,14 +1,17 @@
 """Codex, in a home of its own that holds our settings and a link to the user's login."""
 
-import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from graphbench.harness.execution.programs import Program
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.model.errors import GraphbenchError
+from graphbench.transcripts.events import mapping
 from graphbench.transcripts.neutral import Transcript
 
 _FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--strict-config", "--ignore-rules")
@@ -48,12 +51,11 @@ class Codex(Agent):
         home.mkdir()
         usual_home = request.env.get("CODEX_HOME") or Path(request.env.get("HOME") or Path.home(), ".codex")
         env = {**request.env, "CODEX_HOME": str(home)}
-        settings = _merged(dict(request.options), _config(request, _installation(request, env)))
+        settings = _merged(request.options, _config(request, _installation(request, env)))
         login = Path(usual_home, "auth.json").absolute()
         if login.exists():
             (home / "auth.json").symlink_to(login)  # a copy would go stale: refresh tokens work once
-        text = "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in settings.items())
-        (home / "config.toml").write_text(text, encoding="utf-8")
+        (home / "config.toml").write_text(tomli_w.dumps(settings), encoding="utf-8")
         command = [*request.command, *_FLAGS, "-m", str(request.model), "-"]
         return Launch(command, request.prompt, env)
 
@@ -68,7 +70,7 @@ class Codex(Agent):
 
 
 def _config(request: Request, installation: list[str]) -> dict[str, Any]:
-    has_files = "files" in request.tools
+    has_files = request.arm.has_files
     # The stock read-only sandbox lets the shell read the whole disk, answers included.
     readable = dict.fromkeys((":minimal", *installation), "read")
     readable[":workspace_roots"] = "write" if request.may_edit and has_files else "read"
@@ -113,7 +115,7 @@ def _installation(request: Request, env: dict[str, str]) -> list[str]:
     installation = [os.path.realpath(request.command[0]), *found[:1]]
     if not output.exit_code:
         _INSTALLATIONS[request.command] = installation
-    elif "files" in request.tools and (refusal := _NO_SANDBOX.search(output.stderr)):
+    elif request.arm.has_files and (refusal := _NO_SANDBOX.search(output.stderr)):
         # The model would answer without its shell, and that would count against the arm.
         raise GraphbenchError(
             f"Codex's sandbox cannot start, so its shell would not work ({refusal[0]})",
@@ -122,20 +124,10 @@ def _installation(request: Request, env: dict[str, str]) -> list[str]:
     return installation
 
 
-def _merged(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
-    """Ours win, so that no option undoes an arm."""
-    both = {
-        key: _merged(theirs[key], value)
-        for key, value in ours.items()
-        if isinstance(value, dict) and isinstance(theirs.get(key), dict)
+def _merged(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
+    """Ours win, so that no option undoes an arm. TOML has no null, so such keys are left out."""
+    return {
+        key: _merged(mapping(theirs.get(key)), ours.get(key, {})) if isinstance(value, dict) else value
+        for key, value in {**theirs, **ours}.items()
+        if value is not None
     }
-    return theirs | ours | both
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        pairs = (f"{_toml(str(key))} = {_toml(item)}" for key, item in value.items() if item is not None)
-        return "{" + ", ".join(pairs) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)

@@ -18,11 +18,11 @@ class Command(Agent):
         return {
             "prompt": f"{request.nonce}\n\n{request.prompt}",
             "workspace": str(request.workspace),
-            "arm": request.arm,
-            "tools": list(request.tools),
+            "arm": request.key.arm,
+            "tools": list(request.arm.tool_sets),
             "mcp_servers": {name: server.as_server() for name, server in request.servers.items()},
             "model": request.model,
-            "seed": request.seed,
+            "seed": request.key.seed,
             **({"effort": request.effort} if request.effort else {}),
             **({"options": request.options} if request.options else {}),
         }
