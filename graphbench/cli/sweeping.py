@@ -19,6 +19,7 @@ from graphbench.harness.preflight.doctor import Diagnosis, add_machines, examine
 from graphbench.harness.providers import find_agent
 from graphbench.harness.sweep import Sweep
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
+from graphbench.model.record import is_graded
 from graphbench.model.words import counted
 from graphbench.report.text import one_line
 
@@ -121,7 +122,7 @@ def _report(found: Diagnosis) -> None:
 
 def _errors_left(plan: SweepPlan) -> str:
     kept = set(plan.order) - set(plan.pending)
-    errors = sum(run.key in kept and run.record.outcome == "error" for run in plan.stored.runs)
+    errors = sum(run.key in kept and not is_graded(run.record) for run in plan.stored.runs)
     return f" --retry-errors would do the {counted(errors, 'error')} again." if errors else ""
 
 
@@ -173,7 +174,7 @@ def _conclude(work: Sweep) -> None:
         how = "Interrupted" if dispatcher.interrupted else "Stopped"
         note(f"{how} with {counted(left, 'run')} to do. {again} resumes.")
         raise click.exceptions.Exit(_INTERRUPTED if dispatcher.interrupted else 1)
-    if errors := sum(record.outcome == "error" for record in work.records):
+    if errors := sum(not is_graded(record) for record in work.records):
         flag = "" if work.plan.retry_errors else " with --retry-errors"
         retry = "" if work.scratch_round else f" {again}{flag} tries again."
         note(f"{counted(errors, 'run')} ended in an error.{retry}")

@@ -6,7 +6,7 @@ from itertools import chain
 from statistics import fmean
 
 from graphbench.harness.planning.plan import SweepPlan
-from graphbench.model.record import RunKey, RunRecord
+from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.store import layout
 from graphbench.store.rounds import read_round
 
@@ -39,12 +39,12 @@ def estimate(plan: SweepPlan, provider: str) -> Estimate | None:
     pending = [key for key in plan.pending if key.provider == provider]
     for source in chain([stored], map(read_round, reversed(earlier))):
         records = [run.record for run in source.runs if run.key.provider == provider]
-        if counted := [record for record in records if record.outcome != "error"]:
+        if graded := list(filter(is_graded, records)):
             return Estimate(
                 source.name,
-                _total(pending, counted, lambda record: record.cost_usd),
-                _total(pending, counted, all_tokens),
-                _total(pending, counted, lambda record: record.wall_seconds),
+                _total(pending, graded, lambda record: record.cost_usd),
+                _total(pending, graded, all_tokens),
+                _total(pending, graded, lambda record: record.wall_seconds),
             )
     return None
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from graphbench.harness.providers import BUILT_IN, find_agent
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
-from graphbench.model.record import RunKey
+from graphbench.model.record import RunKey, is_graded
 from graphbench.model.settings import Provider
 from graphbench.store.files.listing import is_included, normal_name
 from graphbench.store.rounds import StoredRound
@@ -63,17 +63,12 @@ class SweepPlan:
 
     @cached_property
     def pending(self) -> tuple[RunKey, ...]:
-        done = {
-            run.key for run in self.stored.runs if not (self.retry_errors and run.record.outcome == "error")
-        }
+        done = {run.key for run in self.stored.runs if is_graded(run.record) or not self.retry_errors}
         return tuple(key for key in self.order if self.why_scratch or key not in done)
-
-    def tool_sets(self, arm: str) -> tuple[str, ...]:
-        return tuple(sorted(self.stored.plan.tool_sets.get(arm, ())))
 
     @property
     def needs_server(self) -> bool:
-        return any("graph" in self.tool_sets(arm) for arm in self.arms)
+        return any(arm.has_server for name, arm in self.stored.plan.given.items() if name in self.arms)
 
 
 def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:

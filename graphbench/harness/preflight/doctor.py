@@ -12,7 +12,7 @@ from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.programs import is_local
 from graphbench.harness.planning.corpus import Snapshot, read_corpus
 from graphbench.harness.planning.plan import REHEARSAL, SweepPlan
-from graphbench.harness.preflight.drift import launch_warnings, missing_paths, mixing_errors
+from graphbench.harness.preflight.drift import changed_settings, missing_paths
 from graphbench.harness.preflight.inspection import Inspection
 from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.task import Task
@@ -54,8 +54,9 @@ def examine_round(plan: SweepPlan) -> Diagnosis:
     if len(found.errors) == errors_before:
         found.facts.append(f"tasks: {len(plan.tasks)}, and the corpus has every path that they expect")
     if not plan.why_scratch:
-        found.errors += mixing_errors(plan, corpus)
-        found.warnings += launch_warnings(plan)
+        errors, warnings = changed_settings(plan, corpus)
+        found.errors += errors
+        found.warnings += warnings
     return found
 
 
@@ -96,7 +97,7 @@ def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
     found.errors += [
         stored.config_error(f"nothing says which tools the arm '{arm}' has", remedy="Add it under `arms`.")
         for arm in plan.arms
-        if arm not in stored.plan.tool_sets
+        if arm not in stored.plan.given
     ]
     for name, provider in plan.providers.items():
         written = stored.config.providers.get(name)

@@ -2,20 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import SweepPlan
-from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import RunRecord
+from graphbench.model.record import RunKey, is_graded
 from graphbench.model.task import Task
 from graphbench.model.words import counted
-from graphbench.store.settings import had_other_setup
+from graphbench.store.settings import Setting, planned_settings, recorded_settings
 
 _PATH = re.compile(r"(?:\./)?([\w@+.-]+(?:/[\w@+.-]*)*)(?:[:#].*)?", re.DOTALL)
 _NEW_ROUND = "Put it back, start a round with `graphbench new`, or move those runs out of runs/."
+_CHANGES: dict[Setting, str] = {
+    "commit": "the corpus commit has changed from {old:.12} to {new:.12}",
+    "corpus": "the corpus's files have changed{unpinned}",
+    "task": "the task {key.task} has changed",
+    "model": "the model of {key.provider} has changed from {old} to {new}",
+    "setup": "the tools, server, effort or options of {key.provider}/{key.arm} have changed",
+    "launch": "{key.provider}: its command or env has changed",
+}
 
 
 def missing_paths(task: Task, corpus: Snapshot) -> list[str]:
@@ -53,53 +60,38 @@ def _is_path(text: str, corpus: Snapshot) -> bool:
     )
 
 
-def mixing_errors(plan: SweepPlan, corpus: Snapshot) -> list[GraphbenchError]:
-    """Why new runs would not be comparable with those that count already."""
-    changes: dict[str, list[str]] = {}
-    for run in plan.stored.runs:
-        if run.record.outcome != "error":
-            for change in _changes(plan, corpus, run.record):
-                changes.setdefault(change, []).append(str(run.key))
-    return [
-        GraphbenchError(
-            f"{change} since {runs[0]}{f' and {len(runs) - 1} more' if runs[1:] else ''} ran",
-            remedy=_NEW_ROUND,
-        )
-        for change, runs in changes.items()
-    ]
-
-
-def launch_warnings(plan: SweepPlan) -> Iterator[str]:
-    """Not errors: a moved program or another key is the same agent, and only the user can tell."""
-    for name, provider in plan.providers.items():
-        runs = [
-            run.key
-            for run in plan.stored.runs
-            if run.key.provider == name
-            and run.record.outcome != "error"
-            and run.record.launch_hash not in (None, hashes.launch_hash(provider))
-        ]
-        if runs:
-            yield (
-                f"{name}: its command or env has changed since {counted(len(runs), 'run')}, "
-                f"such as {runs[0]}. If that makes it another agent, start a round with `graphbench new`"
+def changed_settings(plan: SweepPlan, corpus: Snapshot) -> tuple[list[GraphbenchError], list[str]]:
+    """Errors and warnings on why new runs would not be comparable with those that count already."""
+    errors, warnings = [], []
+    for (setting, change), runs in _changes(plan, corpus).items():
+        if setting == "launch":  # a moved program or another key is the same agent; only the user can tell
+            warnings.append(
+                f"{change} since {counted(len(runs), 'run')}, such as {runs[0]}. "
+                "If that makes it another agent, start a round with `graphbench new`"
             )
+        else:
+            more = f" and {len(runs) - 1} more" if runs[1:] else ""
+            errors.append(GraphbenchError(f"{change} since {runs[0]}{more} ran", remedy=_NEW_ROUND))
+    return errors, warnings
 
 
-def _changes(plan: SweepPlan, corpus: Snapshot, record: RunRecord) -> Iterator[str]:
-    """A record that does not say is taken to agree."""
-    if record.corpus_commit and corpus.commit and not corpus.commit.startswith(record.corpus_commit):
-        yield f"the corpus commit has changed from {record.corpus_commit[:12]} to {corpus.commit[:12]}"
-    elif record.corpus_hash not in (None, corpus.digest):
-        yield "the corpus's files have changed" + ("" if corpus.commit else " (it has no pinned commit)")
-    if record.task_id in plan.tasks and record.task_hash not in (
-        None,
-        plan.stored.task_hashes[record.task_id],
-    ):
-        yield f"the task {record.task_id} has changed"
-    provider = plan.providers.get(record.provider)
-    if provider and record.requested_model not in (None, provider.model):
-        yield f"the model of {record.provider} has changed from {record.requested_model} to {provider.model}"
-    # Arms and providers outside this sweep count too: its runs will be compared with theirs.
-    if had_other_setup(plan.stored, record, provider):
-        yield f"the tools, server, effort or options of {record.provider}/{record.arm} have changed"
+def _changes(plan: SweepPlan, corpus: Snapshot) -> dict[tuple[Setting, str], list[RunKey]]:
+    """Each change, with the runs from before it."""
+    changes: dict[tuple[Setting, str], list[RunKey]] = {}
+    for record in filter(is_graded, (run.record for run in plan.stored.runs)):
+        provider = plan.providers.get(record.provider)
+        now = planned_settings(plan.stored, record, provider)
+        now = replace(now, commit=corpus.commit, corpus=corpus.digest)
+        # Arms and providers outside this sweep count too: its runs will be compared with theirs.
+        if provider is None:
+            now = replace(now, model=None, launch=None)
+        if record.task_id not in plan.tasks:
+            now = replace(now, task=None)
+        found = {setting: (old, new) for setting, old, new in recorded_settings(record).differences(now)}
+        if "commit" in found:
+            found.pop("corpus", None)
+        for setting, (old, new) in found.items():
+            unpinned = "" if corpus.commit else " (it has no pinned commit)"
+            change = _CHANGES[setting].format(key=record.key, old=old, new=new, unpinned=unpinned)
+            changes.setdefault((setting, change), []).append(record.key)
+    return changes
