@@ -1,5 +1,7 @@
 """`graphbench sweep`."""
 
+import os
+import re
 from typing import Any
 
 import click
@@ -26,13 +28,15 @@ timeout_option = click.option(
 
 
 class _TakesLists(click.Command):
-    """Reads `--arms a b` as `--arms a --arms b`. A word with a slash is no name, so it is the round."""
+    """Reads `--arms a b` as `--arms a --arms b`. A folder's path, or a word like `graph/v3`, is the round."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spelled: list[str] = []
         option = None
         for word in args:
-            if word.startswith("-") or "/" in word:
+            if word.startswith("-") or (
+                "/" in word and (os.path.isdir(word) or re.search(r"/[vV]\d+/?$", word))
+            ):
                 option = word if word in _LISTS else None
             elif option and spelled[-1] != option:
                 spelled.append(option)

@@ -60,7 +60,7 @@ class Sweep:
         with open_writer(plan.stored.path, plan.stored.runs_path) as writer:
             folders = write_orders(plan, inputs.corpus)
             for attempt in probes.passed:
-                name = f"{attempt.record.arm}{layout.TRANSCRIPT_SUFFIX}"
+                name = f"{layout.folder_name(attempt.record.arm)}{layout.TRANSCRIPT_SUFFIX}"
                 write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript)
             self.observer.began()
             self.dispatcher.work_through(self._jobs(plan, folders), _Runs(self, writer))

@@ -93,6 +93,23 @@ def test_the_doctor_names_every_faulty_task_at_once(project):
         assert message in shown
 
 
+def test_a_slip_in_an_oracle_stops_the_sweep_and_a_note_does_not(project):
+    structured = {"ground_truth": {"answer": ["src/right.py"]}, "item_kind": "file"}
+    project.round.task("t1", oracle={"structured": structured | {"scorng": "superset_ok"}})
+    project.only_files()
+    refusal = project.sweep(exits=1).stderr
+    assert "oracle.structured.scorng: unknown key. Did you mean 'scoring'?" in refusal
+    assert "item_kind" not in refusal and not project.starts()
+
+
+def test_names_may_hold_slashes(project):
+    project.round.task("t1", task_id="web/login")
+    project.only_files(providers={"openai/gpt-4o": project.agent()}, arms={"a/b": ["files"]})
+    project.call("sweep", "--arms", "a/b", "--tasks", "web/login", "graph/v1")
+    assert list(project.records()) == ["openai%2Fgpt-4o/a%2Fb/web%2Flogin/1"] and len(project.orders()) == 1
+    assert "Nothing to do" in project.sweep().stderr
+
+
 def test_a_task_id_cannot_lead_out_of_the_runs_folder(project):
     project.round.task("t1", task_id="../../../escape")
     assert "t1.yaml: '../../../escape' cannot be the name" in project.sweep(exits=1).stderr

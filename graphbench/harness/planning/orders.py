@@ -20,7 +20,7 @@ def shared_stamp(plan: SweepPlan, corpus: Snapshot) -> dict[str, Any]:
 def write_orders(plan: SweepPlan, corpus: Snapshot) -> dict[str, Path]:
     """The sweep's folder for each provider with work to do. A resumed sweep keeps the one it has."""
     new_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-    folders = {}
+    sweeps, folders = plan.stored.runs_path / layout.SWEEPS_FOLDER, {}
     for provider in dict.fromkeys(key.provider for key in plan.pending):
         order = _order(plan, corpus, provider)
         same = (
@@ -31,7 +31,7 @@ def write_orders(plan: SweepPlan, corpus: Snapshot) -> dict[str, Path]:
         if resumed := next(same, None):
             folders[provider] = resumed.path.parent
         else:
-            folders[provider] = plan.stored.runs_path / layout.SWEEPS_FOLDER / provider / new_id
+            folders[provider] = sweeps / layout.folder_name(provider) / new_id
             write_json(folders[provider] / "order.json", {"format": FORMAT, "sweep_id": new_id} | order)
     return folders
 

@@ -13,10 +13,11 @@ from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.model.record import RunKey, is_graded
 from graphbench.model.settings import Provider
 from graphbench.store.files.listing import is_included, normal_name
+from graphbench.store.layout import folder_name
 from graphbench.store.rounds import StoredRound
 
 REHEARSAL = "scripted"
-_NOT_IN_NAMES = re.compile(r"[/\\\x00-\x1f]")
+_CONTROL = re.compile(r"[\x00-\x1f]")
 _NAME_BYTES = 200
 
 
@@ -186,10 +187,11 @@ def _why_scratch(stored: StoredRound, providers: Sequence[str]) -> str | None:
 
 def _refuse_unsafe_names(plan: SweepPlan) -> None:
     stored = plan.stored
-    remedy = "Use a name without slashes that does not start with . or _ or end like a backup file."
+    remedy = "Use a name that does not start with . or _ or end like a backup file."
     for group, names in (("providers", tuple(plan.providers)), ("arms", plan.arms), ("tasks", plan.tasks)):
         for name in names:
-            if is_included(name) and not _NOT_IN_NAMES.search(name) and len(os.fsencode(name)) <= _NAME_BYTES:
+            folder = folder_name(name)
+            if is_included(folder) and not _CONTROL.search(name) and len(os.fsencode(folder)) <= _NAME_BYTES:
                 continue
             cause = f"{name!r} cannot be the name of a folder in runs/"
             if group == "tasks":

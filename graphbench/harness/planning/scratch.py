@@ -33,13 +33,13 @@ def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:
             program["command"] = [inputs.local_paths.get(word, word) for word in program["command"]]
     try:
         study = Path(tempfile.mkdtemp(prefix="graphbench-scratch-")) / layout.STUDY_FOLDER
-        tasks = {f"{name}.yaml": stored.task_paths[name].read_bytes() for name in plan.tasks}
+        tasks = {name: stored.task_paths[name].read_bytes() for name in plan.tasks}
     except OSError as error:
         raise GraphbenchError(f"a scratch folder cannot be made ({error})", remedy="Check TMPDIR.") from error
     folder = study / stored.benchmark / stored.name
     write_atomic(folder / "round.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True).encode())
     for name, data in tasks.items():
-        write_atomic(folder / "tasks" / name, data)
+        write_atomic(folder / "tasks" / f"{layout.folder_name(name)}.yaml", data)
     return folder
 
 

@@ -15,7 +15,7 @@ from graphbench.harness.planning.plan import REHEARSAL, SweepPlan
 from graphbench.harness.preflight.drift import changed_settings, missing_paths
 from graphbench.harness.preflight.inspection import Inspection
 from graphbench.model.errors import GraphbenchError, display_path
-from graphbench.model.task import Task
+from graphbench.model.task import Task, near_misses
 from graphbench.model.words import counted
 from graphbench.store.git import ignored
 from graphbench.store.layout import record_path, transcript_path
@@ -153,6 +153,8 @@ def _examine_task(plan: SweepPlan, task: Task, corpus: Snapshot, found: Diagnosi
         refuse("the task has no prompt", "Write one.")
     if task.oracle is None or task.oracle.kind not in ORACLES:
         refuse("the task has no oracle that can grade it", f"Give it one of {', '.join(ORACLES)}.")
+    for location, meant in near_misses(task):
+        refuse(f"{'.'.join(map(str, location))}: unknown key", f"Did you mean '{meant}'?")
     if missing := missing_paths(task, corpus):
         where = f"commit {corpus.commit[:12]}" if corpus.commit else "the corpus"
         refuse(
