@@ -6,8 +6,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import Document
-from graphbench.markers.prose import Prose, evaluate_prose
+from graphbench.markers.prose import Prose
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
 from graphbench.site.content import Page, Place
