@@ -14,7 +14,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Selection
 from graphbench.store.cache import Cache
 
-__all__ = ["Block", "Number", "Prose", "evaluate", "evaluate_prose"]
+__all__ = ["Block", "Number", "Prose", "evaluate"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +52,6 @@ def evaluate(
         sealed = analysis is not None and analysis.stored.freeze_path is not None
         known[document, analysis] = _evaluate(document, ask, sealed=sealed)
     return known[document, analysis]
-
-
-def evaluate_prose(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
-    """Until its callers have moved to `checks.registry.evaluate_prose`."""
-    from graphbench.checks.registry import record_findings
-
-    return evaluate(document, study, analysis, record_findings)
 
 
 def _evaluate(document: Document, ask: Callable[[str], Query], *, sealed: bool) -> Prose:
