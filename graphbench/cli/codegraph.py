@@ -8,38 +8,23 @@ from typing import Any
 
 import click
 
-_EXTRA = {
-    "pathspec": "pathspec",
-    "tree_sitter": "tree-sitter",
-    "tree_sitter_python": "tree-sitter-python",
-    "tree_sitter_rust": "tree-sitter-rust",
-}
+from graphbench.codegraph.facts import QueryError
+from graphbench.codegraph.tools import TOOLS, Tool
+from graphbench.model.errors import GraphbenchError
+
+_EXTRA = ("pathspec", "tree-sitter", "tree-sitter-python", "tree-sitter-rust")
 _folder = click.argument(
     "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
 _pointers = click.option("--pointers", is_flag=True, help="Answer with places only, never with source text.")
 
 
-class _Tools(click.Group):
-    """Makes a subcommand of each of the server's tools."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        from graphbench.codegraph.tools import TOOLS
-
-        return ["serve", *TOOLS]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name == "serve":
-            return _serve
-        return _query(cmd_name) if cmd_name in self.list_commands(ctx) else None
-
-
-@click.group(cls=_Tools, name="codegraph")
+@click.group(name="codegraph")
 def command() -> None:
     """Serve or query the reference code graph."""
 
 
-@click.command("serve")
+@command.command("serve")
 @_folder
 @_pointers
 def _serve(folder: Path, pointers: bool) -> None:
@@ -55,14 +40,9 @@ def _serve(folder: Path, pointers: bool) -> None:
         serve(folder, pointers=pointers)
 
 
-def _query(name: str) -> click.Command:
-    from graphbench.codegraph.tools import TOOLS
-
-    tool = TOOLS[name]
-
+def _query(tool: Tool) -> click.Command:
     def run(folder: Path, pointers: bool, **arguments: Any) -> None:
         _require_extra()
-        from graphbench.codegraph.facts import QueryError
         from graphbench.codegraph.graph import Index
         from graphbench.codegraph.queries import Queries
 
@@ -72,7 +52,7 @@ def _query(name: str) -> click.Command:
             raise click.UsageError(str(error)) from None
 
     subject, *options = tool.parameters
-    query = _pointers(_folder(click.Command(name, callback=run, help=tool.description)))
+    query = _pointers(_folder(click.Command(tool.name, callback=run, help=tool.description)))
     query.params.append(click.Argument([subject.name], nargs=-1, required=subject.required))
     for option in options:
         kind = click.Choice(option.choices) if option.choices else int if option.type == "integer" else str
@@ -85,10 +65,12 @@ def _query(name: str) -> click.Command:
 
 
 def _require_extra() -> None:
-    from graphbench.model.errors import GraphbenchError
-
-    if missing := [package for module, package in _EXTRA.items() if not importlib.util.find_spec(module)]:
+    if missing := [name for name in _EXTRA if not importlib.util.find_spec(name.replace("-", "_"))]:
         raise GraphbenchError(
             "The code graph needs the extra mkdocs-graphbench[codegraph]",
             remedy=f"Install its packages with: pip install {' '.join(missing)}",
         )
+
+
+for _tool in TOOLS.values():
+    command.add_command(_query(_tool))

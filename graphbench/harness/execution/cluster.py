@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -94,7 +95,7 @@ class ClusterPool:
         return result
 
     def _submit(self, work: Callable[..., Any], argument: object, **placing: Any) -> Any:
-        return self._client.submit(_on_worker, _Call(work, argument), self._parcel, pure=False, **placing)
+        return self._client.submit(_on_worker, partial(work, argument), self._parcel, pure=False, **placing)
 
     def interrupt(self) -> None:
         if self._interrupted:
@@ -109,12 +110,6 @@ class ClusterPool:
         if self._running:
             self.interrupt()
         self._client.close()
-
-
-@dataclasses.dataclass(frozen=True)
-class _Call:
-    work: Callable[[Any, SweepInputs, ShouldStop], Any]
-    argument: Any
 
 
 @contextmanager
@@ -167,7 +162,7 @@ def _unchanged(parcel: _Parcel) -> _Parcel:
     return parcel
 
 
-def _on_worker(call: _Call, parcel: _Parcel) -> Any:
+def _on_worker(work: Callable[[SweepInputs, ShouldStop], Any], parcel: _Parcel) -> Any:
     import distributed
 
     dask: Any = distributed
@@ -184,4 +179,4 @@ def _on_worker(call: _Call, parcel: _Parcel) -> Any:
     with process_scope(should_stop) as scope:
         parcel.files.write(scope.folder)
         paths = {argument: str(scope.folder / path) for argument, path in parcel.inputs.local_paths.items()}
-        return call.work(call.argument, dataclasses.replace(parcel.inputs, local_paths=paths), should_stop)
+        return work(dataclasses.replace(parcel.inputs, local_paths=paths), should_stop)
