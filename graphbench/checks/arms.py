@@ -103,8 +103,8 @@ def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
 
 
 def _offered(stored: StoredRound, run: StoredRun) -> frozenset[str] | None:
-    tools = run.record.allowed_tools
-    tools = scan(stored, run).tools_offered if tools is None else tools
+    tools, digest = run.record.allowed_tools, scan(stored, run).digest
+    tools = digest.tools_offered if tools is None and digest else tools
     return None if tools is None else frozenset(tools)
 
 

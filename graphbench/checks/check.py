@@ -129,10 +129,9 @@ def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:
 
 def earlier_rounds(analysis: RoundAnalysis) -> Iterator[StoredRound]:
     """The latest first."""
-    earlier = analysis.previous
-    while earlier is not None:
-        yield earlier.stored
-        earlier = earlier.previous
+    while analysis.previous is not None:
+        analysis = analysis.previous
+        yield analysis.stored
 
 
 def run_names(runs: Iterable[StoredRun | RunKey]) -> tuple[str, ...]:

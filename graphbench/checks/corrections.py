@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from graphbench.checks.check import shortened
 from graphbench.documents.document import Document, plain_text
@@ -25,10 +25,8 @@ class _Entry:
     codes: frozenset[str]
 
 
-class _Place(NamedTuple):
-    code: str
-    path: Path | None
-    run: str | None
+_Covering = tuple[_Entry, list[range]]
+"""An entry, and the lines that it covers."""
 
 
 class Corrections:
@@ -36,27 +34,24 @@ class Corrections:
         """`documents` are the CORRECTIONS.md files. Each speaks for its own folder and those below."""
         known = [code for code in codes if code != "secret"]
         self._entries = {path.parent: _entries(document, known) for path, document in documents.items()}
-        self._naming: dict[_Place, list[tuple[_Entry, list[range]]]] = {}
+        self._entries_naming = cache(self._find_entries)  # one file can have a great many findings
 
     def apply(self, finding: Finding) -> Finding:
         if finding.severity != "error" and not finding.blocks_freeze:
             return finding
         run = finding.runs[0] if len(finding.runs) == 1 else None
-        for entry, spans in self._entries_naming(_Place(finding.code, finding.path, run)):
+        for entry, spans in self._entries_naming(finding.code, finding.path, run):
             if finding.line is None or any(finding.line in span for span in spans):
                 explanation = shortened(Redactor().text(_explanation(entry, finding.code)))
                 return replace(finding, severity="caveat", blocks_freeze=False, correction=explanation)
         return finding
 
-    def _entries_naming(self, place: _Place) -> list[tuple[_Entry, list[range]]]:
-        """Each with the lines that it covers. Kept, since one file can have a great many findings."""
-        if place not in self._naming:
-            self._naming[place] = [
-                found
-                for folder, entries in self._entries.items()
-                for found in _naming(entries, place, folder)
-            ]
-        return self._naming[place]
+    def _find_entries(self, code: str, path: Path | None, run: str | None) -> list[_Covering]:
+        return [
+            found
+            for folder, entries in self._entries.items()
+            for found in _naming([entry for entry in entries if code in entry.codes], folder, path, run)
+        ]
 
 
 def _items(document: Document) -> Iterator[tuple[bool, str, str]]:
@@ -99,22 +94,23 @@ def _names_code(source: str, code: str) -> bool:
     return re.search(rf"{before}{code}(?![\w-])", source, re.MULTILINE | re.IGNORECASE) is not None
 
 
-def _naming(entries: Sequence[_Entry], place: _Place, folder: Path) -> Iterator[tuple[_Entry, list[range]]]:
-    entries = [entry for entry in entries if place.code in entry.codes]
-    if place.path is None:
+def _naming(
+    entries: Sequence[_Entry], folder: Path, path: Path | None, run: str | None
+) -> Iterator[_Covering]:
+    if path is None:
         yield from ((entry, [_EVERY_LINE]) for entry in entries)
         return
-    if not entries or not place.path.is_relative_to(folder):
+    if not entries or not path.is_relative_to(folder):
         return
-    relative = place.path.relative_to(folder).as_posix()
+    relative = path.relative_to(folder).as_posix()
     # From this folder or any above it; for a run's files, also the run's name.
     names = {relative, f"./{relative}", *("/".join((*folder.parts[-up:], relative)) for up in (1, 2, 3))}
-    names |= {place.run} if place.run else set()
+    names |= {run} if run else set()
     spellings = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![\w./-])(?:{spellings})(?![\w/-]|\.\w)(?:{_AT_LINES})?")
     for entry in entries:
         text = f"{entry.heading}\n{entry.text}"
-        if (relative in text or (place.run and place.run in text)) and (named := pattern.findall(text)):
+        if (relative in text or (run and run in text)) and (named := pattern.findall(text)):
             # Beside a place with a line, a bare name is part of the explanation.
             yield entry, _spans(" , ".join(named)) if _ANY_LINE.search(text) or any(named) else [_EVERY_LINE]
 

@@ -125,11 +125,8 @@ def _pair_blocks(tokens: Sequence[Token], found: Markers) -> None:
             found.blocks.append(BlockMarker(query, opening, token, tuple(body), *lines))
             opened = None
         else:
-            cause, remedy = (
-                "this closes no block",
-                "Remove it, or open one: <!-- graphbench: table primary -->.",
-            )
-            found.problems.append(MarkerProblem(_first_line(token), cause, remedy, True))
+            remedy = "Remove it, or open one: <!-- graphbench: table primary -->."
+            found.problems.append(MarkerProblem(_first_line(token), "this closes no block", remedy, True))
     if opened:
         give_up(opened[0])
 

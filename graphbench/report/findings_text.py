@@ -10,8 +10,8 @@ from graphbench.model.finding import Finding, grouped
 from graphbench.model.words import counted
 from graphbench.report.text import one_line
 
-_WIDTH = 100
 _INDENT = "    "
+_wrapped = textwrap.TextWrapper(100, _INDENT, _INDENT, break_long_words=False, break_on_hyphens=False).wrap
 
 
 def place_of(finding: Finding) -> str:
@@ -39,17 +39,6 @@ def _details(group: Sequence[Finding]) -> Iterator[str]:
         # A place stays on one line with its finding, for grep and for editors.
         yield from [f"{_INDENT}{place_of(one)}: {one.found}"] if one.path else _wrapped(one.found)
     yield from _wrapped(group[0].closing)
-
-
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(
-        text,
-        _WIDTH,
-        initial_indent=_INDENT,
-        subsequent_indent=_INDENT,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def summary(findings: Sequence[Finding]) -> str:

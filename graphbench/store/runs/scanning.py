@@ -48,10 +48,6 @@ class TranscriptScan:
     files_seen: Mapping[str, int] = field(default_factory=dict)
     """What tool results named as a task's file or run, with the length of the longest such result."""
 
-    @property
-    def tools_offered(self) -> tuple[str, ...] | None:
-        return self.digest.tools_offered if self.digest else None
-
 
 _scans: Cache[TranscriptScan] = Cache()
 
