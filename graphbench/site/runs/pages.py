@@ -64,7 +64,7 @@ class RunPages:
         layout, steps = page.layout, None
         if page.transcript_path is not None:
             read = conversation if self.builds_once else cached_conversation
-            steps = read(page.transcript_path, page.record.dialect, layout.names, layout.redactor)
+            steps = read(page.transcript_path, page.record.dialect, layout.names, layout.addresses.redactor)
         return _html("run.html", path, page, conversation=steps)
 
 
@@ -74,7 +74,7 @@ def _asset(template: str, path: str, page: TaskPage | ExplorerPage) -> Asset:
 
 def _html(template: str, path: str, page: RunPage | TaskPage | ExplorerPage, **values: Any) -> bytes:
     root, layout = Markup("../" * path.count("/")), page.layout
-    html = render(template, layout.redactor, page=page, layout=layout, root=root, **values)
+    html = render(template, layout.addresses.redactor, page=page, layout=layout, root=root, **values)
     return html.encode(errors="replace")
 
 

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from markupsafe import Markup
-
 from graphbench.analysis.metrics import ratio
 from graphbench.analysis.units import Unit, format_value
 from graphbench.grading.oracles import Grade
 from graphbench.model.finding import grouped
-from graphbench.model.record import RunRecord
+from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.task import Oracle
 from graphbench.model.tools import ToolKind
-from graphbench.site.runs.views import CellView, Layout, RoundView, RunView, link
+from graphbench.site.runs.views import CellView, Layout, RoundView, RunView
 from graphbench.store.cache import signature
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import CallDigest, Digest
@@ -37,10 +35,8 @@ class Measurement(NamedTuple):
     """What it is held against, that median, and the run's ratio to it."""
 
 
-class OracleItem(NamedTuple):
-    status: str
-    """`found`, `missing`, `forbidden`, `extra`, or `absent` for what is forbidden and not there."""
-    text: str
+OracleItem = tuple[str, str]
+"""`found`, `missing`, `forbidden`, `extra`, or `absent` for what is forbidden and not there; and the text."""
 
 
 class Check(NamedTuple):
@@ -49,7 +45,6 @@ class Check(NamedTuple):
     headline: str
     found: tuple[str, ...]
     closing: str
-    link: Markup
 
 
 class ToolUse(NamedTuple):
@@ -63,8 +58,6 @@ class RunPage:
     layout: Layout
     run: RunView
     record: RunRecord
-    record_link: Markup
-    task_link: Markup
     task_class: str
     prompt: str | None
     oracle: Oracle | None
@@ -73,8 +66,8 @@ class RunPage:
     checks: tuple[Check, ...]
     cells: tuple[CellView, ...]
     """The same provider and task in every arm."""
-    previous: RunView | None
-    next: RunView | None
+    previous: RunKey | None
+    next: RunKey | None
     shows_transcripts: bool
     digest: Digest | None
     calls: tuple[CallDigest, ...] | None
@@ -126,7 +119,7 @@ class RunPage:
 
     def answer_marks(self) -> dict[str, str]:
         faults, met = self.oracle_items()
-        return {item.text: item.status for item in met + faults if item.status not in ("missing", "absent")}
+        return {item: status for status, item in met + faults if status not in ("missing", "absent")}
 
     def tools(self) -> list[ToolUse]:
         """Those offered and those used, the most used first. The spellings of a graph tool are one tool."""
@@ -163,7 +156,7 @@ class RunPage:
 
 def run_pages(view: RoundView) -> Iterator[RunPage]:
     analysis, stored = view.analysis, view.analysis.stored
-    in_order = [view.runs[run.key] for run in view.ordered]
+    in_order = [run.key for run in view.ordered]
     for run, previous, following in zip(view.ordered, [None, *in_order], [*in_order[1:], None], strict=False):
         key, task = run.key, stored.tasks.get(run.key.task)
         transcript = run.transcript_path if view.transcripts else None
@@ -171,8 +164,6 @@ def run_pages(view: RoundView) -> Iterator[RunPage]:
             layout=view.layout,
             run=view.runs[key],
             record=run.record,
-            record_link=view.runs[key].link.removesuffix("html") + "json",
-            task_link=link(view.addresses.task(key.task)),
             task_class=stored.plan.classes[key.task],
             prompt=task.prompt if task else None,
             oracle=task.oracle if task else None,
@@ -191,7 +182,7 @@ def run_pages(view: RoundView) -> Iterator[RunPage]:
 
 
 def _items(by_status: Mapping[str, Sequence[str]]) -> list[OracleItem]:
-    return [OracleItem(status, item) for status, items in by_status.items() for item in items]
+    return [(status, item) for status, items in by_status.items() for item in items]
 
 
 def _checks(view: RoundView, run: StoredRun) -> tuple[Check, ...]:
@@ -200,6 +191,5 @@ def _checks(view: RoundView, run: StoredRun) -> tuple[Check, ...]:
         first, found = group[0], [finding.found for finding in group]
         if len(found) > _FINDINGS_LISTED:
             found[_FINDINGS_LISTED:] = [f"And {len(found) - _FINDINGS_LISTED} more like these."]
-        runs = view.explorer({"finding": (first.code,)})
-        checks.append(Check(first.code, first.severity, first.headline, tuple(found), first.closing, runs))
+        checks.append(Check(first.code, first.severity, first.headline, tuple(found), first.closing))
     return tuple(checks)

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from markupsafe import Markup
-
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.task import Oracle
 from graphbench.site.runs import text
-from graphbench.site.runs.views import CellView, Layout, RoundView, link
+from graphbench.site.runs.views import CellView, Layout, RoundView
 from graphbench.store.runs.transcripts import CallDigest
 
 
@@ -21,11 +19,6 @@ class RunDetail(NamedTuple):
     @property
     def result_chars(self) -> int:
         return sum(call.output_chars or 0 for call in self.calls or ())
-
-
-class Neighbour(NamedTuple):
-    name: str
-    link: Markup
 
 
 class Comparison(NamedTuple):
@@ -49,11 +42,10 @@ class TaskPage:
     oracle: Oracle | None
     other_keys: str
     """The rest of the task's file, written out."""
-    runs_link: Markup
     comparisons: tuple[Comparison, ...]
     details: Mapping[RunKey, RunDetail]
-    previous: Neighbour | None
-    next: Neighbour | None
+    previous: str | None
+    next: str | None
 
     @property
     def shows_calls(self) -> bool:
@@ -66,8 +58,8 @@ class TaskPage:
 
 def task_pages(view: RoundView) -> Iterator[TaskPage]:
     stored = view.analysis.stored
-    tasks = [Neighbour(name, link(view.addresses.task(name))) for name in stored.plan.tasks]
-    for (name, _), previous, following in zip(tasks, [None, *tasks], [*tasks[1:], None], strict=False):
+    tasks = list(stored.plan.tasks)
+    for name, previous, following in zip(tasks, [None, *tasks], [*tasks[1:], None], strict=False):
         task = stored.tasks.get(name)
         comparisons = tuple(
             Comparison(provider, view.cells[provider, name])
@@ -87,7 +79,6 @@ def task_pages(view: RoundView) -> Iterator[TaskPage]:
             prompt=task.prompt if task else None,
             oracle=task.oracle if task else None,
             other_keys=text.input_text(rest, view.addresses.redactor),
-            runs_link=view.explorer({"task": (name,)}),
             comparisons=comparisons,
             details={run.key: RunDetail(run.record, view.reasons[run.key], view.calls(run)) for run in runs},
             previous=previous,

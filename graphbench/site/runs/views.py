@@ -15,8 +15,7 @@ from graphbench.analysis.metrics import ratio
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import is_unknown
 from graphbench.model.finding import Finding
-from graphbench.model.record import Cell, Outcome, RunKey, Selection
-from graphbench.model.secrets import Redactor
+from graphbench.model.record import Cell, Outcome, RunKey
 from graphbench.model.tools import ToolNames
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
@@ -41,14 +40,9 @@ class Layout:
     """The frame around every page of a round."""
 
     chrome: Chrome
-    redactor: Redactor
+    addresses: RoundAddresses
     names: ToolNames
     round: str
-    index: Markup
-    overview: Markup
-    tables: Markup
-    tasks: Markup
-    explorer: Markup
 
 
 class RunView(NamedTuple):
@@ -91,21 +85,13 @@ class RoundView:
 
     @cached_property
     def layout(self) -> Layout:
-        stored, addresses = self.analysis.stored, self.addresses
+        stored = self.analysis.stored
         return Layout(
             chrome=self.chrome,
-            redactor=addresses.redactor,
+            addresses=self.addresses,
             names=stored.tool_names,
             round=f"{stored.benchmark} {stored.name}",
-            index=link(addresses.index),
-            overview=link(addresses.overview),
-            tables=link(addresses.tables),
-            tasks=link(addresses.tasks),
-            explorer=self.explorer({}),
         )
-
-    def explorer(self, selection: Selection) -> Markup:
-        return link(self.addresses.explorer(selection))
 
     @cached_property
     def arms(self) -> tuple[str, ...]:
@@ -157,7 +143,7 @@ class RoundView:
             seeds = {run.key.seed for run in runs[cell]}
             view = CellView(
                 cell,
-                self.explorer({dimension: (name,) for dimension, name in cell._asdict().items()}),
+                link(self.addresses.explorer({key: (name,) for key, name in cell._asdict().items()})),
                 self.colours.css_class(cell.arm),
                 cell.arm == plan.baseline,
                 tuple(runs[cell]),

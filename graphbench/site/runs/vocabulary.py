@@ -12,6 +12,7 @@ from graphbench.site.addresses import ASSETS
 from graphbench.site.charts.scales import compact
 from graphbench.site.runs import steps, text
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
+from graphbench.site.runs.views import link
 from graphbench.site.templating import Templates
 
 _UNITS = {"count": Unit.COUNT, "ratio": Unit.RATIO, "seconds": Unit.SECONDS, "usd": Unit.USD}
@@ -24,6 +25,7 @@ def _vocabulary(redactor: Redactor) -> dict[str, Any]:
         "heavy_chars": steps.HEAVY_CHARS,
         "scripted_notice": SCRIPTED_NOTICE,
         "compact": compact,
+        "link": link,
         "verbatim": lambda value: Markup(text.verbatim(value, redactor)),
         "prose": lambda value, marks=None: Markup(text.prose(value, redactor, marks)),
         "folded": lambda value, what: Markup(text.folded(value, what, redactor, room=2)),
