@@ -4,7 +4,6 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
-from typing import Self
 
 import click
 
@@ -56,13 +55,9 @@ class Progress:
                 transient=True,
             )
             self._task = self._bar.add_task("", total=total)
-
-    def __enter__(self) -> Self:
-        if self._bar:
             self._bar.start()
-        return self
 
-    def __exit__(self, *error: object) -> None:
+    def close(self) -> None:
         if self._bar:
             with suppress(OSError):
                 self._bar.stop()

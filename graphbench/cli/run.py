@@ -44,6 +44,6 @@ def command(
     stored = read_round(find_round(words[0] if words else None))
     choice = Choice([provider or default_provider(stored)], [arm], [task], [seed or 1], retry_errors=True)
     plan = plan_sweep(stored, choice)
-    sweep(plan, Options(timeout_seconds=timeout, probe=False))
+    sweep(plan, Options(timeout, no_probe=True))
     if not plan.pending:
         click.echo(one_line(f"{plan.order[0]}: {describe(stored.by_key[plan.order[0]].record)}"))

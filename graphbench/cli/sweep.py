@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import fields
 from typing import Any
 
 import click
@@ -71,7 +72,7 @@ def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
 )
 @click.option("--retry-errors", is_flag=True, help="Also do the runs whose outcome is an error.")
 @click.option("--scheduler", metavar="ADDRESS", help="Do the runs on this Dask cluster.")
-def command(round_: str | None, **flags: Any) -> None:
+def command(round_: str | None, n: int | None, dry_run: bool, **flags: Any) -> None:
     """Do every run that a round still lacks.
 
     The same command resumes after any interruption. `--provider scripted` rehearses any round for free.
@@ -81,22 +82,6 @@ def command(round_: str | None, **flags: Any) -> None:
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round
 
-    choice = Choice(
-        providers=flags["providers"],
-        arms=flags["arms"],
-        tasks=flags["tasks"],
-        seeds=range(1, (flags["n"] or 0) + 1),
-        sweep_seed=flags["sweep_seed"],
-        retry_errors=flags["retry_errors"],
-    )
-    options = Options(
-        timeout_seconds=flags["timeout"],
-        probe=not flags["no_probe"],
-        jobs=flags["jobs"],
-        spacing_seconds=flags["spacing"],
-        budget_ceiling_usd=flags["budget_ceiling"],
-        token_ceiling=flags["token_ceiling"],
-        scheduler=flags["scheduler"],
-    )
-    plan = plan_sweep(read_round(find_round(round_)), choice)
-    (print_plan if flags["dry_run"] else sweep)(plan, options)
+    chosen = {field.name: flags.pop(field.name) for field in fields(Choice) if field.name in flags}
+    plan = plan_sweep(read_round(find_round(round_)), Choice(seeds=range(1, (n or 0) + 1), **chosen))
+    (print_plan if dry_run else sweep)(plan, Options(**flags))

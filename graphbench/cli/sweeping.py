@@ -28,11 +28,13 @@ _INTERRUPTED = 130
 
 @dataclass(frozen=True)
 class Options:
-    timeout_seconds: float
-    probe: bool
+    """Named as the flags are."""
+
+    timeout: float
+    no_probe: bool
     jobs: int | None = None
-    spacing_seconds: float = 0
-    budget_ceiling_usd: float | None = None
+    spacing: float = 0
+    budget_ceiling: float | None = None
     token_ceiling: int | None = None
     scheduler: str | None = None
 
@@ -73,7 +75,7 @@ def _estimate(plan: SweepPlan, provider: str, options: Options) -> str:
         parts.append(f"{guess.tokens:,.0f} tokens in all")
     if guess.seconds is not None:
         runs, jobs = sum(key.provider == provider for key in plan.pending), options.jobs or 1
-        seconds = max(guess.seconds / min(jobs, runs), options.spacing_seconds * (runs - 1))
+        seconds = max(guess.seconds / min(jobs, runs), options.spacing * (runs - 1))
         parts.append(f"{duration(seconds)} with {counted(jobs, 'job')}")
     return f"{', '.join(parts)} (an estimate from {guess.source})"
 
@@ -86,23 +88,23 @@ def sweep(plan: SweepPlan, options: Options) -> None:
         _report(found)
         note(f"Nothing to do: {counted(len(plan.order), 'run')} recorded already.{_errors_left(plan)}")
         return
-    spending = Spending(options.budget_ceiling_usd, options.token_ceiling)
+    spending = Spending(options.budget_ceiling, options.token_ceiling)
     with closing(open_pool(found.inputs, jobs=options.jobs, scheduler=options.scheduler)) as pool:
         add_machines(plan, found, pool.inspect(plan.providers))
         _report(found)
         if done := len(plan.order) - len(plan.pending):
             note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_errors_left(plan)}")
-        with Progress(len(plan.pending), spending) as progress:
-            dispatcher = Dispatcher(pool, spending, options.spacing_seconds, progress.tell)
-            work = Sweep(plan, found, dispatcher, progress, options.timeout_seconds)
+        with closing(Progress(len(plan.pending), spending)) as progress:
+            dispatcher = Dispatcher(pool, spending, options.spacing, progress.tell)
+            work = Sweep(plan, found, dispatcher, progress, options.timeout)
             with _catching_signals(dispatcher):
-                work.run(probe=options.probe)
+                work.run(probe=not options.no_probe)
     _summarise(work, progress)
     _conclude(work)
 
 
 def _refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
-    if options.budget_ceiling_usd is None or options.token_ceiling is not None:
+    if options.budget_ceiling is None or options.token_ceiling is not None:
         return
     for name in dict.fromkeys(key.provider for key in plan.pending):
         if find_agent(plan.providers[name].kind).never_reports_cost:

@@ -106,12 +106,12 @@ def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:
 
 def default_provider(stored: StoredRound) -> str:
     """For a single run: the round's only provider, else claude."""
-    if stored.config_problem:
-        raise stored.config_problem
     names = list(stored.config.providers)
     if len(names) == 1 or "claude" in names:
         return "claude" if "claude" in names else names[0]
-    raise WrongCallError("--provider is needed", remedy=suggest("", names or _guests(stored)))
+    raise stored.config_problem or WrongCallError(
+        "--provider is needed", remedy=suggest("", names or _guests(stored))
+    )
 
 
 def _guests(stored: StoredRound) -> list[str]:
