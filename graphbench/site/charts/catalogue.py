@@ -45,20 +45,11 @@ class Charts:
         figure = CHARTS[name](subject)
         if figure is None:
             return ""
-        if _shows_scripted_runs(subject, earlier_rounds=name == "rounds"):
+        if any(one.is_scripted for one in (subject.history if name == "rounds" else [subject])):
             figure = replace(
                 figure, caption=f"{figure.caption} Scripted: a fixed policy with no language model."
             )
         return Pen(href, subject.addresses.redactor).draw(name, figure)
-
-
-def _shows_scripted_runs(subject: Subject, *, earlier_rounds: bool) -> bool:
-    analysis = subject.analysis
-    if any(run.record.scripted and run.key.provider in subject.providers for run in analysis.stored.runs):
-        return True
-    if not earlier_rounds or analysis.previous is None:
-        return False
-    return _shows_scripted_runs(replace(subject, analysis=analysis.previous), earlier_rounds=True)
 
 
 def chart_stylesheet() -> Asset:

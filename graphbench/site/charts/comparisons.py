@@ -1,7 +1,5 @@
 """The charts that compare: each task against the baseline, paired effects, and round against round."""
 
-from dataclasses import replace
-
 from graphbench.analysis.effects import RATIO_METRIC, Effect, paired_effects
 from graphbench.analysis.intervals import Estimate
 from graphbench.analysis.metrics import get_metric, ratio
@@ -146,10 +144,7 @@ def _effect_row(
 
 def rounds(subject: Subject) -> Chart | None:
     metric = get_metric(subject.metric or RATIO_METRIC)
-    history = [subject]
-    while (earlier := history[0].analysis.previous) is not None:
-        history.insert(0, replace(subject, analysis=earlier))
-    history = [one for one in history if one.providers]
+    history = subject.history
     values = [one.groups("provider", "arm").values(metric.name) for one in history]
     known = [value for found in values for value in found.values() if value is not None]
     if not known:

@@ -9,6 +9,7 @@ from graphbench.analysis.units import Unit
 _MOST_TICKS = 7
 """What fits side by side on a phone."""
 _LOG_RANGE = (1e-12, 1e18)
+_SIGNS = {Unit.RATIO: "{}×", Unit.USD: "${}", Unit.SECONDS: "{} s"}
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,8 @@ class Scale:
                 return f"{tick * 100:g}%"
             case Unit.POINTS:
                 return f"{tick * 100:+g}".replace("-", "−") if tick else "0"
-            case Unit.RATIO:
-                return f"{compact(tick)}×"
-            case Unit.USD:
-                return f"${compact(tick)}"
-            case Unit.SECONDS:
-                return f"{compact(tick)} s"
             case _:
-                return compact(tick)
+                return _SIGNS.get(self.unit, "{}").format(compact(tick))
 
 
 def compact(number: float) -> str:

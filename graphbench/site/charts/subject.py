@@ -46,6 +46,17 @@ class Subject:
         rule = self.analysis.stored.config.rule
         return [] if rule is None or self.analysis.rule_problem else list(rule.criteria.values())
 
+    @property
+    def history(self) -> list["Subject"]:
+        """The rounds up to this one that have runs, oldest first."""
+        earlier = replace(self, analysis=self.analysis.previous).history if self.analysis.previous else []
+        return [*earlier, self] if self.providers else earlier
+
+    @property
+    def is_scripted(self) -> bool:
+        runs = self.analysis.stored.runs
+        return any(run.record.scripted and run.key.provider in self.providers for run in runs)
+
     def with_all_arms(self) -> "Subject":
         """A comparison needs its baseline, whichever arms are shown."""
         return replace(self, where={key: values for key, values in self.where.items() if key != "arm"})

@@ -5,7 +5,6 @@ from typing import Any
 from urllib.parse import quote
 
 from graphbench.analysis.comparison import compare
-from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
@@ -61,7 +60,6 @@ def round_pages(
             comparison=comparison,
             summary=summary_sentence(comparison),
             move_texts=move_texts,
-            metrics=METRICS,
         )
     return pages
 

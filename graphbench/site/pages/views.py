@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from graphbench.analysis.counting import counts
 from graphbench.analysis.criteria import CriterionResult, Group
 from graphbench.analysis.effects import Effect
-from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.table import Table
 from graphbench.analysis.units import Unit
 from graphbench.analysis.verdict import Verdict
 from graphbench.model.finding import Finding, grouped
@@ -67,31 +65,7 @@ def any_scripted(rounds: Iterable[RoundAnalysis]) -> bool:
     return any(run.record.scripted for analysis in rounds for run in analysis.stored.runs)
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
-    heading: str
-    description: str
-    numeric: bool
-    links_to_runs: bool
-
-
-def columns(table: Table) -> list[Column]:
-    """A row's first value is its link: the count of runs, where it has one."""
-    values = [name for name in table.columns if name not in table.keys]
-    return [
-        Column(
-            name,
-            _heading(name),
-            METRICS[name].description.replace("`", "") if name in METRICS else "",
-            unit not in (Unit.TEXT, Unit.FLAG),
-            name in values[:1],
-        )
-        for name, unit in table.columns.items()
-    ]
-
-
-def _heading(column: str) -> str:
+def heading(column: str) -> str:
     end = column.rpartition("_")[2]
     return f"95% {end}" if end in ("low", "high") else _HEADINGS.get(column, column.replace("_", " "))
 
@@ -116,22 +90,10 @@ def grid(criterion_result: CriterionResult) -> Grid:
     return Grid(down, list(dict.fromkeys(column for row in rows.values() for column in row)), rows)
 
 
-@dataclass(frozen=True)
-class Alternative:
-    """Another choice that was open, and the verdict under it."""
-
-    name: str
-    description: str
-    verdict: str
-    same: bool
-
-
-def alternatives(verdict: Verdict) -> list[Alternative]:
-    readings = [
-        Alternative(name, reading_text(verdict, name), word, word == verdict.verdict)
-        for name, word in verdict.readings.items()
-    ]
-    return readings + [Alternative("", *line) for line in sensitivity_lines(verdict)]
+def alternatives(verdict: Verdict) -> list[tuple[str, str, str]]:
+    """Each other choice that was open: a reading's name, its description, and the verdict under it."""
+    readings = [(name, reading_text(verdict, name), word) for name, word in verdict.readings.items()]
+    return readings + [("", text, word) for text, word, _ in sensitivity_lines(verdict)]
 
 
 @dataclass(frozen=True)

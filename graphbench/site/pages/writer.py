@@ -6,6 +6,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.registry import record_caveats
 from graphbench.model.finding import Finding
@@ -24,6 +25,7 @@ _VOCABULARY = {
     "effect_words": effects,
     "record_caveats": record_caveats,
     "joined": joined,
+    "metrics": METRICS,
     "SCRIPTED_NOTICE": SCRIPTED_NOTICE,
 }
 _TEMPLATES = Templates("graphbench.site.pages", lambda _: _VOCABULARY)
