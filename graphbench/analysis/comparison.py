@@ -115,16 +115,12 @@ def _moves(before: RoundData, after: RoundData, tasks: tuple[str, ...]) -> Itera
     keep = {(*pair, task) for pair, common in paired.items() for task in common}
     if not keep:
         return
-    measured, unpassed = [], []
-    for side in (before, after):
-        kept = [cell in keep for cell in labels(side.frame, CELL)]
-        groups = Groups(side.frame.loc[kept], ("provider", "arm"))
-        measured.append({metric: groups.values(metric) for metric in COMPARED})
-        unpassed.append({metric: groups.without_success(metric) for metric in COMPARED})
+    frames = (side.frame.loc[[cell in keep for cell in labels(side.frame, CELL)]] for side in (before, after))
+    sides = [Groups(frame, ("provider", "arm")) for frame in frames]
     for pair, common in paired.items():
         for metric in COMPARED:
-            was, now = (values[metric][pair] for values in measured)
-            without_success = tuple(pair in found[metric] for found in unpassed)
+            was, now = (side.values(metric)[pair] for side in sides)
+            without_success = tuple(pair in side.without_success(metric) for side in sides)
             yield Move(*pair, metric, tuple(common), was, now, without_success)
 
 

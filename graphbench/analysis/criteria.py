@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Literal
 
 import pandas as pd
@@ -62,9 +63,8 @@ class Evaluator:
 
     def __init__(self, frame: pd.DataFrame, plan: Plan) -> None:
         cells = set(plan.cells)
-        self._frame = frame.loc[[cell in cells for cell in labels(frame, CELL)]]
-        self._plan = plan
-        self._trials: dict[Criterion, _Trial] = {}
+        planned = frame.loc[[cell in cells for cell in labels(frame, CELL)]]
+        self._trial = cache(partial(_Trial, frame=planned, plan=plan))
 
     def evaluate(self, name: str, criterion: Criterion) -> CriterionResult:
         groups = self._trial(criterion).groups
@@ -73,11 +73,6 @@ class Evaluator:
 
     def status_without(self, criterion: Criterion, task: str) -> Status:
         return _quantify(criterion.require, self._trial(criterion).statuses_without(task), shrunk=True)
-
-    def _trial(self, criterion: Criterion) -> "_Trial":
-        if criterion not in self._trials:
-            self._trials[criterion] = _Trial(criterion, self._frame, self._plan)
-        return self._trials[criterion]
 
 
 class _Trial:

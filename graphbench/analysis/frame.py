@@ -1,6 +1,7 @@
 """A round's runs as a data frame."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
@@ -12,13 +13,10 @@ from graphbench.store.rounds import StoredRound
 
 DIMENSIONS = ("provider", "arm", "task", "task_class")
 LABELS = ("run", *DIMENSIONS, "seed", "model", "outcome")
+_TOKENS = ("input_tokens", "output_tokens", "cache_creation_tokens", "cache_read_tokens", "total_tokens")
 VALUES = (
     "passed",
-    "input_tokens",
-    "output_tokens",
-    "cache_creation_tokens",
-    "cache_read_tokens",
-    "total_tokens",
+    *_TOKENS,
     "fresh_tokens",
     "all_tokens",
     "cost_usd",
@@ -62,19 +60,13 @@ def _row(record: RunRecord, classes: Mapping[str, str], names: ToolNames) -> tup
         calls = sum(by_kind.values()), by_kind["graph"], by_kind["files"], int(by_kind["graph"] > 0)
     return (
         record.name,
-        record.provider,
-        record.arm,
-        record.task_id,
+        *record.key.cell,
         classes[record.task_id],
         record.seed,
         record.model or UNKNOWN_MODEL,
         record.outcome,
         int(record.outcome == "pass"),
-        record.input_tokens,
-        record.output_tokens,
-        record.cache_creation_tokens,
-        record.cache_read_tokens,
-        record.total_tokens,
+        *attrgetter(*_TOKENS)(record),
         None,
         None,
         record.cost_usd,

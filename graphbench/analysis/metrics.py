@@ -61,11 +61,7 @@ class Groups:
         return self.sums[column].where(self.known[column] > 0)
 
     def p90(self, column: str) -> "pd.Series[float]":
-        values = self._groups.obj[column].to_numpy()
-        rows: list[list[float]] = [[] for _ in self.keys]
-        for group, value in zip(self._groups.ngroup().tolist(), values.tolist(), strict=True):
-            rows[group].append(value)
-        return pd.Series([p90(row) for row in rows], dtype="float64")
+        return pd.Series([p90(part[column].tolist()) for _, part in self._groups], dtype="float64")
 
     def values(self, metric: str) -> dict[Key, float | None]:
         """A metric in each group that has runs. None is unknown."""

@@ -10,15 +10,10 @@ from graphbench.analysis.metrics import p90, ratio
 from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.table import Row
 from graphbench.model.arms import Arm
-from graphbench.model.record import RunKey, Selection
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import CallDigest
 
 OUTLIER_FACTOR = 5
-
-
-def run_selection(key: RunKey) -> Selection:
-    return {dimension: (str(value),) for dimension, value in key._asdict().items()}
 
 
 def tool_rows(data: RoundData) -> Iterator[Row]:
@@ -76,7 +71,8 @@ def anomaly_rows(data: RoundData) -> Iterator[Row]:
 
 
 def _run_row(run: StoredRun, **values: str | None) -> Row:
-    return Row({**run.key._asdict(), "outcome": run.record.outcome, **values}, run_selection(run.key))
+    keys = run.key._asdict()
+    return Row({**keys, "outcome": run.record.outcome, **values}, {key: (str(keys[key]),) for key in keys})
 
 
 def _recorded_graph_calls(data: RoundData, run: StoredRun) -> Counter[str]:

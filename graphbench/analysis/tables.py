@@ -15,7 +15,7 @@ from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.table import Row, Table, metric_columns, metric_rows
 from graphbench.analysis.units import Unit
 from graphbench.model.errors import WrongCallError, suggest
-from graphbench.model.record import Usage, reported_cost
+from graphbench.model.record import RunRecord, Usage, reported_cost
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,8 @@ def _models(data: RoundData, spec: TableSpec) -> Iterable[Row]:
     rows = []
     for run in counted_runs(data.stored):
         record = run.record
-        usages = record.model_usage or {
-            record.model or UNKNOWN_MODEL: Usage(
-                input_tokens=record.input_tokens,
-                cache_read_tokens=record.cache_read_tokens,
-                output_tokens=record.output_tokens,
-                cost_usd=record.cost_usd,
-            )
+        usages: Mapping[str, Usage | RunRecord] = record.model_usage or {
+            record.model or UNKNOWN_MODEL: record
         }
         for model, used in usages.items():
             cost = reported_cost(used.cost_usd, used.input_tokens, used.cache_read_tokens, used.output_tokens)

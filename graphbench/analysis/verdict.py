@@ -56,7 +56,7 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     """`rule` has passed `validate_rule`."""
     stored = data.stored
     evaluator = Evaluator(data.frame, stored.plan)
-    criteria = _evaluate_all(evaluator, rule)
+    criteria = tuple(evaluator.evaluate(*item) for item in rule.criteria.items())
     status = _all_of([result.status for result in criteria])
     planned = list(stored.plan.runs())
     return Verdict(
@@ -116,12 +116,8 @@ def _read_as(rule: Rule, reading: str) -> Rule:
     return rule.model_copy(update={"criteria": rule.criteria | changed})
 
 
-def _evaluate_all(evaluator: Evaluator, rule: Rule) -> tuple[CriterionResult, ...]:
-    return tuple(evaluator.evaluate(name, item) for name, item in rule.criteria.items())
-
-
 def _conclude(evaluator: Evaluator, rule: Rule) -> str:
-    return _word(rule, _all_of([result.status for result in _evaluate_all(evaluator, rule)]))
+    return _word(rule, _all_of([evaluator.evaluate(*item).status for item in rule.criteria.items()]))
 
 
 def _conclude_without(evaluator: Evaluator, rule: Rule, task: str) -> str:
