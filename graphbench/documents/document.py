@@ -12,6 +12,7 @@ from graphbench.documents.parsing import parse_tokens
 from graphbench.documents.raw_html import Tag, scan_html
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_TARGET_KEYS = {"a": "href", "img": "src"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +28,6 @@ class Link:
     target: str
     """As a browser would get it: percent-encoded, with any fragment."""
     line: int
-    is_image: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,7 +62,7 @@ def parse_document(text: str) -> Document:
     tokens = parse_tokens([""] * skipped + lines[skipped:])
     headings = tuple(_name_headings(tokens))
     tags = list(_raw_tags(tokens))
-    links = sorted([*_markdown_links(tokens), *_html_links(tags)], key=lambda link: link.line)
+    links = sorted(_links(tokens, tags), key=lambda link: link.line)
     anchors = {heading.id for heading in headings} | {name for tag, _ in tags if (name := anchor_name(tag))}
     return Document(
         text, tuple(lines), tuple(tokens), front_matter, headings, tuple(links), frozenset(anchors)
@@ -134,13 +134,13 @@ def _name_headings(tokens: list[Token]) -> Iterator[Heading]:
         yield Heading(int(token.tag[1]), text, name, line)
 
 
-def _markdown_links(tokens: list[Token]) -> Iterator[Link]:
-    for token in tokens:
-        for child in token.children or ():
-            if child.type == "link_open":
-                yield Link(str(child.attrs["href"]), child.meta["line"])
-            elif child.type == "image":
-                yield Link(str(child.attrs["src"]), child.meta["line"], is_image=True)
+def _links(tokens: list[Token], tags: list[tuple[Tag, int]]) -> Iterator[Link]:
+    for child in (child for token in tokens for child in token.children or ()):
+        if (key := _TARGET_KEYS.get(child.tag, "")) in child.attrs:
+            yield Link(str(child.attrs[key]), child.meta["line"])
+    for tag, line in tags:
+        if (key := _TARGET_KEYS.get(tag.name, "")) in tag.attributes:
+            yield Link(tag.attributes[key], line)
 
 
 def _raw_tags(tokens: list[Token]) -> Iterator[tuple[Tag, int]]:
@@ -152,11 +152,3 @@ def _raw_tags(tokens: list[Token]) -> Iterator[tuple[Tag, int]]:
             for part in scan_html(source):
                 if isinstance(part, Tag) and not part.closing:
                     yield part, line + part.lines_before
-
-
-def _html_links(tags: list[tuple[Tag, int]]) -> Iterator[Link]:
-    for tag, line in tags:
-        if tag.name == "a" and "href" in tag.attributes:
-            yield Link(tag.attributes["href"], line)
-        elif tag.name == "img" and "src" in tag.attributes:
-            yield Link(tag.attributes["src"], line, is_image=True)

@@ -34,7 +34,8 @@ def scan_html(source: str) -> Iterator[Tag | str]:
     text_start = counted = lines_before = 0
     for match in _TAG_OR_COMMENT.finditer(source):
         name = match["name"]
-        if name and not _is_allowed(name):
+        # `Result<A>` and `Box<Table>` are type names, though HTML has tags of those spellings.
+        if name and (name.istitle() or name.lower() not in ALLOWED_TAGS):
             continue
         if match.start() > text_start:
             yield html.unescape(source[text_start : match.start()])
@@ -49,9 +50,3 @@ def scan_html(source: str) -> Iterator[Tag | str]:
             yield Tag(name.lower(), attributes, bool(match["closing"]), lines_before)
     if text_start < len(source):
         yield html.unescape(source[text_start:])
-
-
-def _is_allowed(name: str) -> bool:
-    # `Result<A>` and `Box<Table>` are type names, though HTML has tags of those spellings.
-    type_name = name.istitle()
-    return name.lower() in ALLOWED_TAGS and not type_name

@@ -35,25 +35,6 @@ class AssetFile(File):
     def is_documentation_page(self) -> bool:
         return False
 
-    def is_modified(self) -> bool:
-        return True
-
-    @property
-    def content_bytes(self) -> bytes:
-        return self._asset.content()
-
-    @content_bytes.setter
-    def content_bytes(self, value: bytes) -> None:
-        self._asset = Asset(self._asset.path, lambda: value)
-
-    @property
-    def content_string(self) -> str:
-        return self.content_bytes.decode()
-
-    @content_string.setter
-    def content_string(self, value: str) -> None:
-        self.content_bytes = value.encode()
-
     def copy_file(self, dirty: bool = False) -> None:
         if not self.delegated:
             self.write()

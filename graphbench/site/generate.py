@@ -83,7 +83,8 @@ def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
             remedy="Keep the plugin or the gen-files line, not both.",
         )
     publication = _read(config, options, builds_once)
-    stylesheets = [_stylesheet(), chart_stylesheet()]
+    pages_css = resources.files("graphbench.site.pages") / "static" / "pages.css"
+    stylesheets = [Asset(f"{ASSETS}/pages.css", pages_css.read_bytes), chart_stylesheet()]
     config.extra_css[:0] = [sheet.path for sheet in stylesheets]  # First, so that the site's own win.
     if options.self_contained:
         drop_default_fonts(config)
@@ -155,12 +156,6 @@ def _analyse_once(path: Path) -> StudyAnalysis:
                 with contextlib.suppress(GraphbenchError):  # The checks report it.
                     read_document(document)
     return study
-
-
-def _stylesheet() -> Asset:
-    return Asset(
-        f"{ASSETS}/pages.css", (resources.files("graphbench.site.pages") / "static" / "pages.css").read_bytes
-    )
 
 
 def _refuse_clashes(whole: Composition, own_files: Sequence[File]) -> None:
