@@ -29,10 +29,6 @@ class Plan:
     not_hybrid: frozenset[str]
     """Tasks left out of the mixed arms."""
 
-    @cached_property
-    def tool_sets(self) -> Mapping[str, frozenset[ToolSet]]:
-        return {name: frozenset(arm.tools) for name, arm in self.given.items()}
-
     def is_mixed(self, arm: str) -> bool:
         return arm in self.given and self.given[arm].is_mixed
 

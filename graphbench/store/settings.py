@@ -67,8 +67,3 @@ def planned_settings(stored: StoredRound, record: RunRecord, provider: Provider 
         setup=stored.setup_hash(provider, record.arm) if record.arm in stored.plan.given else None,
         launch=hashes.launch_hash(written) if written else None,
     )
-
-
-def had_other_setup(stored: StoredRound, record: RunRecord, provider: Provider | None = None) -> bool:
-    planned = planned_settings(stored, record, provider)
-    return any(name == "setup" for name, _, _ in recorded_settings(record).differences(planned))

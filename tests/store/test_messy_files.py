@@ -13,11 +13,11 @@ from graphbench.analysis.tables import TABLES
 from graphbench.model.record import RunKey
 from graphbench.model.task import near_misses
 from graphbench.report.verdict_data import verdict_data
-from graphbench.store.files.reading import decode
 from graphbench.store.layout import record_path
 from graphbench.store.rounds import read_round
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.store.study import read_study
+from graphbench.text import decode
 
 from support.studies import RoundFiles, conversation, cost_rule
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
-from graphbench.store.files.reading import decode, encoding_of, read_bytes
+from graphbench.store.files.reading import read_bytes
 from graphbench.store.files.writing import write_atomic
+from graphbench.text import decode, encoding_of
 
 _LINE_END = re.compile(r"\r\n?|\n")
 

@@ -8,7 +8,8 @@ import orjson
 
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
-from graphbench.store.files.reading import decode, read_bytes, refuse_conflict
+from graphbench.store.files.reading import read_bytes, refuse_conflict
+from graphbench.text import decode
 
 RESTORE = "Restore the file from version control, or run it again."
 

@@ -1,18 +1,33 @@
 """Writes that leave the old file or the new one, never a part of either."""
 
+import contextlib
 import json
 import os
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from graphbench.model.errors import GraphbenchError
 
 
-def write_atomic(path: Path, data: bytes) -> None:
-    # The leading dot keeps what a killed process leaves behind from being read as evidence.
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns the system's refusal into a message."""
     try:
+        yield
+    except OSError as error:
+        raise GraphbenchError(
+            f"this cannot be written ({error.strerror})",
+            path=path,
+            remedy="Free some space or check the folder's permissions, then run the command again.",
+        ) from error
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    # The leading dot keeps what a killed process leaves behind from being read.
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(partial, "xb") as file:
@@ -24,12 +39,6 @@ def write_atomic(path: Path, data: bytes) -> None:
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise GraphbenchError(
-            f"the file cannot be written ({error.strerror})",
-            path=path,
-            remedy="Free some space or check the folder's permissions, then run the command again.",
-        ) from error
 
 
 def write_json(path: Path, data: Any) -> None:

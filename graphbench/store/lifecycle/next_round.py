@@ -1,8 +1,9 @@
 """Starting the next round from the last one."""
 
 import os
-import secrets
 import shutil
+import tempfile
+from importlib.resources import files
 from pathlib import Path
 
 import yaml
@@ -11,59 +12,9 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.files.reading import read_text
+from graphbench.store.files.writing import writing
 from graphbench.store.files.yamlfile import YamlFile, read_yaml
 from graphbench.store.rounds import StoredRound
-
-_README = """\
-# {benchmark} {name}
-
-**Status:** living
-
-This round starts from [{last}](../{last}/). See its [method](METHOD.md) and [results](RESULTS.md).
-"""
-# A section that holds only a comment counts as missing, so these cannot be frozen as they are.
-_METHOD = """\
-# {name}: method
-
-## Harness SHA
-
-<!-- The commit of graphbench that made the runs. Each record has it as harness_commit. -->
-
-## Delta from {last}
-
-<!-- The one thing that changed, and why. `graphbench compare` lists what did. -->
-
-## Scope
-
-<!-- Providers, arms, tasks and seeds. A `scope` block writes them out. -->
-
-## Fixtures
-
-<!-- Each task, and what it is there to test. -->
-
-## Caveats
-
-<!-- What this design cannot show. -->
-
-## Reproduction
-
-<!-- The commands that run the round again. -->
-"""
-_RESULTS = """\
-# {name}: results
-
-## Headline
-
-<!-- The answer first: a `verdict` block, then what you make of it, with each number marked. -->
-
-## Primary table
-
-<!-- A `table primary` block. -->
-
-## Recommendations
-
-<!-- What to change in the tools, and what to change in the next round. -->
-"""
 
 
 def last_round(given: str | None) -> Path:
@@ -84,17 +35,12 @@ def start_next_round(last: StoredRound) -> Path:
     target = last.path.with_name(f"v{(last.number or 0) + 1}")
     if target.exists():
         raise GraphbenchError("this is in the way of the next round", path=target, remedy="Move it.")
-    # Built under a name that is not evidence, so that a failure leaves no half of a round.
-    staging = target.with_name(f".{target.name}-{secrets.token_hex(4)}")
-    try:
-        staging.mkdir()
-        _fill(staging, last, target.name)
-        staging.rename(target)
-    except OSError as error:
-        cause = f"the round cannot be written ({error.strerror})"
-        raise GraphbenchError(cause, path=target, remedy="Check the space and the permissions.") from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    # Built under a name that is never read, so that a failure leaves no half of a round.
+    with writing(target), tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as staging:
+        folder = Path(staging, target.name)
+        folder.mkdir()
+        _fill(folder, last, target.name)
+        folder.rename(target)
     return target
 
 
@@ -102,7 +48,7 @@ def _fill(folder: Path, last: StoredRound, name: str) -> None:
     source = last.config_source
     programs = filter(None, (last.config.server, *last.config.providers.values()))
     named = {os.path.basename(argument) for program in programs for argument in program.command}
-    # What starts with _ is no evidence, but an agent may need its __init__.py.
+    # What starts with _ is not read, but an agent may need its __init__.py.
     for path in Lister(last.study_path).files(last.path, underscored=True):
         is_document = path.parent == last.path and path.suffix.lower() in MARKDOWN_SUFFIXES
         is_write_up = is_document and path.name not in named
@@ -115,9 +61,10 @@ def _fill(folder: Path, last: StoredRound, name: str) -> None:
             shutil.copyfile(path, copy)
             copy.chmod(path.stat().st_mode | 0o200)  # an agent's script stays executable
     _write_settings(folder / "round.yaml", source)
-    for file, template in {"README.md": _README, "METHOD.md": _METHOD, "RESULTS.md": _RESULTS}.items():
-        text = template.format(benchmark=last.benchmark, name=name, last=last.path.name)
-        (folder / file).write_bytes(text.encode())
+    # A section that holds only a comment counts as missing, so these cannot be frozen as they are.
+    for template in (files(__package__) / "templates").iterdir():
+        text = template.read_text("utf-8").format(benchmark=last.benchmark, name=name, last=last.path.name)
+        (folder / template.name).write_bytes(text.encode())
 
 
 def _write_settings(path: Path, source: YamlFile | None) -> None:

@@ -13,7 +13,7 @@ from graphbench.model.secrets import Secret, find_secrets
 from graphbench.model.tools import ToolNames
 from graphbench.store.cache import Cache, file_cached, file_inputs
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, normal_name
-from graphbench.store.files.reading import decode, read_bytes
+from graphbench.store.files.reading import read_bytes
 from graphbench.store.runs.transcripts import (
     DIGESTS,
     Digest,
@@ -21,6 +21,7 @@ from graphbench.store.runs.transcripts import (
     graph_tools_of,
     parse_transcript,
 )
+from graphbench.text import decode
 from graphbench.transcripts.neutral import Transcript
 
 _SLASH = r"(?:/|\\{1,4}/?)"

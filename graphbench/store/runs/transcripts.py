@@ -12,8 +12,9 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.tools import ToolNames
 from graphbench.store.cache import Cache, file_inputs
 from graphbench.store.files.jsonfile import TooDeepError, parse_json
-from graphbench.store.files.reading import decode, read_bytes, refuse_conflict
+from graphbench.store.files.reading import read_bytes, refuse_conflict
 from graphbench.store.runs.records import StoredRun
+from graphbench.text import decode
 from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import Event
 from graphbench.transcripts.neutral import Call, Transcript

@@ -14,7 +14,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.hashes import fingerprint
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.store import layout
-from graphbench.store.files.writing import write_atomic, write_json
+from graphbench.store.files.writing import write_atomic, write_json, writing
 from graphbench.store.runs.records import read_record
 
 ATTEMPTS_FOLDER = "_attempts"
@@ -44,7 +44,7 @@ class RunWriter:
         if key in self._claims:
             return True
         folder = self.runs / _CLAIMS_FOLDER
-        with _writing(folder):
+        with writing(folder):
             if not (folder / ".gitignore").exists():
                 write_atomic(folder / ".gitignore", b"*\n")
             self._claims[key] = os.open(folder / fingerprint(key), os.O_RDWR | os.O_CREAT, 0o666)
@@ -71,7 +71,7 @@ class RunWriter:
             path.with_name(f".{path.name}.partial") for path in (record, transcript)
         )
         unreadable = transcript.with_name(f"_{transcript.name}")  # kept, but not as evidence
-        with self._rescuing(attempt), _writing(record):
+        with self._rescuing(attempt), writing(record):
             number, replaces = self._next_number(key), record.exists()
             _write(attempt, new_record, new_transcript, number + replaces)
             if replaces:
@@ -129,18 +129,6 @@ def _write(attempt: NewRun, record: Path, transcript: Path, number: int) -> None
     write_json(record, attempt.record.model_dump(mode="json") | {"attempts": number})
 
 
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise GraphbenchError(
-            f"this cannot be written ({error.strerror})",
-            path=path,
-            remedy="Free some space or check the folder's permissions, then run the command again.",
-        ) from error
-
-
 def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -153,7 +141,7 @@ def _try_lock(descriptor: int) -> bool:
 def open_writer(round_path: Path, runs: Path) -> Iterator[RunWriter]:
     """Sweeps share a lock on the round's folder, and the last to leave clears away what any has left."""
     writer = RunWriter(round_path, runs)
-    with _writing(round_path):
+    with writing(round_path):
         presence = os.open(round_path, os.O_RDONLY)
         fcntl.flock(presence, fcntl.LOCK_SH)
     try:
