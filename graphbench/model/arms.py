@@ -4,31 +4,57 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from graphbench.model.fields import StrictValue, as_list
+from graphbench.model.fields import Name, StrictValue, Text, Texts, as_list
 
-ToolSet = Literal["files", "graph"]
+ToolSet = Literal["files", "shell", "graph"]
 
 
 class Arm(StrictValue):
-    tools: Annotated[tuple[ToolSet, ...], BeforeValidator(as_list)] = Field((), description="Its tool sets.")
+    tools: Annotated[tuple[ToolSet, ...], BeforeValidator(as_list)] = Field(
+        (), description="Built-in tools: `files`, `shell`. `graph` stands for the round's one server."
+    )
+    servers: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = Field(
+        (), description="MCP servers, by their names under `servers`."
+    )
+    programs: Texts = Field((), description="Programs to put on the agent's PATH.")
+    instructions: Text | None = Field(None, description="A file of project instructions, like AGENTS.md.")
+    skills: Texts = Field((), description="Folders that each hold a SKILL.md.")
+    system_prompt: Text | None = Field(None, description="Text added to the system prompt.")
+    env: dict[str, Text] = Field({}, description="Environment variables. `${NAME}` reads yours.")
+    setup: Texts = Field((), description="A command to run in each run's workspace, before the agent.")
+    about: Text | None = Field(None, description="One line that tells readers what this arm is.")
+
+    @property
+    def is_described(self) -> bool:
+        """False when nothing says what the agent had, as for imported runs. `[]` says that it had nothing."""
+        return bool(self.model_fields_set - {"about"})
 
     @property
     def tool_sets(self) -> tuple[ToolSet, ...]:
-        """In one order, however they were written."""
-        return tuple(sorted(set(self.tools)))
+        """In one order, with `graph` for any server, as records and the `command` protocol have them."""
+        return tuple(sorted({*self.tools, "graph"} if self.servers else set(self.tools)))
 
     @property
     def has_files(self) -> bool:
         return "files" in self.tools
 
     @property
+    def has_shell(self) -> bool:
+        return "shell" in self.tools
+
+    @property
     def has_server(self) -> bool:
-        return "graph" in self.tools
+        return "graph" in self.tools or bool(self.servers)
 
     @property
     def is_mixed(self) -> bool:
         """Whether the agent chooses between file tools and a server's."""
         return self.has_files and self.has_server
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """What it is given besides tools and servers, by key."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"tools", "servers", "about"})
 
 
 def as_arm(value: Any) -> Any:

@@ -1,12 +1,15 @@
 """round.yaml."""
 
-from typing import Annotated, Any, Self
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from graphbench.model.arms import DEFAULT_ARMS, Arm, as_arm
 from graphbench.model.errors import suggest
-from graphbench.model.fields import Count, InvalidValueError, Name, StrictValue, Texts, as_list
+from graphbench.model.fields import Count, InvalidValueError, Name, StrictValue, Text, Texts, as_list
+from graphbench.model.prices import Price
 from graphbench.model.rule import Decision, Rule
 from graphbench.model.settings import Corpus, Provider, Server
 
@@ -15,11 +18,32 @@ DEFAULT_SEEDS = 3
 MAX_SEEDS = 1000
 
 
-def _as_providers(value: Any) -> Any:
+def _as_named(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: settings or {} for name, settings in value.items()}
     names = as_list(value)
     return {name: {} for name in names} if all(isinstance(name, str) for name in names) else value
+
+
+def _as_servers(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    for name, server in value.items():
+        if isinstance(server, dict) and server.get("name") not in (None, name):
+            raise InvalidValueError(
+                f"its name is '{name}', the key it stands under. Remove this", name, "name"
+            )
+    return {name: one | {"name": name} if isinstance(one, dict) else one for name, one in value.items()}
+
+
+def _as_pairs(value: Any) -> Any:
+    pairs = as_list(value)
+    return [pairs] if pairs and not any(isinstance(pair, list | tuple) for pair in pairs) else pairs
+
+
+class OwnMetric(StrictValue):
+    unit: Text | None = Field(None, description="What it counts, such as `tests`.")
+    better: Literal["higher", "lower"] | None = Field(None, description="Which way is better.")
 
 
 class RoundConfig(StrictValue):
@@ -27,26 +51,68 @@ class RoundConfig(StrictValue):
 
     format: Count = Field(description="The format's version: 1.")
     corpus: Corpus | None = Field(None, description="The code that agents work on.")
-    server: Server | None = Field(None, description="The MCP server under test.")
-    providers: Annotated[dict[Name, Provider], BeforeValidator(_as_providers)] = Field(
+    server: Server | None = Field(None, description="One MCP server; the same as one entry of `servers`.")
+    servers: Annotated[dict[Name, Server], BeforeValidator(_as_servers)] = Field(
+        {}, description="The MCP servers that arms may have, by name."
+    )
+    providers: Annotated[dict[Name, Provider], BeforeValidator(_as_named)] = Field(
         {}, description="The agents, by name."
     )
     arms: dict[Name, Annotated[Arm, BeforeValidator(as_arm)]] = Field(
-        {}, description="Each arm's tool sets, of `files` and `graph`. Default: no-graph, graph-only, hybrid."
+        {}, description="What each arm gives the agent. Default: no-graph, graph-only, hybrid."
     )
     baseline: Name | None = Field(None, description="The arm others are compared with. Default: no-graph.")
+    comparisons: Annotated[tuple[tuple[Name, Name], ...], BeforeValidator(_as_pairs)] = Field(
+        (), description="Pairs of arms to compare, besides each arm with the baseline."
+    )
     seeds: Annotated[Count, Field(ge=1, le=MAX_SEEDS)] | None = Field(
         None, description="Runs in each cell. Default: 3."
     )
     graph_tools: Texts = Field((), description="Patterns of graph tools' names. Default: the server's tools.")
+    prices: dict[Name, Price] = Field({}, description="List prices by model, for runs with no reported cost.")
+    metrics: Annotated[dict[Name, OwnMetric], BeforeValidator(_as_named)] = Field(
+        {}, description="Your own metrics, which records hold under `metrics`."
+    )
+    judge: Provider | None = Field(None, description="The model that grades `rubric` tasks, like a provider.")
+    on_timeout: Literal["error", "grade"] = Field(
+        "error", description="When time is up: record an `error` (the default), or `grade` what is there."
+    )
     rule: Rule | None = Field(None, description="The pre-registered rule. Without one, it is descriptive.")
     decision: Decision | None = Field(None, description="What people decided afterwards.")
 
+    @cached_property
+    def all_servers(self) -> dict[str, Server]:
+        return ({self.server.name: self.server} if self.server else {}) | self.servers
+
+    @property
+    def graph_server(self) -> str | None:
+        """The server that `graph` stands for in an arm's tools. None when there is no telling."""
+        if self.server or len(self.servers) == 1:
+            return next(iter(self.all_servers))
+        return "graph" if "graph" in self.servers or not self.servers else None
+
     @model_validator(mode="after")
-    def _baseline_is_an_arm(self) -> Self:
-        arms = self.arms or (DEFAULT_ARMS if self.providers else None)
-        if self.baseline and arms and self.baseline not in arms:
+    def _names_what_exists(self) -> Self:
+        if self.server and self.server.name in self.servers:
             raise InvalidValueError(
-                f"unknown arm '{self.baseline}'. {suggest(self.baseline, arms)}", "baseline"
+                "`server` has this name too. Keep one of them", "servers", self.server.name
             )
+        arms = self.arms or (DEFAULT_ARMS if self.providers else {})
+        for name, arm in arms.items():
+            if "graph" in arm.tools and self.graph_server is None:
+                cause = "there are several servers. Say which each arm has: {tools: [files], servers: [NAME]}"
+                raise InvalidValueError(cause, *(("arms", name) if self.arms else ("servers",)))
+            _refuse_unknown("server", arm.servers, self.all_servers, "arms", name, "servers")
+        if arms:
+            _refuse_unknown("arm", filter(None, [self.baseline]), arms, "baseline")
+        for index, pair in enumerate(self.comparisons):
+            _refuse_unknown("arm", pair, arms or pair, "comparisons", index)
+            if pair[0] == pair[1]:
+                raise InvalidValueError("an arm cannot be compared with itself", "comparisons", index)
         return self
+
+
+def _refuse_unknown(what: str, names: Iterable[str], known: Collection[str], *at: str | int) -> None:
+    for name in names:
+        if name not in known:
+            raise InvalidValueError(f"unknown {what} '{name}'. {suggest(name, known)}", *at)

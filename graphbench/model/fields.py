@@ -2,9 +2,20 @@
 
 import re
 import unicodedata
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from graphbench.model import limits
 from graphbench.model.errors import suggest
@@ -64,6 +75,8 @@ Name = Annotated[Text, AfterValidator(_as_name)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Count = Annotated[int, Field(ge=0, le=limits.COUNT), BeforeValidator(_as_number)]
 Amount = Annotated[float, Field(ge=0, le=limits.COUNT, allow_inf_nan=False), BeforeValidator(_as_number)]
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_as_number)]
+Score = Annotated[Number, Field(ge=0, le=1)]
 Threshold = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_as_threshold)]
 """A number, which may be written `20%` or `1.3x`."""
 
@@ -86,6 +99,51 @@ class Value(BaseModel):
                 if key not in known:
                     raise InvalidValueError(f"unknown key. {suggest(str(key), known)}", key)
         return {key: value for key, value in data.items() if value is not None}
+
+
+class GrownValue(Value):
+    """A value that gained keys after people had begun to add their own.
+
+    Where one of `later_keys` has another shape than ours, it is still the author's, and stays in
+    `model_extra`.
+    """
+
+    later_keys: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_authors_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(data, dict) or cls.later_keys.isdisjoint(data):
+            return handler(data)
+        theirs = cls._authors_keys(data)
+        try:
+            value = handler(
+                {key: item for key, item in data.items() if key not in theirs} if theirs else data
+            )
+        except ValidationError as error:
+            theirs |= {str(one["loc"][0]) for one in error.errors() if one["loc"]} & cls.later_keys
+            value = handler({key: item for key, item in data.items() if key not in theirs})
+        if theirs and value.model_extra is not None:
+            value.model_extra.update({key: data[key] for key in data if key in theirs})
+        return value
+
+    @classmethod
+    def _authors_keys(cls, data: dict[str, Any]) -> set[str]:
+        """Those that are the author's whatever their shape."""
+        return set()
+
+    def misfits(self) -> Iterator[tuple[Location, str]]:
+        """Each key that has one of our names and was left to the author, with what does not fit."""
+        for key, item in (self.model_extra or {}).items():
+            if key in self.later_keys:
+                field = type(self).model_fields[key]
+                try:
+                    TypeAdapter(field.rebuild_annotation()).validate_python(item)
+                    yield (key,), "it cannot stand beside the other keys"
+                except ValidationError as error:
+                    first = error.errors()[0]
+                    below = getattr(first.get("ctx", {}).get("error"), "at", ())
+                    yield (key, *first["loc"], *below), first["msg"].removeprefix("Value error, ")
 
 
 class StrictValue(Value):

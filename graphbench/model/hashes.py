@@ -7,10 +7,11 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphbench.model.arms import Arm
+from graphbench.model.config import RoundConfig
 from graphbench.model.rule import Rule
 from graphbench.model.settings import Provider, Server
 from graphbench.model.task import Task
@@ -28,10 +29,21 @@ def content_hash(data: bytes) -> str:
     return hashlib.sha256(_LINE_END.sub(b"\n", data) if b"\r" in data else data).hexdigest()
 
 
-def task_hash(task: Task) -> str:
-    """Of what decides a run: the prompt, the oracle and the query."""
+def task_hash(task: Task, files: Mapping[str, str] | None = None, setup: Sequence[str] = ()) -> str:
+    """Of what decides a run. `files` are the hashes of those that it names; `setup` is its corpus's."""
     oracle = task.oracle.model_dump(mode="json", exclude_defaults=True) if task.oracle else None
-    return fingerprint({"prompt": (task.prompt or "").strip(), "oracle": oracle, "query": task.query})
+    later = {"edits": None if task.edits is None else [task.edits], "files": files, "setup": setup}
+    return fingerprint(_question(task) | {"oracle": oracle} | _set(later))
+
+
+def prompt_hash(task: Task) -> str:
+    """Of what the agent is given. While it holds, old work can be graded by a corrected oracle."""
+    return fingerprint(_question(task) | {"edits": task.may_edit})
+
+
+def _question(task: Task) -> dict[str, Any]:
+    corpus = task.corpus and task.corpus.model_dump(mode="json", exclude_defaults=True)
+    return {"prompt": (task.prompt or "").strip(), "query": task.query} | _set({"corpus": corpus})
 
 
 def rule_hash(rule: Rule) -> str:
@@ -43,17 +55,33 @@ def launch_hash(provider: Provider) -> str:
     return fingerprint({"command": provider.command, "env": provider.env})
 
 
-def setup_hash(provider: Provider, arm: Arm, server: Server | None) -> str:
-    """Of what decides a run besides its task, model and corpus."""
-    return fingerprint(
-        {
-            "tools": arm.tool_sets,
-            "server": [server.name, server.command, server.env] if server and arm.has_server else None,
-            "kind": provider.kind,
-            "effort": provider.effort,
-            **({"options": provider.options} if provider.options else {}),
-        }
-    )
+def setup_hash(provider: Provider, arm: Arm, config: RoundConfig, files: Mapping[str, str] | None) -> str:
+    """Of what decides a run besides its task, model and corpus. `files` are those that the arm names."""
+    servers = [
+        _server(config.all_servers[name]) for name in sorted(arm.servers) if name in config.all_servers
+    ]
+    later = {
+        "options": provider.options,
+        "other_servers": servers[1:],
+        "arm": arm.extras,
+        "files": files,
+    }
+    first = {"tools": arm.tool_sets, "server": servers[0] if servers else None}
+    return fingerprint(first | {"kind": provider.kind, "effort": provider.effort} | _set(later))
+
+
+def _server(server: Server) -> list[Any]:
+    # Headers by name: a key that was replaced is the same server.
+    later = _set({"url": server.url, "headers": sorted(server.headers), "setup": server.setup})
+    return [server.name, server.command, server.env, *([later] if later else [])]
+
+
+def judge_hash(judge: Provider) -> str:
+    return fingerprint(judge.model_dump(mode="json", include={"kind", "model", "effort", "options"}))
+
+
+def _set(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value}
 
 
 def corpus_hash(files: Mapping[str, tuple[str, bytes]]) -> str:

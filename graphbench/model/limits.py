@@ -10,6 +10,12 @@ TRANSCRIPT_BYTES = 256 * MIB
 TRANSCRIPT_LINE_BYTES = 32 * MIB
 MARKDOWN_BYTES = 2 * MIB
 YAML_BYTES = 2 * MIB
+DIFF_BYTES = 16 * MIB
+TASK_FILE_BYTES = 16 * MIB
+"""A hidden file or a solution."""
+TASK_LIST_BYTES = 256 * MIB
+"""A JSON Lines file of tasks."""
+JOURNAL_BYTES = 256 * MIB
 YAML_VALUES = 100_000
 """Values in one YAML file, with its aliases expanded."""
 NESTING = 100

@@ -9,6 +9,7 @@ from graphbench.model.config import DEFAULT_BASELINE, DEFAULT_SEEDS, RoundConfig
 from graphbench.model.record import Cell, RunKey, RunRecord
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
+from graphbench.model.treatments import Treatment, treatments_of
 
 UNKNOWN_CLASS = "unknown"
 
@@ -28,6 +29,15 @@ class Plan:
     """By task."""
     not_hybrid: frozenset[str]
     """Tasks left out of the mixed arms."""
+    has_graph: bool = True
+    """Whether the round speaks of graph tools. One that does not is never described in those words."""
+    left_out: frozenset[RunKey] = frozenset()
+    """Single runs that an amendment took out of the plan."""
+
+    def treatments(self, arm: str) -> tuple[Treatment, ...]:
+        """The servers, programs and skills that an arm has and the baseline lacks."""
+        own, shared = (treatments_of(self.given.get(name or "", Arm())) for name in (arm, self.baseline))
+        return tuple(one for one in own if one not in shared)
 
     def is_mixed(self, arm: str) -> bool:
         return arm in self.given and self.given[arm].is_mixed
@@ -46,7 +56,8 @@ class Plan:
         )
 
     def runs(self) -> Iterator[RunKey]:
-        return (RunKey(*cell, seed) for cell in self.cells for seed in self.seeds)
+        keys = (RunKey(*cell, seed) for cell in self.cells for seed in self.seeds)
+        return (key for key in keys if key not in self.left_out)
 
     def unplanned_runs(self, keys: Iterable[RunKey]) -> list[RunKey]:
         """Those in a cell that is not planned."""
@@ -68,7 +79,13 @@ def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[
         *(arm for arm in DEFAULT_ARMS if arm in seen_arms),
         *sorted(seen_arms - set(DEFAULT_ARMS)),
     )
-    given = _offered(records, ToolNames.of(config)) | DEFAULT_ARMS | config.arms
+    # An imported arm's name says nothing about its tools.
+    imported = {record.arm for record in records if record.source} - config.arms.keys()
+    given = {
+        name: _with_its_server(arm, config)
+        for name, arm in (_offered(records, ToolNames.of(config)) | DEFAULT_ARMS | config.arms).items()
+        if arm.is_described and name not in imported and (name in arms or name in seen_arms)
+    }
     classes = {record.task_id: record.task_class or UNKNOWN_CLASS for record in records}
     classes |= {name: task.task_class or classes.get(name, UNKNOWN_CLASS) for name, task in tasks.items()}
     count = config.seeds or (DEFAULT_SEEDS if use_defaults else None)
@@ -78,10 +95,17 @@ def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[
         tasks=tuple(sorted(classes)),
         seeds=tuple(range(1, count + 1) if count else sorted({record.seed for record in records})),
         baseline=config.baseline or _baseline(arms, given),
-        given={name: arm for name, arm in given.items() if name in arms or name in seen_arms},
+        given=given,
         classes=classes,
         not_hybrid=frozenset(name for name, task in tasks.items() if not task.hybrid_eligible),
+        has_graph=bool(config.graph_tools) or any("graph" in arm.tools for arm in given.values()),
     )
+
+
+def _with_its_server(arm: Arm, config: RoundConfig) -> Arm:
+    if "graph" not in arm.tools or config.graph_server in (None, *arm.servers):
+        return arm
+    return arm.model_copy(update={"servers": (config.graph_server, *arm.servers)})
 
 
 def _offered(records: Sequence[RunRecord], names: ToolNames) -> dict[str, Arm]:
@@ -96,5 +120,5 @@ def _offered(records: Sequence[RunRecord], names: ToolNames) -> dict[str, Arm]:
 def _baseline(arms: Sequence[str], given: Mapping[str, Arm]) -> str | None:
     if DEFAULT_BASELINE in arms:
         return DEFAULT_BASELINE
-    plain = [arm for arm in arms if arm in given and not given[arm].has_server]
+    plain = [arm for arm in arms if arm in given and not (given[arm].has_server or given[arm].extras)]
     return plain[0] if len(plain) == 1 else None

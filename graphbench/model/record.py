@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from graphbench.model.fields import Amount, Count, Name, Text, Texts, Value
+from graphbench.model.fields import Amount, Count, GrownValue, Name, Number, Score, Text, Texts, Value
 from graphbench.model.words import joined
 
 Outcome = Literal["pass", "fail", "error"]
@@ -70,7 +70,29 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-class RunRecord(Value):
+class Source(BaseModel):
+    """Where an imported run came from."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+    format: Text
+    file: Text
+    hash: Text
+    id: Text | None = None
+    """The source's own name for the run."""
+    place: Text | None = None
+    """Where in the file, such as `row 5`."""
+    setup: Text | None = None
+    notes: Texts = ()
+    """Codes of what the importer noticed, such as `never-started`."""
+
+
+class CriterionGrade(Value):
+    met: bool
+    reason: Text | None = None
+
+
+class RunRecord(GrownValue):
     """One run, under the keys of its JSON file. Keys that we do not know are kept in `model_extra`."""
 
     format: Count = Field(0, description="1 from this harness; absent in format 0.")
@@ -122,6 +144,33 @@ class RunRecord(Value):
     started_at: Text | None = Field(None, description="ISO 8601, in UTC.")
     finished_at: Text | None = Field(None, description="ISO 8601, in UTC.")
 
+    # The keys from here on are written only when they are set.
+    score: Score | None = Field(None, description="From 0 to 1. Without it, 1 for a pass and 0 for a fail.")
+    prompt_hash: Text | None = Field(None, description="Hash of what the task gave the agent: no oracle.")
+    metrics: dict[str, Number] | None = Field(None, description="A grader's own numbers, by name.")
+    grader_output: Text | None = Field(None, description="The end of what a `cmd` oracle printed.")
+    criteria: dict[str, CriterionGrade] | None = Field(None, description="The judge's `met` and `reason`.")
+    judge_model: Text | None = Field(None, description="The model that graded a `rubric`.")
+    judge_hash: Text | None = Field(None, description="Hash of the judge's kind, model, effort and options.")
+    judge_cost_usd: Amount | None = Field(None, description="The judge's cost, apart from the run's.")
+    judge_tokens: Count | None = Field(None, description="All the tokens that the judge spent.")
+    timed_out: bool | None = Field(None, description="Whether the time limit ended the agent.")
+    grading_failed: bool | None = Field(None, description="An error of the grader. The agent's work is kept.")
+    diff_omits: Texts | None = Field(None, description="Changed files that were too large for the diff.")
+    program_calls: dict[str, Count] | None = Field(None, description="Calls of each of the arm's programs.")
+    skill_calls: dict[str, Count] | None = Field(None, description="Uses of each of the arm's skills.")
+    server_versions: dict[str, Text] | None = Field(None, description="What each server said its version is.")
+    server_setup_seconds: dict[str, Amount] | None = Field(
+        None, description="How long each server's `setup` took, once, for this state of the corpus."
+    )
+    arm_setup_seconds: Amount | None = Field(None, description="How long the arm's `setup` took.")
+    corpus_setup_seconds: Amount | None = Field(None, description="How long the corpus's `setup` took.")
+    env_names: Texts | None = Field(None, description="The names of the agent's environment variables.")
+    gross_input_tokens: Count | None = Field(
+        None, description="All input, where it cannot be split by cache."
+    )
+    source: Source | None = Field(None, description="For an imported run: its `format`, `file` and `hash`.")
+
     @property
     def key(self) -> RunKey:
         return RunKey(self.provider, self.arm, self.task_id, self.seed)
@@ -145,12 +194,15 @@ class RunRecord(Value):
     @property
     def cost_usd(self) -> float | None:
         """The cost, or None when it was not reported."""
+        if self.verdict == "error" and not self.total_cost_usd:
+            return None  # format 0 writes zeros for a run that timed out
         return reported_cost(
             self.total_cost_usd,
             self.input_tokens,
             self.output_tokens,
             self.cache_read_tokens,
             self.cache_creation_tokens,
+            self.gross_input_tokens,
         )
 
     @property
@@ -179,6 +231,23 @@ class RunRecord(Value):
                 except ValueError:
                     continue
         return None
+
+
+_KEYS = list(RunRecord.model_fields)
+RunRecord.later_keys = frozenset(_KEYS[_KEYS.index("score") :])
+
+
+def stored_form(record: RunRecord) -> dict[str, Any]:
+    """The data of its JSON file."""
+    data = record.model_dump(mode="json")
+    return {key: value for key, value in data.items() if value is not None or key not in record.later_keys}
+
+
+def score_of(record: RunRecord) -> float | None:
+    """None for an error run."""
+    if not is_graded(record):
+        return None
+    return float(record.outcome == "pass") if record.score is None else record.score
 
 
 def is_graded(record: RunRecord) -> bool:

@@ -1,22 +1,47 @@
 """What the harness needs from round.yaml: the corpus, the server and the providers."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from graphbench.model.fields import Amount, Count, Name, StrictValue, Text, Texts
+from graphbench.model.fields import Amount, Count, InvalidValueError, Name, StrictValue, Text, Texts
 
 
 class Corpus(StrictValue):
     path: Text = Field(description="The code that agents work on, relative to round.yaml.")
     commit: Text | None = Field(None, description="The pinned commit. Without it, the folder as it is.")
     exclude: Texts = Field((), description="Paths or patterns to hide from agents, as the study always is.")
+    setup: Texts = Field((), description="A command to run in each workspace before the agent.")
+
+
+class TaskCorpus(StrictValue):
+    """Replaces the round's corpus, key by key."""
+
+    path: Text | None = Field(None, description="The code, relative to the task's file.")
+    commit: Text | None = Field(None, description="The commit that the task starts from.")
+    exclude: Texts | None = Field(None, description="Paths or patterns to hide from agents.")
+    setup: Texts | None = Field(None, description="A command to run in the workspace before the agent.")
 
 
 class Server(StrictValue):
-    name: Name = Field("graph", description="Its tools are called `mcp__<name>__<tool>`.")
-    command: Texts = Field(min_length=1, description="A stdio MCP server. `{workspace}` is filled in.")
+    name: Name = Field("graph", description="Its tools are `mcp__<name>__<tool>`. Under `servers`, its key.")
+    command: Texts = Field(
+        (), description="Starts a stdio server. `{workspace}` and `{cache}` are filled in."
+    )
+    url: Text | None = Field(None, description="The address of a streamable HTTP server, in place of that.")
+    headers: dict[str, Text] = Field({}, description="HTTP headers. `${NAME}` reads your variable.")
     env: dict[str, Text] = Field({}, description="Environment variables for it. `${NAME}` reads yours.")
+    setup: Texts = Field((), description="A command that fills `{cache}`, once for each state of the corpus.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("a server needs either `command` (stdio) or `url` (HTTP), and not both")
+        if self.headers and not self.url:
+            raise InvalidValueError("only a server with a `url` takes headers. Use `env`", "headers")
+        if self.url and not self.url.lower().startswith(("http://", "https://", "${")):
+            raise InvalidValueError("expected an address that starts with http:// or https://", "url")
+        return self
 
 
 class Provider(StrictValue):

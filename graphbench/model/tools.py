@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from graphbench.model.config import RoundConfig
+from graphbench.model.record import RunRecord
+from graphbench.model.treatments import Treatment, treatments_of, uses_program, uses_skill
 
 ToolKind = Literal["graph", "files", "other"]
 
@@ -31,11 +33,57 @@ class ToolNames:
     """A round's way of naming tools."""
 
     patterns: tuple[str, ...]
+    graph_server: str = "graph"
+    """The server that a tool belongs to when only `patterns` says that it is a server's."""
+    treatments: tuple[Treatment, ...] = ()
+    """Those of all the round's arms."""
 
     @classmethod
     def of(cls, config: RoundConfig) -> "ToolNames":
-        server = config.server.name if config.server else "graph"
-        return cls(config.graph_tools or (f"mcp__{server}__*", *_FORMAT_0_PATTERNS))
+        servers = list(config.all_servers) or ["graph"]
+        given = (one for arm in config.arms.values() for one in treatments_of(arm))
+        return cls(
+            config.graph_tools or (*(f"mcp__{name}__*" for name in servers), *_FORMAT_0_PATTERNS),
+            config.graph_server or servers[0],
+            tuple(dict.fromkeys((*(Treatment("server", name) for name in config.servers), *given))),
+        )
+
+    def server_of(self, tool: str) -> str | None:
+        """The round's server that a tool belongs to."""
+        if self.graph_tool(tool) is None:
+            return None
+        named = (
+            name for kind, name in self.treatments if kind == "server" and tool.startswith(f"mcp__{name}__")
+        )
+        return next(named, self.graph_server)
+
+    def uses(self, tool: str, arguments: Any, command: str | None) -> tuple[Treatment, ...]:
+        """The round's servers, programs and skills that one call uses."""
+        if server := self.server_of(tool):
+            return (Treatment("server", server),)
+        through_shell = (
+            [Treatment("server", self.graph_server)] if command and self.in_command(command) else []
+        )
+        return (
+            *through_shell,
+            *(
+                one
+                for one in self.treatments
+                if (one.kind == "program" and command and uses_program(one.name, command))
+                or (one.kind == "skill" and uses_skill(one.name, tool, arguments))
+            ),
+        )
+
+    def recorded_uses(self, record: RunRecord, treatment: Treatment) -> int | None:
+        """How often a run used it, by its record. None when the record does not say."""
+        if treatment.kind != "server":
+            counts = record.program_calls if treatment.kind == "program" else record.skill_calls
+            return None if counts is None else counts.get(treatment.name, 0)
+        if record.tool_calls is None:
+            return None
+        return sum(
+            count for tool, count in record.tool_calls.items() if self.server_of(tool) == treatment.name
+        )
 
     def graph_tool(self, name: str) -> str | None:
         """A graph tool's short name (`search`), the same in every spelling; None for other tools."""

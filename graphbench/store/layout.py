@@ -2,19 +2,26 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
+from urllib.parse import unquote
 
 from graphbench.model.errors import WrongCallError, suggest
-from graphbench.model.record import RunKey
-from graphbench.store.files.listing import YAML_SUFFIXES, Lister, normal_name
+from graphbench.model.record import Cell, RunKey
+from graphbench.store.files.listing import YAML_SUFFIXES, Lister, is_included, normal_name
 
 STUDY_FOLDER = "benchmarks"
 DEFAULT_BENCHMARK = "graph"
 CONFIG_NAMES = tuple(f"round{suffix}" for suffix in YAML_SUFFIXES)
 FREEZE_FILE = "freeze.json"
 SWEEPS_FOLDER = "_sweeps"
+AMENDMENTS_NAMES = tuple(f"amendments{suffix}" for suffix in YAML_SUFFIXES)
+ORDER_FILE = "order.json"
+JOURNAL_FILE = "journal.jsonl"
+DIFF_SUFFIX = ".diff"
 TRANSCRIPT_SUFFIX = ".transcript.json"
 
+_UNSAFE = re.compile(r"[/\\\x00-\x1f]")
 _ROUND_NAME = re.compile(r"[vV]([0-9]{1,9})")
 
 
@@ -23,17 +30,33 @@ def round_number(name: str) -> int | None:
     return int(match[1]) if match else None
 
 
+@lru_cache(maxsize=4096)
 def folder_name(name: str) -> str:
     """A provider's, arm's or task's folder: `openai/gpt-4o` is stored as `openai%2Fgpt-4o`."""
-    return name.replace("/", "%2F").replace("\\", "%5C")
+    folder = _UNSAFE.sub(_escaped, name)
+    return folder if is_included(folder) else re.sub(r"\A[ -$&-~]|[ -~]\Z", _escaped, folder)
 
 
+def _escaped(match: re.Match[str]) -> str:
+    return f"%{ord(match[0]):02X}"
+
+
+@lru_cache(maxsize=4096)
 def name_of_folder(folder: str) -> str:
-    return normal_name(folder).replace("%2F", "/").replace("%5C", "\\")
+    folder = normal_name(folder)
+    return name if folder_name(name := unquote(folder)) == folder else folder
+
+
+def sweep_path(runs: Path, provider: str, sweep_id: str) -> Path:
+    return runs / SWEEPS_FOLDER / folder_name(provider) / sweep_id
+
+
+def cell_path(runs: Path, cell: Cell) -> Path:
+    return runs.joinpath(*map(folder_name, cell))
 
 
 def record_path(runs: Path, key: RunKey) -> Path:
-    return runs.joinpath(*map(folder_name, key.cell), f"{key.seed}.json")
+    return cell_path(runs, key.cell) / f"{key.seed}.json"
 
 
 def transcript_path(runs: Path, key: RunKey) -> Path:

@@ -1,5 +1,6 @@
 """A round as it is stored."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,21 +8,26 @@ from pathlib import Path
 from typing import TypeVar
 
 from graphbench.model import hashes
+from graphbench.model.amendments import Amendment, Amendments
 from graphbench.model.arms import Arm
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.plan import Plan, make_plan
 from graphbench.model.record import RunKey, RunRecord, is_graded
-from graphbench.model.settings import Provider
+from graphbench.model.settings import Corpus, Provider
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 from graphbench.store import layout
-from graphbench.store.config import read_config, read_tasks
+from graphbench.store.amendments import append_amendment, read_amendments
+from graphbench.store.config import read_config
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.files.reading import read_text
 from graphbench.store.files.yamlfile import YamlFile
 from graphbench.store.lifecycle.status import says_frozen
-from graphbench.store.runs.records import StoredRun, StoredSweep, read_runs, read_sweeps
+from graphbench.store.named_files import ArmFile, arm_file_hashes, arm_files, file_hashes, read_task_file
+from graphbench.store.runs.journal import Journal, JournalLine
+from graphbench.store.runs.records import StoredRun, StoredSweep, read_runs, read_sweeps, without_strays
+from graphbench.store.tasks import StoredTask, TaskFolder, read_tasks
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -39,8 +45,15 @@ class StoredRound:
     config_source: YamlFile | None
     config_problem: GraphbenchError | None
     tasks: Mapping[str, Task]
-    task_paths: Mapping[str, Path]
+    task_sources: Mapping[str, StoredTask]
+    unread_task_files: tuple[Path, ...]
+    """Files in `tasks/` that hold no task, and that no task names."""
     runs: tuple[StoredRun, ...]
+    strays: tuple[StoredRun, ...]
+    """Records that no journal names, in a round that has journals. They are not runs."""
+    journals: tuple[Journal, ...]
+    amendments: Amendments
+    amendments_source: YamlFile | None
     other_files: tuple[Path, ...]
     """What `runs/` holds in a benchmark of another kind, which has no agent runs."""
     sweeps: tuple[StoredSweep, ...]
@@ -77,7 +90,54 @@ class StoredRound:
 
     @cached_property
     def task_hashes(self) -> Mapping[str, str]:
-        return {name: hashes.task_hash(task) for name, task in self.tasks.items()}
+        return {name: self._task_hash(name) for name in self.tasks}
+
+    def _task_hash(self, name: str) -> str:
+        source, corpus = self.task_sources[name], self.corpus_of(name)
+        files = {written: source.file(written) for written in source.task.named_files.values()}
+        found = file_hashes(files | self.setup_files(name), self.study_path)
+        return hashes.task_hash(source.task, found, corpus.setup if corpus else ())
+
+    def setup_files(self, task: str) -> dict[str, Path]:
+        """The `./` words of the corpus's `setup` that are files beside the file that gives it.
+
+        Any other such word, like `./configure`, is the corpus's own.
+        """
+        own, corpus = self.tasks[task].corpus, self.corpus_of(task)
+        folder = self.task_paths[task].parent if own and own.setup is not None else self.path
+        words = (word for word in (corpus.setup if corpus else ()) if word.startswith(("./", "../")))
+        return {
+            word: Path(os.path.normpath(folder / word)) for word in words if os.path.isfile(folder / word)
+        }
+
+    @cached_property
+    def task_paths(self) -> Mapping[str, Path]:
+        return {name: source.path for name, source in self.task_sources.items()}
+
+    def task_file(self, task: str, written: str) -> bytes:
+        """A hidden file or the solution, by the path that the task gives."""
+        return read_task_file(self.task_sources[task], written, self.study_path)
+
+    def corpus_of(self, task: str) -> Corpus | None:
+        """The round's corpus with the task's own keys. Its path is relative to round.yaml, or absolute."""
+        own = self.tasks[task].corpus if task in self.tasks else None
+        if own is None:
+            return self.config.corpus
+        keys = own.model_dump(exclude_none=True)
+        if own.path:
+            folder = self.task_paths[task].parent / os.path.expanduser(own.path)
+            keys["path"] = os.path.relpath(folder, self.path)
+        base = self.config.corpus or (Corpus(path=keys["path"]) if own.path else None)
+        return base and base.model_copy(update=keys)
+
+    @cached_property
+    def arm_files(self) -> Mapping[str, tuple[ArmFile, ...]]:
+        return _arm_files(self.config, self.path)
+
+    @cached_property
+    def arm_file_hashes(self) -> Mapping[str, Mapping[str, str] | None]:
+        """None for an arm with a file that is not on this machine."""
+        return {arm: arm_file_hashes(files) for arm, files in self.arm_files.items()}
 
     @cached_property
     def rule_hash(self) -> str | None:
@@ -85,7 +145,29 @@ class StoredRound:
 
     def setup_hash(self, provider: Provider, arm: str) -> str:
         """`provider` has its defaults filled in."""
-        return hashes.setup_hash(provider, self.plan.given.get(arm, Arm()), self.config.server)
+        given, files = self.plan.given.get(arm, Arm()), self.arm_file_hashes.get(arm)
+        return hashes.setup_hash(provider, given, self.config, files)
+
+    @cached_property
+    def journalled(self) -> Mapping[RunKey, list[JournalLine]]:
+        """Each run's lines in all the journals, oldest first."""
+        lines: dict[RunKey, list[JournalLine]] = {}
+        for journal in self.journals:
+            for number, entry in journal.entries.items():
+                lines.setdefault(entry.key, []).append(JournalLine(entry, journal.path, number))
+        for own in lines.values():
+            own.sort(key=lambda line: (not line.entry.adopted, line.entry.stored_at or ""))
+        return lines
+
+    def amend(self, amendment: Amendment) -> Path:
+        """Add to amendments.yaml, and give its path. Read the round again to see the change."""
+        if self.frozen:
+            remedy = "Describe the fault in its CORRECTIONS.md, and fix it in the next round."
+            raise GraphbenchError("a frozen round cannot be amended", path=self.path, remedy=remedy)
+        names = (path for path in sorted(self.path.iterdir()) if path.name.lower() in layout.AMENDMENTS_NAMES)
+        path = next(names, self.path / layout.AMENDMENTS_NAMES[0])
+        append_amendment(path, amendment)
+        return path
 
     def recorded(self, by: Callable[[RunKey], K], value: Callable[[RunRecord], V | None]) -> dict[K, set[V]]:
         """The values that the graded runs of each group have, where they say."""
@@ -116,13 +198,7 @@ class StoredRound:
     @cached_property
     def frozen(self) -> bool:
         """Sealed by freeze.json, or frozen by convention in its README."""
-        if self.freeze_path is not None:
-            return True
-        readme = self.document("README")
-        try:
-            return readme is not None and says_frozen(read_text(readme))
-        except GraphbenchError:
-            return False  # named by whatever reads the documents
+        return self.freeze_path is not None or _says_frozen(self.document("README"))
 
     def document(self, stem: str) -> Path | None:
         """METHOD, RESULTS or another document at the top of the round, in any letter case."""
@@ -149,10 +225,22 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     settings = read_config(lister.pick(entries, *layout.CONFIG_NAMES))
     if settings.problem:
         lister.problems.append(settings.problem)
-    found_tasks = read_tasks(tasks, lister) if tasks else {}
+    sweeps, journals = read_sweeps(runs, lister) if runs else ((), ())
     found_runs, other_files = read_runs(runs, lister) if runs else ((), ())
-    sweeps = read_sweeps(runs, lister) if runs else ()
-    others = [Path(entry.path) for entry in entries if Path(entry.path) != runs]
+    # A sweep may be under way, and a run's line is written before its record is there to be found.
+    if runs and journals and without_strays(found_runs, sweeps, journals)[1]:
+        sweeps, journals = read_sweeps(runs, Lister(study))
+    found_runs, strays = without_strays(found_runs, sweeps, journals)
+    freeze_path = lister.pick(entries, layout.FREEZE_FILE)
+    frozen = freeze_path is not None or _says_frozen(Lister(study).pick(entries, "readme.md"))
+    ran = {run.key.task for run in found_runs} if frozen else None
+    found_tasks = read_tasks(tasks, lister, ran=ran) if tasks else TaskFolder()
+    amendments, amendments_source = _read_amendments(lister.pick(entries, *layout.AMENDMENTS_NAMES), lister)
+    others = [] if loose else [Path(entry.path) for entry in entries if Path(entry.path) != runs]
+    # An arm's instructions and a task's hidden files are inputs, and no part of the write-up.
+    inputs = found_tasks.named | {
+        one.path for files in _arm_files(settings.config, path).values() for one in files
+    }
     return StoredRound(
         path=path,
         study_path=study,
@@ -160,15 +248,41 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         config=settings.config,
         config_source=settings.source,
         config_problem=settings.problem,
-        tasks={name: task for name, (task, _) in found_tasks.items()},
-        task_paths={name: file for name, (_, file) in found_tasks.items()},
+        tasks={name: one.task for name, one in found_tasks.tasks.items()},
+        task_sources=found_tasks.tasks,
+        unread_task_files=tuple(found_tasks.unread),
         runs=found_runs,
+        strays=strays,
+        journals=journals,
+        amendments=amendments,
+        amendments_source=amendments_source,
         other_files=other_files,
         sweeps=sweeps,
-        documents=() if loose else markdown_files(others, lister),
-        freeze_path=lister.pick(entries, layout.FREEZE_FILE),
+        documents=tuple(file for file in markdown_files(others, lister) if file not in inputs),
+        freeze_path=freeze_path,
         problems=tuple(lister.problems),
     )
+
+
+def _says_frozen(readme: Path | None) -> bool:
+    try:
+        return readme is not None and says_frozen(read_text(readme))
+    except GraphbenchError:
+        return False  # named by whatever reads the documents
+
+
+def _read_amendments(path: Path | None, lister: Lister) -> tuple[Amendments, YamlFile | None]:
+    try:
+        if path is not None:
+            return read_amendments(path)
+    except GraphbenchError as problem:
+        lister.problems.append(problem)
+    return Amendments(()), None
+
+
+def _arm_files(config: RoundConfig, path: Path) -> dict[str, tuple[ArmFile, ...]]:
+    study = layout.study_of(path)
+    return {name: tuple(arm_files(arm, path, study)) for name, arm in config.arms.items() if arm.extras}
 
 
 def markdown_files(paths: list[Path], lister: Lister) -> tuple[Path, ...]:

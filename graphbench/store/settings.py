@@ -10,7 +10,7 @@ from graphbench.model.record import RunRecord
 from graphbench.model.settings import Provider
 from graphbench.store.rounds import StoredRound
 
-Setting = Literal["commit", "corpus", "task", "model", "setup", "launch"]
+Setting = Literal["commit", "corpus", "task", "model", "setup", "launch", "judge"]
 
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
@@ -27,10 +27,12 @@ class RunSettings:
     setup: str | None = None
     """The hash of the arm, and of the provider's kind, effort and options."""
     launch: str | None = None
+    judge: str | None = None
+    """Only a sweep knows the judge's defaults, so it fills this in."""
 
     def differences(self, other: "RunSettings") -> Iterator[tuple[Setting, str, str]]:
         """Each setting in which they differ, with this value and the other's."""
-        names: tuple[Setting, ...] = ("commit", "corpus", "task", "model", "setup", "launch")
+        names: tuple[Setting, ...] = ("commit", "corpus", "task", "model", "setup", "launch", "judge")
         for name in names:
             ours, theirs = getattr(self, name), getattr(other, name)
             if not ours or not theirs:
@@ -48,6 +50,7 @@ def recorded_settings(record: RunRecord) -> RunSettings:
         model=record.requested_model,
         setup=record.setup_hash,
         launch=record.launch_hash,
+        judge=record.judge_hash,
     )
 
 
@@ -59,11 +62,13 @@ def planned_settings(stored: StoredRound, record: RunRecord, provider: Provider 
         provider = written or Provider()
         filled = {"kind": provider.kind or record.provider_kind, "effort": provider.effort or record.effort}
         provider = provider.model_copy(update=filled)
-    pinned = (stored.config.corpus.commit or "").lower() if stored.config.corpus else ""
+    corpus = stored.corpus_of(record.task_id)
+    pinned = (corpus.commit or "").lower() if corpus else ""
+    is_known = record.arm in stored.plan.given and stored.arm_file_hashes.get(record.arm, {}) is not None
     return RunSettings(
         commit=pinned if _COMMIT.fullmatch(pinned) else None,
         task=stored.task_hashes.get(record.task_id),
         model=provider.model,
-        setup=stored.setup_hash(provider, record.arm) if record.arm in stored.plan.given else None,
+        setup=stored.setup_hash(provider, record.arm) if is_known else None,
         launch=hashes.launch_hash(written) if written else None,
     )

@@ -95,7 +95,9 @@ def test_an_oracle_keeps_its_authors_notes_and_a_slip_is_told_from_them(files):
     ]
 
 
-@pytest.mark.parametrize("name", ["openai/gpt-4o", "a\\b", "a%2Fb", "100%"])
+@pytest.mark.parametrize(
+    "name", ["openai/gpt-4o", "a\\b", "a%2Fb", "100%", "_x", ".x", "x~", "x.bak", "node_modules"]
+)
 def test_any_model_name_can_be_a_provider(tmp_path, name):
     files = RoundFiles(tmp_path)
     key = RunKey(name, "plain", "t1", 1)

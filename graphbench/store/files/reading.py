@@ -7,8 +7,11 @@ from pathlib import Path
 
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.hashes import content_hash
+from graphbench.store.cache import file_cached
 from graphbench.text import decode
 
+_OPENS_AS_UTF8 = re.compile(rb"[\t-~]{2}")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S*\r?\n(?:ext-.*\n)*oid ")
 _CONFLICT = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 
@@ -38,6 +41,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
             "this is a Git LFS pointer, not the file itself", path=path, remedy="Run `git lfs pull`."
         )
     return data
+
+
+def as_utf8(data: bytes) -> bytes:
+    """For the JSON parser. It takes most files as they are, and decoding them would treble its time."""
+    return data if _OPENS_AS_UTF8.match(data) else decode(data).encode()
+
+
+@file_cached
+def file_hash(path: Path) -> str:
+    return content_hash(read_bytes(path, limits.TRANSCRIPT_BYTES))
 
 
 def read_text(path: Path, limit: int = limits.MARKDOWN_BYTES) -> str:

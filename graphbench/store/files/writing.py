@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from graphbench.model.errors import GraphbenchError
 
 
@@ -41,6 +43,12 @@ def write_atomic(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
 
 
+def json_bytes(data: Any) -> bytes:
+    try:
+        return orjson.dumps(data, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:  # half a surrogate pair, or a number past 64 bits
+        return f"{json.dumps(data, indent=2, ensure_ascii=False)}\n".encode(errors="replace")
+
+
 def write_json(path: Path, data: Any) -> None:
-    text = json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False)
-    write_atomic(path, f"{text}\n".encode(errors="replace"))
+    write_atomic(path, json_bytes(data))

@@ -37,7 +37,10 @@ class YamlFile:
 
 
 def read_yaml(path: Path) -> YamlFile:
-    text = read_text(path, limits.YAML_BYTES)
+    return parse_yaml(read_text(path, limits.YAML_BYTES), path)
+
+
+def parse_yaml(text: str, path: Path) -> YamlFile:
     builder = _Builder(path, yaml.parse(text, Loader=_LOADER))
     try:
         return YamlFile(path, builder.document(), builder.lines)

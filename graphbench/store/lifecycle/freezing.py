@@ -8,12 +8,11 @@ from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
 from graphbench.model.freeze import Freeze
-from graphbench.model.hashes import content_hash
 from graphbench.store.cache import file_cached
 from graphbench.store.files.editing import edit_lines
 from graphbench.store.files.jsonfile import read_json
 from graphbench.store.files.listing import Lister, normal_name
-from graphbench.store.files.reading import read_bytes, read_text
+from graphbench.store.files.reading import file_hash, read_bytes, read_text
 from graphbench.store.files.validation import validated
 from graphbench.store.files.writing import write_atomic, write_json
 from graphbench.store.layout import FREEZE_FILE, SWEEPS_FOLDER
@@ -39,11 +38,11 @@ def round_files(stored: StoredRound) -> dict[str, Path]:
 def freeze_round(stored: StoredRound) -> Freeze:
     """Write freeze.json. Whether the round is fit for it is the caller's business."""
     files = _sealed_files(stored)
-    hashes = {name: _file_hash(path) for name, path in files.items()}  # may fail, so before any write
+    hashes = {name: file_hash(path) for name, path in files.items()}  # may fail, so before any write
     readme = stored.document("README")
     before = read_bytes(readme, limits.MARKDOWN_BYTES) if readme else b""
     marked = readme is not None and _mark_frozen(readme)
-    hashes |= {name: _file_hash(path) for name, path in files.items() if path == readme}
+    hashes |= {name: file_hash(path) for name, path in files.items() if path == readme}
     harness = harness_provenance()
     freeze = Freeze(
         format=FORMAT,
@@ -81,14 +80,9 @@ def _sealed_files(stored: StoredRound) -> dict[str, Path]:
     return {name: path for name, path in round_files(stored).items() if name.lower() not in _UNSEALED}
 
 
-@file_cached
-def _file_hash(path: Path) -> str:
-    return content_hash(read_bytes(path, limits.TRANSCRIPT_BYTES))
-
-
 def _has_hash(path: Path, expected: str) -> bool:
     try:
-        return _file_hash(path) == expected
+        return file_hash(path) == expected
     except GraphbenchError:
         return False  # it could be read when it was sealed
 

@@ -29,7 +29,7 @@ def last_round(given: str | None) -> Path:
 
 
 def start_next_round(last: StoredRound) -> Path:
-    """Carry over the settings, less the decision, and every file but the runs and the write-up."""
+    """Carry over the settings, less the decision, and every file but the runs, amendments and write-up."""
     if last.config_problem:
         raise last.config_problem
     target = last.path.with_name(f"v{(last.number or 0) + 1}")
@@ -46,13 +46,18 @@ def start_next_round(last: StoredRound) -> Path:
 
 def _fill(folder: Path, last: StoredRound, name: str) -> None:
     source = last.config_source
-    programs = filter(None, (last.config.server, *last.config.providers.values()))
+    programs = filter(
+        None, (last.config.judge, *last.config.all_servers.values(), *last.config.providers.values())
+    )
     named = {os.path.basename(argument) for program in programs for argument in program.command}
+    inputs = {file.path for named in last.arm_files.values() for file in named}
     # What starts with _ is not read, but an agent may need its __init__.py.
     for path in Lister(last.study_path).files(last.path, underscored=True):
-        is_document = path.parent == last.path and path.suffix.lower() in MARKDOWN_SUFFIXES
+        is_document = (
+            path.parent == last.path and path.suffix.lower() in MARKDOWN_SUFFIXES and path not in inputs
+        )
         is_write_up = is_document and path.name not in named
-        is_settings = source is not None and path == source.path
+        is_settings = path in (one.path for one in (source, last.amendments_source) if one)
         if not (
             is_write_up or is_settings or path == last.freeze_path or path.is_relative_to(last.runs_path)
         ):

@@ -11,19 +11,28 @@ from graphbench.store.cache import file_cached
 from graphbench.store.files.jsonfile import RESTORE, line_of_key, read_json
 from graphbench.store.files.listing import Lister
 from graphbench.store.files.validation import validated
-from graphbench.store.layout import SWEEPS_FOLDER, folder_name, name_of_folder, record_path
+from graphbench.store.layout import (
+    JOURNAL_FILE,
+    ORDER_FILE,
+    SWEEPS_FOLDER,
+    folder_name,
+    name_of_folder,
+    record_path,
+)
+from graphbench.store.runs.journal import Journal, read_journal
 
-_RUN_FILE = re.compile(r"([0-9]{1,9})\.(json|transcript\.jsonl?)", re.IGNORECASE)
+_RUN_FILE = re.compile(r"([0-9]{1,9})\.(json|transcript\.jsonl?|diff)", re.IGNORECASE)
 _KEY_FIELDS = ("provider", "arm", "task_id", "seed")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class StoredRun:
     key: RunKey
     record: RunRecord
     path: Path
     transcript_path: Path | None
     """Always the file beside the record. The path that a record names is never followed."""
+    diff_path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
     """
     records: dict[RunKey, Path] = {}
     transcripts: dict[RunKey, Path] = {}
+    diffs: dict[RunKey, Path] = {}
     strays = []
     depth = len(folder.parts)
     for path in lister.files(folder):
@@ -47,7 +57,7 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
         if match and len(cell) == 3:
             provider, arm, task = map(name_of_folder, cell)
             key = RunKey(provider, arm, task, int(match[1]))
-            found = records if match[2].lower() == "json" else transcripts
+            found = {"json": records, "diff": diffs}.get(match[2].lower(), transcripts)
             if found.setdefault(key, path) is not path:
                 lister.report(path, f"{found[key].name} is seed {key.seed} too", "Keep one of the two.")
         elif name.lower().endswith(".json"):
@@ -64,7 +74,7 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
     for key, path in sorted(records.items()):
         try:
             record = read_record(path, key)
-            runs.append(StoredRun(record.key, record, path, transcripts.get(key)))
+            runs.append(StoredRun(record.key, record, path, transcripts.get(key), diffs.get(key)))
         except GraphbenchError as problem:
             lister.problems.append(problem)
     return tuple(runs), ()
@@ -101,19 +111,42 @@ def _is_newer(data: object) -> bool:
     return isinstance(data, dict) and str(data.get("format")) not in ("None", "0", "1")
 
 
-def read_sweeps(runs: Path, lister: Lister) -> tuple[StoredSweep, ...]:
+def read_sweeps(runs: Path, lister: Lister) -> tuple[tuple[StoredSweep, ...], tuple[Journal, ...]]:
     # A lister of its own: only the sweeps folder matters here, and `read_runs` reports on the rest.
     scout = Lister(lister.root)
     folder = scout.pick(scout.entries(runs, underscored=True), SWEEPS_FOLDER)
     lister.problems += [problem for problem in scout.problems if problem.path == runs / SWEEPS_FOLDER]
-    sweeps = []
+    sweeps, journals = [], []
     for path in lister.files(folder) if folder else ():
-        if path.name.lower() == "order.json":
-            try:
+        try:
+            if path.name.lower() == ORDER_FILE:
                 sweeps.append(StoredSweep(_read_order(path), path))
-            except GraphbenchError as problem:
-                lister.problems.append(problem)
-    return tuple(sweeps)
+            elif path.name.lower() == JOURNAL_FILE:
+                journals.append(read_journal(path))
+                lister.problems += journals[-1].problems
+        except GraphbenchError as problem:
+            lister.problems.append(problem)
+    return tuple(sweeps), tuple(journals)
+
+
+def without_strays(
+    runs: tuple[StoredRun, ...], sweeps: tuple[StoredSweep, ...], journals: tuple[Journal, ...]
+) -> tuple[tuple[StoredRun, ...], tuple[StoredRun, ...]]:
+    """The runs, and the records that no sweep stored, such as one that an agent wrote.
+
+    Once a round has a journal, a run has a line in one, or comes from a sweep that has no whole journal.
+    """
+    if not journals:
+        return runs, ()
+    stored = {entry.key for journal in journals for entry in journal.entries.values()}
+    whole = {journal.path.parent for journal in journals if not journal.problems}
+    unvouched = {(one.order.provider, one.order.sweep_id) for one in sweeps if one.path.parent not in whole}
+    kept = stored | {
+        run.key
+        for run in runs
+        if not unvouched.isdisjoint((provider, run.record.sweep_id) for provider in (run.key.provider, None))
+    }
+    return tuple(run for run in runs if run.key in kept), tuple(run for run in runs if run.key not in kept)
 
 
 @file_cached

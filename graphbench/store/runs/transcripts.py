@@ -10,17 +10,16 @@ from typing import Any
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.tools import ToolNames
+from graphbench.model.treatments import Treatment
 from graphbench.store.cache import Cache, file_inputs
 from graphbench.store.files.jsonfile import TooDeepError, parse_json
-from graphbench.store.files.reading import read_bytes, refuse_conflict
+from graphbench.store.files.reading import as_utf8, read_bytes, refuse_conflict
 from graphbench.store.runs.records import StoredRun
 from graphbench.text import decode
 from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import Event
 from graphbench.transcripts.neutral import Call, Transcript
 
-# The JSON parser takes such bytes as they are, and decoding them first would treble the time.
-_OPENS_AS_UTF8 = re.compile(rb"[\t-~]{2}")
 _OPENS_MORE = re.compile(r"\s*(?:\{\s*$|\[\s*(?:\{|$))")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\]]|\[(?=\s*\{))*+")
 
@@ -32,8 +31,7 @@ def read_transcript(path: Path, dialect: str | None = None) -> Transcript:
 
 def parse_transcript(data: bytes, dialect: str | None = None, *, path: Path | None = None) -> Transcript:
     """JSON Lines, one JSON array, or indented objects. Cut-off and stray lines are kept as raw text."""
-    if not _OPENS_AS_UTF8.match(data):
-        data = decode(data).encode()
+    data = as_utf8(data)
     if data[:200].lstrip().startswith(b"[") and (events := _whole(data, path)) is not None:
         return read_events(events, dialect)
     events = _lines(data, path)
@@ -113,6 +111,7 @@ class CallDigest:
     failed: bool
     output_chars: int | None
     """None when no result came."""
+    uses: tuple[Treatment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +149,7 @@ def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
             graph_tools_of(call, names),
             call.failed,
             None if call.output is None else len(call.output),
+            names.uses(call.tool, call.input, call.command),
         )
         for call in transcript.calls
     )

@@ -1,32 +1,31 @@
 """The only way into `runs/`: claims on runs, and writes that a kill or a full disk cannot damage."""
 
 import contextlib
-import fcntl
 import os
-import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.hashes import fingerprint
-from graphbench.model.record import RunKey, RunRecord
+from graphbench.model.record import RunKey
 from graphbench.store import layout
+from graphbench.store.files.reading import file_hash
 from graphbench.store.files.writing import write_atomic, write_json, writing
-from graphbench.store.runs.records import read_record
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs import journal
+from graphbench.store.runs.journal import JournalEntry
+from graphbench.store.runs.records import StoredRun, read_record
+from graphbench.store.runs.staging import NewRun as NewRun
+from graphbench.store.runs.staging import RunFiles, entry_for, staged_runs
 
-ATTEMPTS_FOLDER = "_attempts"
+if sys.platform != "win32":
+    import fcntl
+
 _CLAIMS_FOLDER = ".claims"
-
-
-@dataclass(frozen=True, kw_only=True)
-class NewRun:
-    record: RunRecord
-    transcript: bytes
-    readable: bool = True
-    """Whether the transcript can be parsed. One that cannot is kept beside the record, and not read."""
 
 
 class RunWriter:
@@ -34,6 +33,21 @@ class RunWriter:
         self.runs = runs
         self._round = round_path
         self._claims: dict[RunKey, int] = {}
+        self._known: set[RunKey] = set()
+        """The runs that some journal names, as far as each has been read."""
+        self._hashes: set[str] = set()
+        self._read_to: dict[Path, int] = {}
+
+    def begin(self, stored: StoredRound, folder: Path, order: Mapping[str, Any]) -> None:
+        """Start a sweep's folder, or take up one that exists.
+
+        Runs from before journals enter this one as adopted, so that any record without a line is a stray.
+        """
+        self._read_journals()
+        with writing(folder):
+            self._append(folder, [_adopted(run) for run in stored.runs if run.key not in self._known])
+        if not (folder / layout.ORDER_FILE).exists():
+            write_json(folder / layout.ORDER_FILE, {**order, "journal": True})
 
     def claim(self, key: RunKey, *, replacing: str | None) -> bool:
         """Take a run, unless another sweep has it or has finished it.
@@ -43,15 +57,14 @@ class RunWriter:
         """
         if key in self._claims:
             return True
-        folder = self.runs / _CLAIMS_FOLDER
-        with writing(folder):
-            if not (folder / ".gitignore").exists():
-                write_atomic(folder / ".gitignore", b"*\n")
-            self._claims[key] = os.open(folder / fingerprint(key), os.O_RDWR | os.O_CREAT, 0o666)
-            mine = _try_lock(self._claims[key])
-        path = layout.record_path(self.runs, key)
-        if mine and (not path.exists() or (read_record(path, key).nonce or "") == replacing):
-            return True
+        if self._lock(key):
+            files = RunFiles.of(self.runs, key)
+            with writing(files.record):
+                self._finish(files)
+                if files.record.exists() and replacing is None and not self._is_journalled(key):
+                    files.set_aside_stray()
+            if not files.record.exists() or (read_record(files.record, key).nonce or "") == replacing:
+                return True
         self.release(key)
         return False
 
@@ -63,70 +76,140 @@ class RunWriter:
         for key in list(self._claims):
             self.release(key)
 
-    def record(self, attempt: NewRun) -> None:
-        """Make it the run's outcome. The record moves in last: until then, the run is still to do."""
-        key = attempt.record.key
-        record, transcript = layout.record_path(self.runs, key), layout.transcript_path(self.runs, key)
-        new_record, new_transcript = (
-            path.with_name(f".{path.name}.partial") for path in (record, transcript)
-        )
-        unreadable = transcript.with_name(f"_{transcript.name}")  # kept, but not as evidence
-        with self._rescuing(attempt), writing(record):
-            number, replaces = self._next_number(key), record.exists()
-            _write(attempt, new_record, new_transcript, number + replaces)
-            if replaces:
-                old_record, old_transcript = self._attempt_paths(key, number)
-                old_record.parent.mkdir(exist_ok=True)
-                record.replace(old_record)
-                for earlier in filter(Path.exists, (unreadable, transcript)):
-                    earlier.replace(old_transcript)
-            transcript.unlink(missing_ok=True)
-            new_transcript.replace(transcript if attempt.readable else unreadable)
-            new_record.replace(record)
-
-    def set_aside(self, attempt: NewRun) -> None:
-        """Keep an attempt that is not the run's outcome."""
-        with self._rescuing(attempt):
-            number = self._next_number(attempt.record.key)
-            _write(attempt, *self._attempt_paths(attempt.record.key, number), number)
-
-    def _attempt_paths(self, key: RunKey, number: int) -> tuple[Path, Path]:
-        folder = layout.record_path(self.runs, key).with_name(ATTEMPTS_FOLDER)
-        return folder / f"{key.seed}.{number}.json", folder / f"{key.seed}.{number}{layout.TRANSCRIPT_SUFFIX}"
-
-    def _next_number(self, key: RunKey) -> int:
-        folder = self._attempt_paths(key, 1)[0].parent
-        names = os.listdir(folder) if folder.is_dir() else ()
-        matches = (re.fullmatch(rf"{key.seed}\.(\d{{1,9}})\.json", name) for name in names)
-        return 1 + max((int(match[1]) for match in matches if match), default=0)
+    def record(self, run: NewRun) -> None:
+        """Make it the run's outcome, in the journal of the sweep that its record names."""
+        key = run.record.key
+        sweep = layout.sweep_path(self.runs, key.provider, run.record.sweep_id or "single")
+        files = RunFiles.of(self.runs, key)
+        with self._rescuing(run), writing(files.record):
+            if files.record.exists() and not self._is_journalled(key):  # its own agent wrote it
+                files.set_aside_stray()
+            self._append(sweep, [files.stage(run, replaces=files.record.exists())])
+            files.move_in()
 
     @contextlib.contextmanager
-    def _rescuing(self, attempt: NewRun) -> Iterator[None]:
+    def batch(self) -> Iterator["Batch"]:
+        """Many runs at once. Those that were not committed when the block ends are removed."""
+        batch = Batch(self)
+        try:
+            yield batch
+        finally:
+            batch.discard()
+
+    def set_aside(self, run: NewRun) -> None:
+        """Keep an attempt that is not the run's outcome."""
+        with self._rescuing(run):
+            RunFiles.of(self.runs, run.record.key).keep_attempt(run)
+
+    def finish_interrupted(self) -> None:
+        """Move in the runs that a killed command had journalled."""
+        for key in staged_runs(self.runs):
+            if self._lock(key):
+                with writing(self.runs):
+                    self._finish(RunFiles.of(self.runs, key))
+            self.release(key)
+
+    def _finish(self, files: RunFiles) -> None:
+        if files.staged_record.exists():
+            self._read_journals()
+            if file_hash(files.staged_record) in self._hashes:
+                files.move_in()
+            files.discard()
+
+    def _lock(self, key: RunKey) -> bool:
+        folder = self.runs / _CLAIMS_FOLDER
+        with writing(folder):
+            if not (folder / ".gitignore").exists():
+                write_atomic(folder / ".gitignore", b"*\n")
+            self._claims[key] = os.open(folder / fingerprint(key), os.O_RDWR | os.O_CREAT, 0o666)
+            return _try_lock(self._claims[key])
+
+    def _is_journalled(self, key: RunKey) -> bool:
+        self._read_journals()
+        return key in self._known
+
+    def _read_journals(self) -> None:
+        """Only what was added since the last time: another sweep may be writing beside this one."""
+        for path in (self.runs / layout.SWEEPS_FOLDER).glob(f"*/*/{layout.JOURNAL_FILE}"):
+            with writing(path), open(path, "rb") as file:
+                start = file.seek(self._read_to.get(path, 0))
+                data = file.read()
+            self._read_to[path] = start + data.rfind(b"\n") + 1
+            for entry in filter(None, map(journal.parse_entry, data.splitlines())):
+                self._known.add(entry.key)
+                self._hashes.add(entry.record_hash)
+
+    def _append(self, sweep: Path, entries: Iterable[JournalEntry]) -> None:
+        sweep.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(sweep / layout.JOURNAL_FILE, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            journal.append_entries(descriptor, entries)
+        finally:
+            os.close(descriptor)
+
+    @contextlib.contextmanager
+    def _rescuing(self, run: NewRun) -> Iterator[None]:
         """What was paid for and cannot go into the round is saved elsewhere."""
         try:
             if (self._round / layout.FREEZE_FILE).exists():
                 raise GraphbenchError("the round was frozen during the sweep", path=self._round)
             yield
         except GraphbenchError as error:
-            if folder := keep_elsewhere(attempt):
-                error.remedy = f"{error.remedy} The run {attempt.record.name} is saved in {folder}.".strip()
+            if folder := keep_elsewhere(run):
+                error.remedy = f"{error.remedy} The run {run.record.name} is saved in {folder}.".strip()
             raise
 
 
-def keep_elsewhere(attempt: NewRun) -> Path | None:
-    """Save an attempt in a new temporary folder, laid out like `runs/`. None if that fails too."""
-    key = attempt.record.key
+class Batch:
+    """New runs that are stored together or not at all. It needs a writer that is alone in its round."""
+
+    def __init__(self, writer: RunWriter) -> None:
+        self._writer = writer
+        self._staged: list[tuple[RunFiles, JournalEntry]] = []
+
+    def add(self, run: NewRun) -> None:
+        files = RunFiles.of(self._writer.runs, run.record.key)
+        with writing(files.folder):
+            try:
+                # Not flushed one by one: the source is still there to import again.
+                self._staged.append((files, files.stage(run, replaces=False, durable=False)))
+            except OSError:
+                files.discard()
+                raise
+
+    def commit(self, sweep: Path) -> None:
+        """`sweep` is the folder that was given to `begin`."""
+        staged, self._staged = self._staged, []
+        with writing(self._writer.runs):
+            self._writer._append(sweep, [entry for _, entry in staged])
+            for files, _ in staged:
+                files.move_in()
+
+    def discard(self) -> None:
+        for files, _ in self._staged:
+            with contextlib.suppress(OSError):
+                files.discard()
+                for folder in (files.folder, *files.folder.parents[:3]):
+                    folder.rmdir()  # fails on the first that holds something
+
+
+def _adopted(run: StoredRun) -> JournalEntry:
+    transcript, diff = (file_hash(path) if path else None for path in (run.transcript_path, run.diff_path))
+    return entry_for(run.record, file_hash(run.path), transcript, diff, adopted=True)
+
+
+def keep_elsewhere(run: NewRun) -> Path | None:
+    """Save a run in a new temporary folder, laid out like `runs/`. None if that fails too."""
     try:
         folder = Path(tempfile.mkdtemp(prefix="graphbench-saved-"))
-        _write(attempt, layout.record_path(folder, key), layout.transcript_path(folder, key), 1)
+        files = RunFiles.of(folder, run.record.key)
+        lines = journal.as_lines([files.stage(run, replaces=False)])
+        files.move_in()
+        write_atomic(layout.sweep_path(folder, run.record.provider, folder.name) / layout.JOURNAL_FILE, lines)
     except (OSError, GraphbenchError):
         return None
     return folder
-
-
-def _write(attempt: NewRun, record: Path, transcript: Path, number: int) -> None:
-    write_atomic(transcript, attempt.transcript)
-    write_json(record, attempt.record.model_dump(mode="json") | {"attempts": number})
 
 
 def _try_lock(descriptor: int) -> bool:
@@ -138,19 +221,35 @@ def _try_lock(descriptor: int) -> bool:
 
 
 @contextlib.contextmanager
-def open_writer(round_path: Path, runs: Path) -> Iterator[RunWriter]:
+def open_writer(round_path: Path, runs: Path, *, alone: bool = False) -> Iterator[RunWriter]:
     """Sweeps share a lock on the round's folder, and the last to leave clears away what any has left."""
+    if sys.platform == "win32":
+        raise GraphbenchError("storing runs needs a POSIX system, such as Linux, macOS or WSL")
     writer = RunWriter(round_path, runs)
     with writing(round_path):
         presence = os.open(round_path, os.O_RDONLY)
-        fcntl.flock(presence, fcntl.LOCK_SH)
     try:
+        if not alone:
+            fcntl.flock(presence, fcntl.LOCK_SH)
+        elif not _try_lock(presence):
+            cause = "another command is writing to this round"
+            raise GraphbenchError(cause, path=round_path, remedy="Wait until it has finished.")
+        writer.finish_interrupted()
         yield writer
     finally:
         writer.release_all()
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, GraphbenchError):
             if _try_lock(presence):
-                shutil.rmtree(runs / _CLAIMS_FOLDER, ignore_errors=True)
+                writer.finish_interrupted()
                 for partial in runs.rglob(".*.partial"):
                     partial.unlink()
+                shutil.rmtree(runs / _CLAIMS_FOLDER, ignore_errors=True)
         os.close(presence)
+
+
+def finish_interrupted(stored: StoredRound) -> bool:
+    """Complete what a killed command left half stored. If this is true, read the round again."""
+    if stored.freeze_path or not staged_runs(stored.runs_path):
+        return False
+    with open_writer(stored.path, stored.runs_path):
+        return True

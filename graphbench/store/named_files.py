@@ -1,0 +1,90 @@
+"""The files that tasks and arms name. Their content is in the task's or the arm's hash."""
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from graphbench.model import limits
+from graphbench.model.arms import Arm
+from graphbench.model.errors import GraphbenchError
+from graphbench.store.files.links import repository_root
+from graphbench.store.files.listing import MARKDOWN_SUFFIXES, is_leftover
+from graphbench.store.files.reading import file_hash, read_bytes
+from graphbench.store.tasks import StoredTask
+
+
+def read_task_file(stored: StoredTask, written: str, study: Path) -> bytes:
+    """A hidden file or a solution. An error names the task's line."""
+    at = next(location for location, name in stored.task.named_files.items() if name == written)
+    path = stored.file(written)
+    if not Path(os.path.realpath(path)).is_relative_to(study):
+        remedy = f"Keep a task's files in tasks/{stored.task.task_id}/."
+        raise stored.error(f"{written} lies outside the study", *at, remedy=remedy)
+    if not os.path.exists(path):
+        raise stored.error(f"there is no file {written}", *at, remedy="Give its path from the task's file.")
+    return read_bytes(path, limits.TASK_FILE_BYTES)
+
+
+def file_hashes(files: Mapping[str, Path], study: Path) -> dict[str, str]:
+    """A file that cannot be read or lies outside the study is left out, and `doctor` names it."""
+    inside = {
+        name: path for name, path in files.items() if Path(os.path.realpath(path)).is_relative_to(study)
+    }
+    return {name: digest for name, path in inside.items() if (digest := _hash(path))}
+
+
+@dataclass(frozen=True, slots=True)
+class ArmFile:
+    key: Literal["instructions", "skills", "programs", "setup"]
+    name: str
+    """As written, and for a skill with its path inside the folder."""
+    path: Path
+    may_show: bool
+    """Whether the site may publish it: a file of the study, or Markdown elsewhere in its repository."""
+
+
+def arm_files(arm: Arm, round_path: Path, study: Path) -> Iterator[ArmFile]:
+    """They need not exist. A program without a folder is looked up on PATH, and is not among them."""
+    repository = repository_root(study)
+
+    def entry(key: Literal["instructions", "skills", "programs", "setup"], name: str) -> ArmFile:
+        path = Path(os.path.normpath(round_path / os.path.expanduser(name)))
+        real = Path(os.path.realpath(path))
+        is_text = real.suffix.lower() in MARKDOWN_SUFFIXES and real.is_relative_to(repository)
+        return ArmFile(key, name, path, (real.is_relative_to(study) or is_text) and real.name[:1] != ".")
+
+    if arm.instructions:
+        yield entry("instructions", arm.instructions)
+    for skill in arm.skills:
+        folder = skill.removesuffix("SKILL.md")
+        names = _files_in(entry("skills", folder).path)
+        yield from (entry("skills", posixpath.join(folder, name)) for name in names)
+    yield from (entry("programs", name) for name in arm.programs if "/" in name)
+    scripts = (entry("setup", word) for word in arm.setup if word.startswith(("./", "../")))
+    yield from (script for script in scripts if not os.path.isdir(script.path))
+
+
+def _files_in(skill: Path) -> list[str]:
+    names = ["SKILL.md"]
+    if os.path.isfile(skill / "SKILL.md"):  # any other folder could be a whole disk
+        for folder, folders, files in os.walk(skill):
+            folders[:] = sorted(name for name in folders if not is_leftover(name))
+            paths = (Path(folder, name).relative_to(skill) for name in sorted(files) if not is_leftover(name))
+            names += (path.as_posix() for path in paths)
+    return list(dict.fromkeys(names))
+
+
+def arm_file_hashes(files: tuple[ArmFile, ...]) -> dict[str, str] | None:
+    """None when one is not on this machine, as a program that has not been built."""
+    found = {file.name: digest for file in files if (digest := _hash(file.path))}
+    return found if all(file.name in found for file in files) else None
+
+
+def _hash(path: Path) -> str | None:
+    try:
+        return file_hash(path)
+    except GraphbenchError:
+        return None
