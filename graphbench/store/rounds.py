@@ -26,7 +26,14 @@ from graphbench.store.files.yamlfile import YamlFile
 from graphbench.store.lifecycle.status import says_frozen
 from graphbench.store.named_files import ArmFile, arm_file_hashes, arm_files, file_hashes, read_task_file
 from graphbench.store.runs.journal import Journal, JournalLine
-from graphbench.store.runs.records import StoredRun, StoredSweep, read_runs, read_sweeps, without_strays
+from graphbench.store.runs.records import (
+    StoredRun,
+    StoredSweep,
+    key_of,
+    read_runs,
+    read_sweeps,
+    without_strays,
+)
 from graphbench.store.tasks import StoredTask, TaskFolder, read_tasks
 
 K = TypeVar("K")
@@ -236,6 +243,8 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     ran = {run.key.task for run in found_runs} if frozen else None
     found_tasks = read_tasks(tasks, lister, ran=ran) if tasks else TaskFolder()
     amendments, amendments_source = _read_amendments(lister.pick(entries, *layout.AMENDMENTS_NAMES), lister)
+    if runs and amendments:  # an excluded run need not be readable
+        lister.problems[:] = [one for one in lister.problems if not _is_excluded(one.path, runs, amendments)]
     others = [] if loose else [Path(entry.path) for entry in entries if Path(entry.path) != runs]
     # An arm's instructions and a task's hidden files are inputs, and no part of the write-up.
     inputs = found_tasks.named | {
@@ -262,6 +271,11 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         freeze_path=freeze_path,
         problems=tuple(lister.problems),
     )
+
+
+def _is_excluded(path: Path | None, runs: Path, amendments: Amendments) -> bool:
+    key = key_of(path, runs) if path and path.is_relative_to(runs) else None
+    return key is not None and amendments.excluding(key) is not None
 
 
 def _says_frozen(readme: Path | None) -> bool:

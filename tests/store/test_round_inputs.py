@@ -188,6 +188,13 @@ def test_amendments_are_added_below_the_comments_and_stay_in_their_round(files):
         read_round(files.path).amend(Amendment(reason="late", exclude={"runs": run}))
 
 
+def test_an_excluded_run_need_not_be_readable(files):
+    files.fill(tasks=["t1"])
+    broken = [files.write(f"runs/alpha/hybrid/t1/{seed}.json", "{") for seed in (1, 2)]
+    read_round(files.path).amend(Amendment(reason="cut off", exclude={"runs": "alpha/hybrid/t1/1"}))
+    assert [problem.path for problem in read_round(files.path).problems] == broken[1:]
+
+
 def test_a_list_price_needs_every_count_and_its_price(files):
     files.config(prices={"m": {"input": 2, "cache_read": 0.5, "output": 10}})
     prices = read_round(files.path).config.prices

@@ -5,6 +5,7 @@ import shutil
 import stat
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -14,6 +15,9 @@ ARM_TOOLS = {
     "graph-only": ["mcp__graph__search"],
     "hybrid": ["grep", "mcp__graph__search"],
 }
+TOKEN_KEYS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
+ANY_USAGE = {"input_tokens": 9, "output_tokens": 9}
+"""`RoundFiles.run` replaces this by the record's counts, so that the two agree."""
 
 
 class RoundFiles:
@@ -62,12 +66,19 @@ class RoundFiles:
             "allowed_tools": tools,
             "tool_calls": dict.fromkeys(tools, 1),
         } | keys
+        if events and "tool_calls" not in keys:
+            tools = [event["tool"] for event in events if event.get("type") == "tool_call"]
+            record["tool_calls"] = dict(Counter(tools)) or record["tool_calls"]
         stem = f"runs/{provider}/{arm}/{task}/{seed}"
         if events is None:
             answer = "It is in right.py" if record["verdict"] == "pass" else "It is in wrong.py"
             calls = [tool for tool, count in (record["tool_calls"] or {}).items() for _ in range(count)]
             events = conversation([(tool, "right.py:1") for tool in calls], answer)
         if events is not False:
+            usage = {key: record[key] for key in TOKEN_KEYS if record[key] is not None}
+            events = [
+                event | {"usage": usage} if event.get("usage") == ANY_USAGE else event for event in events
+            ]
             self.write(f"{stem}.transcript.json", "".join(json.dumps(event) + "\n" for event in events))
         return self.write(f"{stem}.json", json.dumps(record, indent=2) + "\n")
 
@@ -90,7 +101,7 @@ def conversation(calls, answer):
     for number, (tool, output, *failed) in enumerate(calls):
         events.append({"type": "tool_call", "id": str(number), "tool": tool, "input": {"query": "x"}})
         events.append({"type": "tool_result", "id": str(number), "output": output, "is_error": any(failed)})
-    return [*events, {"type": "result", "text": answer, "usage": {"input_tokens": 9, "output_tokens": 9}}]
+    return [*events, {"type": "result", "text": answer, "usage": ANY_USAGE}]
 
 
 def cost_rule(**changes):

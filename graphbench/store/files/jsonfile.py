@@ -11,7 +11,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.store.files.reading import read_bytes, refuse_conflict
 from graphbench.text import decode
 
-RESTORE = "Restore the file from version control, or run it again."
+RESTORE = "Restore the file from version control, or leave the run out with `graphbench exclude --run`."
 
 
 class TooDeepError(Exception):

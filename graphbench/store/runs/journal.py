@@ -29,6 +29,8 @@ class JournalEntry:
     diff_hash: str | None = None
     nonce: str | None = None
     stored_at: str | None = None
+    planned: bool = False
+    """Whether the round's plan had this run when it was stored. `--n` and `--seed` can go beyond the plan."""
     adopted: bool = False
     """Whether the run was there before the journal, which then vouches for it only from that day on."""
 

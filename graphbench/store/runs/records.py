@@ -50,17 +50,13 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
     transcripts: dict[RunKey, Path] = {}
     diffs: dict[RunKey, Path] = {}
     strays = []
-    depth = len(folder.parts)
     for path in lister.files(folder):
-        *cell, name = path.parts[depth:]
-        match = _RUN_FILE.fullmatch(name)
-        if match and len(cell) == 3:
-            provider, arm, task = map(name_of_folder, cell)
-            key = RunKey(provider, arm, task, int(match[1]))
-            found = {"json": records, "diff": diffs}.get(match[2].lower(), transcripts)
+        name = path.name.lower()
+        if key := key_of(path, folder):
+            found = {"json": records, "diff": diffs}.get(name.partition(".")[2], transcripts)
             if found.setdefault(key, path) is not path:
                 lister.report(path, f"{found[key].name} is seed {key.seed} too", "Keep one of the two.")
-        elif name.lower().endswith(".json"):
+        elif name.endswith(".json"):
             strays.append(path)
     if not (records or transcripts or any(map(_looks_like_a_record, strays))):
         return (), tuple(strays)
@@ -78,6 +74,16 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
         except GraphbenchError as problem:
             lister.problems.append(problem)
     return tuple(runs), ()
+
+
+def key_of(path: Path, runs: Path) -> RunKey | None:
+    """The run whose record, transcript or diff this is, going by its place in `runs`."""
+    *cell, name = path.parts[len(runs.parts) :] or ("",)
+    match = _RUN_FILE.fullmatch(name)
+    if not match or len(cell) != 3:
+        return None
+    provider, arm, task = map(name_of_folder, cell)
+    return RunKey(provider, arm, task, int(match[1]))
 
 
 def _looks_like_a_record(path: Path) -> bool:
@@ -102,7 +108,7 @@ def read_record(path: Path, key: RunKey) -> RunRecord:
                 f"the record contradicts its path: its {name} is '{stated}', but it is under '{placed}'",
                 path=path,
                 line=line_of_key(path, name),
-                remedy=f"Move it to {record_path(Path('runs'), record.key)}, or remove it if it is a copy.",
+                remedy=f"Move it to {record_path(Path('runs'), record.key)}. A copy of a run is not a run.",
             )
     return record
 
