@@ -7,6 +7,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 
 from graphbench.model.record import RunKey, Selection
@@ -36,6 +37,19 @@ _RESERVED = re.compile(r"index(\.html?)?|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", 
 _LONGEST_BYTES = 200
 
 
+class Clicked(NamedTuple):
+    """The number that a link stands on. The explorer shows it first, and says how it is made."""
+
+    value: str
+    """The link's text."""
+    what: str
+    """A short phrase, such as "Cost, hybrid against no-graph"."""
+    of: str = ""
+    """The name of the metric, or of the column of `effects`."""
+    against: str = ""
+    """The other arm of a ratio or a difference."""
+
+
 @dataclass(frozen=True)
 class RoundAddresses:
     """The pages of one round."""
@@ -45,6 +59,8 @@ class RoundAddresses:
     directory_urls: bool = True
     redactor: Redactor = field(default_factory=Redactor)
     """A name that it would hide stays out of addresses too."""
+    packed: bool = False
+    """Whether the pages of runs and tasks are stored compressed, for `open.html` to show."""
 
     @property
     def index(self) -> str:
@@ -81,25 +97,41 @@ class RoundAddresses:
         return f"{self._run_stem(key)}.json"
 
     def task(self, task: str) -> str:
-        return quote(self.task_path(task))
+        return self._packable(self.task_path(task))
 
     def run(self, key: RunKey) -> str:
-        return quote(self.run_path(key))
+        return self._packable(self.run_path(key))
 
-    def explorer(self, selection: Selection | None = None) -> str:
+    def record(self, key: RunKey) -> str:
+        return self._packable(self.record_path(key))
+
+    def explorer(self, selection: Selection | None = None, clicked: Clicked | None = None) -> str:
         """The explorer, showing exactly the selected runs. A key with no values selects none."""
         selection = selection or {}
-        pairs = (
-            f"{key}={quote(self.filter_value(value), safe='/')}"
+        pairs = [
+            (key, self.filter_value(value))
             for key in sorted(selection, key=FILTERS.index)
             for value in selection[key] or ("",)
-        )
-        query = "&".join(pairs)
+        ]
+        if clicked:
+            value, what, of, against = clicked
+            texts = (
+                self.redactor.text(value),
+                self.redactor.text(what),
+                *map(self.filter_value, (of, against)),
+            )
+            pairs += [pair for pair in zip(Clicked._fields, texts, strict=True) if pair[1]]
+        query = "&".join(f"{key}={_quoted(text)}" for key, text in pairs)
         return self._folder_page(f"{self.folder}/runs") + (f"?{query}" if query else "")
 
     def filter_value(self, name: str) -> str:
         """A name as the explorer's query has it."""
         return _public(name, self.redactor)
+
+    def _packable(self, path: str) -> str:
+        if not self.packed:
+            return quote(path)
+        return f"{quote(self.folder)}/open.html?page={quote(path.removeprefix(f'{self.folder}/'))}"
 
     def _run_stem(self, key: RunKey) -> str:
         cell = "/".join(_segment(name, self.redactor) for name in key[:3])
@@ -110,6 +142,9 @@ class RoundAddresses:
 
     def _page(self, name: str) -> str:
         return quote(f"{self.folder}/{name}") + ("/" if self.directory_urls else ".html")
+
+
+_quoted = lru_cache(maxsize=16384)(quote)
 
 
 @lru_cache(maxsize=16384)

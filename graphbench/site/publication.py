@@ -17,7 +17,13 @@ from graphbench.store.files.listing import normal_name
 
 class Publication:
     def __init__(
-        self, study: StudyAnalysis, *, redactor: Redactor, browser: RepositoryBrowser, directory_urls: bool
+        self,
+        study: StudyAnalysis,
+        *,
+        redactor: Redactor,
+        browser: RepositoryBrowser,
+        directory_urls: bool,
+        packed: bool = False,
     ) -> None:
         self.study = study
         self.redactor = redactor
@@ -26,7 +32,7 @@ class Publication:
         self._rounds = {analysis.stored.path: analysis for analysis in study.rounds}
         self._top = RoundAddresses(FOLDER, directory_urls, redactor)
         self._addresses = {
-            analysis: RoundAddresses(self.site_path(path), directory_urls, redactor)
+            analysis: RoundAddresses(self.site_path(path), directory_urls, redactor, packed)
             for path, analysis in self._rounds.items()
         }
 
