@@ -2,6 +2,8 @@
 
 import click
 
+from graphbench.cli.sweep import require_posix
+
 
 @click.command("doctor")
 @click.argument("round_", metavar="[ROUND]", required=False)
@@ -10,8 +12,9 @@ import click
 def command(round_: str | None, providers: tuple[str, ...], scheduler: str | None) -> None:
     """Check that a round can be run, without calling a model.
 
-    It finds the agents' programs, starts the server and holds the tasks against the corpus.
+    It finds the agents' programs, starts the servers, and checks the tasks against the corpus.
     """
+    require_posix()
     from contextlib import closing
 
     from graphbench.cli.sweeping import examine

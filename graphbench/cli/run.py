@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from graphbench.cli.sweep import timeout_option
+from graphbench.cli.sweep import require_posix, timeout_option
 
 _SEED: Any = click.IntRange(1, 10**6)
 
@@ -29,21 +29,20 @@ def command(
     A run that passed or failed is not done again; an error is. A frozen round's run goes to a scratch
     folder and is compared with the recorded one.
     """
+    require_posix()
     from graphbench.cli.progress import describe
     from graphbench.cli.sweeping import Options, sweep
-    from graphbench.harness.planning.plan import Choice, default_provider, plan_sweep
+    from graphbench.harness.planning.plan import Choice, default_provider, open_round, plan_sweep
     from graphbench.report.text import one_line
-    from graphbench.store.layout import find_round
-    from graphbench.store.rounds import read_round
 
     if len(words) in (3, 4) and (arm, task, seed) == (None, None, None):
         arm, task, seed = words[-3], words[-2], _SEED.convert(words[-1], None, None)
         words = words[:-3]
     if len(words) > 1 or arm is None or task is None:
         raise click.UsageError("Give --arm, --task and --seed, or ARM TASK SEED.")
-    stored = read_round(find_round(words[0] if words else None))
+    stored = open_round(words[0] if words else None)
     choice = Choice([provider or default_provider(stored)], [arm], [task], [seed or 1], retry_errors=True)
     plan = plan_sweep(stored, choice)
     sweep(plan, Options(timeout, no_probe=True))
-    if not plan.pending:
-        click.echo(one_line(f"{plan.order[0]}: {describe(stored.by_key[plan.order[0]].record)}"))
+    if not plan.pending and not plan.excluded:
+        click.echo(one_line(f"{plan.order[0]}: {describe(plan.recorded[plan.order[0]])}"))

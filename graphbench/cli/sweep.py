@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from graphbench.model.errors import GraphbenchError
+
 _LISTS = ("--arms", "--tasks")
 
 
@@ -26,6 +28,15 @@ timeout_option = click.option(
     metavar="S",
     help="Seconds that one run may take.",
 )
+
+
+def require_posix() -> None:
+    """Call it before importing the harness, which needs file locks, process groups and /bin/sh."""
+    try:
+        import fcntl  # noqa: F401
+    except ImportError:
+        cause = "running agents and tasks needs a POSIX system, such as Linux, macOS or WSL"
+        raise GraphbenchError(cause, remedy="Reading a study and building its site work anywhere.") from None
 
 
 class _TakesLists(click.Command):
@@ -75,13 +86,12 @@ def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
 def command(round_: str | None, n: int | None, dry_run: bool, **flags: Any) -> None:
     """Do every run that a round still lacks.
 
-    The same command resumes after any interruption. `--provider scripted` rehearses any round for free.
+    The same command resumes after any interruption. `--provider scripted` tries any round for free.
     """
+    require_posix()
     from graphbench.cli.sweeping import Options, print_plan, sweep
-    from graphbench.harness.planning.plan import Choice, plan_sweep
-    from graphbench.store.layout import find_round
-    from graphbench.store.rounds import read_round
+    from graphbench.harness.planning.plan import Choice, open_round, plan_sweep
 
     chosen = {field.name: flags.pop(field.name) for field in fields(Choice) if field.name in flags}
-    plan = plan_sweep(read_round(find_round(round_)), Choice(seeds=range(1, (n or 0) + 1), **chosen))
+    plan = plan_sweep(open_round(round_), Choice(seeds=range(1, (n or 0) + 1), **chosen))
     (print_plan if dry_run else sweep)(plan, Options(**flags))

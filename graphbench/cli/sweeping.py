@@ -19,7 +19,7 @@ from graphbench.harness.preflight.doctor import Diagnosis, add_machines, examine
 from graphbench.harness.providers import find_agent
 from graphbench.harness.sweep import Sweep
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
-from graphbench.model.record import is_graded
+from graphbench.model.record import RunRecord, is_graded
 from graphbench.model.words import counted
 from graphbench.report.text import one_line
 
@@ -57,8 +57,8 @@ def print_plan(plan: SweepPlan, options: Options) -> None:
     found = examine(plan)
     for key in plan.pending:
         _result(str(key))
-    done = len(plan.order) - len(plan.pending)
-    _result(f"{counted(len(plan.pending), 'run')} to do, {done:,} recorded; sweep seed {plan.sweep_seed}.")
+    to_do = f"{counted(len(plan.pending), 'run')} to do, {len(_kept(plan)):,} recorded"
+    _result(f"{to_do}; sweep seed {plan.sweep_seed}.{_not_redone(plan)}")
     for provider in dict.fromkeys(key.provider for key in plan.pending):
         _result(f"{provider}: {_estimate(plan, provider, options)}.")
     if plan.why_scratch:
@@ -86,14 +86,14 @@ def sweep(plan: SweepPlan, options: Options) -> None:
     found = examine(plan)
     if found.errors or found.inputs is None or not plan.pending:
         _report(found)
-        note(f"Nothing to do: {counted(len(plan.order), 'run')} recorded already.{_errors_left(plan)}")
+        note(f"Nothing to do: {counted(len(_kept(plan)), 'run')} recorded already.{_not_redone(plan)}")
         return
     spending = Spending(options.budget_ceiling, options.token_ceiling)
     with closing(open_pool(found.inputs, jobs=options.jobs, scheduler=options.scheduler)) as pool:
         add_machines(plan, found, pool.inspect(plan.providers))
         _report(found)
-        if done := len(plan.order) - len(plan.pending):
-            note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_errors_left(plan)}")
+        if done := len(_kept(plan)):
+            note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_not_redone(plan)}")
         with closing(Progress(len(plan.pending), spending)) as progress:
             dispatcher = Dispatcher(pool, spending, options.spacing, progress.tell)
             work = Sweep(plan, found, dispatcher, progress, options.timeout)
@@ -122,10 +122,18 @@ def _report(found: Diagnosis) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _errors_left(plan: SweepPlan) -> str:
-    kept = set(plan.order) - set(plan.pending)
-    errors = sum(run.key in kept and not is_graded(run.record) for run in plan.stored.runs)
-    return f" --retry-errors would do the {counted(errors, 'error')} again." if errors else ""
+def _kept(plan: SweepPlan) -> list[RunRecord]:
+    """The runs that were asked for and are there already."""
+    pending = set(plan.pending)
+    return [plan.recorded[key] for key in plan.order if key in plan.recorded and key not in pending]
+
+
+def _not_redone(plan: SweepPlan) -> str:
+    errors = sum(not is_graded(record) for record in _kept(plan))
+    text = f" --retry-errors would do the {counted(errors, 'error')} again." if errors else ""
+    if plan.excluded and not plan.why_scratch:
+        text += f" Skipping {counted(len(plan.excluded), 'run')} that amendments.yaml excludes."
+    return text
 
 
 @contextmanager

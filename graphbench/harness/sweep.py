@@ -58,10 +58,10 @@ class Sweep:
             self.observer.tell(f"{plan.why_scratch}: the runs go to the scratch folder {self.scratch_round}")
             plan = replace(plan, stored=read_round(self.scratch_round))
         with open_writer(plan.stored.path, plan.stored.runs_path) as writer:
-            folders = write_orders(plan, inputs.corpus)
+            folders = write_orders(plan, inputs.corpus, writer)
             for attempt in probes.passed:
                 name = f"{layout.folder_name(attempt.record.arm)}{layout.TRANSCRIPT_SUFFIX}"
-                write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript)
+                write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript or b"")
             self.observer.began()
             self.dispatcher.work_through(self._jobs(plan, folders), _Runs(self, writer))
 

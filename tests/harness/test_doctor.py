@@ -42,11 +42,10 @@ def test_a_sound_round_is_ready_and_nothing_is_run_or_written(project):
         ({"providers": {"command": {"command": "python3 agent.py"}}}, "Write the command as a list"),
         ({"providers": {"command": {"command": ["./agent.py"]}}}, "is not executable"),
         ({"providers": {"command": {"command": ["sh", "./gone.sh"]}}}, "there is no ./gone.sh"),
-        ({"providers": {"../x": {"kind": "scripted"}}}, "cannot be the name of a folder"),
+        ({"providers": {"x" * 201: {"kind": "scripted"}}}, "cannot be the name of a folder"),
         ({"providers": {"claude": {"options": {"a": 1}}}}, "has no use for `options`"),
         ({"providers": {}}, "names no provider"),
-        ({"arms": {"..": ["files"]}}, "cannot be the name of a folder"),
-        ({"arms": {"_hidden": ["files"]}}, "cannot be the name of a folder"),
+        ({"arms": {"a\nb": ["files"]}}, "cannot be the name of a folder"),
         ({"server": None}, "there is no server"),
         ({"server": server("crash")}, "the index is missing"),
         ({"server": server("no-tools")}, "it has no tools"),
@@ -112,7 +111,12 @@ def test_names_may_hold_slashes(project):
 
 def test_a_task_id_cannot_lead_out_of_the_runs_folder(project):
     project.round.task("t1", task_id="../../../escape")
-    assert "t1.yaml: '../../../escape' cannot be the name" in project.sweep(exits=1).stderr
+    project.only_files(arms={"..": ["files"], "_hidden": ["files"]})
+    project.sweep()
+    assert {(one["arm"], one["task_id"]) for one in project.records().values()} == {
+        ("..", "../../../escape"),
+        ("_hidden", "../../../escape"),
+    }
 
 
 @pytest.mark.parametrize(

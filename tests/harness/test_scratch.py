@@ -1,4 +1,4 @@
-"""Frozen rounds and rehearsals, whose runs go to a scratch folder."""
+"""Frozen rounds and dry runs, whose runs go to a scratch folder."""
 
 import shutil
 
@@ -48,12 +48,12 @@ def test_a_frozen_round_takes_a_built_in_provider_that_it_never_had(with_query):
     assert project.contents() == before
 
 
-def test_a_rehearsal_leaves_the_round_alone_and_is_a_round_itself(project):
+def test_a_dry_run_leaves_the_round_alone_and_is_a_round_itself(project):
     shutil.copy(server()["command"][2], project.round.path / "server.py")
     local_server = {"command": [*server()["command"][:2], "./server.py", "{workspace}"]}
     project.configure(providers={"claude": {}}, server=local_server)
     before = project.contents()
-    assert "rehearsal" in project.call("sweep", "--provider", "scripted", "--arms", "hybrid").stderr
+    assert "dry run" in project.call("sweep", "--provider", "scripted", "--arms", "hybrid").stderr
     scratch = scratch_round(project)
     project.call("sweep", scratch)
     records = project.records(scratch / "runs")
@@ -62,7 +62,7 @@ def test_a_rehearsal_leaves_the_round_alone_and_is_a_round_itself(project):
     assert project.contents() == before
 
 
-def test_a_rehearsal_with_errors_suggests_no_paid_sweep(project):
+def test_a_dry_run_with_errors_suggests_no_paid_sweep(project):
     project.round.task("t1", query={"find": "definitions", "symbol": "alpha"})
     messages = project.sweep("--provider", "scripted", "--arms", "graph-only", exits=1).stderr
     assert messages.endswith("1 run ended in an error.\n")

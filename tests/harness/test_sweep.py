@@ -239,7 +239,7 @@ def test_a_terminal_gets_a_bar(project):
     [
         (["sweep", "--arms", "hybird"], "Did you mean 'hybrid'?"),
         (["sweep", "--provider", "claude"], "no provider 'claude'"),
-        (["sweep", "--provider", "mine,scripted"], "can only rehearse"),
+        (["sweep", "--provider", "mine,scripted"], "can only do a dry run"),
         (["sweep", "--timeout", "nan"], "not a usable number"),
         (["run", "hybrid", "../t1", "1"], "no task '../t1'"),
         (["run", "hybrid", "t1", "one"], "not a valid"),

@@ -9,7 +9,7 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.model.fields import FORMAT
 from graphbench.store import layout
-from graphbench.store.files.writing import write_json
+from graphbench.store.runs.writer import RunWriter
 
 
 def shared_stamp(plan: SweepPlan, corpus: Snapshot) -> dict[str, Any]:
@@ -17,10 +17,10 @@ def shared_stamp(plan: SweepPlan, corpus: Snapshot) -> dict[str, Any]:
     return {"rule_hash": plan.stored.rule_hash, "corpus_commit": corpus.commit, "corpus_hash": corpus.digest}
 
 
-def write_orders(plan: SweepPlan, corpus: Snapshot) -> dict[str, Path]:
+def write_orders(plan: SweepPlan, corpus: Snapshot, writer: RunWriter) -> dict[str, Path]:
     """The sweep's folder for each provider with work to do. A resumed sweep keeps the one it has."""
     new_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-    sweeps, folders = plan.stored.runs_path / layout.SWEEPS_FOLDER, {}
+    folders = {}
     for provider in dict.fromkeys(key.provider for key in plan.pending):
         order = _order(plan, corpus, provider)
         same = (
@@ -28,11 +28,10 @@ def write_orders(plan: SweepPlan, corpus: Snapshot) -> dict[str, Path]:
             for sweep in plan.stored.sweeps
             if all(getattr(sweep.order, key, None) == value for key, value in order.items())
         )
-        if resumed := next(same, None):
-            folders[provider] = resumed.path.parent
-        else:
-            folders[provider] = sweeps / layout.folder_name(provider) / new_id
-            write_json(folders[provider] / "order.json", {"format": FORMAT, "sweep_id": new_id} | order)
+        resumed = next(same, None)
+        new = layout.sweep_path(plan.stored.runs_path, provider, new_id)
+        folders[provider] = resumed.path.parent if resumed else new
+        writer.begin(plan.stored, folders[provider], {"format": FORMAT, "sweep_id": new_id} | order)
     return folders
 
 

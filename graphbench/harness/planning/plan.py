@@ -10,13 +10,14 @@ from functools import cached_property
 
 from graphbench.harness.providers import BUILT_IN, find_agent
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
-from graphbench.model.record import RunKey, is_graded
+from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.model.settings import Provider
-from graphbench.store.files.listing import is_included, normal_name
-from graphbench.store.layout import folder_name
-from graphbench.store.rounds import StoredRound
+from graphbench.store.files.listing import normal_name
+from graphbench.store.layout import find_round, folder_name
+from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.runs.writer import finish_interrupted
 
-REHEARSAL = "scripted"
+SCRIPTED = "scripted"
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _NAME_BYTES = 200
 
@@ -63,13 +64,39 @@ class SweepPlan:
         return tuple(RunKey(provider, *slot) for slot in slots for provider in self.providers)
 
     @cached_property
+    def recorded(self) -> Mapping[RunKey, RunRecord]:
+        """The round's runs that are not excluded, with their latest grades."""
+        amendments = self.stored.amendments
+        runs = (run for run in self.stored.runs if not amendments.excluding(run.key))
+        return {run.key: amendments.regraded(run.record) for run in runs}
+
+    @cached_property
+    def excluded(self) -> tuple[RunKey, ...]:
+        return tuple(filter(self.stored.amendments.excluding, self.order))
+
+    @cached_property
     def pending(self) -> tuple[RunKey, ...]:
-        done = {run.key for run in self.stored.runs if is_graded(run.record) or not self.retry_errors}
-        return tuple(key for key in self.order if self.why_scratch or key not in done)
+        if self.why_scratch:
+            return self.order
+        done = {key for key, record in self.recorded.items() if is_graded(record) or not self.retry_errors}
+        done.update(self.excluded)
+        return tuple(key for key in self.order if key not in done)
+
+    @cached_property
+    def tasks_in_use(self) -> tuple[str, ...]:
+        """Without those that are excluded, which may well be broken."""
+        excluded = () if self.why_scratch else self.stored.amendments.excluded_tasks
+        return tuple(task for task in self.tasks if task not in excluded)
 
     @property
     def needs_server(self) -> bool:
         return any(arm.has_server for name, arm in self.stored.plan.given.items() if name in self.arms)
+
+
+def open_round(given: str | None) -> StoredRound:
+    """For a command that stores runs: first, finish storing any that a killed one left half stored."""
+    stored = read_round(find_round(given))
+    return read_round(stored.path) if finish_interrupted(stored) else stored
 
 
 def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:
@@ -118,7 +145,7 @@ def _guests(stored: StoredRound) -> list[str]:
     """Providers that may run without being in round.yaml."""
     if stored.frozen or not stored.config.providers:
         return [kind for kind in BUILT_IN if kind != "command"]
-    return [REHEARSAL]
+    return [SCRIPTED]
 
 
 def _chosen(
@@ -175,27 +202,26 @@ def _sweep_seed(stored: StoredRound) -> int:
 def _why_scratch(stored: StoredRound, providers: Sequence[str]) -> str | None:
     if stored.frozen:
         return f"{stored.name} is frozen"
-    if REHEARSAL not in providers or REHEARSAL in stored.config.providers:
+    if SCRIPTED not in providers or SCRIPTED in stored.config.providers:
         return None
     if len(providers) > 1:
         raise WrongCallError(
-            f"{REHEARSAL} is not one of the round's providers, so it can only rehearse",
+            f"{SCRIPTED} is not one of the round's providers, so it can only do a dry run",
             remedy="Run it by itself.",
         )
-    return f"{stored.name} does not list {REHEARSAL}, so this is a rehearsal"
+    return f"{stored.name} does not list {SCRIPTED}, so this is a dry run"
 
 
 def _refuse_unsafe_names(plan: SweepPlan) -> None:
     stored = plan.stored
-    remedy = "Use a name that does not start with . or _ or end like a backup file."
+    remedy = "Use a shorter name, without control characters."
     for group, names in (("providers", tuple(plan.providers)), ("arms", plan.arms), ("tasks", plan.tasks)):
         for name in names:
-            folder = folder_name(name)
-            if is_included(folder) and not _CONTROL.search(name) and len(os.fsencode(folder)) <= _NAME_BYTES:
+            if not _CONTROL.search(name) and len(os.fsencode(folder_name(name))) <= _NAME_BYTES:
                 continue
             cause = f"{name!r} cannot be the name of a folder in runs/"
             if group == "tasks":
-                raise GraphbenchError(cause, path=stored.task_paths[name], remedy=remedy)
+                raise stored.task_sources[name].error(cause, "task_id", remedy=remedy)
             raise stored.config_error(cause, group, name, remedy=remedy)
     server = stored.config.server
     if server and not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", server.name):

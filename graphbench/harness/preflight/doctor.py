@@ -11,8 +11,8 @@ from graphbench.grading.oracles import ORACLES
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.programs import is_local
 from graphbench.harness.planning.corpus import Snapshot, read_corpus
-from graphbench.harness.planning.plan import REHEARSAL, SweepPlan
-from graphbench.harness.preflight.drift import changed_settings, missing_paths
+from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
+from graphbench.harness.preflight.drift import changed_settings, missing_paths, repeat_warnings
 from graphbench.harness.preflight.inspection import Inspection
 from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.task import Task, near_misses
@@ -49,14 +49,14 @@ def examine_round(plan: SweepPlan) -> Diagnosis:
     found.inputs = SweepInputs(corpus, server, stored.tool_names, local_paths)
     _examine_corpus(plan, corpus, found)
     errors_before = len(found.errors)
-    for name in plan.tasks:
+    for name in plan.tasks_in_use:
         _examine_task(plan, stored.tasks[name], corpus, found)
     if len(found.errors) == errors_before:
-        found.facts.append(f"tasks: {len(plan.tasks)}, and the corpus has every path that they expect")
+        found.facts.append(f"tasks: {len(plan.tasks_in_use)}, and the corpus has every path that they expect")
     if not plan.why_scratch:
         errors, warnings = changed_settings(plan, corpus)
         found.errors += errors
-        found.warnings += warnings
+        found.warnings += [*warnings, *repeat_warnings(plan)]
     return found
 
 
@@ -101,7 +101,7 @@ def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
     ]
     for name, provider in plan.providers.items():
         written = stored.config.providers.get(name)
-        if provider.kind != REHEARSAL and provider.model and provider.model != (written and written.model):
+        if provider.kind != SCRIPTED and provider.model and provider.model != (written and written.model):
             found.warnings.append(f"{name}: the model is {provider.model}, which round.yaml does not pin")
     if plan.why_scratch:
         return
@@ -168,7 +168,7 @@ def _examine_task(plan: SweepPlan, task: Task, corpus: Snapshot, found: Diagnosi
     ]
     if attached and "claude" in kinds:
         refuse(f"Claude Code would attach @{attached[0]} even in an arm without file tools", "Drop the @.")
-    if task.oracle and task.oracle.structured and "answer" not in prompt.lower() and kinds != {REHEARSAL}:
+    if task.oracle and task.oracle.structured and "answer" not in prompt.lower() and kinds != {SCRIPTED}:
         found.warnings.append(f'{display_path(path)}: the prompt does not ask for {{"answer": [...]}}')
     if task.commit_sha and corpus.commit and not corpus.commit.startswith(task.commit_sha[:40].lower()):
         found.warnings.append(f"{display_path(path)}: its answer was worked out at {task.commit_sha}")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -10,17 +11,22 @@ from graphbench.harness.planning.plan import SweepPlan
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, is_graded
 from graphbench.model.task import Task
-from graphbench.model.words import counted
+from graphbench.model.words import counted, joined
 from graphbench.store.settings import Setting, planned_settings, recorded_settings
 
 _PATH = re.compile(r"(?:\./)?([\w@+.-]+(?:/[\w@+.-]*)*)(?:[:#].*)?", re.DOTALL)
-_NEW_ROUND = "Put it back, start a round with `graphbench new`, or move those runs out of runs/."
+_UNDO = "Undo the change, or start the next round with `graphbench new`."
+_REGRADE = (
+    "If only the grading was corrected, run `graphbench regrade --apply --reason TEXT`. "
+    "Otherwise undo the change, or start the next round with `graphbench new`."
+)
 _CHANGES: dict[Setting, str] = {
     "commit": "the corpus commit has changed from {old:.12} to {new:.12}",
     "corpus": "the corpus's files have changed{unpinned}",
     "task": "the task {key.task} has changed",
     "model": "the model of {key.provider} has changed from {old} to {new}",
     "setup": "the tools, server, effort or options of {key.provider}/{key.arm} have changed",
+    "judge": "the judge has changed",
     "launch": "{key.provider}: its command or env has changed",
 }
 
@@ -71,14 +77,30 @@ def changed_settings(plan: SweepPlan, corpus: Snapshot) -> tuple[list[Graphbench
             )
         else:
             more = f" and {len(runs) - 1} more" if runs[1:] else ""
-            errors.append(GraphbenchError(f"{change} since {runs[0]}{more} ran", remedy=_NEW_ROUND))
+            remedy = _REGRADE if setting in ("task", "judge") else _UNDO
+            errors.append(GraphbenchError(f"{change} since {runs[0]}{more} ran", remedy=remedy))
     return errors, warnings
+
+
+def repeat_warnings(plan: SweepPlan) -> list[str]:
+    """Of the runs still to do that had passed or failed once, and whose record has been removed since."""
+    lines = plan.stored.journalled
+    again = [
+        str(key) for key in plan.pending if any(one.entry.outcome != "error" for one in lines.get(key, ()))
+    ]
+    if not again:
+        return []
+    return [
+        f"{counted(len(again), 'run')} had been stored and will be done again: {joined(again, most=3)}. "
+        "`graphbench check` reports that as `rerun`. Restore the files from version control instead, or "
+        f"leave the run out with `graphbench exclude --run {shlex.quote(again[0])} --reason TEXT`"
+    ]
 
 
 def _changes(plan: SweepPlan, corpus: Snapshot) -> dict[tuple[Setting, str], list[RunKey]]:
     """Each change, with the runs from before it."""
     changes: dict[tuple[Setting, str], list[RunKey]] = {}
-    for record in filter(is_graded, (run.record for run in plan.stored.runs)):
+    for record in filter(is_graded, plan.recorded.values()):
         provider = plan.providers.get(record.provider)
         now = planned_settings(plan.stored, record, provider)
         now = replace(now, commit=corpus.commit, corpus=corpus.digest)
