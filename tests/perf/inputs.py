@@ -4,9 +4,15 @@ import json
 import os
 import random
 import shutil
+from collections import Counter
 from pathlib import Path
 
-from support.studies import RoundFiles, cost_rule, writable_copy
+from graphbench.model.record import RunRecord
+from graphbench.store.layout import sweep_path
+from graphbench.store.rounds import read_round
+from graphbench.store.runs.writer import NewRun, open_writer
+
+from support.studies import ARM_TOOLS, TOKEN_KEYS, RoundFiles, conversation, cost_rule, writable_copy
 
 # The shape of the Orbit study: 450 runs and 50 MB, of which the last round has 180 runs and 32 MB.
 ROUNDS = {
@@ -43,6 +49,60 @@ def make_study(root: Path) -> Path:
             _run(files, chance, source, key, flooded=key in flooded)
     files.config(rule=cost_rule())
     return files.study
+
+
+def make_large(root: Path, *, tasks: int, seeds: int = 3, providers: int = 1, rounds: int = 1) -> Path:
+    """Journalled rounds of three arms, with a rule and short transcripts."""
+    chance = random.Random(0)
+    names = [f"agent-{number}" for number in range(providers)]
+    rule = cost_rule(require=[{"all": "provider"}, {"at_least": "80%", "of": "task"}])
+    rule["criteria"]["quality"] = {"metric": "pass_rate", "at_least": 0.5, "require": [{"all": "provider"}]}
+    oracle = {"grep": {"must_include": ["right.py"]}}
+    listed = [
+        {"task_id": f"task-{n}", "class": f"class-{n % 5}", "prompt": f"Where is part {n}?", "oracle": oracle}
+        for n in range(tasks)
+    ]
+    for number in range(1, rounds + 1):
+        files = RoundFiles(root, f"v{number}")
+        files.config(providers={name: {"kind": "command"} for name in names}, seeds=seeds, rule=rule)
+        files.write("tasks/all.jsonl", "".join(json.dumps(task) + "\n" for task in listed))
+        files.write("METHOD.md", _document(chance, f"v{number} method"))
+        stored = read_round(files.path)
+        folder = sweep_path(stored.runs_path, "all", "20260102-030405-abcdef")
+        with open_writer(stored.path, stored.runs_path, alone=True) as writer, writer.batch() as batch:
+            for key in stored.plan.runs():
+                batch.add(_short_run(chance, stored, key, folder.name))
+            writer.begin(stored, folder, {"sweep_id": folder.name, "rule_hash": stored.rule_hash})
+            batch.commit(folder)
+    return files.study
+
+
+def _short_run(chance, stored, key, sweep_id):
+    offered = ARM_TOOLS[key.arm]
+    tools = chance.choices(offered, k=chance.randint(3, 6))
+    passed = chance.random() < 0.8
+    usage = dict(zip(TOKEN_KEYS, (int(chance.lognormvariate(mean, 1)) for mean in (8, 6, 9, 7)), strict=True))
+    calls = [(tool, " ".join(chance.choices(WORDS, k=40))) for tool in tools]
+    *events, result = conversation(calls, "It is in right.py" if passed else "It is in wrong.py")
+    cost = sum(usage.values()) / 1e6
+    record = RunRecord(
+        **dict(zip(("provider", "arm", "task_id", "seed"), key, strict=True)),
+        **usage,
+        format=1,
+        verdict="pass" if passed else "fail",
+        total_cost_usd=cost,
+        wall_seconds=round(chance.lognormvariate(3, 0.5), 3),
+        tool_calls=Counter(tools),
+        allowed_tools=offered,
+        dialect="command",
+        provider_kind="command",
+        task_hash=stored.task_hashes[key.task],
+        rule_hash=stored.rule_hash,
+        sweep_id=sweep_id,
+        nonce=chance.randbytes(16).hex(),
+    )
+    lines = (json.dumps(event) + "\n" for event in (*events, result | {"usage": usage, "cost_usd": cost}))
+    return NewRun(record=record, transcript="".join(lines).encode())
 
 
 def repeat_runs(source: Path, target: Path, times: int) -> Path:
