@@ -1,24 +1,22 @@
-"""Finding keys and tokens in text, and hiding them, home folders and whatever else the user names."""
+"""Finding keys and tokens in text, and hiding them, people's account names and the user's own patterns."""
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
-from pydantic_core import SchemaValidator, core_schema
-
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.searching import AFTER_ESCAPE, searchable, searcher
+from graphbench.model.user_names import without_users
 
 MARK = "[redacted]"
 
 _ALNUM = "[A-Za-z0-9]"
 _BODY = "[A-Za-z0-9_-]"
 _BASE64 = r"(?:[A-Za-z0-9+/]|\\/)"
-# A word also starts after an escape: JSON's `\n` and `\u0022`, a URL's `%3D`, a terminal's colour code.
-_ESCAPES = (r"\\[nrtbf]", r"\\u[0-9a-fA-F]{4}", "%[0-9a-fA-F]{2}", r"[\[;]\dm", r"[\[;]\d\dm", r"\[[mK]")
-_AFTER_ESCAPE = "|".join(f"(?<={escape})" for escape in _ESCAPES)
-_WORD_START = f"(?:(?<!{_ALNUM})|{_AFTER_ESCAPE})"
+_WORD_START = f"(?:(?<!{_ALNUM})|{AFTER_ESCAPE})"
 _PEM_START = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _PEM_LINE = f'[^"]{{0,120}}?{_BASE64}{{40,}}+=*'
 _ASSIGNED = r"""\\{0,3}["']? ?[:=] ?\\{0,3}["']?"""
@@ -64,7 +62,7 @@ _SHAPES = (
     _Shape(
         "JSON Web Token",
         rf"\.eyJ{_BODY}{{8}}",
-        rf"(?:(?<!{_BODY})|{_AFTER_ESCAPE})eyJ{_BODY}{{8,}}+\.eyJ{_BODY}{{8,}}+\.{_BODY}{{8,}}",
+        rf"(?:(?<!{_BODY})|{AFTER_ESCAPE})eyJ{_BODY}{{8,}}+\.eyJ{_BODY}{{8,}}+\.{_BODY}{{8,}}",
     ),
     _Shape(
         "private key",
@@ -94,27 +92,15 @@ _SHAPES = (
     ),
 )
 
-_USER = r"""[^\s/\\:;,"'`<>|*?$(){}\[\]&#=]{1,64}(?<!\.)"""
-
-
-def _home_pattern(folder: str) -> str:
-    # The literal comes first, which lets the engine skip to it. `src/home/x` and `site.org/home/x` are none.
-    starts = (*_ESCAPES, " -[A-Z]", "/mnt/[a-z]", r"\W/[a-z]", "/var", "/usr", "/export", "/Data")
-    allowed = "".join(f"|(?<={start}{folder})" for start in starts)
-    return rf"{folder}(?:(?<![\w.)\]}}*~-]{folder}){allowed}|(?<=\W-{folder})|(?<=^-{folder})){_USER}"
-
-
-# A hint as for shapes, the pattern, and its replacement.
-_HOMES = (
-    ("/Users/", _home_pattern("/Users/"), "~"),
-    ("/home/", _home_pattern("/home/"), "~"),
-    (r"\\Users\\", rf"[A-Za-z]:\\{{1,4}}Users\\{{1,4}}(?:{_USER} {_USER}(?=\\)|{_USER})", "~"),
-    (r"\\/(?:Users|home)", rf"(?<![\w.])\\/(?:Users|home)\\/{_USER}", "~"),
-    # Claude Code names a project's folder after its path, with hyphens for slashes.
-    ("/-(?:Users|home)-", r"/-(?:Users|home)-\w{1,64}", "/~"),
-)
-_ANY_HOME = "|".join(hint for hint, _, _ in _HOMES)
+_ANY_SHAPE = {
+    guesses: "|".join(shape.hint for shape in _SHAPES if guesses or shape.certain)
+    for guesses in (False, True)
+}
+TERMINAL_CODE = re.compile(r"(?:\x1b|\\u001[bB])(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)")
+"""As a terminal gets it, and as JSON stores it."""
 _SHORT = 200
+
+_Span = tuple[int, int, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +117,7 @@ def find_secrets(text: str) -> list[Secret]:
     """The keys and tokens that their shape gives away, in order. JSON may be passed as it is stored."""
     secrets: list[Secret] = []
     line, position = 1, 0
-    for start, end, kind in sorted(_spans(text, guesses=False)):
+    for start, end, kind in sorted(_spans(text, guesses=False), key=lambda span: (span[0], -span[1])):
         if secrets and start < secrets[-1].end:
             continue
         line += text.count("\n", position, start)
@@ -145,6 +131,8 @@ class Redactor:
     """Replaces secrets and matches of `patterns` with MARK, and a home folder with `~`."""
 
     patterns: tuple[str, ...] = ()
+    users: frozenset[str] = frozenset()
+    """Account names, which become MARK wherever they stand as a name."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patterns", tuple(self.patterns))
@@ -159,7 +147,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Redact before cutting or escaping: half a key, or an escaped one, is no longer recognised."""
-        return (_redacted_label if len(text) < _SHORT else _redacted)(str(text), self.patterns)
+        return (_redacted_label if len(text) < _SHORT else _redacted)(str(text), self.patterns, self.users)
 
     def data(self, value: Any) -> Any:
         """A JSON value with every string redacted, keys too. Redacting its serialised text could break it."""
@@ -184,33 +172,33 @@ def _is_named_secret(key: Any, value: Any) -> bool:
     return any(start == len(f"{key}=") for start, _, _ in _spans(f"{key}={value}", guesses=True))
 
 
-@cache
-def _searcher(pattern: str) -> Callable[[str | bytes], bool]:
-    """Whether a text holds the pattern.
-
-    Pydantic's engine, Rust's, looks for all the literals of a pattern in one vectorised pass. On clean
-    text that is about twenty times as fast as a search for each from Python.
-    """
-    return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
-
-
-@cache
-def _any_shape(guesses: bool) -> Callable[[str | bytes], bool]:
-    return _searcher("|".join(shape.hint for shape in _SHAPES if guesses or shape.certain))
-
-
-def _searchable(text: str) -> str | bytes:
-    # Half a surrogate pair would fail validation, and so look like a clean text.
-    return text if text.isascii() else text.encode(errors="replace")
+def _spans(text: str, *, guesses: bool, patterns: tuple[str, ...] = ()) -> Iterator[_Span]:
+    """Also what a terminal would show as a secret: `grep --color` puts its codes in the middle of a key."""
+    yield from _plain_spans(text, guesses, patterns)
+    if not _has_colour(text):
+        return
+    # For each code: where it stood in the text without codes, and how much was removed up to its end.
+    places, removed = [], [0]
+    for code in TERMINAL_CODE.finditer(text):
+        places.append(code.start() - removed[-1])
+        removed.append(removed[-1] + len(code[0]))
+    for start, end, kind in _plain_spans(TERMINAL_CODE.sub("", text), guesses, patterns):
+        yield start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)], kind
 
 
-def _spans(text: str, *, guesses: bool) -> Iterator[tuple[int, int, str]]:
-    searchable = _searchable(text)
-    if not _any_shape(guesses)(searchable):
+def _has_colour(text: str) -> bool:
+    return "\x1b" in text or "\\u001" in text
+
+
+def _plain_spans(text: str, guesses: bool, patterns: tuple[str, ...]) -> Iterator[_Span]:
+    for pattern in patterns:
+        yield from ((*match.span(), pattern) for match in re.finditer(pattern, text) if match[0])
+    haystack = searchable(text)
+    if not searcher(_ANY_SHAPE[guesses])(haystack):
         return
     seen: set[int] = set()
     for shape in _SHAPES:
-        if (guesses or shape.certain) and _searcher(shape.hint)(searchable):
+        if (guesses or shape.certain) and searcher(shape.hint)(haystack):
             for match in shape.pattern.finditer(text):
                 start, end = match.span(shape.pattern.groups)
                 if guesses or start not in seen:  # the first shape to match names it best
@@ -218,31 +206,23 @@ def _spans(text: str, *, guesses: bool) -> Iterator[tuple[int, int, str]]:
                     yield start, end, shape.kind
 
 
-def _marked(text: str, spans: list[tuple[int, int]]) -> str:
+def _marked(text: str, spans: Iterable[_Span]) -> str:
     pieces: list[str] = []
     position = 0
-    for start, end in sorted(spans):
+    for start, end, _ in sorted(spans):
         if start >= position:
             pieces += text[position:start], MARK
         position = max(position, end)
     return "".join([*pieces, text[position:]])
 
 
-def _without_homes(text: str) -> str:
-    searchable = _searchable(text)
-    if not _searcher(_ANY_HOME)(searchable):
-        return text
-    for hint, pattern, replacement in _HOMES:
-        if _searcher(hint)(searchable):
-            text = re.sub(pattern, replacement, text)
-    return text
-
-
-def _redacted(text: str, patterns: tuple[str, ...]) -> str:
-    spans = [(start, end) for start, end, _ in _spans(text, guesses=True)]
-    for pattern in patterns:
-        spans += [match.span() for match in re.finditer(pattern, text) if match[0]]
-    return _without_homes(_marked(text, spans) if spans else text)
+def _redacted(text: str, patterns: tuple[str, ...], users: frozenset[str]) -> str:
+    text = _marked(text, _spans(text, guesses=True, patterns=patterns))
+    if _has_colour(text):
+        plain = TERMINAL_CODE.sub("", text)
+        if without_users(plain, users, MARK) != plain:
+            text = plain
+    return without_users(text, users, MARK)
 
 
 # Names and labels come up thousands of times in a build.

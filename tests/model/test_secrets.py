@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import MARK, Redactor, find_secrets
+from graphbench.model.user_names import find_users
 
 redact = Redactor().text
 
@@ -119,12 +120,73 @@ def test_a_private_key_is_hidden_with_line_numbers_or_without_its_end():
         (r'"\/home\/ann\/x"', r'"~\/x"'),
         (r"C:\Users\Ann Lee\code", r"~\code"),
         (r'"C:\\Users\\ann\\code"', r'"~\\code"'),
+        (r"c:\users\ann\code", r"~\code"),
+        ("/nfs/home/ann/code", "~/code"),
+        ("/home/\x1b[01;31m\x1b[Kann\x1b[m\x1b[K/code", "~/code"),
         ("/mnt/c/Users/ann/code", "/mnt/c~/code"),
         (".claude/projects/-Users-ann-code-app/1.txt", ".claude/projects/~-code-app/1.txt"),
     ],
 )
 def test_home_folders_lose_the_user_name(text, expected):
     assert redact(text) == expected
+
+
+def test_names_are_learned_from_home_paths_unless_they_identify_no_one():
+    text = (
+        r'"/Users/ann/x", C:\\Users\\Bo Li\\y /nfs/home/cy.d /home/root /home/user/a /home/test src/home/di'
+    )
+    assert find_users(text) == {"ann", "Bo Li", "cy.d"}
+
+
+@pytest.mark.parametrize("name", ["jane", "sample", "max", "jane.doe"])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "total 8\ndrwxr-xr-x@ 33 {0}  staff   1056 Apr 2 src\n-rw-r--r-- 1 {0} {0} 9 Apr 2 a.py",
+        "USER={0}\nLOGNAME={0}",
+        '{{"username": "{0}"}}',
+        "projects: -Users-{0}-x-proj",
+        "cd /cluster/lab/a/home/{0}/x /scratch/{0}/y /tmp/pytest-of-{0} ~{0}",
+        "uid=501({0}) gid=20(staff)",
+        "{0}@laptop:~$ chown {0}:{0} x",
+        "{0}  4021  0.0  0.1 python",
+        "$ whoami\n{0}\n",
+        "USER=\x1b[31m{0}\x1b[0m",
+    ],
+)
+def test_a_learned_name_is_hidden_wherever_it_stands_as_a_name(name, template):
+    redactor = Redactor(users=find_users(f"/home/{name}/code"))
+    for text in (template.format(name), json.dumps(template.format(name))):
+        assert name not in redactor.text(text) and MARK in redactor.text(text)
+
+
+def test_a_name_that_is_no_word_is_hidden_in_prose_too():
+    assert Redactor(users=frozenset({"jane"})).text("Ask jane, or 'jane'.") == f"Ask {MARK}, or '{MARK}'."
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("jane", "janet jane_utils jane.py https://github.com/jane/app by Jane Doe"),
+        ("sample", "a sample workspace; SELECT idx,sample FROM t; src/sample/a.py; sample = 3"),
+        ("max", "max(a, b) is the max of both"),
+        ("root", "the root of the tree\nroot\n/src/root/a.py"),
+        ("user", '{"role": "user"} user@example.org'),
+        ("test", "the test passes: /tmp/test/a.py"),
+    ],
+)
+def test_the_same_letters_in_another_sense_stay(name, text):
+    assert Redactor(users=find_users(f"/home/{name}/code")).text(text) == text
+
+
+@given(st.sampled_from(KEYS[:-1]), st.lists(st.integers(1, 19), min_size=1, max_size=3))
+def test_colour_codes_inside_a_key_do_not_hide_it(known, places):
+    kind, key = known
+    for place in sorted(places, reverse=True):
+        key = f"{key[:place]}\x1b[01;31m\x1b[K{key[place:]}"
+    assert redact(f"a\x1b[1m {key}\x1b[m b") == f"a\x1b[1m {MARK}\x1b[m b"
+    assert json.loads(redact(json.dumps(f"a {key} b"))) == f"a {MARK} b"
+    assert [secret.kind for secret in find_secrets(json.dumps(key))] == [kind]
 
 
 def test_own_patterns_hide_their_matches_and_cannot_split_a_key():

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from graphbench.model.secrets import MARK, Redactor
+from graphbench.model.secrets import MARK, TERMINAL_CODE, Redactor
 from graphbench.model.words import counted
 
 LONGEST = 30_000
@@ -15,7 +15,6 @@ _HEAD, _TAIL = 18_000, 8_000
 _FOLD_LINES, _FOLD_CHARS = 6, 400
 _PREVIEW_LINES, _PREVIEW_CHARS = 3, 240
 
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # An agent that sends "[1]" where a list belongs fails, and the page must show why.
 _LIKE_JSON = re.compile(r'\s*|true|false|null|-?[\d.]+|\[.*\]|\{.*\}|".*"')
 _CODE_SPAN = re.compile(r"(?<!`)`(?:[^`<\n]|<mark [^`<]*</mark>){1,300}`(?!`)")
@@ -70,10 +69,10 @@ def _plain(value: Any) -> str:
 
 
 def _clean(text: str, redactor: Redactor) -> str:
-    # Before redacting: `grep --color` puts these codes in the middle of a key.
+    text = redactor.text(text)
     if "\x1b" in text:
-        text = _TERMINAL_CODES.sub("", text).replace("\x1b", "␛")
-    return redactor.text(text).replace("\0", "␀").strip("\n")
+        text = TERMINAL_CODE.sub("", text).replace("\x1b", "␛")
+    return text.replace("\0", "␀").strip("\n")
 
 
 def _cut(text: str, marks: Mapping[str, str]) -> str:

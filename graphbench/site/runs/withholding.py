@@ -1,0 +1,42 @@
+"""What is left of records and tables on a site without transcripts: only what cannot quote an agent."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from graphbench.analysis.table import Table
+from graphbench.model.record import RunRecord
+from graphbench.site.runs.reasons import plain_cause
+
+_NAMES = re.compile(
+    r"provider(_kind)?|arm|task_(id|class)|verdict|dialect|allowed_tools|effort|key_source|nonce|sweep_id|source"
+    r"|\w+_(model|version|commit|hash|at)"
+)
+"""The record's own fields that hold names and not prose. The text of any other field stays private."""
+
+
+def record_without_agent_text(record: RunRecord) -> dict[str, Any]:
+    """Keys that we do not know could hold anything, so they go."""
+    fields = record.model_dump(mode="json", exclude_unset=True, exclude=set(record.model_extra or ()))
+    return {
+        key: value if _NAMES.fullmatch(key) else _numbers(value)
+        for key, value in fields.items()
+        if _NAMES.fullmatch(key) or not isinstance(value, str | list)
+    }
+
+
+def _numbers(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: _numbers(item) for key, item in value.items() if not isinstance(item, str | list)}
+
+
+def table_without_agent_text(table: Table) -> Table:
+    """A failed run's reason quotes its answer or its error output."""
+    if "reason" not in table.columns:
+        return table
+    rows = (
+        replace(row, values=row.values | {"reason": plain_cause(row.values["outcome"], row.values["reason"])})
+        for row in table.rows
+    )
+    return replace(table, rows=tuple(rows))
