@@ -8,7 +8,7 @@ from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import counted_by_provider, record_check, run_names, scan
 from graphbench.model.arms import Arm
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.tools import ToolKind
 from graphbench.model.words import counted, joined
 from graphbench.store.rounds import StoredRound
@@ -26,8 +26,10 @@ def arm_violation(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline=f"{counted(len(offenders), 'run')} used tools that the arm forbids",
             found=f"{run.key} called {joined(tools, most=5)}, which {run.key.arm} does not have.",
-            advice="The run counts for an arm whose conditions it broke. Mend how the agent's tools are "
-            "restricted, remove the run and make it again.",
+            why="The run counts for an arm whose rules it broke.",
+            advice="Fix how the agent's tools are restricted. To leave the run out, use `graphbench "
+            "exclude --run RUN --reason TEXT`.",
+            impact=Impact.DECISIVE,
             path=run.path,
             runs=run_names([run]),
         )
@@ -96,8 +98,10 @@ def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline=f"{provider} was offered {same}" if alike else f"{provider}'s arms were not kept apart",
             found=" ".join(facts),
-            advice="A difference between such arms may come from the prompt or from chance, and not from the "
-            "tools. Offer the graph tools as tools of their own, and withhold what an arm forbids.",
+            why="A difference between these arms may come from the prompt or from chance, and not from "
+            "what is being tested.",
+            advice="Offer the tools under test as tools of their own, and withhold what an arm forbids.",
+            impact=Impact.DECISIVE,
             runs=run_names([*(run for run in runs if run.key.arm in alike), *surplus, *by_shell]),
         )
 
@@ -155,7 +159,9 @@ def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
                     found=f"{len(loaded[hard]):,} of {counted(len(users[hard]), 'run')} that used the "
                     f"{_KIND_WORDS[hard]} also called {loader}; {direct:,} of {len(users[easy]):,} used the "
                     f"{_KIND_WORDS[easy]} without it.",
-                    advice="The extra step costs tokens and steers the agent's choice, whatever the tools "
-                    "are worth. Turn deferred loading off, so that both sets are there from the start.",
+                    why="The extra step costs tokens and steers the agent's choice, however good the tools "
+                    "are.",
+                    advice="Turn deferred tool loading off, so that both sets are there from the start.",
+                    impact=Impact.DECISIVE,
                     runs=run_names(loaded[hard]),
                 )

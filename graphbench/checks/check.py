@@ -104,6 +104,7 @@ def labelled(
             round=stored.name if stored else None,
             headline=redact(one.headline),
             found=shortened(redact(one.found)),
+            why=redact(one.why),
             advice=redact(one.advice),
         )
 

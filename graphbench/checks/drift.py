@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import counted_by_provider, earlier_rounds, record_check, run_names
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
 
@@ -23,8 +23,9 @@ def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
             yield Finding(
                 headline=f"{provider} ran on {len(models)} different models in this round",
                 found=f"Its runs used {joined(uses, most=5)}.",
-                advice="A difference between arms may be one between models. Pin the model in round.yaml, "
-                "and make the odd runs again.",
+                why="A difference between arms may really be a difference between models.",
+                advice="Pin the model in round.yaml. To leave the odd runs out, use `graphbench exclude`.",
+                impact=Impact.DECISIVE,
                 runs=run_names(run for run in runs if run.record.model not in (None, usual)),
             )
         last = next(((name, _models(ran[provider])) for name, ran in history if provider in ran), None)
@@ -33,8 +34,10 @@ def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
             yield Finding(
                 headline=f"{provider}'s model changed since {name}",
                 found=f"{provider} went from {old} in {name} to {joined(new, most=3)}.",
-                advice=f"A difference from {name} may be the model's doing. Compare arms within this round, "
-                "or pin the earlier model.",
+                why=f"Any change since {name} may be due to the model. Comparisons within this round are "
+                "not affected.",
+                advice="To compare the rounds, pin the earlier model in round.yaml.",
+                impact=Impact.MINOR,
                 runs=run_names(run for run in runs if run.record.model in new),
             )
 
@@ -64,8 +67,10 @@ def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline=f"{counted(len(outdated), 'task')} changed during the round",
             found=f"{counted(len(runs), 'run')} had another version of {name}.",
-            advice="Those runs answered another question, or were graded another way. Restore the task, or "
-            "remove them and make them again.",
+            why="Those runs answered a different question, or were graded differently.",
+            advice="Restore the task. If only its oracle was fixed, use `graphbench regrade --apply`; to "
+            "drop the task, `graphbench exclude --task TASK`.",
+            impact=Impact.DECISIVE,
             path=stored.task_paths.get(name),
             runs=run_names(runs),
         )
@@ -78,8 +83,9 @@ def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline=f"{counted(len(edited), 'task')} changed since {last.name} under the same name",
             found=f"The prompt, oracle or query of {name} differs from that in {last.name}.",
-            advice="Results under that name do not compare across the two rounds. Rename a task when you "
-            "change it.",
+            why="Results for that task cannot be compared across the two rounds.",
+            advice="Rename a task when you change it.",
+            impact=Impact.MINOR,
             path=stored.task_paths.get(name),
             runs=run_names(by_task.get(name, ())),
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import Subject, document_check, earlier_rounds, record_check, run_names, scan
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
 from graphbench.model.secrets import Secret
 from graphbench.model.words import counted, joined
@@ -40,8 +40,10 @@ def own_files_seen(analysis: RoundAnalysis) -> Iterator[Finding]:
     yield Finding(
         headline=f"{len(longest):,} of {counted(len(stored.runs), 'run')} saw the benchmark's own files",
         found=found,
-        advice="Those files hold the answers, and reading them spends tokens, so both accuracy and cost may "
-        "be off. Keep the study's folder out of the agents' workspace.",
+        why="Those files hold the answers, and reading them costs tokens, so both accuracy and cost may be "
+        "off.",
+        advice="Keep the study's folder out of the agents' workspace.",
+        impact=Impact.DECISIVE,
         runs=run_names(longest),
     )
 
@@ -63,8 +65,9 @@ def secret(subject: Subject) -> Iterator[Finding]:
             yield Finding(
                 headline="A key or token would be published",
                 found=f"This line holds what looks like a secret ({kind}).",
-                advice="Anyone who can read the repository can use it. Revoke it, then remove it from the "
-                "file and from the history.",
+                why="Anyone who can read the repository can use it.",
+                advice="Revoke it, then remove it from the file and from git history. If the file is a "
+                "run's, explain that edit in CORRECTIONS.md.",
                 path=path,
                 line=line,
                 runs=run_names([run]) if run else (),

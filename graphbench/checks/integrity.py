@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import Subject, document_check, record_check, run_names, scan
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.words import counted
 from graphbench.store.lifecycle.freezing import changes_since, read_freeze
 
@@ -22,7 +22,9 @@ def unreadable(subject: Subject) -> Iterator[Finding]:
             headline=f"{counted(files, 'file')} cannot be read",
             # Not capitalised: a cause may open with a key's name.
             found=problem.message + ("" if problem.message.endswith((".", "?")) else "."),
-            advice="What cannot be read is missing from every table and from the verdict.",
+            why="Whatever it holds is missing from the site, the tables and the verdict.",
+            advice="",
+            impact=Impact.DECISIVE,
             path=problem.path,
             line=problem.line,
         )
@@ -53,8 +55,10 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline=f"{counted(len(changes), 'file')} changed after the freeze",
             found=f"{path.relative_to(stored.path).as_posix()} was {change} after the round was frozen.",
-            advice="A frozen round must show what it showed when it was cited. Undo the change with version "
-            "control, and put it in CORRECTIONS.md or in the next round.",
+            why="A frozen round must keep showing what it showed when it was cited.",
+            advice="Undo the change with version control. Put corrections in CORRECTIONS.md, and new work "
+            "in the next round (`graphbench new`).",
+            impact=Impact.DECISIVE,
             path=path,
             runs=run_names([owners[path]]) if path in owners else (),
         )
@@ -75,8 +79,10 @@ def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
     yield Finding(
         headline=f"The rule was {'changed' if rule else 'removed'} after the runs began",
         found=found,
-        advice="A rule chosen after seeing results can be made to say anything. Restore it from version "
-        "control, and record a different choice under `decision` or in the next round.",
+        why="A rule chosen after seeing the results can be made to say anything.",
+        advice="Restore it from version control. Record a different choice under `decision`, or use the "
+        "new rule in the next round.",
+        impact=Impact.DECISIVE,
         path=place.path,
         line=place.line,
         runs=run_names(runs),

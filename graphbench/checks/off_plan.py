@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import record_check, run_names
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey, RunRecord, listed_arms
 from graphbench.model.words import counted, joined
 from graphbench.store.rounds import StoredRound
@@ -14,7 +14,7 @@ from graphbench.store.settings import planned_settings, recorded_settings
 _WORDS = {
     "model": "the model {}, not {}",
     "commit": "the corpus at {:.12}, not {:.12}",
-    "setup": "other tools, or another server, effort or options",
+    "setup": "different tools, or another server, effort or options",
 }
 
 
@@ -34,10 +34,11 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
     if differing:
         facts = (f"{counted(len(keys), 'run')} had {difference}" for difference, keys in differing.items())
         yield Finding(
-            headline="round.yaml does not give the settings that the runs had",
+            headline="Some runs used different settings from those in round.yaml",
             found=f"{joined(list(facts), most=4)}.",
-            advice="Whoever repeats the round from that file measures something else. Put back what was "
-            "run, and make the change in the next round.",
+            why="Anyone who repeats the round from that file will measure something else.",
+            advice="Put back the settings that were used, and make the change in the next round.",
+            impact=Impact.DECISIVE,
             path=stored.config_source.path if stored.config_source else None,
             runs=run_names(key for keys in differing.values() for key in keys),
         )
@@ -48,16 +49,19 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
             headline=f"{counted(len(extra), 'run')} went beyond the planned seeds",
             found=f"The plan has {counted(len(stored.plan.seeds), 'seed')}, and there are more in "
             f"{listed_arms(extra)}.",
-            advice="They count, and adding runs until a result changes biases it. If they were meant from "
-            "the start, raise `seeds` in round.yaml and complete every cell.",
+            why="They count, and adding runs until a result changes will bias it.",
+            advice="If they were meant from the start, raise `seeds` in round.yaml and sweep again, so "
+            "that every task has them.",
+            impact=Impact.DECISIVE,
             runs=run_names(extra),
         )
     if outside := stored.plan.unplanned_runs(keys):
         yield Finding(
-            headline=f"The plan has no cell for {counted(len(outside), 'run')}",
+            headline=f"The plan does not include {counted(len(outside), 'stored run')}",
             found=f"They belong to {listed_arms(outside)}.",
-            advice="They are in the tables and decide no verdict. Add them to round.yaml, or move them out "
-            "of runs/.",
+            why="They are in the tables, but the verdict ignores them.",
+            advice="Add them to round.yaml, or leave them out with `graphbench exclude`.",
+            impact=Impact.LIMITING,
             runs=run_names(outside),
         )
     # A round may come without tasks, and a file that cannot be read is reported as that.
@@ -67,8 +71,10 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline=f"tasks/ has no file for {counted(len(names), 'task')} that ran",
             found=f"It lacks {joined(names, most=5)}.",
-            advice="Those runs count, and nobody can see what was asked or how it was graded. Restore the "
-            "file, or move the runs out of runs/.",
+            why="Those runs count, but nobody can see what was asked or how it was graded.",
+            advice="Restore the file, or leave the task out with `graphbench exclude --task TASK --reason "
+            "TEXT`.",
+            impact=Impact.LIMITING,
             runs=run_names(orphans),
         )
 

@@ -7,7 +7,7 @@ from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.round_data import NAME_THE_TOOLS
 from graphbench.checks.check import counted_by_provider, record_check, run_names
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import Cell
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
@@ -24,7 +24,9 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline="No graph call was recognised",
             found=analysis.unrecognised_tools,
-            advice=f"Every count of graph calls is 0, and may be wrong. {NAME_THE_TOOLS}",
+            why="Every count of graph calls is 0, and may be wrong.",
+            advice=NAME_THE_TOOLS,
+            impact=Impact.DECISIVE,
         )
         if not (stored.config.server or stored.config.graph_tools):
             return  # nothing says which tools the arms were meant to use
@@ -35,8 +37,10 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
             yield Finding(
                 headline=f"{provider} {'hardly' if used else 'never'} used the graph tools in {arm}",
                 found=f"{used:,} of {counted(total, 'run')} of {provider} in {arm} called one.",
-                advice="That this arm resembles the baseline says nothing about the tools. Judge them by an "
-                "arm that must use them, and read the transcripts for why they were passed over.",
+                why="If this arm looks like the baseline, that says nothing about how good the tools are.",
+                advice="Add an arm that must use them, and read the transcripts to see why they were "
+                "passed over.",
+                impact=Impact.DECISIVE,
                 runs=run_names(run for run in runs[provider] if run.key.arm == arm),
             )
 
@@ -49,10 +53,12 @@ def ceiling(analysis: RoundAnalysis) -> Iterator[Finding]:
         passes = sum(run.record.outcome == "pass" for run in runs)
         if passes / len(runs) >= CEILING:
             yield Finding(
-                headline=f"The tasks are too easy to separate {provider}'s arms by accuracy",
+                headline=f"The tasks are too easy to show a difference in {provider}'s accuracy",
                 found=f"{provider} passed {passes:,} of {counted(len(runs), 'run')} "
                 f"({passes / len(runs):.1%}).",
-                advice="No arm has room to do better, so only cost can differ. Add harder tasks.",
+                why="No arm has room to do better, so only cost and time can differ.",
+                advice="Add harder tasks.",
+                impact=Impact.LIMITING,
                 runs=run_names(runs),
             )
 
@@ -73,8 +79,9 @@ def grep_solvable(analysis: RoundAnalysis) -> Iterator[Finding]:
             headline=f"Plain search is enough for {len(tasks):,} of {counted(len(plan.tasks), 'task')}",
             found=f"In {plan.baseline}, {providers} solved {len(tasks):,} of {len(plan.tasks):,} in a median "
             f"of {FEW_CALLS} calls or fewer: {joined(tasks, most=8)}.",
-            advice="There the graph tools have almost nothing to save. Add tasks that text search gets "
-            "wrong, such as name collisions and indirect callers.",
+            why="On those tasks there is almost nothing for another arm to save.",
+            advice="Add tasks that text search gets wrong, such as name collisions and indirect callers.",
+            impact=Impact.LIMITING,
             runs=run_names(run for runs in easy.values() for run in runs),
         )
 

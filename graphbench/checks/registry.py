@@ -1,5 +1,6 @@
 """Every check by its code, and all the findings of a round: corrected, most serious first, no repeats."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from graphbench.checks.stated_count import stated_count
 from graphbench.documents.document import Document
 from graphbench.markers.blocks import caveats_among
 from graphbench.markers.prose import Prose, evaluate
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, grouped
 from graphbench.store.cache import Cache
 
 # Most serious first: what can overturn a result, what limits it, what is not known, then the write-up.
@@ -107,3 +108,21 @@ def settled(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...
         return one.severity != "error", codes.index(one.code), str(one.path or ""), one.line or 0
 
     return tuple(sorted(dict.fromkeys(map(corrections.apply, findings)), key=seriousness))
+
+
+def doubts(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """What readers should know, in groups: errors, then the caveats most able to change the answer."""
+    groups = grouped(one for one in findings if not one.is_chore)
+    sizes = [len({run for one in group for run in one.runs}) for group in groups]
+    whole_round = max([1, *sizes])
+    # By the square root: one bad run in hundreds matters less than a limit on all, but a tenth of them more.
+    ranks = [
+        (group[0].severity != "error", -group[0].impact * math.sqrt(size or whole_round))
+        for group, size in zip(groups, sizes, strict=True)
+    ]
+    return [group for _, group in sorted(zip(ranks, groups, strict=True), key=lambda pair: pair[0])]
+
+
+def chores(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """What is only the author's to fix, in groups."""
+    return grouped(one for one in findings if one.is_chore)

@@ -75,8 +75,8 @@ def stated_count(subject: Subject) -> Iterator[Finding]:
             yield Finding(
                 headline="The stated number of runs is wrong",
                 found=f'It says "{statement.text}", but {_actual(statement, stored)}.',
-                advice="Readers weigh a result by its size. Correct the statement, or let a `scope` block "
-                "write it.",
+                why="Readers judge a result by its size.",
+                advice="Correct the statement, or let a `scope` block write it.",
                 path=path,
                 line=statement.line,
             )

@@ -1,4 +1,4 @@
-"""Whether the documents are whole: their links and their sections."""
+"""The documents' links and sections."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -29,7 +29,7 @@ SECTIONS: Mapping[str, Mapping[str, str]] = {
 _COMMENT = re.compile(r"<!--(?!\s*graphbench\s*:).*?(?:-->|\Z)", re.DOTALL)
 
 
-@document_check("error", "A link or an anchor that leads nowhere.")
+@document_check("error", "A link or an anchor is broken.")
 def broken_link(subject: Subject) -> Iterator[Finding]:
     resolver = LinkResolver(subject.study.stored.path)
     dead = dict.fromkeys(
@@ -39,15 +39,15 @@ def broken_link(subject: Subject) -> Iterator[Finding]:
     )
     for path, line, target, reason in dead:
         yield Finding(
-            headline=f"{counted(len(dead), 'link')} {'leads' if len(dead) == 1 else 'lead'} nowhere",
+            headline=counted(len(dead), "broken link"),
             found=as_sentence(f"the link to {target} is dead: {reason}"),
-            advice="Readers cannot reach what it cites. Mend the link, or make it plain text.",
+            advice="Fix or remove the link.",
             path=path,
             line=line,
         )
 
 
-@document_check("caveat", "METHOD or RESULTS is absent, or lacks a section. Blocks `freeze`.")
+@document_check("caveat", "METHOD or RESULTS is missing, or lacks a section. Blocks `freeze`.")
 def missing_section(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None or subject.analysis.stored.other_files:
         return
@@ -68,8 +68,8 @@ def missing_section(subject: Subject) -> Iterator[Finding]:
                 if path
                 else f"There is no {stem}.md",
                 found=f"Missing or empty in {stem}: {joined(lacking)}.",
-                advice="Readers need them to judge the round and to repeat it. Write each under a heading "
-                "of its own before the freeze.",
+                why="Readers need them to judge the round and to repeat it.",
+                advice="Write each under its own heading before you freeze the round.",
                 path=path or stored.path / f"{stem}.md",
                 blocks_freeze=True,
             )

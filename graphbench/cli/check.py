@@ -9,9 +9,9 @@ from graphbench.cli.output import format_option, note
 @click.argument("target", metavar="[STUDY|ROUND]", required=False)
 @format_option("text", "json", "github")
 def command(target: str | None, style: str) -> None:
-    """Hold a study's prose against its records, and list what to doubt.
+    """Check that the runs are intact and the write-up matches them, and list caveats.
 
-    Exits 1 if there is an error. Caveats fail nothing.
+    Exits 1 if there is an error. Caveats do not fail the check.
     """
     from graphbench.checks.registry import subject_findings
     from graphbench.checks.targets import is_page, subjects_of

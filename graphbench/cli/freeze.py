@@ -8,9 +8,10 @@ from graphbench.cli.output import note
 @click.command("freeze")
 @click.argument("round_", metavar="[ROUND]", required=False)
 def command(round_: str | None) -> None:
-    """Seal a finished round, so that any later change shows.
+    """Freeze a finished round, so that `check` reports any later change.
 
-    A round that is incomplete, has an error finding or lacks a section is refused.
+    Writes the hash of every file to freeze.json. Refuses a round that is incomplete,
+    fails `check`, or lacks a section in METHOD.md or RESULTS.md.
     """
     from graphbench.analysis.round import analyse_round
     from graphbench.checks.refreshing import refresh
@@ -30,13 +31,13 @@ def command(round_: str | None) -> None:
         click.echo(findings_text(obstacles), nl=False, err=True)
         raise GraphbenchError(
             f"{stored.name} {'is frozen and has errors' if sealed else 'cannot be frozen yet'}",
-            remedy="Mend what is listed above, or explain it in the round's CORRECTIONS.md.",
+            remedy="Fix what is listed above, or explain it in the round's CORRECTIONS.md.",
         )
     if sealed:
         note(f"{stored.name} is frozen already.")
         return
     if drift := refresh([round_subject(study, analysis)], write=False).drift:
-        cause = "this is not filled in, and could not be after the freeze"
+        cause = "this is not filled in, and cannot be once the round is frozen"
         raise GraphbenchError(
             cause, path=drift[0].path, line=drift[0].line, remedy="Run `graphbench refresh`."
         )

@@ -146,7 +146,7 @@ def caveats_among(findings: Mapping[str, Sequence[Finding]]) -> list[Finding]:
 def _caveats_markdown(caveats: Iterable[Finding]) -> str:
     items = (
         f"- **{escape_markdown(group[0].headline)}** (`{group[0].code}`). "
-        f"{escape_markdown(' '.join(one.found for one in group))} {_keeping_code(group[0].advice)}\n"
+        f"{escape_markdown(' '.join(one.found for one in group))} {_keeping_code(group[0].closing)}\n"
         for group in grouped(caveats)
     )
     return "".join(items) or "The checks found no caveat in the records.\n"

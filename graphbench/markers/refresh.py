@@ -26,7 +26,7 @@ def refresh_document(path: Path, document: Document, prose: Prose, *, write: boo
     ]
     if damaged := next((one.stored for one in quoted if one.stored.problems), None):
         cause = f"it is left as it is, since some of {damaged.name} cannot be read"
-        raise GraphbenchError(cause, path=path, remedy=f"First mend {damaged.problems[0]}")
+        raise GraphbenchError(cause, path=path, remedy=f"First fix {damaged.problems[0]}")
     if changes and write:
         edit_lines(path, [edit for edit, _ in changes], expected=document.text)
     return [drift for _, drift in changes]

@@ -2,10 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Literal
 
 Severity = Literal["error", "caveat"]
+
+
+class Impact(IntEnum):
+    """How much a finding could change the round's answer, as a weight for ranking."""
+
+    CHORE = 0
+    """Not at all: it is the author's to fix."""
+    MINOR = 1
+    LIMITING = 3
+    DECISIVE = 9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,8 +26,11 @@ class Finding:
     headline: str
     """What to doubt, in one short line. Findings of one kind and cause share it."""
     found: str
+    why: str = ""
+    """Why it matters, for readers."""
     advice: str
-    """Why it matters and what to do."""
+    """What to do, for the author."""
+    impact: Impact = Impact.CHORE
     path: Path | None = None
     """Absolute."""
     line: int | None = None
@@ -34,13 +48,19 @@ class Finding:
     """Its explanation in CORRECTIONS.md, which makes an error a caveat."""
 
     @property
+    def is_chore(self) -> bool:
+        return self.impact is Impact.CHORE
+
+    @property
     def message(self) -> str:
         return f"{self.found} {self.closing}".strip()
 
     @property
     def closing(self) -> str:
-        """The advice, or the explanation that has taken its place."""
-        return self.advice if self.correction is None else f"CORRECTIONS.md explains: {self.correction}"
+        """Why it matters and what to do, or the explanation that has taken their place."""
+        if self.correction is not None:
+            return f"CORRECTIONS.md explains: {self.correction}"
+        return f"{self.why} {self.advice}".strip()
 
 
 def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -30,7 +30,8 @@ def findings_text(findings: Sequence[Finding]) -> str:
         if title != section:
             lines += [title, ""]
             section = title
-        lines += [f"  {first.severity} [{first.code}] {first.headline}", *_details(group), ""]
+        kind = "note" if first.is_chore and first.severity == "caveat" else first.severity
+        lines += [f"  {kind} [{first.code}] {first.headline}", *_details(group), ""]
     return "".join(f"{one_line(line)}\n" for line in lines)
 
 
@@ -42,8 +43,11 @@ def _details(group: Sequence[Finding]) -> Iterator[str]:
 
 
 def summary(findings: Sequence[Finding]) -> str:
+    """A caveat with several places counts once, as on the site, where the author's notes stand apart."""
     errors = sum(finding.severity == "error" for finding in findings)
-    return f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'caveat')}."
+    chores = [group[0].is_chore for group in grouped(findings) if group[0].severity == "caveat"]
+    notes = f", {counted(sum(chores), 'note')} for the author" if any(chores) else ""
+    return f"{counted(errors, 'error')}, {counted(chores.count(False), 'caveat')}{notes}."
 
 
 def findings_data(findings: Sequence[Finding]) -> list[dict[str, Any]]:
