@@ -1,4 +1,4 @@
-"""The checks that hold prose against the records."""
+"""Whether the numbers and tables in the write-up match the records."""
 
 import re
 from collections.abc import Iterator
@@ -12,25 +12,26 @@ from graphbench.documents.markers import find_markers
 from graphbench.documents.pasted import PastedTable, pasted_tables
 from graphbench.markers.pasted import closest_reading, wrong_rows
 from graphbench.markers.prose import Prose
+from graphbench.markers.released import as_released
 from graphbench.model.finding import Finding
 from graphbench.model.record import Selection
 from graphbench.model.words import counted
 
-_UNBACKED = "Readers would quote a figure that the records do not bear out."
-_FROZEN = "The round is frozen, so explain it in CORRECTIONS.md."
+_WHY = "Readers would quote a figure that the runs do not support."
+_REFRESH = "Run `graphbench refresh`, and check that the sentence still holds."
 _SUPERSEDED = re.compile(
     r"^before\b|\bbefore (?:the|a|we) |\bpre[- ]fix|\bprior to\b|\bsuperseded\b", re.IGNORECASE | re.MULTILINE
 )
 
 
-@document_check("error", "A marked number disagrees with the records, or its marker cannot be understood.")
+@document_check("error", "A marked number does not match the records, or its marker has a mistake.")
 def stale_number(subject: Subject) -> Iterator[Finding]:
     for path, document in subject.documents.items():
         yield from number_findings(path, subject.prose(document), subject.analysis)
 
 
 @document_check(
-    "error", "A marked block, or a pasted table with a computed table's columns, disagrees with the records."
+    "error", "A marked block, or a pasted table with a computed table's columns, does not match the records."
 )
 def stale_table(subject: Subject) -> Iterator[Finding]:
     for path, document in subject.documents.items():
@@ -42,14 +43,18 @@ def stale_table(subject: Subject) -> Iterator[Finding]:
 
 
 def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iterator[Finding]:
-    stale = [number for number in prose.numbers if number.stale]
-    for number in stale:
+    wrong = sum(number.stale and not number.outdated for number in prose.numbers)
+    for number in (number for number in prose.numbers if number.stale):
         marker = number.marker
+        found = f"It says {marker.written}, but the records give {number.computed} ({_tidy(marker.query)})."
+        if number.outdated:
+            yield _outdated(path, marker.line, found, own)
+            continue
         yield Finding(
-            headline=f"{path.name} has {counted(len(stale), 'number')} that the records contradict",
-            found=f"It says {marker.written}, but the records give {number.computed} "
-            f"({' '.join(marker.query.split())}).",
-            advice=_advice(own, "Run `graphbench refresh`, and see that the sentence still holds."),
+            headline=f"{path.name} has {counted(wrong, 'number')} that the records contradict",
+            found=found,
+            why=_WHY,
+            advice=_advice(own, _REFRESH),
             path=path,
             line=marker.line,
             runs=_runs(own, number.selection) if own and number.analysis is own else (),
@@ -58,25 +63,45 @@ def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iter
 
 
 def block_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iterator[Finding]:
-    stale = [block for block in prose.blocks if block.stale]
-    for block in stale:
+    wrong = sum(block.stale and not block.outdated for block in prose.blocks)
+    for block in (block for block in prose.blocks if block.stale):
+        name, line = _tidy(block.marker.query), block.marker.line
+        if block.outdated:
+            yield _outdated(path, line, f"The block '{name}' comes out differently today.", own)
+            continue
         yield Finding(
-            headline=f"{path.name} has {counted(len(stale), 'block')} out of date",
-            found=f"The block '{' '.join(block.marker.query.split())}' no longer matches the records.",
+            headline=f"{path.name} has {counted(wrong, 'block')} out of date",
+            found=f"The block '{name}' no longer matches the records.",
+            why=_WHY,
             advice=_advice(own, "Run `graphbench refresh`."),
             path=path,
-            line=block.marker.line,
+            line=line,
         )
     yield from _problem_findings(path, prose, is_block=True)
+
+
+def _outdated(path: Path, line: int, found: str, own: RoundAnalysis | None) -> Finding:
+    frozen = own is not None and own.stored.frozen
+    return Finding(
+        headline=f"{path.name} has figures from an earlier version of graphbench",
+        found=found,
+        why="They were right by its methods. Intervals now allow for the seeds of a task being alike, and a "
+        "rule waits for every planned run.",
+        advice="Nothing needs doing: the site shows today's values too." if frozen else _REFRESH,
+        path=path,
+        line=line,
+        severity="caveat",
+        blocks_freeze=not frozen,
+    )
 
 
 def _problem_findings(path: Path, prose: Prose, *, is_block: bool) -> Iterator[Finding]:
     problems = [problem for problem in prose.problems if problem.is_block == is_block]
     for problem in problems:
         yield Finding(
-            headline=f"{path.name} has {counted(len(problems), 'marker')} that cannot be computed",
+            headline=f"{path.name} has {counted(len(problems), 'marker')} with a mistake",
             found=f"{as_sentence(problem.cause)} {problem.remedy}".strip(),
-            advice="Until then, nothing checks what is written there.",
+            advice="Fix the marker. Until then, the value written there is not checked.",
             path=path,
             line=problem.line,
         )
@@ -94,34 +119,43 @@ def _pasted_findings(
     others = [one for one in subject.study.rounds if one is not own and one.stored.name in named]
     if any(wrong_rows(pasted, other) == [] for other in others):
         return
-    rows = closest_reading(pasted, own, rows)
-    if rows and (any(row.claims_other_runs for row in rows) or _SUPERSEDED.search(pasted.context)):
+    if not (rows := closest_reading(pasted, own, rows)):
+        return
+    facts = [f"For {row.label}, {'; '.join(row.differences)}." for row in rows]
+    if any(wrong_rows(pasted, earlier) == [] for earlier in filter(None, map(as_released, (own, *others)))):
+        yield _outdated(path, pasted.header.line, facts[0], own)
+    elif any(row.claims_other_runs for row in rows) or _SUPERSEDED.search(pasted.context):
         yield Finding(
             headline=f"A table in {path.name} cannot be checked",
-            found=f"It seems to describe runs that the round no longer holds. For {rows[0].label}, "
-            f"{'; '.join(rows[0].differences)}.",
-            advice="Readers have to take it on trust. Keep replaced runs in a round of their own.",
+            found=f"It seems to describe runs that the round no longer holds. {facts[0]}",
+            why="Readers have to take it on trust.",
+            advice="Keep replaced runs in a round of their own.",
             path=path,
             line=pasted.header.line,
             severity="caveat",
         )
-        return
-    for row in rows:
-        yield Finding(
-            headline=f"A table in {path.name} disagrees with the records in {counted(len(rows), 'row')}",
-            found=f"For {row.label}, {'; '.join(row.differences)}.",
-            advice=_advice(own, "Put a `table` block in its place, which `graphbench refresh` keeps right."),
-            path=path,
-            line=row.line,
-            runs=() if row.selection is None else _runs(own, row.selection),
-        )
+    else:
+        for row, fact in zip(rows, facts, strict=True):
+            yield Finding(
+                headline=f"A table in {path.name} disagrees with the records in {counted(len(rows), 'row')}",
+                found=fact,
+                why=_WHY,
+                advice=_advice(own, "Replace it with a `table` block, which `graphbench refresh` updates."),
+                path=path,
+                line=row.line,
+                runs=() if row.selection is None else _runs(own, row.selection),
+            )
+
+
+def _tidy(query: str) -> str:
+    return " ".join(query.split())
 
 
 def _advice(own: RoundAnalysis | None, if_living: str) -> str:
-    return f"{_UNBACKED} {_FROZEN if own and own.stored.frozen else if_living}"
+    return "The round is frozen, so explain it in CORRECTIONS.md." if own and own.stored.frozen else if_living
 
 
 def _runs(analysis: RoundAnalysis, selection: Selection) -> tuple[str, ...]:
     if not set(selection) <= set(analysis.runs.columns):
         return ()
-    return tuple(select(analysis.runs, selection)["run"])
+    return tuple(select(analysis.runs, selection)["run"].tolist())

@@ -36,7 +36,7 @@ def command(round_: str | None) -> None:
     if sealed:
         note(f"{stored.name} is frozen already.")
         return
-    if drift := refresh([round_subject(study, analysis)], write=False).drift:
+    if drift := [one for one in refresh([round_subject(study, analysis)], write=False).drift if one.is_fault]:
         cause = "this is not filled in, and cannot be once the round is frozen"
         raise GraphbenchError(
             cause, path=drift[0].path, line=drift[0].line, remedy="Run `graphbench refresh`."

@@ -7,13 +7,11 @@ from graphbench.cli.output import exit_on_problems, note
 
 @click.command("refresh")
 @click.argument("targets", metavar="[STUDY|ROUND|PAGE.md]...", nargs=-1)
-@click.option(
-    "--check", "only_check", is_flag=True, help="Write nothing, and exit 1 if anything has drifted."
-)
+@click.option("--check", "only_check", is_flag=True, help="Write nothing; exit 1 if a value is out of date.")
 def command(targets: tuple[str, ...], only_check: bool) -> None:
-    """Rewrite marked numbers and blocks from the records.
+    """Update the marked numbers and blocks in the write-up from the runs.
 
-    No other byte changes, and frozen rounds are left alone.
+    Nothing else in a file changes, and frozen rounds are left alone.
     """
     from graphbench.checks.refreshing import refresh
     from graphbench.checks.targets import subjects_of
@@ -36,5 +34,5 @@ def command(targets: tuple[str, ...], only_check: bool) -> None:
     if not (result.drift or result.frozen or result.problems):
         note("Everything marked is up to date.")
     exit_on_problems(result.problems)
-    if only_check and (result.drift or result.frozen):
+    if only_check and (result.frozen or any(drift.is_fault for drift in result.drift)):
         raise click.exceptions.Exit(1)

@@ -3,19 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from markdown_it.token import Token
-
 from graphbench.analysis.counting import counts
 from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
-from graphbench.documents.document import parse_document, plain_text
+from graphbench.documents.document import parse_document
 from graphbench.documents.markers import BlockMarker
-from graphbench.documents.numerals import numerals
-from graphbench.documents.pasted import pasted_tables
-from graphbench.markers.pasted import compare_table
+from graphbench.markers import claims
 from graphbench.markers.quantities import filtered_table
 from graphbench.markers.query import Query
 from graphbench.model.errors import GraphbenchError, suggest
@@ -44,11 +40,11 @@ class Block:
     markdown: str
     """The body that it should have. A chart's is whatever its author wants readers of the source to see."""
     stale: bool
-    """Whether its body says something else. An empty one claims nothing, so it is not."""
-
-    @property
-    def needs_refresh(self) -> bool:
-        return self.stale or (bool(self.markdown) and not self.marker.body)
+    """Whether its body claims something else. An empty one claims nothing, so it is not."""
+    needs_refresh: bool
+    """Whether it is stale, empty, or worded otherwise."""
+    outdated: bool = False
+    """Stale only because an earlier release computed it by another method."""
 
 
 def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
@@ -66,11 +62,16 @@ def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
         query.accept()
         write = {"verdict": verdict_markdown, "scope": scope_markdown}.get(kind)
         markdown = write(analysis) if write else _caveats_markdown(caveats_among(query.findings(analysis)))
-    stale = bool(markdown and marker.body) and _words(marker.body) != _words(parse_document(markdown).tokens)
-    if stale and sealed:
-        stale = _differs_in_substance(marker, kind, analysis, table)
+    fresh = parse_document(markdown).tokens
+    stale = changed = bool(markdown) and claims.texts(marker.body) != claims.texts(fresh)
+    if changed:
+        stale = bool(marker.body) and (
+            claims.differs_when_sealed(kind, marker.body, analysis, table)
+            if sealed
+            else claims.differs(kind, marker.body, fresh, analysis, table)
+        )
     metric = query.choice("metric", METRICS)
-    return Block(marker, analysis, kind, name, query.where, metric, table, markdown, stale)
+    return Block(marker, analysis, kind, name, query.where, metric, table, markdown, stale, changed)
 
 
 def _kind_and_name(query: Query) -> tuple[str, str | None]:
@@ -84,24 +85,6 @@ def _kind_and_name(query: Query) -> tuple[str, str | None]:
         cause = f"unknown {kind} '{name}'" if name else f"it does not say which {kind}"
         raise GraphbenchError(cause, remedy=suggest(name, known))
     return kind, name or None
-
-
-def _words(tokens: Iterable[Token]) -> list[list[str]]:
-    """What a reader sees, so that a formatter's padding and wrapping make nothing stale."""
-    texts = (plain_text(token.children) if token.children else token.content for token in tokens)
-    return [text.split() for text in texts if text.strip()]
-
-
-def _differs_in_substance(
-    marker: BlockMarker, kind: str, analysis: RoundAnalysis, table: Table | None
-) -> bool:
-    """A block was right when it was sealed. A later version's wording or new caveat is no error in it."""
-    text = " ".join(word for words in _words(marker.body) for word in words)
-    if table is not None:
-        return any(compare_table(pasted, table, table.columns) for pasted in pasted_tables(marker.body))
-    if kind == "verdict" and analysis.verdict is not None:
-        return f"Verdict: {analysis.verdict.verdict}." not in text
-    return kind == "scope" and len(analysis.stored.runs) not in [one.value for one in numerals(text)]
 
 
 def scope_markdown(analysis: RoundAnalysis) -> str:

@@ -17,6 +17,8 @@ class Drift:
     path: Path
     line: int
     description: str
+    is_fault: bool
+    """False for what was right in an earlier release's words, or by its method."""
 
 
 def refresh_document(path: Path, document: Document, prose: Prose, *, write: bool) -> list[Drift]:
@@ -37,11 +39,11 @@ def _changes(path: Path, document: Document, prose: Prose, *, write: bool) -> It
         if number.stale:
             marker, place = number.marker, number.marker.place
             text = one_line(number.computed) if marker.is_code else escape_markdown(number.computed)
-            drift = Drift(path, place.line, f"{marker.written} → {number.computed}")
+            drift = Drift(path, place.line, f"{marker.written} → {number.computed}", not number.outdated)
             yield Edit(place.line, place.start, place.line, place.end, text.strip()), drift
     for block in prose.blocks:
         # An empty block in a round that has not run is waiting, and has not drifted.
-        if block.needs_refresh and (write or block.stale or block.analysis.stored.runs):
+        if block.needs_refresh and (write or block.marker.body or block.analysis.stored.runs):
             first, last = block.marker.first_body_line, block.marker.end_line
             # In a quotation or a list item, every line needs what stands before the closing comment.
             margin = re.match(r"[ \t>]*", document.lines[last - 1])
@@ -49,4 +51,5 @@ def _changes(path: Path, document: Document, prose: Prose, *, write: bool) -> It
             body = "".join(
                 f"{prefix}{line}".rstrip() + "\n" for line in block.markdown.rstrip("\n").split("\n")
             )
-            yield Edit(first, 0, last, 0, body), Drift(path, block.marker.line, block.marker.query)
+            is_fault = not block.marker.body or (block.stale and not block.outdated)
+            yield Edit(first, 0, last, 0, body), Drift(path, block.marker.line, block.marker.query, is_fault)

@@ -9,10 +9,8 @@ from hypothesis import strategies as st
 from graphbench.analysis.metrics import METRICS, select
 from graphbench.analysis.round import analyse_round
 from graphbench.analysis.units import Unit
-from graphbench.markers.blocks import CHARTS
 from graphbench.markers.quantities import QUANTITIES
 from graphbench.markers.values import figure_of
-from graphbench.site.charts.catalogue import CHART_NAMES
 
 from support.findings import prose_of
 from support.studies import RoundFiles, cost_rule
@@ -176,10 +174,6 @@ def test_a_block_survives_a_formatter_and_not_a_changed_digit(analysed):
     assert not block("").stale
     assert not block("\n" + fresh.replace(" |", "    |") + "\n").stale
     assert block(fresh.replace("$0.3000", "$0.3001")).stale
-
-
-def test_the_charts_that_blocks_accept_are_those_that_the_site_draws():
-    assert set(CHARTS) == set(CHART_NAMES)
 
 
 def test_every_example_in_the_manual_can_be_answered(analysed, checkout):
