@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ class RunWriter:
         self._known: set[RunKey] = set()
         """The runs that some journal names, as far as each has been read."""
         self._hashes: set[str] = set()
+        self._planned: set[RunKey] = set()
         self._read_to: dict[Path, int] = {}
 
     def begin(self, stored: StoredRound, folder: Path, order: Mapping[str, Any]) -> None:
@@ -43,6 +45,7 @@ class RunWriter:
 
         Runs from before journals enter this one as adopted, so that any record without a line is a stray.
         """
+        self._planned = set(stored.plan.runs())
         self._read_journals()
         with writing(folder):
             self._append(folder, [_adopted(run) for run in stored.runs if run.key not in self._known])
@@ -140,6 +143,7 @@ class RunWriter:
                 self._hashes.add(entry.record_hash)
 
     def _append(self, sweep: Path, entries: Iterable[JournalEntry]) -> None:
+        entries = (replace(entry, planned=True) if entry.key in self._planned else entry for entry in entries)
         sweep.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(sweep / layout.JOURNAL_FILE, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
         try:
