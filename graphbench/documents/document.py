@@ -71,11 +71,18 @@ def parse_document(text: str) -> Document:
 
 def plain_text(tokens: Iterable[Token]) -> str:
     """What a reader sees of inline tokens, without markup."""
-    return "".join(
-        " " if token.type in ("softbreak", "hardbreak") else token.content
-        for token in tokens
-        if token.type in ("text", "code_inline", "softbreak", "hardbreak")
-    )
+    return "".join(map(_plain, tokens))
+
+
+def _plain(token: Token) -> str:
+    match token.type:
+        case "text" | "code_inline":
+            return token.content
+        case "math_inline":
+            return f"{token.markup}{token.content}{token.markup}"
+        case "softbreak" | "hardbreak":
+            return " "
+    return ""
 
 
 def heading_id(text: str) -> str:

@@ -12,6 +12,8 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 from mdit_py_plugins.gfm import gfm_plugin
 
+from graphbench.documents.formulas import formulas_plugin
+
 _PIPE = re.compile(r"(?<!\\)\|")
 _CODE_SPAN = re.compile(r"`[^`]+`")
 _CONTAINER_PREFIX = " \t>"
@@ -41,7 +43,7 @@ def markdown_parser() -> MarkdownIt:
     # The preset drops whatever lies more than 20 levels deep, which a list reaches in ten.
     parser = MarkdownIt("commonmark", {"maxNesting": 60})
     parser.inline.__class__ = _PlacedInlineParser
-    return parser.use(gfm_plugin)
+    return parser.use(gfm_plugin).use(formulas_plugin)
 
 
 def parse_tokens(lines: list[str]) -> list[Token]:

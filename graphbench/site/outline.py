@@ -14,7 +14,7 @@ _HEADING = re.compile(
     r'<h(?P<level>[1-6]) id="(?P<id>[^"]*)"[^>]*>(?P<text>.*?)(?=</h(?P=level)>)', re.DOTALL
 )
 _ID = re.compile(r'<[a-z][^<>]*? id="([^"]*)"')
-_NOT_HEADING_TEXT = re.compile(r"<small[^>]*>.*?</small>|<[^>]*>")
+_NOT_HEADING_TEXT = re.compile(r"<(small|annotation)[^>]*>.*?</\1>|<[^>]*>")
 
 
 def apply_outline(page: Page, body: str, toc_options: Mapping[str, Any]) -> str:

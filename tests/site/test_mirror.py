@@ -227,3 +227,14 @@ def test_such_a_link_holds_under_a_shallow_toc_and_a_relative_setting(tmp_path):
         )
     site, _ = build_project(tmp_path)
     assert BuiltPage(site, METHOD).link("first").endswith("#set-up")
+
+
+def test_a_link_with_a_stale_anchor_still_opens_its_page(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.write("RESULTS.md", "# Results\n")
+    files.write("METHOD.md", "[old](RESULTS.md#gone) [own](/docs/index.md#set-up) [here](#gone)\n")
+    site, warnings = build_project(write_project(tmp_path, {"index.md": "# Home\n\n## Set & up\n"}))
+    page = BuiltPage(site, METHOD)
+    assert page.link("old") == f"{V1}RESULTS/" and page.link("own").endswith("#set-up")
+    assert "here (dead link)" in page.text
+    assert any("broken-link" in warning and "RESULTS.md has no heading" in warning for warning in warnings)

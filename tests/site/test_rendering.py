@@ -1,4 +1,6 @@
+import base64
 from urllib.parse import urljoin
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -8,12 +10,15 @@ from graphbench.documents.document import parse_document
 from graphbench.documents.raw_html import ALLOWED_TAGS
 from graphbench.site.content import relative_link
 from graphbench.site.mirror.rendering import Destination, render_document
+from graphbench.site.mirror.typesetting import code_block
 
 from support.sites import parse_html, text_of
 
 
 def anywhere(target):
-    return Destination(f"/to/{target}", image="/to/own.png" if target == "own.png" else None)
+    return Destination(
+        f"/to/{target}", image=f"/to/{target.partition('#')[0]}" if target.startswith("own") else None
+    )
 
 
 def render(text, destination=anywhere):
@@ -70,6 +75,97 @@ def test_a_dead_link_is_marked_text():
     page = render("[gone](x.md)", lambda target: Destination(None, "why", dead=True))
     assert page.find(".//a") is None
     assert text_of(page) == "gone (dead link)"
+
+
+@pytest.mark.parametrize(
+    ("text", "sources"),
+    [
+        (r"$a*b + c*d$ in $\{1, 2\}$.", ["a*b + c*d", r"\{1, 2\}"]),
+        ("($`a_1 \\$ b_2`$), 费用$x$是", ["a_1 \\$ b_2", "x"]),
+        ("Then\n$$a*b*c$$ follows", ["a*b*c"]),
+        ("$$\na\n- b\n=\nc\n$$", ["a\n- b\n=\nc"]),
+        ("> ```math\n> a<b\n> ```", ["a<b"]),
+        ("<details>\n\n$x$\n\n</details>", ["x"]),
+    ],
+)
+def test_a_formula_becomes_mathml(text, sources):
+    assert [math.find(".//annotation").text for math in render(text).iter("math")] == sources
+
+
+def test_a_displayed_formula_breaks_its_lines():
+    rows = render("$$\nx = 1 \\\\\ny = 2\n$$").findall(".//math[@display='block']//mtr")
+    assert [text_of(row) for row in rows] == ["x=1", "y=2"]
+
+
+@pytest.mark.parametrize("latex", [r"\nosuch{a*b*c} <script>", "x^{" * 1600, "x+" * 3000])
+def test_a_formula_that_cannot_be_converted_keeps_its_source(latex):
+    assert render(f"```math\n{latex}\n```").find(".//code").text == latex
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A run costs $5 and a sweep $20.",
+        "From $5-$10, US$3 or 4$, 5$ ($/task) in ($)",
+        "$HOME/$USER and $A:$B and ${a}/${b}",
+        "At 10:30:45, 1:100:2, std::thread::spawn and :nosuch: or :octocat:",
+        "https://example.org/:x:/a",
+    ],
+)
+def test_prices_variables_and_times_stay_text(text):
+    page = render(text)
+    assert text_of(page) == text and page.find(".//math") is None
+
+
+def test_a_price_reaches_into_no_code_span_or_marker():
+    page = render("$5 for `a$` and **$1**<!-- = x --> **2$**")
+    assert [text_of(element) for element in page.find("p")] == ["a$", "$1", "2$"]
+
+
+def test_emoji_codes_become_characters_outside_code():
+    page = render(":x::+1: :warning: `:x:` <code>:x:</code>\n\n<p>:white_check_mark:</p>\n\n    :x:")
+    assert text_of(page) == "❌👍 ⚠️ :x: :x: ✅ :x:"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "![a](own-l.png#gh-light-mode-only) ![a](own-d.png#gh-dark-mode-only)",
+        '<img src="own-l.png#gh-light-mode-only"><img src="own-d.png#gh-dark-mode-only">',
+        '<picture><source media="(prefers-color-scheme: dark)" srcset="own-d.png 2x"><img src="own-l.png">',
+    ],
+)
+def test_an_image_for_one_colour_scheme_is_marked(text):
+    assert [(image.get("src"), image.get("class")) for image in render(text).iter("img")] == [
+        ("/to/own-l.png", "gb-only-light"),
+        ("/to/own-d.png", "gb-only-dark"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "flowchart LR\n  zebra --> b",
+        "---\ntitle: T\n---\nsequenceDiagram\n  zebra->>b: hello",
+        'pie\n  "zebra": 3',
+        "gantt\n  dateFormat YYYY-MM-DD\n  zebra :2024-01-01, 3d",
+        "stateDiagram-v2\n  [*] --> zebra",
+    ],
+)
+def test_a_diagram_is_drawn_for_each_scheme_and_always_alike(source):
+    drawings = []
+    for _ in range(2):
+        code_block.cache_clear()
+        drawings.append([image.get("src") for image in render(f"```mermaid\n{source}\n```").iter("img")])
+    light, dark = (ElementTree.fromstring(base64.b64decode(src.partition(",")[2])) for src in drawings[0])
+    assert "zebra" in text_of(light) and text_of(light) != text_of(dark)
+    assert drawings[0] == drawings[1]
+
+
+@pytest.mark.parametrize("source", ["flowchart LR\n  <b> -->", "flowchart LR" + "\n  a --> b" * 600])
+def test_a_diagram_that_cannot_be_drawn_says_so_and_keeps_its_source(source):
+    page = render(f"```mermaid\n{source}\n```")
+    assert "could not be drawn" in text_of(page) and page.find(".//code").text == f"{source}\n"
 
 
 PIECES = [

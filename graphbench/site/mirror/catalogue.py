@@ -7,6 +7,7 @@ from pathlib import Path
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.content import Place
 from graphbench.site.mirror.redaction import shown_document
+from graphbench.site.mirror.typesetting import with_emoji
 from graphbench.site.publication import Publication
 from graphbench.store.files.markdown import read_document
 
@@ -42,7 +43,7 @@ class Catalogue:
             title = "About" if words.lower() == "readme" else words.capitalize()
             shown = self._publication.redactor.text
             if "/" in name or title in titled or shown(name) != name:
-                title = self._own_title(path) or shown(name)
+                title = with_emoji(self._own_title(path) or shown(name))
             if title in titled:
                 title = f"{title} ({shown(name)})"
             while title in titled:

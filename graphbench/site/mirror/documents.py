@@ -15,6 +15,7 @@ from graphbench.site.content import Page, Place
 from graphbench.site.mirror.redaction import redact_document
 from graphbench.site.mirror.rendering import Replacement, render_document
 from graphbench.site.mirror.targets import Targets
+from graphbench.site.mirror.typesetting import with_emoji
 from graphbench.site.pages.markers import block_html, number_html
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
@@ -44,8 +45,9 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
         notes = _disagreements(writer, document, prose, findings)
         destination = functools.partial(targets.destination, path, place, shown.written_targets)
         body = render_document(document, destination, replacements, notes)
-        title = document.title or redact(path.name)
-    if "<h1" not in body:
+        title = with_emoji(document.title or redact(path.name))
+        has_heading = "<h1" in body
+    if not has_heading:
         body = f"<h1>{escape(title)}</h1>\n{body}"
     href = targets.source_href(path, place)
     # As markup, or a pattern that matches the repository's own address would break the link.

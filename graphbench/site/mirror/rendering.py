@@ -4,7 +4,6 @@ MkDocs' own parser, Python-Markdown, reads lists, tables and heading ids differe
 mirrored documents never pass through it.
 """
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -13,17 +12,15 @@ from html import escape
 from typing import cast
 
 import nh3
+from markdown_it.common.utils import escapeHtml
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
 
 from graphbench.documents.document import Document, anchor_name, plain_text
 from graphbench.documents.parsing import markdown_parser
 from graphbench.documents.raw_html import ALLOWED_TAGS, Tag, scan_html
 from graphbench.model import limits
+from graphbench.site.mirror.typesetting import code_block, formula, with_emoji
 from graphbench.store.files.links import FOLLOWED_SCHEMES
 
 _NEED_NO_CLOSING = frozenset({"br", "dd", "dt", "hr", "li", "p", "td", "th", "tr", "wbr"})
@@ -57,13 +54,13 @@ _ADMONITIONS = {"IMPORTANT": "info", "CAUTION": "danger"}
 _SCROLLING_FRAME = '<div class="gb-scroll" role="group" aria-label="Table" tabindex="0">'
 # A cell of so few characters is kept on one line: `no-graph` or `5 089` would break in two.
 _SHORT_CELL = 16
-# Some lexers are quadratic on input that is not their language.
-_LONGEST_HIGHLIGHTED = 20_000
+_SCHEME_FRAGMENT = re.compile(r"#gh-(light|dark)-mode-only$")
+_SCHEME_MEDIA = re.compile(r"prefers-color-scheme\s*:\s*(light|dark)")
 
 
 @dataclass(frozen=True, slots=True)
 class Destination:
-    """Where a link leads on the site. Without `href` it leads nowhere, and `note` says why."""
+    """Where a link leads on the site. Without `href` it leads nowhere. `note` says what is wrong."""
 
     href: str | None
     note: str = ""
@@ -107,12 +104,14 @@ class _Writer:
         self._open: Counter[str] = Counter()
         self._has_raw_tags = False
         self._link_closing = ""
+        self._in_autolink = False
+        self._scheme_sources: dict[str, str] = {}
 
     def write(self, tokens: Sequence[Token]) -> None:
         replaced_to: Token | None = None
         for index, token in enumerate(tokens):
             if replaced_to is None and (replacement := self._replacements.get(id(token))):
-                self._write_finished(replacement.html)
+                self._out.append(self._finished_html(replacement.html))
                 replaced_to = replacement.last
             if replaced_to is not None:
                 replaced_to = None if token is replaced_to else replaced_to
@@ -123,31 +122,37 @@ class _Writer:
             else:
                 self._out.append(self._html(tokens, index))
             if id(token) in self._notes:
-                self._write_finished(self._notes[id(token)])
+                self._out.append(self._finished_html(self._notes[id(token)]))
 
     def finish(self) -> str:
         html = "".join(self._out) + self._link_closing
         html = _BALANCER.clean(html) if self._has_raw_tags else html
         return _PLACEHOLDER.sub(lambda found: self._finished[int(found[1])], html)
 
-    def _write_finished(self, html: str) -> None:
-        """Our own HTML, such as a chart, goes in once the document's has been balanced."""
-        self._out.append(f"<!--{len(self._finished)}-->")
+    def _finished_html(self, html: str) -> str:
+        """A placeholder for HTML of our own, such as a chart, which goes in after the balancing."""
         self._finished.append(html)
+        return f"<!--{len(self._finished) - 1}-->"
 
     def _html(self, tokens: Sequence[Token], index: int) -> str:
         token = tokens[index]
         title = str(token.attrs.get("title", ""))
         match token.type:
+            case "text" if not (self._in_autolink or self._open["code"]):
+                return escapeHtml(with_emoji(token.content))
             case "link_open":
+                self._in_autolink = token.info == "auto"
                 return self._open_link(str(token.attrs["href"]), title)
             case "link_close":
+                self._in_autolink = False
                 return self._close_link()
             case "image":
                 described = {"title": title} if title else {}
                 return self._image(str(token.attrs["src"]), plain_text(token.children or ()), described)
             case "fence" | "code_block":
-                return _code_block(token.content, next(iter(token.info.split()), ""))
+                return self._finished_html(code_block(token.content, next(iter(token.info.split()), "")))
+            case "math_inline" | "math_block":
+                return self._finished_html(formula(token.content, display=token.markup == "$$"))
             case "table_open":
                 return f'{_SCROLLING_FRAME}<table class="gb-table">'
             case "table_close":
@@ -170,9 +175,9 @@ class _Writer:
         destination, before = self._destination(target), self._close_link()
         if destination.href is not None:
             self._link_closing = "</a>"
-            return (
-                f"{before}<a{_attributes({'href': destination.href} | ({'title': title} if title else {}))}>"
-            )
+            title = title or destination.note
+            attributes = {"href": destination.href} | ({"title": title} if title else {})
+            return f"{before}<a{_attributes(attributes | _only_in_its_scheme(target))}>"
         kind = "gb-dead-link" if destination.dead else "gb-unpublished"
         label = "dead link" if destination.dead else "not on this site"
         self._link_closing = f'<small data-search-exclude="true"> ({label})</small></span>'
@@ -185,7 +190,7 @@ class _Writer:
     def _image(self, target: str, alt: str, attributes: dict[str, str]) -> str:
         destination = self._destination(target)
         if destination.image is not None:
-            return f"<img{_attributes({'src': destination.image, 'alt': alt} | attributes)}>"
+            return f"<img{_attributes({'src': destination.image, 'alt': alt} | attributes | _only_in_its_scheme(target))}>"
         # Showing an image from elsewhere would make every reader's browser call a third party.
         text = escape(alt or target[:80])
         return text if self._link_closing else f"{self._open_link(target, '')}{text}{self._close_link()}"
@@ -193,7 +198,8 @@ class _Writer:
     def _write_raw(self, source: str) -> None:
         for part in scan_html(source):
             if isinstance(part, str):
-                self._out.append(escape(part, quote=False))
+                is_code = self._open["pre"] or self._open["code"]
+                self._out.append(escape(part if is_code else with_emoji(part), quote=False))
                 continue
             self._has_raw_tags = True
             if not part.closing:
@@ -212,30 +218,36 @@ class _Writer:
             else:
                 attributes = {"id": name} | attributes
         if tag.name == "img":
-            source, alt = tag.attributes.get("src"), tag.attributes.get("alt", "")
-            self._out.append(self._image(source, alt, attributes) if source else escape(alt))
+            self._write_raw_image(tag, attributes)
+        elif tag.name == "source":
+            scheme, sources = (
+                _SCHEME_MEDIA.search(tag.attributes.get("media", "")),
+                tag.attributes.get("srcset"),
+            )
+            if scheme and sources and sources.strip():
+                self._scheme_sources.setdefault(scheme[1], sources.split()[0].rstrip(","))
         elif tag.name == "a":
             if (target := tag.attributes.get("href")) is not None:
                 self._out.append(self._open_link(target, attributes.get("title", "")))
         elif self._open.total() >= limits.NESTING:  # Balancing takes time in the square of the depth.
             self._out.append(escape(f"<{tag.name}>"))
-        elif tag.name != "source":
+        else:
             self._open[tag.name] += tag.name not in _NEED_NO_CLOSING
             self._out.append(f"<{tag.name}{_attributes(attributes)}>")
+
+    def _write_raw_image(self, tag: Tag, attributes: dict[str, str]) -> None:
+        """A `<picture>` becomes an image for each scheme: it would follow the system, and not the site's switch."""
+        source, alt = tag.attributes.get("src"), tag.attributes.get("alt", "")
+        others, self._scheme_sources = self._scheme_sources, {}
+        sources = [source] if source else []
+        if source and others:
+            sources = [f"{others.get(mode, source)}#gh-{mode}-mode-only" for mode in ("light", "dark")]
+        self._out += [self._image(one, alt, attributes) for one in sources] or [escape(alt)]
 
 
 def _attributes(attributes: Mapping[str, object]) -> str:
     return "".join(f' {key}="{escape(str(value))}"' for key, value in attributes.items())
 
 
-@functools.lru_cache(maxsize=512)
-def _code_block(code: str, language: str) -> str:
-    body = escape(code, quote=False)
-    if language and len(code) <= _LONGEST_HIGHLIGHTED:
-        try:
-            lexer = get_lexer_by_name(language, stripnl=False)
-        except ClassNotFound:
-            pass  # GitHub, too, shows a language that it does not know as plain text.
-        else:
-            body = highlight(code, lexer, HtmlFormatter(nowrap=True))
-    return f'<div class="highlight"><pre><code>{body}</code></pre></div>\n'
+def _only_in_its_scheme(target: str) -> dict[str, str]:
+    return {"class": f"gb-only-{found[1]}"} if (found := _SCHEME_FRAGMENT.search(target)) else {}

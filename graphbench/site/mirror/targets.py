@@ -4,7 +4,6 @@ In order of preference: the site's own page for it, the repository's browser, a 
 lies in the study is ever copied.
 """
 
-import base64
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,6 +19,7 @@ from graphbench.site.mirror.catalogue import Catalogue
 from graphbench.site.mirror.redaction import redact_markdown
 from graphbench.site.mirror.rendering import Destination
 from graphbench.site.mirror.site_files import SiteFiles
+from graphbench.site.mirror.typesetting import svg_address
 from graphbench.site.pages.rounds import INDEX
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
@@ -53,8 +53,13 @@ class Targets:
         match found:
             case Outside(url):
                 return Destination(url)
-            case Dead(reason):
-                return Destination(None, self._publication.redactor.text(f"{target}: {reason}"), dead=True)
+            case Dead(reason, page):
+                note = self._publication.redactor.text(f"{target}: {reason}")
+                if page is None or page.path == source:
+                    return Destination(None, note, dead=True)
+                # The site's own page may have the anchor, under the name that MkDocs gives it.
+                page = page if page.path in self._site_files else replace(page, fragment="")
+                return replace(self._local(page, place), note=note)
             case Local() as local:
                 if local.path == source and not is_line_range(local.fragment):
                     return Destination(self._anchor(local.fragment) or "#")
@@ -95,7 +100,7 @@ class Targets:
             return address and place.href(address)
         # Inside the page: opened as a file of the site, an SVG could run scripts and call other hosts.
         content = self._content(path)
-        return None if content is None else f"data:image/svg+xml;base64,{base64.b64encode(content).decode()}"
+        return None if content is None else svg_address(content)
 
     def _page(self, local: Local) -> str | None:
         path, places = local.path, self._catalogue.places

@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -44,6 +44,8 @@ class Local:
 @dataclass(frozen=True, slots=True)
 class Dead:
     reason: str
+    page: Local | None = None
+    """The file, if it exists and only the anchor is missing."""
 
 
 def repository_root(study: Path) -> Path:
@@ -84,9 +86,8 @@ class LinkResolver:
         if isinstance(path, Dead):
             return path
         anchor = self._anchor(path, unquote(fragment))
-        if isinstance(anchor, Dead):
-            return anchor
-        return Local(path, anchor, os.path.isdir(path), self.is_publishable(path))
+        found = Local(path, unquote(fragment), os.path.isdir(path), self.is_publishable(path))
+        return Dead(anchor.reason, found) if isinstance(anchor, Dead) else replace(found, fragment=anchor)
 
     def is_publishable(self, path: Path) -> bool:
         return all(
