@@ -9,11 +9,20 @@ import click
 _SITE_OPTIONS = (
     click.argument("study", required=False, type=click.Path(path_type=Path)),
     click.option("--title", default="Benchmarks", show_default=True, help="The site's name."),
-    click.option("--site-url", metavar="URL", help="Where the site will be published, subpath included."),
+    click.option("--site-url", metavar="URL", help="The site's public address, with any subpath."),
     click.option("--repo-url", metavar="URL", help="The repository's web page, for links to source files."),
-    click.option("--branch", default="main", show_default=True, help="The branch that those links open."),
-    click.option("--redact", metavar="REGEX", multiple=True, help="Hide this too. May be repeated."),
+    click.option("--branch", default="main", show_default=True, help="The branch that source links open."),
+    click.option(
+        "--redact", metavar="REGEX", multiple=True, help="Also hide text that matches. Can be repeated."
+    ),
     click.option("--transcripts/--no-transcripts", default=True, help="Show transcripts on run pages."),
+    click.option(
+        "--run-pages",
+        type=click.Choice(["plain", "packed"]),
+        default="plain",
+        show_default=True,
+        help="Write a file for each run, or compress them into a few files, which need JavaScript.",
+    ),
 )
 
 
@@ -41,12 +50,15 @@ def show_progress(*, serving: bool) -> None:
 
 @click.command("build")
 @click.option(
-    "--out", required=True, type=click.Path(path_type=Path), help="A new folder, or an earlier site."
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="Where to write: a new folder, or an earlier site.",
 )
-@click.option("--strict", is_flag=True, help="Fail on any error finding, and write nothing.")
+@click.option("--strict", is_flag=True, help="If a check reports an error, fail and write nothing.")
 @site_options
 def command(study: Path | None, out: Path, strict: bool, **options: Any) -> None:
-    """Build a study's site. It needs no mkdocs.yml, and STUDY is never written to."""
+    """Build a study's static site. It needs no mkdocs.yml, and changes nothing in STUDY."""
     from graphbench.site.standalone import StandaloneSite
 
     show_progress(serving=False)

@@ -19,7 +19,7 @@ from graphbench.cli.build import show_progress, site_options
 )
 @site_options
 def command(study: Path | None, dev_addr: str, **options: Any) -> None:
-    """Serve a study's site, and rebuild it when the study changes."""
+    """Preview a study's site, and rebuild it when a file changes."""
     import signal
 
     from graphbench.site.standalone import StandaloneSite

@@ -1,55 +1,73 @@
-"""Writing assets into the site: one at a time, and under `serve` only when they have changed."""
+"""Writing assets into the site: one at a time, and under `serve` only when they have changed.
+
+They stay out of MkDocs' list of files. A large study has hundreds of thousands, and MkDocs and every
+plugin would go through them all.
+"""
 
 import os
 import shutil
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Sequence
+from importlib.resources import files
 
-from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.structure.files import File, InclusionLevel
-
+from graphbench.site.addresses import ASSETS
 from graphbench.site.content import Asset
+from graphbench.site.worker import Worker
 from graphbench.store.cache import Cache, OnDisk
+
+SCRIPTS = (f"{ASSETS}/from-disk.js", f"{ASSETS}/search.js")
 
 # MkDocs empties the site for each build, so the assets of earlier builds wait elsewhere and are linked in.
 _written: Cache[OnDisk] = Cache()
 
 
-def forget_other_assets(assets: Collection[Asset]) -> None:
-    _written.keep_only({asset.path for asset in assets})
+def scripts() -> list[Asset]:
+    folder = files("graphbench.site") / "static"
+    return [Asset(path, (folder / path.rpartition("/")[2]).read_bytes) for path in SCRIPTS]
 
 
-class AssetFile(File):
-    """An asset among MkDocs' files, so that handwritten pages can link to it."""
+def stylesheet() -> Asset:
+    parts = (
+        files("graphbench.site.pages") / "static/pages.css",
+        files("graphbench.site") / "static/mirror.css",
+    )
+    return Asset(f"{ASSETS}/pages.css", lambda: b"".join(part.read_bytes() for part in parts))
 
-    def __init__(self, asset: Asset, config: MkDocsConfig, *, reuse: bool) -> None:
-        super().__init__(
-            asset.path, None, config.site_dir, config.use_directory_urls, inclusion=InclusionLevel.INCLUDED
-        )
-        self.generated_by = "graphbench"
-        self._asset = asset
-        self._reuse = reuse
-        self.delegated = False
-        """Whether the worker writes it, so that MkDocs need not."""
 
-    def is_documentation_page(self) -> bool:
-        return False
+class AssetWriter:
+    """Starts at once, on a second core if this is the only build, and is done when `finish` returns."""
 
-    def copy_file(self, dirty: bool = False) -> None:
-        if not self.delegated:
-            self.write()
+    def __init__(self, assets: Sequence[Asset], site: str, *, builds_once: bool) -> None:
+        self._site = site
+        self._builds_once = builds_once
+        self._count = len(assets)
+        self._folders: set[str] = set()
+        if not builds_once:
+            _written.keep_only({asset.path for asset in assets})
+        self.worker = Worker(self._write, assets, may_fork=builds_once)
 
-    def write(self) -> None:
-        destination = Path(self.abs_dest_path)
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        destination.unlink(missing_ok=True)  # After --dirty it may be a link to the cached copy.
-        asset = self._asset
-        if not self._reuse or asset.key is None:
-            destination.write_bytes(asset.content())
+    def how_far(self) -> str:
+        return f"Writing run pages and downloads: {self.worker.done:,} of {self._count:,} files"
+
+    def _write(self, asset: Asset) -> None:
+        destination = os.path.join(self._site, asset.path)
+        if (folder := os.path.dirname(destination)) not in self._folders:
+            os.makedirs(folder, exist_ok=True)
+            self._folders.add(folder)
+        if os.path.lexists(destination):  # After --dirty, it may be a link to the cached copy.
+            os.unlink(destination)
+        if self._builds_once or asset.key is None:
+            with open(destination, "wb") as file:
+                file.write(asset.content())
             return
-        cached = _written.get(asset.path, asset.key, lambda: OnDisk(asset.content()))
+        cached = _written.get(asset.path, asset.key, lambda: _readable_copy(asset, folder))
         try:
             os.link(cached.path, destination)
-            destination.chmod(destination.parent.stat().st_mode & 0o666)  # A temporary file is private.
         except OSError:  # another file system, or one without hard links
             shutil.copyfile(cached.path, destination)
+
+
+def _readable_copy(asset: Asset, folder: str) -> OnDisk:
+    """A temporary file is private, and a link to it would be too."""
+    copy = OnDisk(asset.content())
+    copy.path.chmod(os.stat(folder).st_mode & 0o666)
+    return copy

@@ -1,9 +1,7 @@
 """Everything that a study adds to a site: its pages, its assets and its section of the navigation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from html import escape
-from typing import Self
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.site.content import Asset, Page, Place
@@ -20,38 +18,39 @@ from graphbench.store.cache import Cache
 _generated: Cache[tuple[dict[str, Page], list[Asset]]] = Cache()
 
 
-@dataclass
 class Composition:
-    pages: list[Page] = field(default_factory=list)
-    assets: list[Asset] = field(default_factory=list)
-    section: Entries = field(default_factory=list)
+    """Mirrored documents come last, by `mirror`: their links need the addresses that other plugins settle."""
 
-    @classmethod
-    def of(cls, publication: Publication, run_pages: RunPages, site_files: SiteFiles) -> Self:
-        whole = cls([index_page(publication)], list(run_pages.shared_assets()), [{"All rounds": INDEX}])
-        catalogue = Catalogue(publication, _reserved(publication))
+    def __init__(self, publication: Publication, run_pages: RunPages) -> None:
+        self._publication = publication
+        self._catalogue = catalogue = Catalogue(publication, _reserved(publication))
+        self.pages = [index_page(publication)]
+        self.assets = list(run_pages.shared_assets())
+        self.section: Entries = [{"All rounds": INDEX}]
         loose = list(publication.study.stored.documents)
         for name, rounds in publication.benchmarks.items():
             folder = rounds[0].stored.path.parent
             own = [path for path in loose if path.is_relative_to(folder)]
             loose = [path for path in loose if not path.is_relative_to(folder)]
             entries: Entries = [
-                {analysis.stored.name: whole._add_round(publication, run_pages, catalogue, analysis)}
-                for analysis in reversed(rounds)
+                {analysis.stored.name: self._add_round(run_pages, analysis)} for analysis in reversed(rounds)
             ]
             entries += _entries(catalogue.titles(own, folder))
-            whole.section.append({escape(publication.redactor.text(name)): entries})
-        whole.section += _entries(catalogue.titles(loose, publication.study.stored.path))
+            self.section.append({escape(publication.redactor.text(name)): entries})
+        self.section += _entries(catalogue.titles(loose, publication.study.stored.path))
+        self.places = [*(page.place for page in self.pages), *catalogue.places.values()]
+        """Of the pages that are known before `mirror`."""
 
-        targets = Targets(publication, catalogue, site_files)
-        whole.pages += [mirror_page(publication, targets, *placed) for placed in catalogue.places.items()]
-        whole.pages += targets.listings
-        whole.assets += targets.copies.values()
-        return whole
+    def mirror(self, site_files: SiteFiles) -> None:
+        targets = Targets(self._publication, self._catalogue, site_files)
+        self.pages += [
+            mirror_page(self._publication, targets, *one) for one in self._catalogue.places.items()
+        ]
+        self.pages += targets.listings
+        self.assets += targets.copies.values()
 
-    def _add_round(
-        self, publication: Publication, run_pages: RunPages, catalogue: Catalogue, analysis: RoundAnalysis
-    ) -> Entries:
+    def _add_round(self, run_pages: RunPages, analysis: RoundAnalysis) -> Entries:
+        publication, catalogue = self._publication, self._catalogue
         addresses = publication.addresses(analysis)
         documents = catalogue.titles(analysis.stored.documents, analysis.stored.path)
         findings = publication.findings(analysis)

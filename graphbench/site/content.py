@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
@@ -40,6 +41,8 @@ class Page:
     title: str
     html: str
     edit_url: str | None = None
+    source_file: Path | None = None
+    """The document of the study that it mirrors."""
     searchable: bool = True
     wide: bool = False
     """Whether it gives up the table of contents for the room."""

@@ -1,16 +1,14 @@
 """The generator: adds a study to the MkDocs build that is under way, through gen-files' editor."""
 
 import contextlib
-import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
-from importlib import resources
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.structure.files import File, InclusionLevel
+from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page as ThemePage
 from mkdocs_gen_files.editor import FilesEditor
 
@@ -20,18 +18,19 @@ from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted
 from graphbench.report.findings_text import place_of
 from graphbench.report.text import one_line
-from graphbench.site.addresses import ASSETS
-from graphbench.site.assets import AssetFile, forget_other_assets
+from graphbench.site.assets import SCRIPTS, scripts, stylesheet
 from graphbench.site.charts.catalogue import chart_stylesheet
 from graphbench.site.composition import Composition
-from graphbench.site.content import Asset, Place
+from graphbench.site.content import Place
 from graphbench.site.hooks import BuildHooks
 from graphbench.site.material import drop_default_fonts
 from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.options import Options
+from graphbench.site.other_plugins import docs_folders
 from graphbench.site.pages.markers import fill_markers
 from graphbench.site.pages.rounds import index_page
 from graphbench.site.pages.writer import PageWriter
+from graphbench.site.progress import Progress, log
 from graphbench.site.publication import Publication
 from graphbench.site.repository import RepositoryBrowser
 from graphbench.site.reuse import analyse_again
@@ -41,9 +40,6 @@ from graphbench.site.worker import scanning_aside
 from graphbench.store.files.links import repository_root
 from graphbench.store.files.markdown import read_document
 
-# A strict build counts the warnings of loggers under `mkdocs` alone.
-log = logging.getLogger("mkdocs.plugins.graphbench")
-
 _HOOKS = "graphbench-pages"
 
 
@@ -52,6 +48,7 @@ def generate_pages(
     *,
     redact: Sequence[str] = (),
     transcripts: bool = True,
+    run_pages: str = "plain",
     self_contained: bool = True,
 ) -> None:
     """Add a study's pages to the site, from a mkdocs-gen-files script. The options are the plugin's."""
@@ -65,55 +62,89 @@ def generate_pages(
     options = Options()
     options.study, options.transcripts, options.self_contained = str(study), transcripts, self_contained
     options.redact = [redact] if isinstance(redact, str) else list(redact)
+    options.run_pages = run_pages
+    for name, error in options.validate()[0]:
+        raise PluginError(f"generate_pages({name}=...): {error}")
     generate_into(editor, options, builds_once=False)
 
 
 def generate_into(editor: FilesEditor, options: Options, *, builds_once: bool) -> None:
-    try:
-        _generate(editor, options, builds_once)
-    except GraphbenchError as error:
-        raise PluginError(str(error)) from error
-
-
-def _generate(editor: FilesEditor, options: Options, builds_once: bool) -> None:
     config = editor.config
-    if _HOOKS in config.plugins:
-        raise GraphbenchError(
-            "graphbench is added to this site twice",
-            remedy="Keep the plugin or the gen-files line, not both.",
-        )
-    publication = _read(config, options, builds_once)
-    pages_css = resources.files("graphbench.site.pages") / "static" / "pages.css"
-    stylesheets = [Asset(f"{ASSETS}/pages.css", pages_css.read_bytes), chart_stylesheet()]
+    if isinstance(hooks := config.plugins.get(_HOOKS), BuildHooks) and hooks.has_published(config):
+        return
+    progress = Progress("Reading the runs")
+    with _stopping_the_build(progress):
+        if hooks is not None:
+            raise GraphbenchError(
+                "graphbench is added to this site twice",
+                remedy="Keep the plugin or the gen-files line, not both.",
+            )
+        publication = _read(config, options, builds_once)
+        progress.step = "Checking the runs"
+        _report(publication)
+        progress.step = "Making tables and charts"
+        whole = _compose(publication, config, options, builds_once)
+        _refuse_clashes([place.source for place in whole.places], _own_files(editor.files, ()))
+    for place in whole.places:
+        editor.open(place.source, "w").close()
+    progress.step = "Writing pages"
+    config.plugins[_HOOKS] = BuildHooks(
+        whole,
+        options=options,
+        complete=_stopping_the_build(progress)(partial(_complete, whole, publication, editor)),
+        fill_markers=partial(_fill_markers, publication),
+        progress=progress,
+        builds_once=builds_once,
+    )
+
+
+@contextlib.contextmanager
+def _stopping_the_build(progress: Progress) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        progress.stop()
+        if isinstance(error, GraphbenchError):
+            raise PluginError(str(error)) from error
+        raise
+
+
+def _compose(
+    publication: Publication, config: MkDocsConfig, options: Options, builds_once: bool
+) -> Composition:
+    stylesheets = [stylesheet(), chart_stylesheet()]
     config.extra_css[:0] = [sheet.path for sheet in stylesheets]  # First, so that the site's own win.
+    # Material loads these before its own script.
+    config.extra["polyfills"] = [*SCRIPTS, *config.extra.get("polyfills", ())]
     if options.self_contained:
         drop_default_fonts(config)
-
-    own_files = [file for file in editor.files if file.inclusion is not InclusionLevel.EXCLUDED]
     run_pages = RunPages(
         chrome=Chrome.of(config),
         colours=publication.charts.colours,
         transcripts=options.transcripts,
         builds_once=builds_once,
     )
-    whole = Composition.of(publication, run_pages, SiteFiles(own_files, config))
-    whole.assets += stylesheets
+    whole = Composition(publication, run_pages)
+    whole.assets += [*stylesheets, *scripts()]
+    return whole
+
+
+def _complete(whole: Composition, publication: Publication, editor: FilesEditor, files: Files) -> list[File]:
+    known = {place.source for place in whole.places}
+    own_files = _own_files(files, known)
+    whole.mirror(SiteFiles(own_files, editor.config))
     if not any(file.dest_uri == "index.html" for file in own_files):
         whole.pages.append(index_page(publication, "index.md"))
-    _refuse_clashes(whole, own_files)
+    paths = [path for page in whole.pages for path in (page.place.source, page.place.output)]
+    _refuse_clashes([*paths, *(asset.path for asset in whole.assets)], own_files)
+    added = {page.place.source for page in whole.pages} - known
+    for source in added:
+        editor.open(source, "w").close()
+    return [file for file in editor.files if file.src_uri in added]
 
-    for page in whole.pages:
-        editor.open(page.place.source, "w").close()
-    forget_other_assets(whole.assets)
-    config.plugins[_HOOKS] = BuildHooks(
-        pages=whole.pages,
-        assets=[AssetFile(asset, config, reuse=not builds_once) for asset in whole.assets],
-        section=whole.section,
-        fill_markers=partial(_fill_markers, publication),
-        self_contained=options.self_contained,
-        builds_once=builds_once,
-    )
-    _report(publication)
+
+def _own_files(files: Files, ours: Container[str]) -> list[File]:
+    return [one for one in files if one.inclusion is not InclusionLevel.EXCLUDED and one.src_uri not in ours]
 
 
 def _read(config: MkDocsConfig, options: Options, builds_once: bool) -> Publication:
@@ -126,10 +157,14 @@ def _read(config: MkDocsConfig, options: Options, builds_once: bool) -> Publicat
             remedy="Set graphbench's `study` option to its folder, or start one with `graphbench init .`",
         )
     if Path(config.site_dir).resolve().is_relative_to(study):
-        raise GraphbenchError("site_dir lies in the study", path=config.site_dir, remedy="Move it out.")
-    if study.is_relative_to(Path(config.docs_dir).resolve()):
         raise GraphbenchError(
-            "the study lies in docs_dir, so MkDocs would publish its files without redaction",
+            "site_dir is inside the study",
+            path=config.site_dir,
+            remedy="Set site_dir to a folder outside it.",
+        )
+    if any(study.is_relative_to(folder) for folder in docs_folders(config).values()):
+        raise GraphbenchError(
+            "the study is inside docs_dir, so MkDocs would publish its files without redaction",
             path=study,
             remedy="Move it beside the docs folder.",
         )
@@ -158,10 +193,9 @@ def _analyse_once(path: Path) -> StudyAnalysis:
     return study
 
 
-def _refuse_clashes(whole: Composition, own_files: Sequence[File]) -> None:
+def _refuse_clashes(paths: Iterable[str], own_files: Sequence[File]) -> None:
     """Otherwise one of the two would replace the other without a word."""
-    ours = {path for page in whole.pages for path in (page.place.source, page.place.output)}
-    ours |= {asset.path for asset in whole.assets}
+    ours = set(paths)
     if clashes := [file.src_uri for file in own_files if file.src_uri in ours or file.dest_uri in ours]:
         raise GraphbenchError(
             f"graphbench generates a page at the address of the site's own {', '.join(clashes)}",

@@ -2,27 +2,35 @@
 
 The generator writes an empty stand-in for each page, and the page's HTML goes in once Markdown has been
 rendered. So no other plugin or extension can take a study's text for a template or a directive.
+
+A higher priority runs first, and other plugins keep between 100 and -100. These handlers are registered
+while the `files` event runs, so its own must come later than that.
 """
 
 import html
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import jinja2
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.plugins import BasePlugin, event_priority
-from mkdocs.structure.files import Files, InclusionLevel
+from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
+from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page as ThemePage
 from mkdocs.utils.templates import TemplateContext
 
-from graphbench.site.assets import AssetFile
+from graphbench.site.assets import AssetWriter
 from graphbench.site.charts.drawing import for_instant_navigation
-from graphbench.site.content import Page
+from graphbench.site.composition import Composition
+from graphbench.site.content import Page, Place
 from graphbench.site.material import compiled_templates, patch_page
-from graphbench.site.navigation import Entries, merge_navigation, paths_in
+from graphbench.site.navigation import StudySection, folder_of, hold_place, paths_in
+from graphbench.site.options import Options
+from graphbench.site.other_plugins import builds_each_language
 from graphbench.site.outline import apply_outline
-from graphbench.site.worker import Worker
+from graphbench.site.pages.rounds import INDEX
+from graphbench.site.progress import Progress, report_size
 
 _UNSEARCHED = re.compile(r'<(table|section) [^>]*data-search-exclude="true">.*?</\1>', re.DOTALL)
 
@@ -30,53 +38,120 @@ _UNSEARCHED = re.compile(r'<(table|section) [^>]*data-search-exclude="true">.*?<
 class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def __init__(
         self,
+        whole: Composition,
         *,
-        pages: Sequence[Page],
-        assets: Sequence[AssetFile],
-        section: Entries,
+        options: Options,
+        complete: Callable[[Files], list[File]],
         fill_markers: Callable[[str, ThemePage], str],
-        self_contained: bool,
+        progress: Progress,
         builds_once: bool,
     ) -> None:
-        self._pages = {page.place.source: page for page in pages}
-        self._assets = assets
-        self._section = section
+        """`complete` finishes `whole` once the site's files are settled, and returns new stand-ins."""
+        self._whole = whole
+        self._options = options
+        self._complete = complete
         self._fill_markers = fill_markers
-        self._self_contained = self_contained
+        self._progress = progress
         self._builds_once = builds_once
-        self._worker: Worker[None] = Worker()
+        self._pages: dict[str, Page] = {}
         self._bodies: dict[str, str] = {}
+        self._set_aside: list[File] = []
+        self._stand_in: tuple[str | None, str | None] = None, None
+        self._owners_nav: set[str] = set()
+        self._assets: AssetWriter | None = None
+        self._section: StudySection | None = None
 
-    # Registered while the `files` event runs. Its low priority puts it behind the handler that is running,
-    # and behind other generators, whose pages an automatic navigation must include.
+    def has_published(self, config: MkDocsConfig) -> bool:
+        """If so, a plugin is building a further language, which links to the study's one copy."""
+        index = self._pages.get(INDEX)
+        return index is not None and os.path.exists(os.path.join(config.site_dir, index.place.output))
+
     @event_priority(-50)
-    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
-        listed = set(paths_in(self._section))
-        for source, page in self._pages.items():
-            if (file := files.get_file_from_path(source)) is None:
-                continue
-            file.dest_uri = page.place.output
-            file.url = page.place.address or "./"
-            if file.name == "index" and not source.endswith("index.md"):
-                file.name = "README"  # Or the theme would take it for its section's front page.
-            if source not in listed:
-                file.inclusion = InclusionLevel.NOT_IN_NAV
-        for asset in self._assets:
-            files.append(asset)
-        config.nav = merge_navigation(config.nav, self._section, files)
+    def _prepare_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        self._owners_nav = set(paths_in(config.nav))
+        config.nav = hold_place(config.nav)
+        for place in self._whole.places:
+            if file := files.src_uris.get(place.source):
+                _place_file(file, place)
+                if builds_each_language(config):
+                    files.remove(file)
+                    self._set_aside.append(file)
         return files
 
-    @event_priority(100)
-    def on_page_markdown(
-        self, markdown: str, /, *, page: ThemePage, config: MkDocsConfig, files: Files
-    ) -> str:
-        if ours := self._pages.get(page.file.src_uri):
+    @event_priority(-150)
+    def _complete_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        if not self.has_published(config):
+            added = self._complete(files)
+            self._pages = {page.place.source: page for page in self._whole.pages}
+            for file in (*self._set_aside, *added):
+                _place_file(file, self._pages[file.src_uri].place)
+                files.append(file)
+            self._assets = AssetWriter(self._whole.assets, config.site_dir, builds_once=self._builds_once)
+        self._answer_for_unlisted(files, config)
+        return files
+
+    on_files = CombinedEvent(_prepare_files, _complete_files)
+
+    def _answer_for_unlisted(self, files: Files, config: MkDocsConfig) -> None:
+        """So that a handwritten page or `nav` can refer to an asset, and MkDocs validates that."""
+        listed, assets = files.get_file_from_path, {asset.path for asset in self._whole.assets}
+        pages = self._pages if self.has_published(config) else {}
+
+        def find(path: str) -> File | None:
+            if path not in assets and path not in pages:
+                return listed(path)
+            file = File(path, None, config.site_dir, config.use_directory_urls)
+            if path in pages:
+                _place_file(file, pages[path].place)
+            return file
+
+        files.get_file_from_path = find  # type: ignore[method-assign]
+
+    @event_priority(150)
+    def _offer_folder(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> Navigation:
+        """A plugin that builds the navigation from folders now finds ours, and places it as it is told."""
+        if index := files.src_uris.get(INDEX):
+            index.inclusion = InclusionLevel.INCLUDED
+        return nav
+
+    @event_priority(50)
+    def _add_section_early(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> Navigation:
+        return nav if builds_each_language(config) else self._add_section(nav, files)
+
+    @event_priority(-150)
+    def _add_section_late(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> Navigation:
+        return self._add_section(nav, files) if builds_each_language(config) else nav
+
+    on_nav = CombinedEvent(_offer_folder, _add_section_early, _add_section_late)
+
+    def _add_section(self, nav: Navigation, files: Files) -> Navigation:
+        index = None if INDEX in self._owners_nav else files.src_uris.get(INDEX)
+        self._section = StudySection(self._whole.section, files)
+        self._section.add_to(nav, folder_of(index.page if index else None, self._pages))
+        return nav
+
+    @event_priority(150)
+    def _describe_page(self, markdown: str, /, *, page: ThemePage, config: MkDocsConfig, files: Files) -> str:
+        file = page.file
+        self._stand_in = file.abs_src_path, file.generated_by
+        if ours := self._pages.get(file.src_uri):
             page.meta["title"] = html.escape(ours.title)  # Themes print titles as they are.
             if not ours.searchable:
                 page.meta["search"] = {"exclude": True}
             if ours.wide:
                 page.meta["hide"] = ["toc"]
+            if ours.source_file:  # For plugins that ask git for a page's date.
+                file.abs_src_path, file.generated_by = str(ours.source_file), None
         return markdown
+
+    @event_priority(-150)
+    def _hide_source(self, markdown: str, /, *, page: ThemePage, config: MkDocsConfig, files: Files) -> str:
+        """A plugin that publishes each page's source would publish it without redaction."""
+        if page.file.src_uri in self._pages:
+            page.file.abs_src_path, page.file.generated_by = self._stand_in
+        return markdown
+
+    on_page_markdown = CombinedEvent(_describe_page, _hide_source)
 
     # After gen-files, which clears the edit address of every page that it made.
     @event_priority(-10)
@@ -93,12 +168,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
     @event_priority(-100)
     def on_env(self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files) -> jinja2.Environment:
-        if self._builds_once:
-            assets = [file for file in files if isinstance(file, AssetFile)]
-            delegated = self._worker.start([asset.write for asset in assets])
-            for asset in assets:
-                asset.delegated = delegated
-        elif env.bytecode_cache is None:
+        if not self._builds_once and env.bytecode_cache is None:
             env.bytecode_cache = compiled_templates()
         return env
 
@@ -108,23 +178,43 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self, context: TemplateContext, /, *, page: ThemePage, config: MkDocsConfig, nav: Navigation
     ) -> TemplateContext:
         page.content = self._bodies.pop(page.file.src_uri, page.content)
+        if self._section:
+            self._section.shorten()
         return context
+
+    # Before a minifier changes what there is to patch.
+    @event_priority(50)
+    def on_post_page(self, output: str, /, *, page: ThemePage, config: MkDocsConfig) -> str:
+        if "navigation.instant" in (config.theme.get("features") or ()):
+            output = for_instant_navigation(output)
+        return patch_page(output, self_contained=self._options.self_contained)
+
+    @event_priority(50)
+    def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
+        return patch_page(output_content, self_contained=self._options.self_contained)
 
     # Before other plugins look at the finished site.
     @event_priority(100)
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        self._worker.finish()
+        if self._assets is not None:
+            self._progress.step = self._assets.how_far
+            self._assets.worker.finish()
+            report_size(config.site_dir, packed=self._options.run_pages == "packed")
+        self.on_shutdown()
 
     def on_build_error(self, *, error: Exception) -> None:
         self.on_shutdown()
 
     def on_shutdown(self) -> None:
-        self._worker.stop()
+        self._progress.stop()
+        if self._assets is not None:
+            self._assets.worker.stop()
+            self._assets = None
 
-    def on_post_page(self, output: str, /, *, page: ThemePage, config: MkDocsConfig) -> str:
-        if "navigation.instant" in (config.theme.get("features") or ()):
-            output = for_instant_navigation(output)
-        return patch_page(output, self_contained=self._self_contained)
 
-    def on_post_template(self, output_content: str, /, *, template_name: str, config: MkDocsConfig) -> str:
-        return patch_page(output_content, self_contained=self._self_contained)
+def _place_file(file: File, place: Place) -> None:
+    file.dest_uri = place.output
+    file.url = place.address or "./"
+    file.inclusion = InclusionLevel.NOT_IN_NAV  # The study's section lists it.
+    if file.name == "index" and not place.source.endswith("index.md"):
+        file.name = "README"  # Or the theme would take it for its section's front page.

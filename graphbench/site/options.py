@@ -11,5 +11,7 @@ class Options(Config):  # type: ignore[no-untyped-call]
     """Regular expressions to hide, besides keys, tokens and home folders."""
     transcripts = option.Type(bool, default=True)
     """Whether run pages show transcripts."""
+    run_pages = option.Choice(("plain", "packed"), default="plain")
+    """Whether each run has a file of its own, or run pages are compressed into a few files."""
     self_contained = option.Type(bool, default=True)
     """Whether to stop Material's own calls to third parties: its default fonts and repository counts."""

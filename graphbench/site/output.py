@@ -1,14 +1,20 @@
 """The folder that `graphbench build` writes: replaced whole or not at all, and only if it is ours."""
 
 import contextlib
+import os
+import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
 
 from graphbench.model.errors import GraphbenchError, WrongCallError
 
 MARKER = ".graphbench-site"
+_SCRATCH = ".graphbench-"
+# Earlier releases named it by eight random characters.
+_SCRATCH_NAME = re.compile(r"\.graphbench-(\d+-\d+|[a-z0-9_]{8})")
 _MARKER_TEXT = "Made by `graphbench build`, which replaces everything here whose name has no leading dot.\n"
 
 
@@ -22,16 +28,15 @@ def staged_output(out: Path, *, study: Path) -> Iterator[Path]:
     out = out.resolve()
     _refuse_foreign(out, study.resolve())
     made = not out.exists()
+    # Inside `out`, so that moving files in is a rename on one file system.
+    scratch = out / _scratch_name(os.getpid())
     try:
         out.mkdir(parents=True, exist_ok=True)
-        # Inside `out`, so that moving files in is a rename on one file system.
-        with tempfile.TemporaryDirectory(prefix=".graphbench-", dir=out) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            old.mkdir()
-            yield new
-            (out / MARKER).write_text(_MARKER_TEXT, encoding="utf-8")
-            _swap(out, new, old)
+        _clear_killed_builds(out)
+        (scratch / "new").mkdir(parents=True)
+        yield scratch / "new"
+        (out / MARKER).write_text(_MARKER_TEXT, encoding="utf-8")
+        _swap(out, scratch)
     except OSError as error:
         raise GraphbenchError(
             f"The site could not be written: {error.strerror or error}",
@@ -39,6 +44,7 @@ def staged_output(out: Path, *, study: Path) -> Iterator[Path]:
             remedy="Give --out a folder that you can write to, on a disk with room.",
         ) from error
     finally:
+        shutil.rmtree(scratch, ignore_errors=True)
         if made and not (out / MARKER).exists():
             shutil.rmtree(out, ignore_errors=True)
 
@@ -60,18 +66,50 @@ def _refuse_foreign(out: Path, study: Path) -> None:
         )
 
 
-def _swap(out: Path, new: Path, old: Path) -> None:
-    moves = [(entry, old / entry.name) for entry in _visible(out)]
-    moves += [(entry, out / entry.name) for entry in _visible(new)]
-    done = []
+def _scratch_name(pid: int) -> str:
+    """With the time at which the process started, since ids are used again."""
+    return f"{_SCRATCH}{pid}-{psutil.Process(pid).create_time():.0f}"
+
+
+def _is_in_use(scratch: Path) -> bool:
     try:
-        for source, target in moves:
-            source.rename(target)
-            done.append((source, target))
+        pid = int(scratch.name.removeprefix(_SCRATCH).partition("-")[0])
+        return scratch.name == _scratch_name(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except (ValueError, OverflowError, psutil.Error):
+        return False
+
+
+def _clear_killed_builds(out: Path) -> None:
+    for scratch in out.iterdir():
+        if _SCRATCH_NAME.fullmatch(scratch.name) and scratch.is_dir() and not _is_in_use(scratch):
+            if (scratch / "replaced").is_dir() and (scratch / "new").is_dir():  # It died while moving in.
+                _move_in(out, scratch, _visible(scratch / "new"))
+            shutil.rmtree(scratch)
+
+
+def _swap(out: Path, scratch: Path) -> None:
+    """Takes a few renames, and the old site's entries go one by one as their successors arrive."""
+    entries = _visible(scratch / "new")
+    stale = [entry for entry in _visible(out) if not (scratch / "new" / entry.name).exists()]
+    (scratch / "replaced").mkdir()
+    try:
+        _move_in(out, scratch, entries)
+        for entry in stale:
+            entry.rename(scratch / "replaced" / entry.name)
     except BaseException:
-        for source, target in reversed(done):
-            target.rename(source)
+        for entry in entries:
+            if not entry.exists():
+                (out / entry.name).rename(entry)
+        for entry in _visible(scratch / "replaced"):
+            entry.rename(out / entry.name)
         raise
+
+
+def _move_in(out: Path, scratch: Path, entries: list[Path]) -> None:
+    for entry in entries:
+        if os.path.lexists(out / entry.name):
+            (out / entry.name).rename(scratch / "replaced" / entry.name)
+        entry.rename(out / entry.name)
 
 
 def _visible(folder: Path) -> list[Path]:

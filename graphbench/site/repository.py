@@ -9,6 +9,7 @@ from urllib.parse import quote, urljoin
 from mkdocs.config.defaults import MkDocsConfig
 
 from graphbench.model.secrets import Redactor
+from graphbench.site.other_plugins import docs_folders
 
 _PLACE = "GRAPHBENCH-SOURCE-PATH"
 
@@ -35,7 +36,7 @@ class RepositoryBrowser:
         if not found or "://" not in before:
             return cls(root, None, redactor)
         # `edit_uri` leads into the docs folder, and the study lies outside it.
-        docs = Path(config.docs_dir).resolve()
+        docs = docs_folders(config)[""]
         inside = docs.relative_to(root).as_posix() if docs.is_relative_to(root) else docs.name
         before = re.sub(
             f"(?<=[/=])({re.escape(inside)}/|{re.escape(quote(inside + '/', safe=''))})$", "", before

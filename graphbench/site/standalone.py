@@ -25,7 +25,13 @@ THEME: dict[str, Any] = {
     "name": "material",
     "font": False,
     "icon": {"logo": "material/chart-scatter-plot"},
-    "features": ["content.action.edit", "content.code.copy", "navigation.sections", "search.highlight"],
+    "features": [
+        "content.action.edit",
+        "content.code.copy",
+        "navigation.prune",
+        "navigation.sections",
+        "search.highlight",
+    ],
     "palette": [
         {
             "media": f"(prefers-color-scheme: {mode})",
@@ -50,6 +56,7 @@ class StandaloneSite:
     branch: str = "main"
     redact: tuple[str, ...] = ()
     transcripts: bool = True
+    run_pages: str = "plain"
 
     @classmethod
     def of(cls, study: Path | None, **settings: Any) -> Self:
@@ -75,6 +82,7 @@ class StandaloneSite:
             finally:
                 config.plugins.on_shutdown()
             _drop_build_date(folder)
+            _add_index_script(folder)
 
     def serve(self, address: str) -> None:
         """Blocks until interrupted."""
@@ -107,6 +115,7 @@ class StandaloneSite:
             "study": str(self.study.absolute()),
             "redact": list(self.redact),
             "transcripts": self.transcripts,
+            "run_pages": self.run_pages,
         }
         settings = {
             "site_name": html.escape(self.title),
@@ -118,6 +127,12 @@ class StandaloneSite:
         if self.repo_url:
             settings |= {"repo_url": self.repo_url, "edit_uri": f"edit/{self.branch}/"}
         return settings
+
+
+def _add_index_script(site: Path) -> None:
+    """From disk a page cannot fetch the search index, so Material loads it as a script."""
+    index = site / "search/search_index.json"
+    index.with_suffix(".js").write_bytes(b"var __index = " + index.read_bytes())
 
 
 def _drop_build_date(site: Path) -> None:

@@ -1,8 +1,13 @@
+import logging
 import os
 import stat
+import subprocess
+import sys
+import time
 
 import pytest
 
+from graphbench.site import progress
 from graphbench.site.output import staged_output
 
 from support.sites import REPOSITORY, BuiltPage, build_project, files_of, linkcheck, mkdocs, write_project
@@ -66,6 +71,59 @@ def test_a_new_site_replaces_the_old_and_keeps_hidden_entries(tmp_path):
             (folder / name).write_text(name)
         (out / ".nojekyll").touch()
     assert sorted(path.name for path in out.iterdir()) == [".graphbench-site", ".nojekyll", "new.html"]
+
+
+KILLED_BUILD = """
+import os, sys
+from pathlib import Path
+from graphbench.site.output import staged_output
+
+out, renames = Path(sys.argv[1]), iter(range(int(sys.argv[2])))
+sys.addaudithook(lambda event, _: event == "os.rename" and next(renames, None) is None and os._exit(9))
+with staged_output(out, study=out.with_name("benchmarks")) as folder:
+    for name in ("a", "b"):
+        (folder / name).mkdir()
+        (folder / name / "index.html").write_text("new")
+    if sys.argv[2] == "-1":
+        os._exit(9)
+"""
+
+
+@pytest.mark.parametrize("renames", range(-1, 4))
+def test_the_next_build_clears_up_after_a_killed_one_even_if_it_fails(tmp_path, renames):
+    out, study = tmp_path / "out", tmp_path / "benchmarks"
+    with staged_output(out, study=study) as folder:
+        for name in ("a", "b"):
+            (folder / name).mkdir()
+            (folder / name / "index.html").write_text("old")
+    (out / ".graphbench-k3_x9abq/new").mkdir(parents=True)  # as the first release left it
+    assert (
+        subprocess.run([sys.executable, "-c", KILLED_BUILD, out, str(renames)], check=False).returncode == 9
+    )
+    with pytest.raises(KeyboardInterrupt), staged_output(out, study=study):
+        raise KeyboardInterrupt
+    assert sorted(path.name for path in out.iterdir()) == [".graphbench-site", "a", "b"]
+    assert {(out / name / "index.html").read_text() for name in "ab"} == {"old" if renames < 0 else "new"}
+
+
+def test_a_build_leaves_the_work_of_a_running_one_alone(tmp_path):
+    with staged_output(tmp_path / "out", study=tmp_path / "benchmarks") as folder:
+        (folder / "mine.html").write_text("mine")
+        subprocess.run([sys.executable, "-c", KILLED_BUILD, tmp_path / "out", "99"], check=True)
+    assert sorted(files_of(tmp_path / "out")) == [".graphbench-site", "mine.html"]
+
+
+def test_a_long_build_shows_its_progress_and_a_large_site_is_named(tmp_path, monkeypatch, caplog):
+    RoundFiles(tmp_path).fill(seeds=1)
+    caplog.set_level(logging.INFO)
+    monkeypatch.setattr(progress, "INTERVAL_SECONDS", 0.01)
+    monkeypatch.setattr(progress, "MOST_FILES", 10)
+    monkeypatch.setattr(progress, "MOST_BYTES", 10)
+    assert build_project(write_project(tmp_path))[1] == []
+    assert "Writing pages (" in caplog.text and caplog.text.count("--run-pages packed") == 2
+    said = len(caplog.records)
+    time.sleep(0.05)
+    assert len(caplog.records) == said
 
 
 def test_a_failed_first_build_leaves_no_folder(tmp_path):

@@ -7,15 +7,17 @@ from mkdocs.exceptions import Abort
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.generate import generate_pages
 
-from support.sites import REPOSITORY, BuiltPage, build_project, files_of, linkcheck, mkdocs, write_project
+from support.sites import (
+    REPOSITORY,
+    BuiltPage,
+    build_project,
+    files_of,
+    linkcheck,
+    mkdocs,
+    navigation,
+    write_project,
+)
 from support.studies import RoundFiles, cost_rule
-
-
-def navigation(site):
-    html = (site / "index.html").read_text(encoding="utf-8")
-    sidebar = html[html.index("md-nav--primary") : html.index("md-sidebar--secondary")]
-    titles = re.findall(r'<span class="md-ellipsis">\s*([^<]*?)\s*</span>', sidebar)
-    return [title for index, title in enumerate(titles) if titles[index - 1 : index] != [title]]
 
 
 def test_the_plugin_and_the_gen_files_line_give_the_same_site(tmp_path, monkeypatch):
@@ -153,3 +155,13 @@ def test_the_navigation_names_documents_in_folders_by_their_titles(tmp_path):
         "Cold start (latency/old/README.md)",
     ]
     assert navigation(site)[-4:] == expected
+
+
+def test_a_page_lists_the_newest_rounds_and_its_own(tmp_path):
+    for number in range(1, 13):
+        RoundFiles(tmp_path, f"v{number}").write("METHOD.md", "# M\n")
+    site, _ = build_project(write_project(tmp_path))
+    newest = [f"v{number}" for number in range(12, 2, -1)]
+    for address, expected in (("", newest), ("benchmarks/graph/v1/METHOD", [*newest, "v1"])):
+        assert [title for title in navigation(site / address) if re.fullmatch(r"v\d+", title)] == expected
+    assert BuiltPage(site, "benchmarks/").link("v1") == "benchmarks/graph/v1/"

@@ -3,6 +3,7 @@
 import logging
 import os
 import posixpath
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -60,6 +61,13 @@ def linkcheck(site):
     command.append(f"BIN={Path(sys.executable).parent}")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
     return subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
+
+
+def navigation(site):
+    html = (site / "index.html").read_text(encoding="utf-8")
+    sidebar = html[html.index("md-nav--primary") : html.index("md-sidebar--secondary")]
+    titles = re.findall(r'<span class="md-ellipsis">\s*([^<]*?)\s*</span>', sidebar)
+    return [title for index, title in enumerate(titles) if titles[index - 1 : index] != [title]]
 
 
 def files_of(folder):

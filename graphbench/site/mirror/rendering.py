@@ -190,7 +190,8 @@ class _Writer:
     def _image(self, target: str, alt: str, attributes: dict[str, str]) -> str:
         destination = self._destination(target)
         if destination.image is not None:
-            return f"<img{_attributes({'src': destination.image, 'alt': alt} | attributes | _only_in_its_scheme(target))}>"
+            shown = {"src": destination.image, "alt": alt} | attributes | _only_in_its_scheme(target)
+            return f"<img{_attributes(shown)}>"
         # Showing an image from elsewhere would make every reader's browser call a third party.
         text = escape(alt or target[:80])
         return text if self._link_closing else f"{self._open_link(target, '')}{text}{self._close_link()}"
@@ -236,7 +237,7 @@ class _Writer:
             self._out.append(f"<{tag.name}{_attributes(attributes)}>")
 
     def _write_raw_image(self, tag: Tag, attributes: dict[str, str]) -> None:
-        """A `<picture>` becomes an image for each scheme: it would follow the system, and not the site's switch."""
+        """A `<picture>` would ignore the site's light and dark switch, so it becomes an image for each."""
         source, alt = tag.attributes.get("src"), tag.attributes.get("alt", "")
         others, self._scheme_sources = self._scheme_sources, {}
         sources = [source] if source else []

@@ -15,11 +15,20 @@ from mkdocs.utils.yaml import RelativeDirPlaceholder
 
 from graphbench.documents.document import anchor_name, heading_ids
 from graphbench.documents.raw_html import Tag, scan_html
+from graphbench.site.other_plugins import docs_folders
 
 
 class SiteFiles:
     def __init__(self, files: Iterable[File], config: MkDocsConfig) -> None:
-        self._files = {Path(file.abs_src_path): file for file in files if file.abs_src_path}
+        copy, folders = Path(config.docs_dir), docs_folders(config)
+        self._files: dict[Path, File] = {}
+        for file in files:
+            path = Path(file.abs_src_path or "")
+            if path.is_relative_to(copy):
+                inside = path.relative_to(copy)
+                folder = max((name for name in folders if inside.is_relative_to(name)), key=len)
+                path = folders[folder] / inside.relative_to(folder)
+            self._files[path] = file
         self._config = config
         self._ids = functools.cache(self._read_ids)
 

@@ -1,4 +1,4 @@
-"""Code, formulas, diagrams and emoji as HTML. All are made at build time, so a page fetches nothing for them."""
+"""Code, formulas, diagrams and emoji as HTML. All are made at build time, so a page fetches nothing."""
 
 import base64
 import functools
@@ -65,7 +65,8 @@ def _converter() -> LatexToMathML:
 
 
 def _emoji(code: re.Match[str]) -> str:
-    from pymdownx.gemoji_db import aliases, emoji  # Large, and most studies need none of it.
+    # Large, and most studies need none of it.
+    from pymdownx.gemoji_db import aliases, emoji  # type: ignore[import-untyped]
 
     entry = emoji.get(aliases.get(code[0], code[0]), {})
     points = entry.get("unicode_alt") or entry.get("unicode")
