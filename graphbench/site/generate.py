@@ -178,6 +178,7 @@ def _read(config: MkDocsConfig, options: Options, builds_once: bool) -> Publicat
         redactor=redactor,
         browser=RepositoryBrowser.from_config(config, root, redactor),
         directory_urls=config.use_directory_urls,
+        packed=options.run_pages == "packed",
     )
 
 

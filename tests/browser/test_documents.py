@@ -1,5 +1,7 @@
 """Mirrored documents and the search, over HTTP and from disk."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
@@ -65,8 +67,9 @@ def test_links_open_pages_from_disk(built, open_page):
     for name, address in (("Tables", "tables/index.html"), ("Overview", "v1/index.html")):
         page.locator(".md-nav--primary").get_by_role("link", name=name).click()
         page.wait_for_url(f"**/{address}")
-    hrefs = page.eval_on_selector_all("a[href]", "links => links.map(link => link.pathname)")
-    assert hrefs and not [href for href in hrefs if href.endswith("/") and href != "/mkdocs-material/"]
+    hrefs = page.eval_on_selector_all("a[href]", "links => links.map(link => link.getAttribute('href'))")
+    paths = [urlsplit(href).path for href in hrefs if not href.startswith("https:")]
+    assert paths and [path for path in paths if path.endswith(("/", "."))] == []
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -46,8 +46,7 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
         destination = functools.partial(targets.destination, path, place, shown.written_targets)
         body = render_document(document, destination, replacements, notes)
         title = with_emoji(document.title or redact(path.name))
-        has_heading = "<h1" in body
-    if not has_heading:
+    if "<h1" not in body:
         body = f"<h1>{escape(title)}</h1>\n{body}"
     href = targets.source_href(path, place)
     # As markup, or a pattern that matches the repository's own address would break the link.
