@@ -91,8 +91,8 @@ class Value(BaseModel):
     def _prepare(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        if "format" in cls.model_fields:
-            _refuse_newer(data.get("format"))
+        if data.get("format") not in (None, 0, FORMAT) and "format" in cls.model_fields:
+            _refuse_newer(data["format"])
         if cls.model_config["extra"] == "forbid":
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in data:

@@ -16,6 +16,11 @@ TASK_FILE_BYTES = 16 * MIB
 TASK_LIST_BYTES = 256 * MIB
 """A JSON Lines file of tasks."""
 JOURNAL_BYTES = 256 * MIB
+RUNS = 250_000
+"""Stored in one study."""
+PLANNED_RUNS = 1_000_000
+"""Providers × arms × tasks × seeds of one round, whether they have run or not."""
+ROUNDS = 500
 YAML_VALUES = 100_000
 """Values in one YAML file, with its aliases expanded."""
 NESTING = 100

@@ -65,13 +65,14 @@ def signature(path: Path) -> Hashable | None:
     tick_ns = 20_000_000 if stat.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
     if time.time_ns() - stat.st_ctime_ns < tick_ns:
         return None
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    # One number and not four, since it is kept several times for each run of a study.
+    return hash((stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
 
 
 def file_inputs(path: Path, *others: object) -> object | None:
     """The inputs of a result made from a file. Take them before reading it."""
     state = signature(path)
-    return None if state is None else (state, others)
+    return None if state is None else (state, *others)
 
 
 def file_cached(function: Callable[Concatenate[Path, P], T]) -> Callable[Concatenate[Path, P], T]:

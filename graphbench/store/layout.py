@@ -41,7 +41,7 @@ def _escaped(match: re.Match[str]) -> str:
     return f"%{ord(match[0]):02X}"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def name_of_folder(folder: str) -> str:
     folder = normal_name(folder)
     return name if folder_name(name := unquote(folder)) == folder else folder

@@ -34,6 +34,7 @@ from graphbench.store.runs.records import (
     read_sweeps,
     without_strays,
 )
+from graphbench.store.size import refuse_large_plan, refuse_too_large
 from graphbench.store.tasks import StoredTask, TaskFolder, read_tasks
 
 K = TypeVar("K")
@@ -186,7 +187,9 @@ class StoredRound:
 
     @cached_property
     def plan(self) -> Plan:
-        return make_plan(self.config, self.tasks, [run.record for run in self.runs])
+        plan = make_plan(self.config, self.tasks, [run.record for run in self.runs])
+        refuse_large_plan(self.path, plan)
+        return plan
 
     @cached_property
     def tool_names(self) -> ToolNames:
@@ -232,6 +235,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     settings = read_config(lister.pick(entries, *layout.CONFIG_NAMES))
     if settings.problem:
         lister.problems.append(settings.problem)
+    refuse_too_large(path, [runs.parent] if runs else [])
     sweeps, journals = read_sweeps(runs, lister) if runs else ((), ())
     found_runs, other_files = read_runs(runs, lister) if runs else ((), ())
     # A sweep may be under way, and a run's line is written before its record is there to be found.

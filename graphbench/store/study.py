@@ -9,6 +9,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
 from graphbench.store.files.listing import Lister
 from graphbench.store.rounds import StoredRound, markdown_files, read_round
+from graphbench.store.size import refuse_too_large
 
 _ALMOST_A_ROUND = re.compile(r"[vV][0-9]+[^0-9]")
 
@@ -43,5 +44,6 @@ def read_study(path: Path, read: Callable[[Path], StoredRound] = read_round) -> 
             lister.report(
                 folder, "this looks like a round, but its name is not one, so it is not read", remedy
             )
+    refuse_too_large(path, rounds)
     documents = markdown_files(others, lister)
     return StoredStudy(path, tuple(map(read, rounds)), documents, tuple(lister.problems))

@@ -7,6 +7,8 @@ import resource
 import pytest
 
 from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+from graphbench.store.study import read_study
 
 from support.studies import RoundFiles, graphbench
 
@@ -58,3 +60,24 @@ def test_refusal(tmp_path, case):
     assert "Traceback" not in said
     line, _, words = cause.rpartition(": ")
     assert re.search(rf"{re.escape(name + line)}:.*{re.escape(words)}", said)
+
+
+@pytest.mark.parametrize(("limit", "cause"), [("RUNS", "more than 23 runs"), ("ROUNDS", "2 rounds, over")])
+def test_a_study_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch, limit, cause):
+    study = RoundFiles(tmp_path).fill().study
+    RoundFiles(tmp_path, "v2").fill()
+    size = {"RUNS": 24, "ROUNDS": 2}[limit]
+    monkeypatch.setattr(limits, limit, size)
+    assert len(read_study(study).rounds) == 2
+    monkeypatch.setattr(limits, limit, size - 1)
+    with pytest.raises(GraphbenchError, match=cause):
+        read_study(study, read=pytest.fail)
+
+
+def test_a_plan_past_the_limit_is_refused(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.config(providers=["a"], seeds=1000)
+    files.write("tasks/all.jsonl", "".join(f'{{"task_id": "{number}"}}\n' for number in range(334)))
+    done = graphbench("verdict", files.path)
+    assert done.returncode == 1
+    assert "334 tasks × 1,000 seeds make 1,002,000 runs, over the limit" in done.stderr

@@ -13,7 +13,6 @@ from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Outcome, RunKey
 from graphbench.store.cache import file_cached
-from graphbench.store.files.jsonfile import TooDeepError, parse_json
 from graphbench.store.files.reading import as_utf8, read_bytes
 
 
@@ -60,8 +59,9 @@ def _adapter() -> TypeAdapter[JournalEntry]:
 
 def parse_entry(line: bytes) -> JournalEntry | None:
     try:
-        return _adapter().validate_python(parse_json(line))
-    except (ValidationError, ValueError, TooDeepError):
+        # Parsed here and not by orjson, since this keeps one copy of each name.
+        return _adapter().validate_json(line)
+    except ValidationError:
         return None
 
 

@@ -1,7 +1,9 @@
 """Reading a round's `runs/` folder."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from graphbench.model.errors import GraphbenchError
@@ -22,6 +24,12 @@ from graphbench.store.layout import (
 from graphbench.store.runs.journal import Journal, read_journal
 
 _RUN_FILE = re.compile(r"([0-9]{1,9})\.(json|transcript\.jsonl?|diff)", re.IGNORECASE)
+_REPEATED = frozenset(
+    name
+    for name in RunRecord.model_fields
+    if name.endswith(("_hash", "_commit", "_version", "_model", "_id", "_tools", "_names", "_kind", "_class"))
+    or name in ("provider", "arm", "verdict", "diagnostic", "oracle_reason", "dialect", "effort")
+)
 _KEY_FIELDS = ("provider", "arm", "task_id", "seed")
 
 
@@ -70,7 +78,8 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
     for key, path in sorted(records.items()):
         try:
             record = read_record(path, key)
-            runs.append(StoredRun(record.key, record, path, transcripts.get(key), diffs.get(key)))
+            own = key if key == record.key else record.key  # the first is in memory already
+            runs.append(StoredRun(own, record, path, transcripts.get(key), diffs.get(key)))
         except GraphbenchError as problem:
             lister.problems.append(problem)
     return tuple(runs), ()
@@ -101,6 +110,7 @@ def read_record(path: Path, key: RunKey) -> RunRecord:
     if isinstance(data, dict):
         data |= {name: value for name, value in zip(_KEY_FIELDS, key, strict=True) if data.get(name) is None}
     record = validated(RunRecord, data, path, remedy="" if _is_newer(data) else RESTORE)
+    _share_memory(record)
     for name, stated, placed in zip(_KEY_FIELDS, record.key, key, strict=True):
         # By folder: a name may itself hold `%2F`.
         if stated != placed and folder_name(str(stated)) != folder_name(str(placed)):
@@ -111,6 +121,24 @@ def read_record(path: Path, key: RunKey) -> RunRecord:
                 remedy=f"Move it to {record_path(Path('runs'), record.key)}. A copy of a run is not a run.",
             )
     return record
+
+
+def _share_memory(record: RunRecord) -> None:
+    """Records repeat most of their text and have the same keys. One copy of each halves their size."""
+    values = record.__dict__
+    for name in _REPEATED & record.model_fields_set:
+        values[name] = _one_copy(values[name])
+    object.__setattr__(record, "__pydantic_fields_set__", _key_set(frozenset(record.model_fields_set)))
+
+
+@lru_cache(maxsize=65536)
+def _one_copy(value: Hashable) -> Hashable:
+    return value
+
+
+@lru_cache(maxsize=256)
+def _key_set(keys: frozenset[str]) -> set[str]:
+    return set(keys)
 
 
 def _is_newer(data: object) -> bool:

@@ -1,0 +1,44 @@
+"""The largest study that is accepted. A larger one is refused before any record is read."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.plan import Plan
+
+_SPLIT = "Split it into several studies, each with a benchmarks/ folder of its own."
+
+
+def refuse_too_large(path: Path, rounds: Sequence[Path]) -> None:
+    if len(rounds) > limits.ROUNDS:
+        cause = f"this has {len(rounds):,} rounds, over the limit of {limits.ROUNDS:,}"
+        raise GraphbenchError(cause, path=path, remedy=_SPLIT)
+    records = chain.from_iterable(_records(os.path.join(one, "runs"), depth=3) for one in rounds)
+    if next(islice(records, limits.RUNS, None), None):
+        raise GraphbenchError(f"this has more than {limits.RUNS:,} runs, the limit", path=path, remedy=_SPLIT)
+
+
+def _records(folder: str, depth: int) -> Iterator[str]:
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return  # whatever reads the round reports it
+    for name in names:
+        if depth and name[0] not in "._":
+            yield from _records(f"{folder}/{name}", depth - 1)
+        elif not depth and name.removesuffix(".json").isdigit():
+            yield name
+
+
+def refuse_large_plan(path: Path, plan: Plan) -> None:
+    sizes = len(plan.providers), len(plan.arms), len(plan.tasks), len(plan.seeds)
+    if (runs := sizes[0] * sizes[1] * sizes[2] * sizes[3]) > limits.PLANNED_RUNS:
+        cause = "{:,} providers × {:,} arms × {:,} tasks × {:,} seeds".format(*sizes)
+        raise GraphbenchError(
+            f"{cause} make {runs:,} runs, over the limit of {limits.PLANNED_RUNS:,} for a round",
+            path=path,
+            remedy="Split it into several rounds. A seed is a run's number in its cell: 1, 2, 3.",
+        )
