@@ -6,7 +6,6 @@ Usage: python tests/perf/site_and_tables.py [STUDY]
 import compileall
 import json
 import os
-import re
 import shutil
 import socket
 import statistics
@@ -14,18 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import inputs
+from measuring import GRAPHBENCH, QUIET, REPEATS, report, side_by_side
 
 import graphbench
 
-REPEATS = 5
-GRAPHBENCH = [sys.executable, "-m", "graphbench"]
-QUIET = os.environ | {"NO_MKDOCS_2_WARNING": "1"}
 PARSE_EVERYTHING = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).glob("runs/[!_]*/*/*/*.json"):
@@ -36,54 +32,6 @@ for path in pathlib.Path(sys.argv[1]).glob("runs/[!_]*/*/*/*.json"):
         except ValueError:
             pass
 """
-
-
-def megabytes_with_workers(pid):
-    """What a process and its children hold now, a shared page counted once. 0 off Linux, where none fork."""
-    try:
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        sizes = [Path(f"/proc/{one}/smaps_rollup").read_text() for one in (pid, *children) if children]
-    except OSError:
-        return 0
-    return sum(int(kilobytes) for text in sizes for kilobytes in re.findall(r"\nPss: +(\d+)", text)) / 1e3
-
-
-def once(command):
-    """Wall seconds and peak megabytes of a new process. The system's own peak leaves a worker out."""
-    with tempfile.TemporaryFile() as errors, ThreadPoolExecutor(1) as waiter:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors, env=QUIET
-        )
-        ended, together = waiter.submit(os.wait4, process.pid, 0), 0
-        while wait([ended], timeout=0.25).not_done:
-            together = max(together, megabytes_with_workers(process.pid))
-        seconds = time.perf_counter() - start
-        _, status, usage = ended.result()
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            sys.exit(f"{command} failed:\n{errors.read().decode()}")
-    return seconds, max(together, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
-
-
-def side_by_side(*commands, repeats=REPEATS, before=lambda: None):
-    """The median time and highest peak of each. They take turns, so that a busy spell slows them alike."""
-    samples = [[] for _ in commands]
-    for _ in range(repeats):
-        for command, own in zip(commands, samples, strict=True):
-            before()
-            own.append(once(command))
-    return [(statistics.median(s for s, _ in own), max(peak for _, peak in own)) for own in samples]
-
-
-def report(work, ours, baseline, target, *, most_megabytes=None):
-    (seconds, peak), ratio = ours, ours[0] / baseline[0]
-    met = ratio <= target and (most_megabytes is None or peak <= most_megabytes)
-    limit = f"{target}×" + (f", {most_megabytes} MB" if most_megabytes else "")
-    cells = (work, f"{seconds:.2f} s", f"{baseline[0]:.2f} s", f"{ratio:.2f}×", f"{peak:.0f} MB", limit)
-    print(f"| {' | '.join(cells)} | {'met' if met else 'MISSED'} |", flush=True)
-    return met
 
 
 def size(folder):
@@ -98,7 +46,7 @@ def tables(study, scratch):
     aggregate = [*GRAPHBENCH, "aggregate", big]
     parse = [sys.executable, "-c", PARSE_EVERYTHING, big]
     baseline, everything, primary = side_by_side(parse, aggregate, [*aggregate, "--table", "primary"])
-    yield report(f"`aggregate`, {runs:,} runs, {stored / 1e6:.0f} MB", everything, baseline, 1.5)
+    yield report(f"`aggregate`, {runs:,} runs, {stored / 1e6:.0f} MB", everything, baseline, 1.0)
     yield report("`aggregate --table primary`", primary, baseline, 0.8)
 
 
@@ -122,9 +70,9 @@ def builds(study, scratch):
         out,
     ]
     baseline, cold = side_by_side(plain, build(study), before=clear)
-    yield report(f"Cold `build`, {size(study)[0]:,} runs", cold, baseline, 6)
+    yield report(f"Cold `build`, {size(study)[0]:,} runs", cold, baseline, 3.5)
     for change, measured in rebuilds(inputs.repeat_runs(study, scratch / "served/benchmarks", 1)).items():
-        yield report(f"Rebuild after {change}", measured, baseline, 2.5)
+        yield report(f"Rebuild after {change}", measured, baseline, 1.0)
     tenfold = inputs.repeat_runs(study, scratch / "tenfold/benchmarks", 10)
     single, large = side_by_side(build(study), build(tenfold), repeats=3, before=clear)
     yield report(f"Cold `build`, {size(tenfold)[0]:,} runs", large, single, 8, most_megabytes=400)
