@@ -34,19 +34,30 @@ def stylesheet() -> Asset:
 
 
 class AssetWriter:
-    """Starts at once, on a second core if this is the only build, and is done when `finish` returns."""
-
-    def __init__(self, assets: Sequence[Asset], site: str, *, builds_once: bool) -> None:
+    def __init__(self, site: str, *, builds_once: bool) -> None:
+        self.paths: set[str] = set()
         self._site = site
         self._builds_once = builds_once
-        self._count = len(assets)
         self._folders: set[str] = set()
-        if not builds_once:
-            _written.keep_only({asset.path for asset in assets})
-        self.worker = Worker(self._write, assets, may_fork=builds_once)
+        self._workers: list[Worker[Asset, None]] = []
+
+    def start(self, assets: Sequence[Asset]) -> None:
+        """A second core may write them while the build goes on. They are in place when `finish` returns."""
+        self.paths.update(asset.path for asset in assets)
+        self._workers.append(Worker(self._write, assets, may_fork=self._builds_once))
+
+    def finish(self) -> None:
+        _written.keep_only(self.paths)
+        for worker in reversed(self._workers):
+            worker.finish()
+
+    def stop(self) -> None:
+        for worker in self._workers:
+            worker.stop()
 
     def how_far(self) -> str:
-        return f"Writing run pages and downloads: {self.worker.done:,} of {self._count:,} files"
+        done = sum(worker.done for worker in self._workers)
+        return f"Writing run pages and downloads: {done:,} of {len(self.paths):,} files"
 
     def _write(self, asset: Asset) -> None:
         destination = os.path.join(self._site, asset.path)

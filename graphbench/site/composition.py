@@ -1,6 +1,7 @@
 """Everything that a study adds to a site: its pages, its assets and its section of the navigation."""
 
 from collections.abc import Mapping
+from functools import partial
 from html import escape
 
 from graphbench.analysis.round import RoundAnalysis
@@ -16,16 +17,27 @@ from graphbench.site.runs.pages import RunPages
 from graphbench.store.cache import Cache
 
 _generated: Cache[tuple[dict[str, Page], list[Asset]]] = Cache()
+_run_assets: Cache[list[Asset]] = Cache()
+
+
+def run_assets(publication: Publication, run_pages: RunPages) -> list[Asset]:
+    """Most of a site, and the slowest to write. They need no page, so they can be started first."""
+    assets = list(run_pages.shared_assets())
+    for analysis in publication.study.rounds:
+        inputs = analysis, publication.addresses(analysis), publication.findings(analysis)
+        make = partial(run_pages.round_assets, *inputs)
+        assets += _run_assets.get(analysis.stored.path, (*inputs, run_pages), make)
+    return assets
 
 
 class Composition:
     """Mirrored documents come last, by `mirror`: their links need the addresses that other plugins settle."""
 
-    def __init__(self, publication: Publication, run_pages: RunPages) -> None:
+    def __init__(self, publication: Publication) -> None:
         self._publication = publication
         self._catalogue = catalogue = Catalogue(publication, _reserved(publication))
         self.pages = [index_page(publication)]
-        self.assets = list(run_pages.shared_assets())
+        self.assets: list[Asset] = []
         self.section: Entries = [{"All rounds": INDEX}]
         loose = list(publication.study.stored.documents)
         for name, rounds in publication.benchmarks.items():
@@ -33,7 +45,7 @@ class Composition:
             own = [path for path in loose if path.is_relative_to(folder)]
             loose = [path for path in loose if not path.is_relative_to(folder)]
             entries: Entries = [
-                {analysis.stored.name: self._add_round(run_pages, analysis)} for analysis in reversed(rounds)
+                {analysis.stored.name: self._add_round(analysis)} for analysis in reversed(rounds)
             ]
             entries += _entries(catalogue.titles(own, folder))
             self.section.append({escape(publication.redactor.text(name)): entries})
@@ -49,20 +61,23 @@ class Composition:
         self.pages += targets.listings
         self.assets += targets.copies.values()
 
-    def _add_round(self, run_pages: RunPages, analysis: RoundAnalysis) -> Entries:
+    def _add_round(self, analysis: RoundAnalysis) -> Entries:
         publication, catalogue = self._publication, self._catalogue
         addresses = publication.addresses(analysis)
         documents = catalogue.titles(analysis.stored.documents, analysis.stored.path)
         findings = publication.findings(analysis)
 
         def make() -> tuple[dict[str, Page], list[Asset]]:
-            assets = [
-                *downloads(publication, analysis),
-                *run_pages.round_assets(analysis, addresses, findings),
-            ]
-            return round_pages(publication, analysis, documents), assets
+            return round_pages(publication, analysis, documents), list(downloads(publication, analysis))
 
-        inputs = analysis, findings, addresses, run_pages, list(documents.items())
+        inputs = (
+            analysis,
+            findings,
+            addresses,
+            publication.charts.colours,
+            publication.transcripts,
+            list(documents.items()),
+        )
         pages, assets = _generated.get(analysis.stored.path, inputs, make)
         self.pages += pages.values()
         self.assets += assets

@@ -18,9 +18,9 @@ from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted
 from graphbench.report.findings_text import place_of
 from graphbench.report.text import one_line
-from graphbench.site.assets import SCRIPTS, scripts, stylesheet
+from graphbench.site.assets import SCRIPTS, AssetWriter, scripts, stylesheet
 from graphbench.site.charts.catalogue import chart_stylesheet
-from graphbench.site.composition import Composition
+from graphbench.site.composition import Composition, run_assets
 from graphbench.site.content import Place
 from graphbench.site.hooks import BuildHooks
 from graphbench.site.material import drop_default_fonts
@@ -73,7 +73,8 @@ def generate_into(editor: FilesEditor, options: Options, *, builds_once: bool) -
     if isinstance(hooks := config.plugins.get(_HOOKS), BuildHooks) and hooks.has_published(config):
         return
     progress = Progress("Reading the runs")
-    with _stopping_the_build(progress):
+    assets = AssetWriter(config.site_dir, builds_once=builds_once)
+    with _stopping_the_build(progress, assets):
         if hooks is not None:
             raise GraphbenchError(
                 "graphbench is added to this site twice",
@@ -83,15 +84,18 @@ def generate_into(editor: FilesEditor, options: Options, *, builds_once: bool) -
         progress.step = "Checking the runs"
         _report(publication)
         progress.step = "Making tables and charts"
-        whole = _compose(publication, config, options, builds_once)
+        whole = _compose(publication, config, options, assets, builds_once)
         _refuse_clashes([place.source for place in whole.places], _own_files(editor.files, ()))
     for place in whole.places:
         editor.open(place.source, "w").close()
     progress.step = "Writing pages"
     config.plugins[_HOOKS] = BuildHooks(
         whole,
+        assets=assets,
         options=options,
-        complete=_stopping_the_build(progress)(partial(_complete, whole, publication, editor)),
+        complete=_stopping_the_build(progress, assets)(
+            partial(_complete, whole, assets, publication, editor)
+        ),
         fill_markers=partial(_fill_markers, publication),
         progress=progress,
         builds_once=builds_once,
@@ -99,18 +103,19 @@ def generate_into(editor: FilesEditor, options: Options, *, builds_once: bool) -
 
 
 @contextlib.contextmanager
-def _stopping_the_build(progress: Progress) -> Iterator[None]:
+def _stopping_the_build(progress: Progress, assets: AssetWriter) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         progress.stop()
+        assets.stop()
         if isinstance(error, GraphbenchError):
             raise PluginError(str(error)) from error
         raise
 
 
 def _compose(
-    publication: Publication, config: MkDocsConfig, options: Options, builds_once: bool
+    publication: Publication, config: MkDocsConfig, options: Options, assets: AssetWriter, builds_once: bool
 ) -> Composition:
     stylesheets = [stylesheet(), chart_stylesheet()]
     config.extra_css[:0] = [sheet.path for sheet in stylesheets]  # First, so that the site's own win.
@@ -124,19 +129,22 @@ def _compose(
         transcripts=options.transcripts,
         builds_once=builds_once,
     )
-    whole = Composition(publication, run_pages)
+    assets.start(run_assets(publication, run_pages))
+    whole = Composition(publication)
     whole.assets += [*stylesheets, *scripts()]
     return whole
 
 
-def _complete(whole: Composition, publication: Publication, editor: FilesEditor, files: Files) -> list[File]:
+def _complete(
+    whole: Composition, assets: AssetWriter, publication: Publication, editor: FilesEditor, files: Files
+) -> list[File]:
     known = {place.source for place in whole.places}
     own_files = _own_files(files, known)
     whole.mirror(SiteFiles(own_files, editor.config))
     if not any(file.dest_uri == "index.html" for file in own_files):
         whole.pages.append(index_page(publication, "index.md"))
     paths = [path for page in whole.pages for path in (page.place.source, page.place.output)]
-    _refuse_clashes([*paths, *(asset.path for asset in whole.assets)], own_files)
+    _refuse_clashes([*paths, *assets.paths, *(asset.path for asset in whole.assets)], own_files)
     added = {page.place.source for page in whole.pages} - known
     for source in added:
         editor.open(source, "w").close()
@@ -179,6 +187,7 @@ def _read(config: MkDocsConfig, options: Options, builds_once: bool) -> Publicat
         browser=RepositoryBrowser.from_config(config, root, redactor),
         directory_urls=config.use_directory_urls,
         packed=options.run_pages == "packed",
+        transcripts=options.transcripts,
     )
 
 

@@ -40,6 +40,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self,
         whole: Composition,
         *,
+        assets: AssetWriter,
         options: Options,
         complete: Callable[[Files], list[File]],
         fill_markers: Callable[[str, ThemePage], str],
@@ -58,7 +59,8 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._set_aside: list[File] = []
         self._stand_in: tuple[str | None, str | None] = None, None
         self._owners_nav: set[str] = set()
-        self._assets: AssetWriter | None = None
+        self._assets = assets
+        self._is_finished = False
         self._section: StudySection | None = None
 
     def has_published(self, config: MkDocsConfig) -> bool:
@@ -86,7 +88,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             for file in (*self._set_aside, *added):
                 _place_file(file, self._pages[file.src_uri].place)
                 files.append(file)
-            self._assets = AssetWriter(self._whole.assets, config.site_dir, builds_once=self._builds_once)
+            self._assets.start(self._whole.assets)
         self._answer_for_unlisted(files, config)
         return files
 
@@ -94,7 +96,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
     def _answer_for_unlisted(self, files: Files, config: MkDocsConfig) -> None:
         """So that a handwritten page or `nav` can refer to an asset, and MkDocs validates that."""
-        listed, assets = files.get_file_from_path, {asset.path for asset in self._whole.assets}
+        listed, assets = files.get_file_from_path, self._assets.paths
         pages = self._pages if self.has_published(config) else {}
 
         def find(path: str) -> File | None:
@@ -196,9 +198,10 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     # Before other plugins look at the finished site.
     @event_priority(100)
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        if self._assets is not None:
+        if not self._is_finished:
+            self._is_finished = True
             self._progress.step = self._assets.how_far
-            self._assets.worker.finish()
+            self._assets.finish()
             report_size(config.site_dir, packed=self._options.run_pages == "packed")
         self.on_shutdown()
 
@@ -207,9 +210,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
     def on_shutdown(self) -> None:
         self._progress.stop()
-        if self._assets is not None:
-            self._assets.worker.stop()
-            self._assets = None
+        self._assets.stop()
 
 
 def _place_file(file: File, place: Place) -> None:

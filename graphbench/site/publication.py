@@ -24,9 +24,11 @@ class Publication:
         browser: RepositoryBrowser,
         directory_urls: bool,
         packed: bool = False,
+        transcripts: bool = True,
     ) -> None:
         self.study = study
         self.redactor = redactor
+        self.transcripts = transcripts
         self.browser = browser
         self.directory_urls = directory_urls
         self._rounds = {analysis.stored.path: analysis for analysis in study.rounds}

@@ -79,7 +79,7 @@ class Targets:
             address = self._copy(path)
         if address is None and (url := browser.view_url(path, is_folder=local.is_folder)):
             return Destination(url + self._anchor(local.fragment))
-        if address is None and local.publishable:
+        if address is None and local.publishable and not self._is_withheld(path):
             address = self._listing(path) if local.is_folder else self._copy(path)
         if address is None:
             return Destination(
@@ -144,12 +144,16 @@ class Targets:
         return pages
 
     def _runs(self, analysis: RoundAnalysis, local: Local) -> str | None:
-        """A run's page for its record or transcript, and the explorer for a folder of runs."""
+        """A run's page for its record, transcript or diff, and the explorer for a folder of runs."""
         stored, addresses = analysis.stored, self._publication.addresses(analysis)
         if not local.path.is_relative_to(stored.runs_path):
             return None
         if not local.is_folder:
-            runs = (run for run in stored.runs if local.path in (run.path, run.transcript_path))
+            runs = (
+                run
+                for run in stored.runs
+                if local.path in (run.path, run.transcript_path, run.path.with_suffix(".diff"))
+            )
             return next((addresses.run(run.key) for run in runs), None)
         names = local.path.relative_to(stored.runs_path).parts
         if len(names) > 3 or any(name.startswith("_") for name in names):
@@ -173,8 +177,8 @@ class Targets:
 
     def _content(self, path: Path) -> bytes | None:
         suffix, redactor = path.suffix.lower(), self._publication.redactor
-        if ".transcript." in path.name.lower():
-            return None  # Run pages are the only way in which transcripts are published.
+        if self._is_withheld(path):
+            return None
         try:
             if suffix in _BITMAPS:
                 return read_bytes(path, limits.RECORD_BYTES)
@@ -187,6 +191,20 @@ class Targets:
         encoding = "utf-8" if text.isascii() else "utf-8-sig"
         shown = redact_markdown(text, redactor) if suffix in MARKDOWN_SUFFIXES else redactor.text(text)
         return shown.encode(encoding)
+
+    def _is_withheld(self, path: Path) -> bool:
+        """Transcripts and diffs are published only on run pages, which can redact what they encode.
+
+        Without transcripts, nothing under `runs/` is copied or listed: any of it may quote an agent.
+        """
+        for place in {path, Path(os.path.realpath(path))}:
+            analysis, name = self._publication.round_of(place), place.name.lower()
+            in_runs = analysis is not None and place.is_relative_to(analysis.stored.runs_path)
+            if ".transcript." in name or (
+                in_runs and (name.endswith(".diff") or not self._publication.transcripts)
+            ):
+                return True
+        return False
 
     def _listing(self, folder: Path) -> str:
         if folder not in self._folders:
