@@ -14,6 +14,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding, Severity
 from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
+from graphbench.store.cache import Cache
 from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
 from graphbench.store.rounds import StoredRound
@@ -21,6 +22,10 @@ from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import TranscriptScan, scan_transcript
 
 _LONGEST = 1000
+_NO_TRANSCRIPT = TranscriptScan()
+
+# Many checks ask for each scan, and looking whether its file has changed costs a system call.
+_scans: Cache[dict[RunKey, TranscriptScan]] = Cache()
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +122,11 @@ def shortened(text: str) -> str:
 def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
     """Empty for a run without a transcript."""
     if run.transcript_path is None:
-        return TranscriptScan()
-    return scan_transcript(run.transcript_path, run.record.dialect, stored.tool_names)
+        return _NO_TRANSCRIPT
+    scans = _scans.get(stored.path, stored, dict)
+    if run.key not in scans:
+        scans[run.key] = scan_transcript(run.transcript_path, run.record.dialect, stored.tool_names)
+    return scans[run.key]
 
 
 def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:

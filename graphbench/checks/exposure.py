@@ -1,21 +1,27 @@
 """What was shown to those who should not have seen it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.checks.check import Subject, document_check, earlier_rounds, record_check, run_names, scan
-from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
-from graphbench.model.secrets import Secret
 from graphbench.model.words import counted, joined
+from graphbench.store.cache import Cache
 from graphbench.store.files.links import LinkResolver, Local
 from graphbench.store.lifecycle.freezing import round_files
-from graphbench.store.runs.scanning import scan_for_secrets
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.scanning import FileScan, scan_file
 
 _LONG_RESULT = 100_000
+
+_Sensitive = Mapping[Path, tuple[StoredRun | None, FileScan]]
+"""Files that may hold keys or people's names, each with the run that it belongs to."""
+
+_in_rounds: Cache[_Sensitive] = Cache()
 
 
 @record_check("caveat", "Tool results showed the benchmark's own `tasks/` or `runs/` files.")
@@ -55,13 +61,8 @@ def _by_arm(keys: Iterable[RunKey]) -> str:
 
 @document_check("error", "A key or token in anything that would be published. No correction excuses it.")
 def secret(subject: Subject) -> Iterator[Finding]:
-    stored = subject.analysis.stored if subject.analysis else None
-    runs = stored.runs if stored else ()
-    owners = {path: run for run in runs for path in (run.path, run.transcript_path)}
-    for path in dict.fromkeys([*(round_files(stored).values() if stored else ()), *_published(subject)]):
-        run = owners.get(path)
-        secrets = scan(stored, run).secrets if stored and run and path != run.path else _secrets_in(path)
-        for kind, line in dict.fromkeys((one.kind, one.line) for one in secrets):
+    for path, (run, found) in _sensitive(subject).items():
+        for kind, line in dict.fromkeys((one.kind, one.line) for one in found.secrets):
             yield Finding(
                 headline="A key or token would be published",
                 found=f"This line holds what looks like a secret ({kind}).",
@@ -72,6 +73,30 @@ def secret(subject: Subject) -> Iterator[Finding]:
                 line=line,
                 runs=run_names([run]) if run else (),
             )
+
+
+def user_names(study: StudyAnalysis) -> frozenset[str]:
+    """The account names in the home paths of everything that would be published."""
+    subjects = [(None, study.stored.documents), *((one, one.stored.documents) for one in study.rounds)]
+    files = (_sensitive(Subject(study, own, paths, lambda _: {})) for own, paths in subjects)
+    return frozenset(name for each in files for _, found in each.values() for name in found.users)
+
+
+def _sensitive(subject: Subject) -> _Sensitive:
+    files = {path: (None, scan_file(path)) for path in _published(subject)}
+    stored = subject.analysis.stored if subject.analysis else None
+    return {**files, **(_in_rounds.get(stored.path, stored, lambda: _in_round(stored)) if stored else {})}
+
+
+def _in_round(stored: StoredRound) -> _Sensitive:
+    owners = {path: run for run in stored.runs for path in (run.path, run.transcript_path, run.diff_path)}
+    files = {}
+    for path in round_files(stored).values():
+        run = owners.get(path)
+        found = scan(stored, run).file if run and path == run.transcript_path else scan_file(path)
+        if found.secrets or found.users:
+            files[path] = run, found
+    return files
 
 
 def _published(subject: Subject) -> Iterator[Path]:
@@ -89,10 +114,3 @@ def _checked_elsewhere(subject: Subject, path: Path) -> bool:
     study = subject.study.stored
     is_included = not any(part.startswith("_") for part in path.relative_to(study.path).parts)
     return path in study.documents or (is_included and any(path.is_relative_to(r.path) for r in study.rounds))
-
-
-def _secrets_in(path: Path) -> Sequence[Secret]:
-    try:
-        return scan_for_secrets(path)
-    except GraphbenchError:
-        return ()  # what cannot be read is not published either

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from graphbench.analysis.round import analyse_study
+from graphbench.checks.exposure import user_names
 from graphbench.checks.registry import CHECKS
 from graphbench.model.hashes import rule_hash, task_hash
 from graphbench.model.rule import Rule
@@ -279,6 +281,13 @@ def test_a_secret_in_a_linked_file_outside_the_round(files):
     assert found(files, "secret") == []
     files.write("NOTES.md", "[setup](../../setup.txt)")
     assert places(found(files, "secret")) == [("setup.txt", 1)]
+
+
+def test_account_names_are_learnt_from_every_published_file(files):
+    files.run(events=conversation([("grep", "/Users/jane/a.py")], "right.py"), diagnostic="/home/omar/x")
+    (files.study / "README.md").write_text("Run in /home/zoë/study.", encoding="utf-8")
+    files.write("notes.txt", "/home/rené/a".encode())
+    assert user_names(analyse_study(files.study)) == {"jane", "omar", "zoë", "rené"}
 
 
 def test_words_that_only_resemble_a_key_are_no_secret(files):

@@ -1,19 +1,26 @@
 """What the checks need from whole files: read once, boiled down, and kept while the file stays the same."""
 
+import contextlib
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from graphbench.documents.escapes import without_word_escapes
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.hashes import content_hash
+from graphbench.model.record import Usage
 from graphbench.model.secrets import Secret, find_secrets
 from graphbench.model.tools import ToolNames
+from graphbench.model.user_names import find_users
 from graphbench.store.cache import Cache, file_cached, file_inputs
+from graphbench.store.files.jsonfile import TooDeepError, parse_json
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, normal_name
 from graphbench.store.files.reading import read_bytes
+from graphbench.store.files.writing import json_bytes
 from graphbench.store.runs.transcripts import (
     DIGESTS,
     Digest,
@@ -35,10 +42,37 @@ _OWN_FILES = (
 )
 
 
+_SESSION_ID = re.compile(rb'"(?:session|thread)_id": ?"[0-9a-f]{8}-')
+
+TOKEN_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
+
+
+class Reading(NamedTuple):
+    """What a transcript says of the things that its record repeats."""
+
+    answer: str | None
+    tokens: tuple[int | None, ...]
+    """In the order of TOKEN_COUNTS."""
+    cost_usd: float | None
+
+
+class FileScan(NamedTuple):
+    content_hash: str | None = None
+    """None for a file that cannot be read."""
+    secrets: tuple[Secret, ...] = ()
+    users: frozenset[str] = frozenset()
+    """The account names in its home paths."""
+
+
+_UNREAD = FileScan()
+
+
 @dataclass(frozen=True, slots=True)
 class TranscriptScan:
-    secrets: tuple[Secret, ...] = ()
+    file: FileScan = _UNREAD
     problem: GraphbenchError | None = None
+    reading: Reading | None = None
+    has_session_id: bool = False
     digest: Digest | None = None
     used: frozenset[str] = frozenset()
     """Tools with a call that went through."""
@@ -66,19 +100,22 @@ def keep_scan(path: Path, inputs: object | None, scan: TranscriptScan) -> Transc
 
 
 def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
-    secrets: tuple[Secret, ...] = ()
+    whole = _UNREAD
     try:
         data = read_bytes(path, limits.TRANSCRIPT_BYTES)
-        secrets = _secrets(data)
+        whole = _scanned(data)
         transcript = parse_transcript(data, dialect, path=path)
     except GraphbenchError as error:
         # A copy: the original's traceback holds the whole file.
         problem = GraphbenchError(error.cause, path=error.path, line=error.line, remedy=error.remedy)
-        return TranscriptScan(secrets, problem)
+        return TranscriptScan(whole, problem)
     calls = transcript.calls
     used = frozenset(call.tool for call in calls if not call.failed)
+    reading = _reading(transcript.answer, transcript.usage)
     return TranscriptScan(
-        secrets=secrets,
+        file=whole,
+        reading=reading if transcript.finished else None,
+        has_session_id=_SESSION_ID.search(data, 0, 4096) is not None,
         digest=digest_of(transcript, names),
         used=used,
         refused=frozenset(call.tool for call in calls) - used,
@@ -89,19 +126,38 @@ def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptSc
     )
 
 
+def _reading(answer: str | None, usage: Usage | None) -> Reading:
+    tokens = tuple(getattr(usage, name, None) for name in TOKEN_COUNTS)
+    return Reading(answer, tokens, usage.cost_usd if usage else None)
+
+
 @file_cached
-def scan_for_secrets(path: Path) -> tuple[Secret, ...]:
-    """Raises GraphbenchError for a file that cannot be read."""
-    data = read_bytes(path, limits.TRANSCRIPT_BYTES)
-    if path.suffix.lower() in MARKDOWN_SUFFIXES:
-        return tuple(find_secrets(without_word_escapes(decode(data))))
-    return _secrets(data)
+def scan_file(path: Path) -> FileScan:
+    """Empty for a file that cannot be read, which is not published either."""
+    try:
+        data = read_bytes(path, limits.TRANSCRIPT_BYTES)
+    except GraphbenchError:
+        return _UNREAD
+    is_markdown = path.name.lower().endswith(MARKDOWN_SUFFIXES)
+    return _scanned(data, without_word_escapes(decode(data)) if is_markdown else None)
 
 
-def _secrets(data: bytes) -> tuple[Secret, ...]:
-    # Keys are ASCII, so only UTF-16 and UTF-32 need real decoding, which is slower.
-    text = decode(data) if b"\0" in data[:8] else data.decode("latin-1")
-    return tuple(find_secrets(text))
+def resaved_hashes(path: Path) -> Iterator[str]:
+    """The hashes that a file may have had before an editor or a formatter saved it with the same content."""
+    with contextlib.suppress(GraphbenchError, ValueError, TooDeepError):
+        data = decode(read_bytes(path, limits.TRANSCRIPT_BYTES)).encode()
+        yield from (content_hash(one) for one in (data, data.rstrip(), data.rstrip() + b"\n"))
+        yield content_hash(json_bytes(parse_json(data)))
+
+
+def _scanned(data: bytes, text: str | None = None) -> FileScan:
+    if text is None:
+        # Keys are ASCII, so only UTF-16 and UTF-32 need real decoding, which is slower.
+        text = decode(data) if b"\0" in data[:8] else data.decode("latin-1")
+    users = find_users(text)
+    if not all(map(str.isascii, users)):
+        users = find_users(decode(data))
+    return FileScan(content_hash(data), tuple(find_secrets(text)), users or _UNREAD.users)
 
 
 def _files_seen(transcript: Transcript) -> dict[str, int]:
