@@ -152,12 +152,9 @@ def resaved_hashes(path: Path) -> Iterator[str]:
 
 def _scanned(data: bytes, text: str | None = None) -> FileScan:
     if text is None:
-        # Keys are ASCII, so only UTF-16 and UTF-32 need real decoding, which is slower.
-        text = decode(data) if b"\0" in data[:8] else data.decode("latin-1")
-    users = find_users(text)
-    if not all(map(str.isascii, users)):
-        users = find_users(decode(data))
-    return FileScan(content_hash(data), tuple(find_secrets(text)), users or _UNREAD.users)
+        # Keys are ASCII, so only UTF-16 and UTF-32 need their encoding worked out, which is slower.
+        text = decode(data) if b"\0" in data[:8] else data.decode(errors="replace")
+    return FileScan(content_hash(data), tuple(find_secrets(text)), find_users(text) or _UNREAD.users)
 
 
 def _files_seen(transcript: Transcript) -> dict[str, int]:
