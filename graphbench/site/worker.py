@@ -22,8 +22,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _FEWEST_JOBS = 200
-_SMALLEST_BATCH = 10
-_MOST_BATCHES = 1000
+_BATCH = 10
+_ITEMS_PER_FORK = 25_000
 
 _inherited: Callable[[range], list[Any]]
 
@@ -31,43 +31,54 @@ _inherited: Callable[[range], list[Any]]
 class Worker(Generic[Item, Result]):
     """Applies a function to items, in a forked process where that pays and is safe, else in `finish`.
 
-    Forked, it inherits the analysed study: sending that would cost more than it saves. There is one,
-    since a process ends up with its own copy of all the memory that it touches.
+    Forked, it inherits the analysed study: sending that would cost more than it saves. But it ends up with a
+    copy of all the memory that either process touches. So there is one at a time, and on a large study it
+    lives for only a part of the items, while this process works on the same part.
     """
 
     def __init__(
         self, work: Callable[[Item], Result], items: Sequence[Item], *, may_fork: bool = True
     ) -> None:
         self._work: Callable[[range], list[Result]] = lambda batch: [work(items[number]) for number in batch]
-        size = max(_SMALLEST_BATCH, len(items) // _MOST_BATCHES)
-        batches = (range(start, min(start + size, len(items))) for start in range(0, len(items), size))
-        self._batches: dict[range, Future[list[Result]]] = {batch: Future() for batch in batches}
+        self._may_fork = may_fork
+        self._parts = _split(range(len(items)), _ITEMS_PER_FORK)
+        self._batches: dict[range, Future[list[Result]]] = {}
         self._pool: ProcessPoolExecutor | None = None
-        if may_fork and len(items) >= _FEWEST_JOBS and _can_fork():
-            self._fork()
+        if len(self._parts) == 1:
+            self._begin(self._parts[0])
 
     @property
     def done(self) -> int:
-        return sum(len(batch) for batch, future in self._batches.items() if future.done())
+        batches = self._batches
+        before = next(iter(batches), range(0)).start
+        return before + sum(len(batch) for batch, future in batches.items() if future.done())
 
     def finish(self) -> list[Result]:
         """The results, in order. This process joins in, from the last batch back.
 
         A batch that failed is done again here, where its error has a traceback.
         """
-        results = [
-            self._work(batch) if future.cancel() or future.exception() else future.result()
-            for batch, future in reversed(self._batches.items())
-        ]
-        self.stop()
-        return [result for batch in reversed(results) for result in batch]
+        results: list[Result] = []
+        for part in self._parts:
+            if len(self._parts) > 1:
+                self._begin(part)
+            batches = [
+                self._work(batch) if future.cancel() or future.exception() else future.result()
+                for batch, future in reversed(self._batches.items())
+            ]
+            self.stop()
+            results += (result for batch in reversed(batches) for result in batch)
+        return results
 
     def stop(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
         self._pool = None
 
-    def _fork(self) -> None:
+    def _begin(self, part: range) -> None:
+        self._batches = {batch: Future() for batch in _split(part, _BATCH)}
+        if not (self._may_fork and len(part) >= _FEWEST_JOBS and _can_fork()):
+            return
         gc.freeze()  # A collection would touch every object.
         try:
             self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _inherit, (self._work,))
@@ -78,6 +89,10 @@ class Worker(Generic[Item, Result]):
                     self._batches[batch] = self._pool.submit(_work, batch)
         except (OSError, NotImplementedError, BrokenProcessPool):  # no semaphores, or no more processes
             self.stop()
+
+
+def _split(numbers: range, size: int) -> list[range]:
+    return [numbers[start : start + size] for start in range(0, len(numbers), size)]
 
 
 def _can_fork() -> bool:

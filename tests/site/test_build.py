@@ -143,6 +143,19 @@ def test_a_worker_writes_the_same_site_as_one_process(tmp_path):
     ] == []
 
 
+IN_PARTS = """
+from graphbench.site import worker
+
+worker._ITEMS_PER_FORK = 300
+working = worker.Worker(lambda number: number * 2, range(1000))
+assert working.finish() == list(range(0, 2000, 2)) and working.done == 1000
+"""
+
+
+def test_a_worker_that_is_replaced_on_the_way_gives_every_result_in_order():
+    subprocess.run([sys.executable, "-c", IN_PARTS], check=True)
+
+
 def test_the_orbit_study_becomes_a_whole_site(orbit, tmp_path):
     site = tmp_path / "site"
     result = graphbench("build", orbit / "benchmarks", "--out", site)
