@@ -1,11 +1,13 @@
 """Claude Code's `--output-format stream-json`."""
 
+from graphbench.model.record import Usage
 from graphbench.transcripts import events
 from graphbench.transcripts.events import Event, mapping, mappings, text
-from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
+from graphbench.transcripts.neutral import Call, Closing, Failure, Message, Transcript
 
 _USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _MODEL_USAGE = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
+_GO_ON = "Output token limit hit"  # how the program asks for the rest of a message that was cut off
 
 
 class ClaudeReader:
@@ -13,6 +15,9 @@ class ClaudeReader:
         self._transcript = transcript
         self._calls: dict[str, Call] = {}
         self._error_codes: list[str] = []
+        self._closing_usages: list[Usage] = []
+        self._joint: str | None = None
+        """What joins the next text to the last words. None when it starts them afresh."""
 
     @staticmethod
     def recognises(event: Event) -> bool:
@@ -57,24 +62,35 @@ class ClaudeReader:
             )
 
     def _assistant(self, event: Event) -> None:
-        steps = self._transcript.steps
+        transcript, message = self._transcript, mapping(event.get("message"))
         # The program reports API errors as messages of a made-up assistant.
         error = text(event.get("error"))
         if error:
             self._error_codes.append(error)
-        content = mapping(event.get("message")).get("content")
+        is_main = not error and not event.get("parent_tool_use_id")  # else a subagent speaks
+        counts = mapping(message.get("usage")) if is_main else {}
+        context = sum(events.count(counts.get(key)) or 0 for key in _USAGE[:3]) or None
+        content = message.get("content")
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else mappings(content):
             if block.get("type") == "tool_use":
-                call = Call(str(block.get("name")), block.get("input"))
+                call = Call(str(block.get("name")), block.get("input"), context_tokens=context)
                 self._calls[str(block.get("id"))] = call
-                steps.append(call)
+                transcript.steps.append(call)
+                if is_main:
+                    transcript.last_words = self._joint = None
             elif thought := text(block.get("thinking")):
-                steps.append(Message(thought, "thinking"))
+                transcript.steps.append(Message(thought, "thinking", context))
             elif said := text(block.get("text")):
-                steps.append(Message(said, "notice" if error else "agent"))
+                transcript.steps.append(Message(said, "notice" if error else "agent", context))
+                if is_main:
+                    before = "" if self._joint is None else f"{transcript.last_words}{self._joint}"
+                    transcript.last_words, self._joint = before + said, "\n\n"
 
     def _user(self, event: Event) -> None:
-        for block in mappings(mapping(event.get("message")).get("content")):
+        content = mapping(event.get("message")).get("content")
+        if self._joint is not None and not event.get("parent_tool_use_id"):
+            self._joint = "" if events.content_text(content).startswith(_GO_ON) else None
+        for block in mappings(content):
             if block.get("type") != "tool_result":
                 continue
             output = events.content_text(block.get("content"))
@@ -84,20 +100,40 @@ class ClaudeReader:
             else:
                 call.output, call.failed = output, bool(block.get("is_error"))
 
-    def _result(self, event: Event) -> None:
+    def _count(self, event: Event) -> Closing:
+        """Only results count: each assistant event repeats an early snapshot of the usage."""
         transcript = self._transcript
-        transcript.finished = True
-        transcript.turns = events.count(event.get("num_turns"))
-        # Only here: each assistant event repeats an early snapshot of the usage.
-        transcript.usage = events.usage(mapping(event.get("usage")), _USAGE, event.get("total_cost_usd"))
+        turns = events.count(event.get("num_turns"))
+        if turns is not None:
+            transcript.turns = (transcript.turns or 0) + turns
+        # `usage` covers the main conversation since the last result. `modelUsage` and the cost are running
+        # totals, with compaction, subagents and side models.
+        own = events.usage(mapping(event.get("usage")), _USAGE, event.get("total_cost_usd"))
+        self._closing_usages.append(own)
         transcript.model_usage = {
             model: events.usage(mapping(counts), _MODEL_USAGE, mapping(counts).get("costUSD"))
             for model, counts in mapping(event.get("modelUsage")).items()
-        }
-        transcript.denied = [str(item.get("tool_name")) for item in mappings(event.get("permission_denials"))]
+        } or transcript.model_usage
+        by_model = events.total(transcript.model_usage.values()).model_dump(exclude_none=True)
+        by_result = events.total(self._closing_usages).model_dump(exclude_none=True)
+        counts = by_result | {key: max(count, by_result.get(key, 0)) for key, count in by_model.items()}
+        costs = [usage.cost_usd for usage in self._closing_usages if usage.cost_usd is not None]
+        transcript.usage = Usage(**counts | {"cost_usd": max(costs, default=None)})
+        return Closing(text(event.get("result")) or "", own, turns)
+
+    def _result(self, event: Event) -> None:
+        transcript = self._transcript
+        transcript.finished, transcript.closing, self._joint = True, self._count(event), None
+        transcript.denied += [
+            Call(str(item.get("tool_name")), item.get("tool_input"))
+            for item in mappings(event.get("permission_denials"))
+        ]
         # An API error ends with subtype "success" too.
         if not event.get("is_error") and event.get("subtype", "success") == "success":
-            transcript.answer = text(event.get("result")) or ""
+            # `result` holds only the last text block of the answer, or none.
+            stated, whole = transcript.closing.answer or "", transcript.last_words or ""
+            is_part = stated.strip() != whole.strip() and whole.rstrip().endswith(stated.strip())
+            transcript.answer, transcript.failure = whole if is_part else stated, None
             return
         named = (
             text(event.get(key)) for key in ("api_error", "api_error_type", "terminal_reason", "subtype")

@@ -1,11 +1,12 @@
 """Codex's `exec --json`."""
 
+import json
 from typing import Any
 
 from graphbench.model.record import Usage
 from graphbench.transcripts import events
 from graphbench.transcripts.events import Event, mapping, text
-from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
+from graphbench.transcripts.neutral import Call, Closing, Failure, Message, Transcript
 
 _BUILT_IN_TOOLS = {"file_change": "apply_patch", "web_search": "web_search", "collab_tool_call": "subagent"}
 
@@ -28,8 +29,9 @@ class CodexReader:
             case "turn.completed":
                 transcript.finished = True
                 transcript.turns = (transcript.turns or 0) + 1
-                transcript.answer, transcript.failure = self._last_message, None
-                transcript.usage = _usage(mapping(event.get("usage")))
+                transcript.usage, transcript.failure = _usage(mapping(event.get("usage"))), None
+                transcript.answer = transcript.last_words or self._last_message
+                transcript.closing = Closing(self._last_message, transcript.usage, transcript.turns)
             case "turn.failed":
                 transcript.finished = True
                 message = text(mapping(event.get("error")).get("message")) or "the turn failed"
@@ -52,6 +54,8 @@ class CodexReader:
         elif kind == "agent_message":
             self._last_message = events.as_text(item.get("text"))
             steps.append(Message(self._last_message))
+            if self._last_message.strip():
+                self._transcript.last_words = self._last_message
         elif kind == "reasoning":
             steps.append(Message(events.as_text(item.get("text")), "thinking"))
         elif kind == "error":
@@ -66,6 +70,7 @@ class CodexReader:
         if call is None:
             call = _start(kind, item)
             self._transcript.steps.append(call)
+            self._transcript.last_words = None
         if not done:
             self._calls[key] = call
             return
@@ -75,10 +80,16 @@ class CodexReader:
         elif error := text(mapping(item.get("error")).get("message")):
             call.output, call.failed = error, True
             if "requires approval" in error:
-                self._transcript.denied.append(call.tool)
+                self._transcript.denied.append(call)
         else:
-            result = mapping(item.get("result"))
-            call.output = events.content_text(result.get("content") or result.get("structured_content"))
+            call.output = _as_the_model_saw(mapping(item.get("result")))
+
+
+def _as_the_model_saw(result: dict[str, Any]) -> str:
+    """Given both, the model gets the structured content and not the text."""
+    if result.get("structured_content") is None:
+        return events.content_text(result.get("content"))
+    return json.dumps(result["structured_content"], ensure_ascii=False, separators=(",", ":"))
 
 
 def _start(kind: str, item: dict[str, Any]) -> Call:

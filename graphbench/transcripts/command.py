@@ -2,7 +2,7 @@
 
 from graphbench.transcripts import events
 from graphbench.transcripts.events import Event, mapping
-from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
+from graphbench.transcripts.neutral import Call, Closing, Failure, Message, Transcript
 
 _USAGE = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
 
@@ -20,14 +20,20 @@ class CommandReader:
         )
 
     def read(self, event: Event) -> bool:
-        steps = self._transcript.steps
+        transcript, steps = self._transcript, self._transcript.steps
+        context = events.count(event.get("context_tokens"))
         match event.get("type"):
             case "message":
-                steps.append(Message(events.as_text(event.get("text"))))
+                said, kind = events.as_text(event.get("text")), event.get("kind")
+                message = Message(said, kind if kind in ("thinking", "user", "notice") else "agent", context)
+                steps.append(message)
+                if message.kind == "agent" and said.strip():
+                    transcript.last_words = said
             case "tool_call":
-                call = Call(str(event.get("tool")), event.get("input"))
+                call = Call(str(event.get("tool")), event.get("input"), context_tokens=context)
                 self._calls[str(event.get("id"))] = call
                 steps.append(call)
+                transcript.last_words = None
             case "tool_result" if str(event.get("id")) in self._calls:
                 call = self._calls.pop(str(event.get("id")))
                 call.output = events.content_text(event.get("output"))
@@ -48,9 +54,10 @@ class CommandReader:
         transcript.tokens_estimated = bool(event.get("estimated"))
         transcript.model = events.text(event.get("model"))
         said = events.as_text(event.get("text"))
+        transcript.closing = Closing(said, transcript.usage)
         if event.get("is_error"):
             transcript.failure = Failure(
                 said or "the agent reported an error", events.count(event.get("status"))
             )
         else:
-            transcript.answer = said
+            transcript.answer = said if said.strip() else transcript.last_words or said

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection
 from typing import Any
 
 from graphbench.model import limits
@@ -48,6 +49,13 @@ def usage(source: dict[str, Any], keys: tuple[str, str, str, str], cost: Any) ->
         output_tokens=output,
         cost_usd=amount(cost),
     )
+
+
+def total(usages: Collection[Usage]) -> Usage:
+    """A count is unknown if it is for any of them."""
+    columns = {name: [getattr(usage, name) for usage in usages] for name in Usage.model_fields}
+    sums = {name: sum(column) for name, column in columns.items() if column and None not in column}
+    return Usage(**{name: value for name, value in sums.items() if value <= limits.COUNT})
 
 
 def as_text(value: Any) -> str:

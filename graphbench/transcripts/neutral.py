@@ -11,8 +11,10 @@ from graphbench.model.record import Usage
 @dataclass(slots=True)
 class Message:
     text: str
-    kind: Literal["agent", "thinking", "notice", "raw"] = "agent"
-    """A notice comes from the agent's program; raw is a line that is no event we know."""
+    kind: Literal["agent", "thinking", "user", "notice", "raw"] = "agent"
+    """`user` was said to the agent, a notice comes from its program, and raw is a line that is no event."""
+    context_tokens: int | None = None
+    """All the input, cached or not, of the model request that gave this step."""
 
 
 @dataclass(slots=True)
@@ -23,6 +25,8 @@ class Call:
     output: str | None = None
     """None when no result came."""
     failed: bool = False
+    context_tokens: int | None = None
+    """All the input, cached or not, of the model request that gave this step."""
 
     @property
     def command(self) -> str | None:
@@ -50,6 +54,18 @@ class Failure:
     """The stream's own names for it, such as `usage_limit_reached`."""
 
 
+@dataclass(frozen=True, slots=True)
+class Closing:
+    """What the last closing event says by itself, which can be less than the whole stream does.
+
+    Records from graphbench 0.1.0 hold these values, so a record that agrees with them was not edited.
+    """
+
+    answer: str | None = None
+    usage: Usage | None = None
+    turns: int | None = None
+
+
 @dataclass(slots=True)
 class Transcript:
     """One run's stream. None always means that the stream does not say."""
@@ -59,6 +75,8 @@ class Transcript:
     finished: bool = False
     """Whether the closing event came. False for a stream that was cut off."""
     answer: str | None = None
+    last_words: str | None = None
+    """What the agent said after its last call: the answer so far, in a stream that was cut off."""
     failure: Failure | None = None
     usage: Usage | None = None
     tokens_estimated: bool = False
@@ -70,8 +88,9 @@ class Transcript:
     tools_offered: tuple[str, ...] | None = None
     servers: dict[str, str] = field(default_factory=dict)
     """Each MCP server's status at the start."""
-    denied: list[str] = field(default_factory=list)
-    """Tools that the agent's program refused to run."""
+    denied: list[Call] = field(default_factory=list)
+    """Calls that the agent's program refused to make."""
+    closing: Closing = field(default_factory=Closing)
 
     @property
     def calls(self) -> list[Call]:

@@ -105,7 +105,7 @@ def _server_fault(agent: Agent, request: Request, names: ToolNames, transcript: 
         status = agent.server_status(request, transcript, name)
         if status not in (None, "connected"):
             return f"the server did not connect: {name} ({status})"
-    denied = [tool for tool in transcript.denied if tool_set(request, names, tool) == "graph"]
+    denied = [call.tool for call in transcript.denied if tool_set(request, names, call.tool) == "graph"]
     if denied and request.servers:
         return f"the agent's program denied a call of {denied[0]} for want of approval"
     return None
