@@ -1,6 +1,7 @@
 """Running other people's programs so that nothing of them outlives the run."""
 
 import contextlib
+import math
 import os
 import secrets
 import selectors
@@ -10,22 +11,25 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import psutil
 
+from graphbench.harness.execution import strays
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 
-MARK = "GRAPHBENCH_RUN"
-"""Inherited by all that a run starts, so that we find even what leaves its process group."""
+MAX_LINES = 500_000
+"""Of an agent's output. Reading costs by the line, and a loop can print far more within the size limit."""
 
 _GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.1
 _CHUNK_BYTES = 1 << 16
+_BATCH_SECONDS = 0.005
+_KEPT_OF_A_FLOOD = (256 * 1024, 1000)  # bytes, lines
 
 Ending = Literal["exited", "timeout", "stopped", "flooded"]
 ShouldStop = Callable[[], bool]
@@ -36,6 +40,7 @@ class Output:
     ending: Ending
     exit_code: int
     stdout: bytes
+    """Of a flood, only its start."""
     stderr: str
     """Only its end."""
     seconds: float
@@ -53,10 +58,17 @@ class ProcessScope:
 
     @property
     def mark(self) -> dict[str, str]:
-        return {MARK: self.folder.name}
+        return {strays.MARK: self.folder.name}
 
     def run(
-        self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, stdin: bytes = b""
+        self,
+        command: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout: float,
+        stdin: bytes = b"",
+        max_lines: float = math.inf,
     ) -> Output:
         """Run to the end, the timeout or a stop. What was printed until then is kept."""
         others = set(psutil.pids())
@@ -78,12 +90,16 @@ class ProcessScope:
                 remedy="Check that it is executable, and that a script starts with a #! line.",
             ) from error
         with process, selectors.DefaultSelector() as selector:
-            pipes = _Pipes(process, selector, stdin)
+            strays.brand(process.pid, self.folder.name)  # before it has its input to act on
+            pipes = _Pipes(process, selector, stdin, max_lines)
             try:
                 ending = self._follow(process, pipes, started + timeout)
                 ended, bytes_in_time = time.monotonic(), len(pipes.stdout)
             finally:
                 _end(process, pipes, self.folder.name, others)
+        if pipes.is_flooded and ending != "stopped":
+            size, lines = _KEPT_OF_A_FLOOD
+            ending, pipes.stdout = "flooded", bytearray().join(pipes.stdout[:size].splitlines(True)[:lines])
         return Output(
             ending,
             process.returncode,
@@ -101,7 +117,7 @@ class ProcessScope:
                 return "stopped"
             if time.monotonic() > deadline:
                 return "timeout"
-            if len(pipes.stdout) >= limits.TRANSCRIPT_BYTES:
+            if pipes.is_flooded:
                 return "flooded"
             if pipes.are_open:
                 pipes.pump(_POLL_SECONDS)
@@ -115,12 +131,14 @@ class _Pipes:
     """Output is held in memory, where a full disk cannot cut a paid run short."""
 
     def __init__(
-        self, process: "subprocess.Popen[bytes]", selector: selectors.BaseSelector, stdin: bytes
+        self, process: "subprocess.Popen[bytes]", selector: selectors.BaseSelector, stdin: bytes, max_lines: float
     ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.stdout, self.stderr = bytearray(), bytearray()
         self.last_output: float | None = None
         self._selector = selector
+        self._bytes_left, self._lines_left = limits.TRANSCRIPT_BYTES, max_lines
+        self._last_read = 0.0
         self._input, self._unsent = process.stdin, memoryview(stdin)
         os.set_blocking(process.stdin.fileno(), False)
         selector.register(process.stdin, selectors.EVENT_WRITE)
@@ -131,21 +149,36 @@ class _Pipes:
     def are_open(self) -> bool:
         return bool(self._selector.get_map())
 
+    @property
+    def is_flooded(self) -> bool:
+        return self._bytes_left < 0 or self._lines_left < 0
+
     def pump(self, seconds: float) -> bool:
         """Move what is ready. False when nothing was."""
         ready = self._selector.select(seconds)
         for key, _ in ready:
             if key.data is None:
                 self._send()
-            elif not (chunk := os.read(key.fd, _CHUNK_BYTES)):
-                self._selector.unregister(key.fileobj)
-            elif key.data is self.stdout:
-                self.stdout += chunk[: limits.TRANSCRIPT_BYTES - len(self.stdout)]
-                self.last_output = time.monotonic()
+            elif chunk := os.read(key.fd, _CHUNK_BYTES):
+                self._keep(chunk, key.data)
             else:
-                self.stderr += chunk
-                del self.stderr[:-_CHUNK_BYTES]
+                self._selector.unregister(key.fileobj)
         return bool(ready)
+
+    def _keep(self, chunk: bytes, stream: bytearray) -> None:
+        now = time.monotonic()
+        self._bytes_left -= len(chunk)
+        if stream is self.stderr:
+            self.stderr += chunk
+            del self.stderr[:-_CHUNK_BYTES]
+        elif not self.is_flooded:
+            self.stdout += chunk
+            self._lines_left -= chunk.count(b"\n")
+            self.last_output = now
+        # A stream of tiny writes would keep a core busy, so let them gather.
+        if self.is_flooded or (len(chunk) < _CHUNK_BYTES // 8 and now - self._last_read < _BATCH_SECONDS):
+            time.sleep(_BATCH_SECONDS)
+        self._last_read = time.monotonic()
 
     def _send(self) -> None:
         try:
@@ -161,17 +194,17 @@ class _Pipes:
 
 def _end(process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: set[int]) -> None:
     """Ask the process group to end, then kill it and whatever has left it."""
-    strays = []
+    family = []
     if process.poll() is None:
-        strays = _with_descendants([process.pid])
+        family = strays.with_descendants([process.pid])
         _signal_group(process.pid, signal.SIGTERM)
         deadline = time.monotonic() + _GRACE_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
             pipes.pump(0.02)
     _signal_group(process.pid, signal.SIGKILL)
     process.wait()
-    _kill(strays)
-    _kill_marked(mark, others)
+    strays.kill(family)
+    strays.kill_marked(mark, others)
     deadline = time.monotonic() + _GRACE_SECONDS
     while pipes.pump(0) and time.monotonic() < deadline:
         pass
@@ -180,38 +213,6 @@ def _end(process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: s
 def _signal_group(group: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(group, number)
-
-
-def _with_descendants(pids: Iterable[int]) -> list[psutil.Process]:
-    family = []
-    for pid in pids:
-        with contextlib.suppress(psutil.Error):
-            parent = psutil.Process(pid)
-            family += [parent, *parent.children(recursive=True)]
-    return family
-
-
-def _kill(processes: Iterable[psutil.Process]) -> None:
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            process.kill()
-
-
-def _kill_marked(mark: str, others: set[int]) -> None:
-    # More than once, since one of them may be starting another.
-    for _ in range(10):
-        marked = [pid for pid in psutil.pids() if pid not in others and _carries(pid, mark)]
-        if not marked:
-            return
-        _kill(_with_descendants(marked))
-        time.sleep(0.01)
-
-
-def _carries(pid: int, mark: str) -> bool:
-    try:
-        return psutil.Process(pid).environ().get(MARK) == mark
-    except (psutil.Error, OSError):
-        return False
 
 
 def _remove(folder: Path) -> None:
@@ -245,5 +246,5 @@ def process_scope(should_stop: ShouldStop) -> Iterator[ProcessScope]:
 
 if __name__ == "__main__":
     abandoned = Path(sys.argv[1])
-    _kill_marked(abandoned.name, set())
+    strays.kill_marked(abandoned.name)
     _remove(abandoned)
