@@ -88,7 +88,7 @@ def sweep(plan: SweepPlan, options: Options) -> None:
         _report(found)
         note(f"Nothing to do: {counted(len(_kept(plan)), 'run')} recorded already.{_not_redone(plan)}")
         return
-    spending = Spending(options.budget_ceiling, options.token_ceiling)
+    spending = Spending(options.budget_ceiling, options.token_ceiling, plan.stored.config.prices)
     with closing(open_pool(found.inputs, jobs=options.jobs, scheduler=options.scheduler)) as pool:
         add_machines(plan, found, pool.inspect(plan.providers))
         _report(found)
@@ -107,10 +107,11 @@ def _refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
     if options.budget_ceiling is None or options.token_ceiling is not None:
         return
     for name in dict.fromkeys(key.provider for key in plan.pending):
-        if find_agent(plan.providers[name].kind).never_reports_cost:
+        provider = plan.providers[name]
+        if find_agent(provider.kind).never_reports_cost and provider.model not in plan.stored.config.prices:
             raise WrongCallError(
                 f"{name} reports no cost, so --budget-ceiling would never stop it",
-                remedy="Add --token-ceiling.",
+                remedy=f"Add --token-ceiling, or `prices` for {provider.model} in round.yaml.",
             )
 
 

@@ -91,7 +91,7 @@ class Sweep:
                 plan.providers[key.provider],
                 plan.stored.plan.given[key.arm],
                 self.timeout_seconds,
-                machine.server_tools,
+                machine.servers,
                 stamp,
             )
 

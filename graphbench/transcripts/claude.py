@@ -53,6 +53,8 @@ class ClaudeReader:
             transcript.key_source = text(event.get("apiKeySource"))
             if isinstance(event.get("tools"), list):
                 transcript.tools_offered = tuple(map(str, event["tools"]))
+            if isinstance(event.get("skills"), list):
+                transcript.skills_offered = tuple(map(str, event["skills"]))
             for server in mappings(event.get("mcp_servers")):
                 transcript.servers[str(server.get("name"))] = str(server.get("status"))
         elif event.get("subtype") == "api_retry":
@@ -134,6 +136,8 @@ class ClaudeReader:
             stated, whole = transcript.closing.answer or "", transcript.last_words or ""
             is_part = stated.strip() != whole.strip() and whole.rstrip().endswith(stated.strip())
             transcript.answer, transcript.failure = whole if is_part else stated, None
+            if event.get("structured_output") is not None:
+                transcript.answer = events.as_text(event["structured_output"])
             return
         named = (
             text(event.get(key)) for key in ("api_error", "api_error_type", "terminal_reason", "subtype")

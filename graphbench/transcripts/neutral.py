@@ -86,6 +86,7 @@ class Transcript:
     cli_version: str | None = None
     key_source: str | None = None
     tools_offered: tuple[str, ...] | None = None
+    skills_offered: tuple[str, ...] | None = None
     servers: dict[str, str] = field(default_factory=dict)
     """Each MCP server's status at the start."""
     denied: list[Call] = field(default_factory=list)

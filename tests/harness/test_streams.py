@@ -52,8 +52,11 @@ def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
     provider = Provider(kind=kind, model="m", effort="low", command=["/bin/sh", "-c", *script], **keys)
     task = Task(task_id="t", prompt="Where?", oracle=oracle or {"grep": {"must_include": ["src/lib.rs"]}})
     corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
-    inputs = SweepInputs(corpus, Server(command=["/bin/sh"]), ToolNames.of(RoundConfig(format=1)), {})
-    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, DEFAULT_ARMS[arm], 120), inputs, stop)
+    inputs = SweepInputs(
+        corpus, {"graph": Server(command=["/bin/sh"])}, ToolNames.of(RoundConfig(format=1)), {}
+    )
+    given = DEFAULT_ARMS[arm].model_copy(update={"servers": ("graph",) * DEFAULT_ARMS[arm].has_server})
+    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, given, 120), inputs, stop)
 
 
 @pytest.fixture

@@ -1,119 +1,111 @@
 """Running one agent in a workspace, and reading what it did."""
 
+import os
 import secrets
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.execution.faults import Fault, find_fault, tool_set
+from graphbench.harness.execution.equipment import set_up_arm
+from graphbench.harness.execution.faults import Fault, find_fault
 from graphbench.harness.execution.job import Job, SweepInputs
-from graphbench.harness.execution.processes import Output, ProcessScope
-from graphbench.harness.execution.programs import Program, inherited_environment, resolve
+from graphbench.harness.execution.processes import MAX_LINES, Output, ProcessScope
+from graphbench.harness.execution.programs import Places
+from graphbench.harness.execution.reach import Reach, reach_of
+from graphbench.harness.execution.requests import keys_of, make_request
 from graphbench.harness.execution.scrubbing import scrub, without_keys
+from graphbench.harness.execution.setup_commands import SetupError
 from graphbench.harness.providers import find_agent
-from graphbench.harness.providers.agent import Agent, Request
+from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
 from graphbench.model.record import Usage
+from graphbench.model.tools import ToolNames
+from graphbench.model.treatments import treatments_of
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Transcript
 
 
 @dataclass(frozen=True)
 class AgentRun:
-    transcript: Transcript
     fault: Fault | None
     """Why it cannot be graded."""
     fields: dict[str, Any]
     """The record, but for the outcome and the job's stamp."""
-    stream: bytes
-    """The transcript as it is stored."""
-    readable: bool
-    reached: frozenset[str]
-    """The tool sets that answered a call."""
     workspace: Path
-    env: dict[str, str]
+    env: Mapping[str, str]
+    """The variables that may hold its keys."""
+    transcript: Transcript = field(default_factory=Transcript)
+    last_words: str | None = None
+    """The answer so far, when the time limit ended the agent."""
+    stream: bytes = b""
+    """The transcript as it is stored."""
+    readable: bool = True
+    reached: Reach = field(default_factory=dict)
 
     def scrub(self, text: str) -> str:
         """For a record: without this machine's paths and the run's keys."""
         return scrub(text, workspace=self.workspace, env=self.env)
 
 
-def run_agent(job: Job, inputs: SweepInputs, scope: ProcessScope, workspace: Path) -> AgentRun:
-    agent = find_agent(job.provider.kind)
-    nonce = secrets.token_hex(16)
-    request = _request(agent, job, inputs, scope, workspace, nonce)
-    launch = agent.launch(request)
-    stdin, started_at = launch.stdin.encode(errors="replace"), _now()
-    output = scope.run(
-        launch.command, cwd=workspace, env=launch.env, stdin=stdin, timeout=job.timeout_seconds
-    )
-    fields = {"nonce": nonce, "started_at": started_at, "finished_at": _now(), "dialect": agent.dialect}
+def run_agent(
+    job: Job,
+    inputs: SweepInputs,
+    scope: ProcessScope,
+    workspace: Path,
+    *,
+    corpus_state: str,
+    before_start: Callable[[], object] = bool,
+) -> AgentRun:
+    """`corpus_state` names what is in the workspace. `before_start` is called once every setup is done."""
+    agent, nonce = find_agent(job.provider.kind), secrets.token_hex(16)
+    fields = identity(job) | {"nonce": nonce, "dialect": agent.dialect}
+    request = None
     try:
-        transcript, readable = parse_transcript(output.stdout, agent.dialect), True
-        fault = find_fault(agent, request, inputs.tool_names, output, transcript)
+        request = make_request(job, inputs, scope, workspace, corpus_state=corpus_state, nonce=nonce)
+        places = Places(workspace, inputs.local_paths)
+        fields["arm_setup_seconds"] = set_up_arm(job.arm, request.equipment, places, scope)
+    except SetupError as error:
+        if request is None and not error.interrupted:  # a server's, which every later run needs too
+            raise GraphbenchError(f"{job.key.task}: {error.cause}") from error
+        failed = Fault("interrupted", "drop") if error.interrupted else Fault(f"the arm's {error.cause}")
+        return AgentRun(failed, fields, workspace, dict(os.environ))
+    launch = agent.launch(request)
+    before_start()
+    fields["started_at"] = _now()
+    output = start(launch, request, job.timeout_seconds)
+    fields["finished_at"] = _now()
+    try:
+        transcript = in_time = parse_transcript(output.stdout, agent.dialect)
+        if output.ending in ("timeout", "stopped") and output.bytes_in_time < len(output.stdout):
+            in_time = parse_transcript(output.stdout[: output.bytes_in_time], agent.dialect)
+        readable, fault = True, find_fault(agent, request, inputs.tool_names, output, in_time)
     except GraphbenchError as error:
-        transcript, readable = Transcript(), False
-        fault = Fault(f"the agent's output cannot be read: {error.cause}")
-    measures = _measures(output, transcript) | {"allowed_tools": _offered(agent, job, request, transcript)}
-    kinds = [(tool_set(request, inputs.tool_names, call.tool), call.failed) for call in transcript.calls]
-    # A server that refuses a call was reached all the same. A shell that fails may have a broken sandbox.
-    reached = frozenset(kind for kind, failed in kinds if kind == "graph" or (kind and not failed))
-    env = {**request.env, **{k: v for server in request.servers.values() for k, v in server.env.items()}}
+        transcript = in_time = Transcript()
+        readable, fault = False, Fault(f"the agent's output cannot be read: {error.cause}")
+    fields |= _measures(output, transcript, in_time) | _given(agent, job, request, launch, transcript)
+    fields |= _uses(job, inputs.tool_names, transcript)
+    env = keys_of(request, inputs)
+    reached = reach_of(request, inputs.tool_names, transcript) if job.probe else {}
     stream = without_keys(output.stdout, env)
-    return AgentRun(
-        transcript, fault, _identity(job) | measures | fields, stream, readable, reached, workspace, env
+    return AgentRun(fault, fields, workspace, env, transcript, in_time.last_words, stream, readable, reached)
+
+
+def start(launch: Launch, request: Request, timeout: float) -> Output:
+    return request.scope.run(
+        launch.command,
+        cwd=request.workspace,
+        env=launch.env,
+        stdin=launch.stdin.encode(errors="replace"),
+        timeout=timeout,
+        max_lines=MAX_LINES,
     )
 
 
-def server_program(inputs: SweepInputs, workspace: Path) -> Program:
-    server = inputs.server
-    assert server is not None
-    return resolve(server.command, server.env, workspace=workspace, local_paths=inputs.local_paths)
-
-
-def _request(
-    agent: Agent, job: Job, inputs: SweepInputs, scope: ProcessScope, workspace: Path, nonce: str
-) -> Request:
-    provider, paths = job.provider, inputs.local_paths
-    program = resolve(provider.command or agent.program, provider.env, workspace=workspace, local_paths=paths)
-    servers = {}
-    if job.arm.has_server and inputs.server is not None:
-        server = server_program(inputs, workspace)
-        # Some agents give a server only the variables that are listed for it.
-        servers[inputs.server.name] = Program(server.command, {**server.env, **scope.mark})
-    scratch = scope.folder / "scratch"
-    scratch.mkdir()
-    return Request(
-        prompt=(job.task.prompt or "").strip(),
-        nonce=f"Run {nonce} (an identifier, with no bearing on the task).",
-        key=job.key,
-        arm=job.arm,
-        servers=servers,
-        model=provider.model,
-        effort=provider.effort,
-        options=provider.options,
-        command=program.command,
-        env={**inherited_environment(workspace, agent.withheld_variables), **program.env},
-        workspace=workspace,
-        scratch=scratch,
-        scope=scope,
-        may_edit=job.may_edit,
-        probe=job.probe,
-        query=job.task.query,
-    )
-
-
-def _offered(agent: Agent, job: Job, request: Request, transcript: Transcript) -> tuple[str, ...] | None:
-    if transcript.tools_offered is not None:
-        return transcript.tools_offered
-    file_tools = agent.file_tools(request) if job.arm.has_files else ()
-    graph_tools = (f"mcp__{server}__{tool}" for server in request.servers for tool in job.server_tools)
-    return None if file_tools is None else (*file_tools, *graph_tools)
-
-
-def _identity(job: Job) -> dict[str, Any]:
+def identity(job: Job) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "provider": job.key.provider,
@@ -127,10 +119,37 @@ def _identity(job: Job) -> dict[str, Any]:
     }
 
 
-def _measures(output: Output, transcript: Transcript) -> dict[str, Any]:
+def _given(
+    agent: Agent, job: Job, request: Request, launch: Launch, transcript: Transcript
+) -> dict[str, Any]:
+    seen = {name: job.servers_seen[name] for name in request.servers if name in job.servers_seen}
+    offered = transcript.tools_offered
+    if offered is None and (own := agent.own_tools(request)) is not None:
+        offered = (*own, *(f"mcp__{name}__{tool}" for name, server in seen.items() for tool in server.tools))
+    return {
+        "allowed_tools": offered,
+        "server_versions": {name: server.version for name, server in seen.items() if server.version} or None,
+        "server_setup_seconds": request.equipment.server_setup_seconds or None,
+        "env_names": sorted(launch.env) if agent.has_known_environment else None,
+    }
+
+
+def _uses(job: Job, names: ToolNames, transcript: Transcript) -> dict[str, Any]:
+    given = [one for one in treatments_of(job.arm) if one.kind != "server"]
+    calls = transcript.calls if given else ()
+    used = Counter(one for call in calls for one in names.uses(call.tool, call.input, call.command))
+    return {
+        f"{kind}_calls": {one.name: used[one] for one in given if one.kind == kind} or None
+        for kind in ("program", "skill")
+    }
+
+
+def _measures(output: Output, transcript: Transcript, in_time: Transcript) -> dict[str, Any]:
     usage = transcript.usage or Usage()
+    if not in_time.finished and not any(usage.model_dump().values()):
+        usage = Usage()  # an agent that is told to end may close with zeros, whatever it has spent
     # With a server attached, Codex lingers for seconds after its last event.
-    seconds = output.seconds_to_last_output if transcript.finished else output.seconds
+    seconds = output.seconds_to_last_output if in_time.finished else output.seconds
     return {
         **usage.model_dump(exclude={"cost_usd"}),
         "total_cost_usd": usage.cost_usd,
@@ -142,6 +161,7 @@ def _measures(output: Output, transcript: Transcript) -> dict[str, Any]:
         "turns": transcript.turns,
         "tool_calls": transcript.call_counts(),
         "wall_seconds": round(seconds, 3),
+        "timed_out": (output.ending == "timeout" and in_time.answer is None) or None,
     }
 
 

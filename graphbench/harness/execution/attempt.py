@@ -8,10 +8,10 @@ from pathlib import Path
 
 from graphbench.grading.oracles import grade
 from graphbench.harness.execution.agent_run import run_agent
+from graphbench.harness.execution.environment import inherited_environment
 from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.job import Attempt, Job, SweepInputs
 from graphbench.harness.execution.processes import ProcessScope, ShouldStop, process_scope
-from graphbench.harness.execution.programs import inherited_environment
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
 from graphbench.model.task import CmdOracle
@@ -39,7 +39,7 @@ def fresh_workspace(inputs: SweepInputs, should_stop: ShouldStop) -> Iterator[tu
 def attempt(job: Job, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
     """A failed agent is a record. Only a machine that cannot run any agent raises."""
     with fresh_workspace(inputs, should_stop) as (scope, workspace):
-        run = run_agent(job, inputs, scope, workspace)
+        run = run_agent(job, inputs, scope, workspace, corpus_state=inputs.corpus.digest)
         fault = run.fault
         try:
             outcome = _error(fault) if fault else _grade(job, scope, workspace, run.transcript.answer or "")
@@ -52,7 +52,7 @@ def attempt(job: Job, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
         next_step=fault.next_step if fault else "record",
         transcript=run.stream,
         readable=run.readable,
-        tool_sets_reached=run.reached,
+        reached=run.reached,
     )
 
 

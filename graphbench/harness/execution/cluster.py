@@ -14,8 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.execution.attempt import attempt
-from graphbench.harness.execution.job import Attempt, Job, SweepInputs
+from graphbench.harness.execution.environment import enter_dask_worker
+from graphbench.harness.execution.job import A, Job, R, SweepInputs, Work
 from graphbench.harness.execution.processes import ShouldStop, process_scope
 from graphbench.harness.planning.corpus import File, Snapshot
 from graphbench.harness.preflight.inspection import Inspection, inspect_machine
@@ -77,19 +77,23 @@ class ClusterPool:
             ]
             return list(self._client.gather(futures))
 
-    def submit(self, job: Job) -> Future[Attempt]:
-        result: Future[Attempt] = Future()
+    def call(self, work: Work[A, R], argument: A) -> Future[R]:
+        result: Future[R] = Future()
 
         def deliver(remote: Any) -> None:
             try:
-                with _reaching(f"the cluster lost the run {job.key}"):
+                with _reaching(
+                    f"the cluster lost the run {argument.key}"
+                    if isinstance(argument, Job)
+                    else "the cluster lost a task"
+                ):
                     result.set_result(remote.result())
             except Exception as error:  # for the driver's thread to raise
                 result.set_exception(error)
             self._running.discard(remote)
 
         with _reaching("the scheduler is gone"):
-            remote = self._submit(attempt, job)
+            remote = self._submit(work, argument)
         self._running.add(remote)  # Dask forgets a task whose future is dropped
         remote.add_done_callback(deliver)
         return result
@@ -168,6 +172,7 @@ def _on_worker(work: Callable[[SweepInputs, ShouldStop], Any], parcel: _Parcel) 
     dask: Any = distributed
     event = dask.Event(parcel.stop_event, client=dask.get_client())
     next_poll = 0.0
+    enter_dask_worker()
 
     def should_stop() -> bool:
         nonlocal next_poll

@@ -5,8 +5,11 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Protocol
 
+from graphbench.harness.execution.attempt import attempt as attempt_run
+from graphbench.harness.execution.faults import backoff_seconds
 from graphbench.harness.execution.job import Attempt, Job
 from graphbench.harness.execution.pool import Pool
 from graphbench.harness.execution.spending import Spending
@@ -14,8 +17,6 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
 
 _TICK_SECONDS = 0.2
-_BACKOFF_FACTOR = 4
-_LONGEST_BACKOFF_SECONDS = 3600
 _OUTAGE_RUNS = 3
 """So many runs in a row that use up their retries are an outage, which need not burn the rest."""
 
@@ -50,15 +51,25 @@ class Dispatcher:
     def work_through(self, jobs: Iterable[Job], stage: Stage) -> None:
         """After a stop, the jobs under way still finish and are kept: they are paid for."""
         self._retries.clear()
-        waiting = deque(jobs)
+        # Taken one at a time, since a job may carry all the files of its commit.
+        later, waiting = iter(jobs), deque[Job]()
         running: dict[Future[Attempt], Job] = {}
-        while running or (waiting and not self.stops and not self.interrupted):
+
+        def has_next() -> bool:
+            if not waiting and not self.stops and not self.interrupted:
+                try:
+                    waiting.extend(islice(later, 1))
+                except GraphbenchError as error:
+                    self.stops.append(error)
+            return bool(waiting) and not self.stops and not self.interrupted
+
+        while running or has_next():
             if self.interrupted:
                 self.pool.interrupt()
             try:
-                while waiting and self._may_start(len(running)):
+                while has_next() and self._may_start(len(running)):
                     if stage.take(job := waiting.popleft()):
-                        running[self.pool.submit(job)] = job
+                        running[self.pool.call(attempt_run, job)] = job
                         self._pause(self.spacing_seconds)
                 for future in self._await(running):
                     job = running.pop(future)
@@ -87,7 +98,7 @@ class Dispatcher:
         self._next_start = max(self._next_start, time.monotonic() + seconds)
 
     def _needs_retry(self, job: Job, attempt: Attempt, stage: Stage) -> bool:
-        self.spending.add(attempt.record)
+        self.spending.add(attempt.record, graded_only=attempt.graded_only)
         reason, retries = attempt.record.diagnostic, self._retries[job.key]
         if attempt.next_step == "record":
             self._exhausted_in_a_row = 0
@@ -100,7 +111,7 @@ class Dispatcher:
         elif retries < job.provider.retries:
             stage.set_aside(job, attempt)
             self._retries[job.key] += 1
-            seconds = min(job.provider.backoff_seconds * _BACKOFF_FACTOR**retries, _LONGEST_BACKOFF_SECONDS)
+            seconds = backoff_seconds(job.provider, retries)
             self._pause(seconds)  # for every job, since they share the limit
             self.tell(f"{job.key}: retry {retries + 1} of {job.provider.retries} in {seconds:g} s ({reason})")
             return True

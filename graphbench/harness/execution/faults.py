@@ -4,16 +4,18 @@ import re
 from dataclasses import dataclass
 
 from graphbench.harness.execution.job import NextStep
-from graphbench.harness.execution.processes import Output
+from graphbench.harness.execution.processes import MAX_LINES, Output
+from graphbench.harness.execution.reach import is_resource_tool, server_of
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.model import limits
-from graphbench.model.tools import RESOURCE_TOOLS, ToolNames
-from graphbench.store.runs.transcripts import parse_transcript
+from graphbench.model.settings import Provider
+from graphbench.model.tools import ToolNames
 from graphbench.transcripts.neutral import Call, Failure, Transcript
 
 # Codex gives only prose, and Claude Code gives a usage limit the status of a rate limit.
 _USAGE_LIMIT = re.compile(
     r"usage.limit|hit your .{0,30}limit|billing_error|credit balance"
+    r"|out of credits|spend(ing)? cap|plan, upgrade to|usage_not_included"
     r"|quota.{0,30}(exceeded|exhausted|reached)|(exceeded|exhausted|reached|insufficient|out of).{0,30}quota",
     re.I,
 )
@@ -28,8 +30,15 @@ _PASSING = re.compile(
 _STACK_FRAME = re.compile(r"^[ \t]+(?:File \".*(?:\n {4}.*)*|at .*)", re.MULTILINE)  # Python's and Node's
 _STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 _NO_SERVER = re.compile(r"MCP servers? .{0,80}(failed to initialize|did not connect)")
-_RESOURCE_TOOLS = tuple(f"__{name}" for name in RESOURCE_TOOLS)  # Codex offers these in every arm
+# The whole words of the agents' MCP clients: a server that tells of a connection of its own is alive.
+_SERVER_LOST = re.compile(
+    r"(?:Error: )?(?:MCP error -32000: )?(?:Connection closed|Not connected)\Z"
+    r"|tool call (?:error|failed).*Transport closed\Z",
+    re.DOTALL,
+)
 _QUOTED_CHARS = 600
+_BACKOFF_FACTOR = 4
+_LONGEST_BACKOFF_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -38,44 +47,45 @@ class Fault:
 
     reason: str
     next_step: NextStep = "record"
+    timed_out: bool = False
+    """Whether the time limit is all that is wrong, so that what is there could be graded."""
+
+
+def backoff_seconds(provider: Provider, retries: int) -> float:
+    """The wait after a fault worth retrying, when `retries` have been made."""
+    return float(min(provider.backoff_seconds * _BACKOFF_FACTOR**retries, _LONGEST_BACKOFF_SECONDS))
 
 
 def find_fault(
     agent: Agent, request: Request, names: ToolNames, output: Output, transcript: Transcript
 ) -> Fault | None:
-    if fault := _ending_fault(agent, output, transcript):
-        return fault
-    reason = _server_fault(agent, request, names, transcript) or _arm_fault(agent, request, names, transcript)
-    return Fault(reason) if reason else None
+    """`transcript` holds what came in time: what an agent says on being told to end is no answer."""
+    ending = ending_fault(output, transcript)
+    if ending and not ending.timed_out:
+        return ending
+    reason = (
+        _server_fault(agent, request, names, transcript)
+        or _denial(agent, request, names, transcript, output.stderr)
+        or _arm_fault(agent, request, names, transcript)
+    )
+    if reason:
+        return Fault(f"{ending.reason}; {reason}" if ending else reason)
+    return ending
 
 
-def tool_set(request: Request, names: ToolNames, tool: str) -> str | None:
-    """`graph`, `files`, or None for a tool of neither. An agent's own tools count as file tools."""
-    if tool.endswith(_RESOURCE_TOOLS):
-        return None
-    if names.kind(tool) == "graph" or any(tool.startswith(f"mcp__{name}__") for name in request.servers):
-        return "graph"
-    return None if tool.startswith("mcp__") else "files"
-
-
-def _has_answered(agent: Agent, output: Output) -> bool:
-    if output.ending == "exited":
-        return output.exit_code == 0
-    # One that answered and then hung has done the work. What it says on being told to end is no answer.
-    return parse_transcript(output.stdout[: output.bytes_in_time], agent.dialect).answer is not None
-
-
-def _ending_fault(agent: Agent, output: Output, transcript: Transcript) -> Fault | None:
-    if transcript.answer is not None and _has_answered(agent, output):
+def ending_fault(output: Output, transcript: Transcript) -> Fault | None:
+    if output.ending == "flooded":
+        limit = f"{limits.TRANSCRIPT_BYTES // limits.MIB} MiB or {MAX_LINES:,} lines"
+        return Fault(f"the agent printed more than {limit}; only the start is kept")
+    # One that answered and then hung has done the work.
+    if transcript.answer is not None and (output.ending != "exited" or output.exit_code == 0):
         return None
     if output.ending == "stopped":
         return Fault("interrupted", "drop")
     if transcript.failure is not None:
         return _classify(transcript.failure)
     if output.ending == "timeout":
-        return Fault(f"timeout: no answer after {output.seconds:.0f} s")
-    if output.ending == "flooded":
-        return Fault(f"the agent printed more than {limits.TRANSCRIPT_BYTES // limits.MIB} MiB")
+        return Fault(f"timeout: no answer after {output.seconds:.0f} s", timed_out=True)
     how = (
         f"exited {output.exit_code}" if output.exit_code >= 0 else f"was ended by signal {-output.exit_code}"
     )
@@ -102,38 +112,58 @@ def _classify(failure: Failure) -> Fault:
 
 def _server_fault(agent: Agent, request: Request, names: ToolNames, transcript: Transcript) -> str | None:
     for name in request.servers:
+        calls = [call for call in transcript.calls if server_of(request, names, call.tool) == name]
         status = agent.server_status(request, transcript, name)
-        if status not in (None, "connected"):
+        # One that was late has connected by the time that it answers.
+        if status not in (None, "connected") and all(call.failed or call.output is None for call in calls):
             return f"the server did not connect: {name} ({status})"
-    denied = [call.tool for call in transcript.denied if tool_set(request, names, call.tool) == "graph"]
-    if denied and request.servers:
-        return f"the agent's program denied a call of {denied[0]} for want of approval"
+        for call in calls:
+            if call.failed and _SERVER_LOST.match(said := (call.output or "")[: 2 * _QUOTED_CHARS].strip()):
+                return f"the server {name} was lost during the run: {said}"
+    return None
+
+
+def _denial(
+    agent: Agent, request: Request, names: ToolNames, transcript: Transcript, stderr: str
+) -> str | None:
+    """The agent's program refused what the arm or the task allows, so a failure would not be the arm's."""
+    for call in transcript.denied:
+        if server_of(request, names, call.tool) in request.servers or (
+            call.tool == "Skill" and request.arm.skills
+        ):
+            return f"the agent's program denied a call of {call.tool} for want of approval"
+    if request.can_edit and (path := agent.refused_edit(request, transcript, stderr)):
+        return f"the agent's program denied an edit that the task allows: {path}"
     return None
 
 
 def _arm_fault(agent: Agent, request: Request, names: ToolNames, transcript: Transcript) -> str | None:
-    file_tools = agent.file_tools(request) if request.arm.has_files else ()
+    own, arm = agent.own_tools(request), request.key.arm
 
     def is_allowed(tool: str) -> bool:
-        match tool_set(request, names, tool):
-            case "graph":
-                return request.arm.has_server
-            case "files":
-                return file_tools is None or tool in file_tools
-        return tool.endswith(_RESOURCE_TOOLS)
+        if server := server_of(request, names, tool):
+            return server in request.servers
+        return is_resource_tool(tool) if tool.startswith("mcp__") else own is None or tool in own
 
     def came_to_nothing(call: Call) -> bool:
-        """A refused call of a tool that was never offered, unless it reached for the other arm's tools."""
-        return call.failed and names.kind(call.tool) in ("other", *request.arm.tools)
+        """A refused call of a tool that was never offered, unless it reached for another arm's tools."""
+        if server_of(request, names, call.tool):
+            return False
+        return call.failed and (
+            names.kind(call.tool) == "other" or request.arm.has_files or request.arm.has_shell
+        )
 
     used = {call.tool for call in transcript.calls if not is_allowed(call.tool) and not came_to_nothing(call)}
     if used:
-        return f"used a tool forbidden in {request.key.arm}: {', '.join(sorted(used))}"
-    if transcript.tools_offered is None:
+        return f"used a tool forbidden in {arm}: {', '.join(sorted(used))}"
+    if (offered := transcript.tools_offered) is None:
         return None
-    if extra := [tool for tool in transcript.tools_offered if not is_allowed(tool)]:
-        return f"was offered a tool forbidden in {request.key.arm}: {', '.join(extra)}"
-    missing = [tool for tool in file_tools or () if tool not in transcript.tools_offered]
-    if request.servers and not any(tool.startswith("mcp__") for tool in transcript.tools_offered):
-        missing.append("the server's tools")
+    if extra := [tool for tool in offered if not is_allowed(tool)]:
+        return f"was offered a tool forbidden in {arm}: {', '.join(extra)}"
+    missing = [tool for tool in own or () if tool not in offered]
+    at_hand = {server_of(request, names, tool) for tool in (*offered, *transcript.call_counts())}
+    missing += [f"the tools of the server {name}" for name in request.servers if name not in at_hand]
+    if transcript.skills_offered is not None:
+        listed = {name.rpartition(":")[2] for name in transcript.skills_offered}
+        missing += [f"the skill {name}" for name in request.equipment.skills if name not in listed]
     return f"was not offered {', '.join(missing)}" if missing else None

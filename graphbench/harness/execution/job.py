@@ -1,11 +1,13 @@
 """What passes between the driver of a sweep and whichever machine does a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
+from graphbench.harness.execution.processes import ShouldStop
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.model.arms import Arm
+from graphbench.model.prices import Price
 from graphbench.model.record import RunKey
 from graphbench.model.settings import Provider, Server
 from graphbench.model.task import Task
@@ -21,10 +23,30 @@ class SweepInputs:
     """What every run of a sweep shares."""
 
     corpus: Snapshot
-    server: Server | None
+    servers: Mapping[str, Server]
+    """Those of the sweep's arms."""
     tool_names: ToolNames
     local_paths: Mapping[str, str]
-    """Where each `./` argument of round.yaml is on this machine."""
+    """Where each file that round.yaml names by a relative path is on this machine."""
+    arms: Mapping[str, Arm] = field(default_factory=dict)
+    round_id: str = ""
+    """Keeps one round's server caches from another's."""
+    hidden: tuple[str, ...] = ()
+    """The study's and the corpus's own folders, which hold answers and later history."""
+    prices: Mapping[str, Price] = field(default_factory=dict)
+
+
+A = TypeVar("A")
+R = TypeVar("R")
+Work = Callable[[A, SweepInputs, ShouldStop], R]
+
+
+@dataclass(frozen=True)
+class ServerSeen:
+    """What a server told `doctor` of itself."""
+
+    version: str | None
+    tools: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -35,17 +57,16 @@ class Job:
     """With its kind, model and effort filled in."""
     arm: Arm
     timeout_seconds: float
-    server_tools: tuple[str, ...] = ()
+    servers_seen: Mapping[str, ServerSeen] = field(default_factory=dict)
     stamp: Mapping[str, Any] = field(default_factory=dict)
     """The fields of the record that are known beforehand."""
     probe: bool = False
-
-    @property
-    def may_edit(self) -> bool:
-        return self.task.oracle is not None and self.task.oracle.cmd is not None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt(NewRun):
     next_step: NextStep
-    tool_sets_reached: frozenset[str] = frozenset()
+    graded_only: bool = False
+    """Whether only the grading was done again, so that the agent spent nothing."""
+    reached: Mapping[str, bool] = field(default_factory=dict)
+    """Of a probe: for each part of the arm that the agent tried, whether it worked."""

@@ -5,8 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import Protocol
 
-from graphbench.harness.execution.attempt import attempt
-from graphbench.harness.execution.job import Attempt, Job, SweepInputs
+from graphbench.harness.execution.job import A, R, SweepInputs, Work
 from graphbench.harness.preflight.inspection import Inspection, inspect_machine
 from graphbench.model.settings import Provider
 
@@ -18,7 +17,8 @@ class Pool(Protocol):
     def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
         """One for each machine."""
 
-    def submit(self, job: Job) -> Future[Attempt]: ...
+    def call(self, work: Work[A, R], argument: A) -> Future[R]:
+        """`work` is a module's own function, so that a cluster's worker can import it."""
 
     def interrupt(self) -> None:
         """Cut the running agents short. Their futures still finish."""
@@ -36,8 +36,8 @@ class LocalPool:
     def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
         return [inspect_machine(providers, self._inputs, self._stop.is_set)]
 
-    def submit(self, job: Job) -> Future[Attempt]:
-        return self._threads.submit(attempt, job, self._inputs, self._stop.is_set)
+    def call(self, work: Work[A, R], argument: A) -> Future[R]:
+        return self._threads.submit(work, argument, self._inputs, self._stop.is_set)
 
     def interrupt(self) -> None:
         self._stop.set()

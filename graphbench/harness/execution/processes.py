@@ -131,7 +131,11 @@ class _Pipes:
     """Output is held in memory, where a full disk cannot cut a paid run short."""
 
     def __init__(
-        self, process: "subprocess.Popen[bytes]", selector: selectors.BaseSelector, stdin: bytes, max_lines: float
+        self,
+        process: "subprocess.Popen[bytes]",
+        selector: selectors.BaseSelector,
+        stdin: bytes,
+        max_lines: float,
     ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.stdout, self.stderr = bytearray(), bytearray()

@@ -9,11 +9,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphbench.model.errors import GraphbenchError
-from graphbench.store.git import REPOSITORY_VARIABLES
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-# They would tell an agent where the study is.
-_WITHHELD = ("OLDPWD", "MAKEFLAGS", *REPOSITORY_VARIABLES)
+
+
+@dataclass(frozen=True)
+class Places:
+    """What the paths in a command stand for."""
+
+    workspace: Path
+    local_paths: Mapping[str, str]
+    cache: Path | None = None
+
+    def locate(self, written: str) -> str:
+        return self.local_paths.get(written, written)
+
+    def fill(self, text: str) -> str:
+        text = text.replace("{workspace}", str(self.workspace))
+        return text.replace("{cache}", str(self.cache)) if self.cache else text
 
 
 @dataclass(frozen=True)
@@ -37,26 +50,25 @@ def own_module(name: str) -> tuple[str, ...]:
     return (sys.executable, "-P", "-m", name)
 
 
-def inherited_environment(workspace: Path, withheld: Sequence[str] = ()) -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if name not in (*_WITHHELD, *withheld)}
-    if "PYTHONPATH" in env:  # a relative entry would come to mean the workspace
-        env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, env["PYTHONPATH"].split(os.pathsep)))
-    return env | {"PWD": str(workspace), "GIT_CEILING_DIRECTORIES": str(workspace.parent)}
-
-
-def resolve(
-    command: Sequence[str], env: Mapping[str, str], *, workspace: Path, local_paths: Mapping[str, str]
-) -> Program:
-    """Fill in `{workspace}`, `./` paths and `${NAME}`, and find the program."""
-    program, *arguments = (
-        local_paths.get(argument) or argument.replace("{workspace}", str(workspace)) for argument in command
-    )
-    variables = {
-        name: _VARIABLE.sub(_read_variable, value.replace("{workspace}", str(workspace)))
-        for name, value in env.items()
-    }
-    start = own_module("graphbench") if program == "graphbench" else (_find(program, variables.get("PATH")),)
+def resolve(command: Sequence[str], env: Mapping[str, str], places: Places) -> Program:
+    """Fill in `{workspace}`, `{cache}`, `./` paths and `${NAME}`, and find the program."""
+    program, *arguments = (places.locate(word) if is_local(word) else places.fill(word) for word in command)
+    variables = fill_env(env, places)
+    own = program == "graphbench"
+    start = own_module("graphbench") if own else (find_program(program, variables.get("PATH")),)
     return Program((*start, *arguments), variables)
+
+
+def fill_env(env: Mapping[str, str], places: Places) -> dict[str, str]:
+    return {name: fill_variables(places.fill(value)) for name, value in env.items()}
+
+
+def fill_variables(text: str) -> str:
+    return _VARIABLE.sub(_read_variable, text)
+
+
+def variables_read(*texts: str) -> list[str]:
+    return [name for text in texts for name in _VARIABLE.findall(text)]
 
 
 def _read_variable(match: re.Match[str]) -> str:
@@ -65,7 +77,7 @@ def _read_variable(match: re.Match[str]) -> str:
     return os.environ[match[1]]
 
 
-def _find(program: str, path: str | None) -> str:
+def find_program(program: str, path: str | None = None) -> str:
     found = None if "\0" in program else shutil.which(os.path.expanduser(program), path=path)
     if found is not None:
         return os.path.abspath(found)
@@ -73,7 +85,7 @@ def _find(program: str, path: str | None) -> str:
         raise GraphbenchError(
             f"{program} is not executable", remedy="Run `chmod +x` on it, or put its interpreter before it."
         )
-    remedy = "Install it, or give its path as `command` in round.yaml."
+    remedy = "Install it, or give its path in round.yaml."
     if " " in program:
         remedy = "Write the command as a list, with an item for each argument."
     raise GraphbenchError(

@@ -17,10 +17,18 @@ _HOST = re.compile(r"(?<=://)[^\s/]+|(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(
 _ABSOLUTE_PATH = re.compile(r"(?<![\w.>/~-])(/[\w.@+-]+)(?:/[\w.@+-]+)*")
 
 
-def scrub(text: str, *, workspace: Path, env: Mapping[str, str]) -> str:
+def is_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def hide_keys(text: str, env: Mapping[str, str]) -> str:
     for name, value in _secrets(env, _SHORTEST_SECRET):
         text = text.replace(value, f"${name}")
-    text = Redactor().text(text.replace(str(workspace), "<workspace>"))
+    return text
+
+
+def scrub(text: str, *, workspace: Path, env: Mapping[str, str]) -> str:
+    text = Redactor().text(hide_keys(text, env).replace(str(workspace), "<workspace>"))
     text = _ABSOLUTE_PATH.sub(_last_part, _HOST.sub("<host>", text))
     return re.sub(rf"(?<![\w./-]){re.escape(socket.gethostname())}(?![\w/-])", "<host>", text)
 
@@ -35,9 +43,7 @@ def without_keys(stream: bytes, env: Mapping[str, str]) -> bytes:
 
 def _secrets(env: Mapping[str, str], shortest: int) -> list[tuple[str, str]]:
     """Longest first, since one may contain another."""
-    found = [
-        (name, value) for name, value in env.items() if len(value) >= shortest and _SECRET_NAME.search(name)
-    ]
+    found = [(name, value) for name, value in env.items() if len(value) >= shortest and is_secret(name)]
     return sorted(found, key=lambda secret: -len(secret[1]))
 
 

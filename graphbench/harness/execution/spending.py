@@ -1,10 +1,12 @@
-"""What a sweep has spent, held against its ceilings."""
+"""What a sweep has spent, and whether it has reached a ceiling."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from graphbench.harness.planning.estimate import all_tokens
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import RunRecord
+from graphbench.model.prices import Price, list_price
+from graphbench.model.record import RunRecord, is_graded
 
 
 @dataclass
@@ -13,8 +15,9 @@ class Spending:
 
     budget_ceiling_usd: float | None = None
     token_ceiling: int | None = None
+    prices: Mapping[str, Price] = field(default_factory=dict)
     cost_usd: float | None = None
-    """None until an attempt reports a cost."""
+    """Of agents and judges, at list prices where they report none. None until one is known."""
     tokens: int = 0
     attempts: int = 0
     unpriced: int = 0
@@ -22,25 +25,38 @@ class Spending:
     _unwatched: str | None = None
     """A provider that finished a run and reported nothing that a ceiling counts."""
 
-    def add(self, record: RunRecord) -> None:
+    def add(self, record: RunRecord, *, graded_only: bool = False) -> None:
+        self._count(record.judge_cost_usd, record.judge_tokens)
+        if record.judge_tokens and record.judge_cost_usd is None and self._has_only_a_budget:
+            self._unwatched = "the judge"
+        if graded_only:
+            return
         tokens = all_tokens(record)
+        cost = list_price(record, self.prices) if record.cost_usd is None else record.cost_usd
         self.attempts += 1
-        self.tokens += tokens or 0
-        if record.cost_usd is not None:
-            self.cost_usd = (self.cost_usd or 0) + record.cost_usd
-        elif tokens and not record.scripted:
-            self.unpriced += 1
-        measures = ((self.budget_ceiling_usd, record.cost_usd), (self.token_ceiling, tokens))
+        self._count(cost, tokens, is_free=record.scripted)
+        measures = ((self.budget_ceiling_usd, cost), (self.token_ceiling, tokens))
         watched = [spent is not None for ceiling, spent in measures if ceiling is not None]
-        if watched and not any(watched) and record.outcome != "error" and not record.scripted:
+        if watched and not any(watched) and is_graded(record) and not record.scripted:
             self._unwatched = record.provider
+
+    @property
+    def _has_only_a_budget(self) -> bool:
+        return self.budget_ceiling_usd is not None and self.token_ceiling is None
+
+    def _count(self, cost_usd: float | None, tokens: int | None, *, is_free: bool = False) -> None:
+        self.tokens += tokens or 0
+        if cost_usd is not None:
+            self.cost_usd = (self.cost_usd or 0) + cost_usd
+        elif tokens and not is_free:
+            self.unpriced += 1
 
     def reason_to_stop(self, running: int = 0) -> GraphbenchError | None:
         """Why no job may start, once `running` more attempts have spent the mean so far."""
         if self._unwatched:
             return GraphbenchError(
                 f"{self._unwatched} reports nothing that the ceiling counts, so it would never be reached",
-                remedy="Give --budget-ceiling for cost and --token-ceiling for tokens, or go without.",
+                remedy="Give its model `prices` in round.yaml, add --token-ceiling, or go without a ceiling.",
             )
         factor = 1 + running / self.attempts if self.attempts else 1
         # Rounded, or ten runs at $0.10 would fall short of $1.

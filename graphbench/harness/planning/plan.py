@@ -88,10 +88,6 @@ class SweepPlan:
         excluded = () if self.why_scratch else self.stored.amendments.excluded_tasks
         return tuple(task for task in self.tasks if task not in excluded)
 
-    @property
-    def needs_server(self) -> bool:
-        return any(arm.has_server for name, arm in self.stored.plan.given.items() if name in self.arms)
-
 
 def open_round(given: str | None) -> StoredRound:
     """For a command that stores runs: first, finish storing any that a killed one left half stored."""
@@ -223,11 +219,3 @@ def _refuse_unsafe_names(plan: SweepPlan) -> None:
             if group == "tasks":
                 raise stored.task_sources[name].error(cause, "task_id", remedy=remedy)
             raise stored.config_error(cause, group, name, remedy=remedy)
-    server = stored.config.server
-    if server and not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", server.name):
-        raise stored.config_error(
-            f"agents would change the server's name {server.name!r} in their tools' names",
-            "server",
-            "name",
-            remedy="Use letters and digits, joined by single _ or -.",
-        )

@@ -10,6 +10,7 @@ import yaml
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.planning.corpus import corpus_folder, own_folders
 from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.preflight.treatments import with_full_paths
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
 from graphbench.store import layout
@@ -28,9 +29,7 @@ def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:
     corpus = config["corpus"]
     corpus["path"] = str(root)
     corpus["exclude"] = [*map(glob.escape, own_folders(stored, root)), *corpus.get("exclude", ())]
-    for program in (*config["providers"].values(), config.get("server", {})):
-        if "command" in program:
-            program["command"] = [inputs.local_paths.get(word, word) for word in program["command"]]
+    with_full_paths(config, inputs.local_paths)
     try:
         study = Path(tempfile.mkdtemp(prefix="graphbench-scratch-")) / layout.STUDY_FOLDER
         tasks = {name: stored.task_paths[name].read_bytes() for name in plan.tasks}

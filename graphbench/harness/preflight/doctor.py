@@ -1,6 +1,5 @@
 """Everything that can be found wrong before money is spent."""
 
-import os
 import re
 import subprocess
 from collections.abc import Sequence
@@ -9,14 +8,18 @@ from pathlib import Path
 
 from graphbench.grading.oracles import ORACLES
 from graphbench.harness.execution.job import SweepInputs
-from graphbench.harness.execution.programs import is_local
 from graphbench.harness.planning.corpus import Snapshot, read_corpus
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
 from graphbench.harness.preflight.drift import changed_settings, missing_paths, repeat_warnings
 from graphbench.harness.preflight.inspection import Inspection
+from graphbench.harness.preflight.treatments import (
+    leak_errors,
+    sweep_inputs,
+    treatment_errors,
+    treatment_warnings,
+)
 from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.task import Task, near_misses
-from graphbench.model.words import counted
 from graphbench.store.git import ignored
 from graphbench.store.layout import record_path, transcript_path
 
@@ -39,14 +42,15 @@ def examine_round(plan: SweepPlan) -> Diagnosis:
     # An unreadable record would look like a run that is still to do.
     found = Diagnosis(errors=list(stored.problems))
     _examine_settings(plan, found)
-    local_paths = _local_paths(plan, found)
+    found.errors += treatment_errors(plan)
+    found.warnings += treatment_warnings(plan)
     try:
         corpus = read_corpus(stored)
     except GraphbenchError as error:
         found.errors.append(error)
         return found
-    server = stored.config.server if plan.needs_server else None
-    found.inputs = SweepInputs(corpus, server, stored.tool_names, local_paths)
+    found.inputs = sweep_inputs(plan, corpus)
+    found.errors += leak_errors(plan, corpus)
     _examine_corpus(plan, corpus, found)
     errors_before = len(found.errors)
     for name in plan.tasks_in_use:
@@ -65,10 +69,10 @@ def add_machines(plan: SweepPlan, found: Diagnosis, machines: Sequence[Inspectio
     found.machine = first = machines[0]
     found.errors += map(GraphbenchError, dict.fromkeys(text for each in machines for text in each.errors))
     found.warnings += dict.fromkeys(text for each in machines for text in each.warnings)
-    if any((each.versions, each.server_tools) != (first.versions, first.server_tools) for each in machines):
+    if any((each.versions, each.servers) != (first.versions, first.servers) for each in machines):
         found.errors.append(
             GraphbenchError(
-                "the workers differ in their agents' versions or the server's tools",
+                "the workers differ in their agents' versions or their servers",
                 remedy="Install the same on each.",
             )
         )
@@ -79,21 +83,11 @@ def add_machines(plan: SweepPlan, found: Diagnosis, machines: Sequence[Inspectio
         earlier = {run.record.cli_version for run in plan.stored.runs if run.key.provider == name}
         if version and (others := sorted(filter(None, earlier - {version}))):
             found.warnings.append(f"{name}: earlier runs used version {', '.join(others)}, not {version}")
-    if first.server_tools:
-        tools = first.server_tools
-        found.facts.append(f"server: {counted(len(tools), 'tool')}: {', '.join(tools)}")
+    found.facts += first.facts
 
 
 def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
     stored = plan.stored
-    if plan.needs_server and stored.config.server is None:
-        found.errors.append(
-            stored.config_error(
-                "an arm has graph tools, but there is no server",
-                "arms",
-                remedy='Add one, such as `server: {command: [my-server, "{workspace}"]}`.',
-            )
-        )
     found.errors += [
         stored.config_error(f"nothing says which tools the arm '{arm}' has", remedy="Add it under `arms`.")
         for arm in plan.arms
@@ -112,22 +106,6 @@ def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
         found.warnings.append(f"git ignores {lost[0]}, so the runs would not be committed; see .gitignore")
     if any(sweep.order.rule_hash not in (None, stored.rule_hash) for sweep in stored.sweeps):
         found.warnings.append("the rule has changed since an earlier sweep, which `graphbench check` reports")
-
-
-def _local_paths(plan: SweepPlan, found: Diagnosis) -> dict[str, str]:
-    stored = plan.stored
-    commands = {("providers", name): provider.command for name, provider in plan.providers.items()}
-    server = stored.config.server if plan.needs_server else None
-    paths = {}
-    for place, command in (*commands.items(), (("server",), server.command if server else ())):
-        for argument in filter(is_local, command):
-            paths[argument] = os.path.normpath(stored.path / argument)
-            if not os.path.exists(paths[argument]):
-                remedy = "Such paths start at round.yaml; those in the corpus start with {workspace}."
-                found.errors.append(
-                    stored.config_error(f"there is no {argument}", *place, "command", remedy=remedy)
-                )
-    return paths
 
 
 def _examine_corpus(plan: SweepPlan, corpus: Snapshot, found: Diagnosis) -> None:

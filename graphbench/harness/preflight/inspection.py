@@ -1,91 +1,203 @@
-"""Trying a machine's agent programs and the server, without calling a model."""
+"""Trying a machine's agent programs, servers and arms, without calling a model."""
 
 import json
+import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from graphbench.harness.execution.agent_run import server_program
 from graphbench.harness.execution.attempt import fresh_workspace
-from graphbench.harness.execution.job import SweepInputs
+from graphbench.harness.execution.environment import SYSTEM_FOLDERS, inherited_environment
+from graphbench.harness.execution.equipment import equip, interpreter, is_installed, set_up_arm
+from graphbench.harness.execution.job import ServerSeen, SweepInputs
 from graphbench.harness.execution.processes import ProcessScope, ShouldStop
-from graphbench.harness.execution.programs import inherited_environment, own_module, resolve
+from graphbench.harness.execution.programs import Places, Program, own_module
+from graphbench.harness.execution.requests import agent_program, server_environment, server_keys
+from graphbench.harness.execution.scrubbing import hide_keys
+from graphbench.harness.execution.servers import ready_server
 from graphbench.harness.providers import find_agent
+from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.settings import Provider
+from graphbench.model.settings import Provider, Server
+from graphbench.model.words import counted, joined
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+\S*")
 _VERSION_SECONDS = 60
-_SERVER_SECONDS = 120
+_JUDGE = "judge"
 
 
 @dataclass
 class Inspection:
     versions: dict[str, str | None] = field(default_factory=dict)
     """For each provider whose program was found."""
-    server_tools: tuple[str, ...] = ()
+    servers: dict[str, ServerSeen] = field(default_factory=dict)
+    facts: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def trying(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except GraphbenchError as error:
+            self.errors.append(f"{what}: {error}")
 
 
 def inspect_machine(
     providers: Mapping[str, Provider], inputs: SweepInputs, should_stop: ShouldStop
 ) -> Inspection:
+    """This runs each `setup`, so that one that fails does so before any run."""
     found = Inspection()
+    agents = {name: find_agent(one.kind) for name, one in providers.items() if name != _JUDGE}
     with fresh_workspace(inputs, should_stop) as (scope, workspace):
         for name, provider in providers.items():
-            try:
-                found.versions[name], warnings = _try_agent(provider, inputs, scope, workspace)
-                found.warnings += [f"{name}: {warning}" for warning in warnings]
-            except GraphbenchError as error:
-                found.errors.append(f"{name}: {error}")
-        try:
-            found.server_tools = _list_tools(inputs, scope, workspace)
-        except GraphbenchError as error:
-            found.errors.append(f"server: {error}")
+            with found.trying(name):
+                _try_agent(name, provider, inputs, scope, workspace, found)
+        for name, server in inputs.servers.items():
+            with found.trying(_label(name)):
+                _try_server(server, agents, inputs, scope, workspace, inputs.corpus.digest, found)
+    for name, arm in inputs.arms.items():
+        if arm.extras:
+            with fresh_workspace(inputs, should_stop) as (scope, workspace), found.trying(f"arm {name}"):
+                _try_arm(name, agents, inputs, scope, workspace, found)
     return found
 
 
+def _label(server: str) -> str:
+    return "server" if server == "graph" else f"server {server}"
+
+
 def _try_agent(
-    provider: Provider, inputs: SweepInputs, scope: ProcessScope, workspace: Path
-) -> tuple[str | None, list[str]]:
-    agent = find_agent(provider.kind)
-    command = provider.command or agent.program
-    program = resolve(command, provider.env, workspace=workspace, local_paths=inputs.local_paths)
-    env = {**inherited_environment(workspace), **program.env}
-    warnings = agent.warnings(env)
-    if agent.tested_version is None:
-        return None, warnings
-    output = scope.run([*program.command, "--version"], cwd=workspace, env=env, timeout=_VERSION_SECONDS)
-    if output.exit_code:
-        raise GraphbenchError(
-            f"`{command[0]} --version` failed: {output.stderr[-300:] or output.ending}",
-            remedy="Reinstall it.",
-        )
-    match = _VERSION.search(output.stdout[:1000].decode(errors="replace"))
-    version = match[0] if match else None
-    if version != agent.tested_version:
-        warnings.append(
-            f"its version is {version or 'unknown'}, but the arms were verified on {agent.tested_version}"
-        )
-    return version, warnings
+    name: str,
+    provider: Provider,
+    inputs: SweepInputs,
+    scope: ProcessScope,
+    workspace: Path,
+    found: Inspection,
+) -> None:
+    agent, home = (
+        find_agent(provider.kind),
+        scope.folder / "homes" / str(len(found.versions) + len(found.errors)),
+    )
+    program = agent_program(provider, Places(workspace, inputs.local_paths), home)
+    version, warnings = None, agent.warnings(program.env)
+    if agent.tested_version is not None:
+        command = [*program.command, "--version"]
+        output = scope.run(command, cwd=workspace, env=program.env, timeout=_VERSION_SECONDS)
+        if output.exit_code:
+            raise GraphbenchError(
+                f"`{Path(command[0]).name} --version` failed: {output.stderr[-300:] or output.ending}",
+                remedy="Reinstall it. If it needs a variable or your home folder, give that under `env`.",
+            )
+        match = _VERSION.search(output.stdout[:1000].decode(errors="replace"))
+        version = match[0] if match else None
+        if version != agent.tested_version:
+            warnings.append(
+                f"its version is {version or 'unknown'}, but the arms were verified on {agent.tested_version}"
+            )
+    if name != _JUDGE and any(arm.has_shell for arm in inputs.arms.values()):
+        agent.check_shell(program.env, scope)
+    if name != _JUDGE and agent.has_known_environment and any(map(agent.runs_commands, inputs.arms.values())):
+        exposed = (one for one in inputs.hidden if any(map(Path(one).is_relative_to, SYSTEM_FOLDERS)))
+        warnings += [
+            f"its shell can read {one}, which is in a system folder; move it elsewhere" for one in exposed
+        ]
+    found.versions[name] = version
+    found.warnings += [f"{name}: {warning}" for warning in warnings]
 
 
-def _list_tools(inputs: SweepInputs, scope: ProcessScope, workspace: Path) -> tuple[str, ...]:
-    if inputs.server is None:
-        return ()
+def _try_server(
+    server: Server,
+    agents: Mapping[str, Agent],
+    inputs: SweepInputs,
+    scope: ProcessScope,
+    workspace: Path,
+    corpus_state: str,
+    found: Inspection,
+) -> None:
+    ready, seconds = ready_server(server, inputs, scope, workspace, corpus_state)
+    env = inherited_environment(workspace)
+    keys = env | server_keys(server, ready)
+    if isinstance(ready, Program):
+        # With as few variables as any of the agents will give it.
+        base = next(filter(None, (server_environment(agent, workspace) for agent in agents.values())), env)
+        ready = replace(ready, env={**base, **ready.env, **scope.mark})
     output = scope.run(
         own_module("graphbench.harness.preflight.tool_listing"),
         cwd=workspace,
-        env=inherited_environment(workspace),
-        stdin=json.dumps(server_program(inputs, workspace).as_server()).encode(),
-        timeout=_SERVER_SECONDS,
+        env=env,
+        stdin=json.dumps(ready.as_server()).encode(),
+        timeout=SERVER_START_SECONDS,
     )
-    remedy = "Check `server.command`: it must speak MCP on standard input and output."
+    remedy = "Check its `command` and `env`: it must speak MCP on standard input and output."
+    if server.url:
+        remedy = "Check that it is running, speaks streamable HTTP at that `url`, and takes those `headers`."
     if output.exit_code:
         cause = "it did not connect" if output.ending == "exited" else "it listed no tools in time"
-        raise GraphbenchError(f"{cause}: {output.stderr[-1000:]}".rstrip(": "), remedy=remedy)
-    if not (tools := json.loads(output.stdout)):
+        raise GraphbenchError(
+            f"{cause}: {hide_keys(output.stderr, keys)[-1000:]}".rstrip(": "), remedy=remedy
+        )
+    reply = json.loads(output.stdout)
+    if not (tools := [ServerTool(*tool) for tool in reply["tools"]]):
         raise GraphbenchError("it has no tools", remedy=remedy)
-    return tuple(tools)
+    for name, agent in agents.items():
+        if dropped := list(agent.dropped_tools(server.name, tools)):
+            raise GraphbenchError(
+                f"{name} would drop {joined(dropped, most=5)}", remedy="Rename that in the server."
+            )
+    seen = found.servers[server.name] = ServerSeen(reply["version"], tuple(tool.name for tool in tools))
+    label = _label(server.name)
+    found.facts.append(f"{label}: {counted(len(tools), 'tool')}: {', '.join(seen.tools)}")
+    if seconds is not None:
+        found.facts.append(f"{label}: its setup took {seconds:.1f} s, and is kept for later runs")
+
+
+def _try_arm(
+    name: str,
+    agents: Mapping[str, Agent],
+    inputs: SweepInputs,
+    scope: ProcessScope,
+    workspace: Path,
+    found: Inspection,
+) -> None:
+    arm = inputs.arms[name]
+    equipment = equip(arm.model_copy(update={"servers": ()}), inputs, scope, workspace, "")
+    equipment.copy_skills(scope.folder / "skills")
+    path = {**os.environ, **equipment.env}.get("PATH")
+    for written, program in zip(arm.programs, equipment.programs, strict=True):
+        _check_interpreter(written, interpreter(program), path)
+        others = [
+            other
+            for other, given in inputs.arms.items()
+            if program.name not in map(os.path.basename, given.programs)
+            and any(agent.runs_commands(given) for agent in agents.values())
+        ]
+        if others and (namesake := shutil.which(program.name)):
+            cause = f"{namesake} is on PATH, so {joined(others)} could run it too"
+            if is_installed(written) and os.path.samefile(namesake, program):
+                raise GraphbenchError(
+                    cause, remedy="Install it in a folder that is not on PATH, and give its path."
+                )
+            found.warnings.append(f"arm {name}: another {program.name}: {cause}")
+    seconds = set_up_arm(arm, equipment, Places(workspace, inputs.local_paths), scope)
+    parts = [key.replace("_", " ") for key in arm.extras if key != "setup"]
+    parts += [] if seconds is None else [f"a setup that took {seconds:.1f} s"]
+    found.facts.append(f"arm {name}: {joined(parts)}")
+
+
+def _check_interpreter(program: str, words: list[str], path: str | None) -> None:
+    if words and words[-1].endswith("\r"):
+        raise GraphbenchError(
+            f"{program} has Windows line ends, so it cannot start", remedy="Save it with LF."
+        )
+    needed = words[:1]
+    if needed and os.path.basename(words[0]) == "env":
+        needed += [word for word in words[1:] if word and word[0] != "-" and "=" not in word][:1]
+    for word in needed:
+        if not shutil.which(word, path=path):
+            raise GraphbenchError(
+                f"{program} needs {word}, which was not found", remedy="Correct its #! line."
+            )

@@ -1,33 +1,44 @@
-"""The pre-flight probe: can the agent reach the arm's tools at all?"""
+"""The pre-flight probe: can the agent reach the arm's tools, servers, programs and skills at all?"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from graphbench.harness.execution.job import Attempt, Job
+from graphbench.harness.execution.reach import parts_of
 from graphbench.harness.planning.plan import SweepPlan
+from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import RunKey
+from graphbench.model.record import RunKey, is_graded
 from graphbench.model.task import Task
+from graphbench.model.treatments import treatments_of
+from graphbench.model.words import joined
 from graphbench.store.runs.writer import keep_elsewhere
 
 PROBE = "probe"
+_STEPS = {
+    "server": "Call one read-only tool of the MCP server '{}', with any plausible arguments.",
+    "program": "Run `{} --help` in your shell.",
+    "skill": "Load your skill '{}', but do not act on it.",
+}
 
 
 def probe_jobs(plan: SweepPlan, timeout_seconds: float) -> Iterator[Job]:
     """One for each provider and arm that has runs to do and tools to try."""
-    server = plan.stored.config.server
-    steps = {
-        "files": "Use one of your file or shell tools to look at the working directory.",
-        "graph": f"Call one read-only tool of the MCP server '{server and server.name}', "
-        "with any plausible arguments.",
-    }
     for provider, name in sorted({(key.provider, key.arm) for key in plan.pending}):
         arm = plan.stored.plan.given[name]
-        if asks := [steps[tool_set] for tool_set in arm.tool_sets]:
+        if asks := list(_steps(arm)):
             prompt = " ".join(("This is a probe of your tools.", *asks, "Then say OK."))
             task = Task.model_validate({"task_id": PROBE, "prompt": prompt})
             key = RunKey(provider, name, PROBE, 1)
             yield Job(key, task, plan.providers[provider], arm, timeout_seconds, probe=True)
+
+
+def _steps(arm: Arm) -> Iterator[str]:
+    if arm.has_files:
+        yield "Use one of your file or shell tools to look at the working directory."
+    if arm.has_shell:
+        yield "Run `ls` in your shell."
+    yield from (_STEPS[one.kind].format(one.name) for one in treatments_of(arm))
 
 
 @dataclass
@@ -46,16 +57,19 @@ class Probes:
     def finish(self, job: Job, attempt: Attempt) -> None:
         """Only a call in the transcript counts. What the agent says of its tools does not."""
         record, name = attempt.record, f"{job.key.provider}/{job.key.arm}"
-        unseen = [tool_set for tool_set in job.arm.tool_sets if tool_set not in attempt.tool_sets_reached]
-        if record.outcome != "error" and len(unseen) < len(job.arm.tool_sets):
+        broken = [part for part, worked in attempt.reached.items() if not worked]
+        if is_graded(record) and attempt.reached and not broken:
             self.passed.append(attempt)
-            caution = f", but saw no working call of its {unseen[0]} tools" if unseen else ""
+            unseen = [part for part in parts_of(job.arm) if part not in attempt.reached]
+            caution = f", but saw no working call of its {joined(unseen)}" if unseen else ""
             self.tell(f"probe {name}: called {', '.join(record.tool_calls or ())}{caution}")
             return
         cause = record.diagnostic
-        if record.outcome != "error":
+        if is_graded(record):
             seen = "no tool call worked" if record.tool_calls else "no tool call was seen"
-            cause = f"{seen}, and the agent said {cause!r}"
+            cause = (
+                f"{f'its {joined(broken)} did not work' if broken else seen}, and the agent said {cause!r}"
+            )
         folder = keep_elsewhere(attempt)
         kept = f"Its transcript is in {folder}. " if folder else ""
         raise GraphbenchError(

@@ -1,16 +1,31 @@
 """What a kind of provider is told, and what it must supply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from graphbench.harness.execution.environment import NETWORK_VARIABLES, matches, toolchains
+from graphbench.harness.execution.equipment import Equipment, interpreter
 from graphbench.harness.execution.processes import ProcessScope
 from graphbench.harness.execution.programs import Program
+from graphbench.harness.execution.scrubbing import is_secret
+from graphbench.harness.execution.servers import Endpoint
 from graphbench.model.arms import Arm
 from graphbench.model.record import RunKey
+from graphbench.model.settings import Provider, Server
 from graphbench.transcripts.neutral import Transcript
+
+SERVER_START_SECONDS = 120
+SERVER_CALL_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Judging:
+    instructions: str
+    """In place of the agent's own system prompt."""
+    schema: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -22,23 +37,37 @@ class Request:
     """A line that is new in every run. It goes as early in the context as the agent allows."""
     key: RunKey
     arm: Arm
-    servers: Mapping[str, Program]
-    """By name. Empty in an arm without `graph`."""
-    model: str | None
-    effort: str | None
-    options: Mapping[str, Any]
+    equipment: Equipment
+    provider: Provider
     command: tuple[str, ...]
     """The agent's program, by its full path, and the arguments that round.yaml gives it."""
     env: Mapping[str, str]
+    """The agent's whole environment."""
     workspace: Path
     scratch: Path
-    """An empty folder outside the workspace, removed after the run."""
+    """A folder outside the workspace, removed after the run."""
     scope: ProcessScope
     """For running a helper program, which then ends with the run."""
+    hidden: tuple[str, ...]
+    """Folders that hold answers."""
     may_edit: bool
-    """Whether the task is graded on the workspace."""
     probe: bool = False
     query: Any = None
+    judging: Judging | None = None
+
+    @property
+    def servers(self) -> Mapping[str, Program | Endpoint]:
+        return self.equipment.servers
+
+    @property
+    def can_edit(self) -> bool:
+        return self.may_edit and (self.arm.has_files or self.arm.has_shell)
+
+    def toolchains(self) -> list[str]:
+        """What a sandboxed shell must read to run the programs on its PATH."""
+        programs = self.equipment.programs
+        interpreters = (Path(word) for program in programs for word in interpreter(program)[:1])
+        return toolchains(self.env, self.hidden, [*programs, *interpreters])
 
 
 @dataclass(frozen=True)
@@ -47,6 +76,12 @@ class Launch:
     stdin: str
     env: Mapping[str, str]
     """The whole environment."""
+
+
+@dataclass(frozen=True)
+class ServerTool:
+    name: str
+    parameters: Sequence[str]
 
 
 class Agent(ABC):
@@ -64,20 +99,54 @@ class Agent(ABC):
     never_reports_cost: ClassVar[bool] = False
     unused_keys: ClassVar[tuple[str, ...]] = ()
     """The keys of a provider in round.yaml that would have no effect on this kind."""
-    withheld_variables: ClassVar[tuple[str, ...]] = ()
-    """Not inherited from the user's shell. round.yaml may still set them."""
+    has_known_environment: ClassVar[bool] = False
+    """Whether it gets only the variables that it needs, and a home folder with only its login."""
+    login_files: ClassVar[tuple[str, ...]] = ()
+    """Linked into that home from the user's."""
 
     @abstractmethod
     def launch(self, request: Request) -> Launch:
         """How to start the agent. It starts in the workspace."""
 
-    def file_tools(self, request: Request) -> tuple[str, ...] | None:
-        """The names of the `files` tools. None when they are the agent's own affair."""
-        return None
+    def login_variables(self, provider: Provider) -> tuple[str, ...]:
+        """Patterns of the user's variables that it needs to reach its model."""
+        return ()
+
+    def shell_environment(self, request: Request) -> dict[str, str]:
+        """The variables that the model's commands may see: no login or key, unless the arm gives it."""
+        private = (*self.login_variables(request.provider), *NETWORK_VARIABLES)
+        return {
+            name: value
+            for name, value in request.env.items()
+            if name in request.arm.env or not (matches(name, private) or is_secret(name))
+        }
+
+    def own_tools(self, request: Request) -> tuple[str, ...] | None:
+        """The built-in tools that the arm gives it. None when they are the agent's own affair."""
+        arm = request.arm
+        return None if arm.has_files or arm.has_shell or arm.programs or arm.skills else ()
+
+    def runs_commands(self, arm: Arm) -> bool:
+        return arm.has_shell
 
     def server_status(self, request: Request, transcript: Transcript, name: str) -> str | None:
         """`connected`, or what became of the server instead. None when there is no telling."""
         return None
+
+    def refused_edit(self, request: Request, transcript: Transcript, stderr: str) -> str | None:
+        """A file of the workspace that its program would not let the model change."""
+        return None
+
+    def cannot_give(self, arm: Arm, servers: Mapping[str, Server]) -> Iterator[tuple[str, str]]:
+        """Each key of the arm that would have no effect, with what to do about it."""
+        yield from ()
+
+    def dropped_tools(self, server: str, tools: Sequence[ServerTool]) -> Iterator[str]:
+        """Why it would not offer some of a server's tools to the model."""
+        yield from ()
+
+    def check_shell(self, env: Mapping[str, str], scope: ProcessScope) -> None:  # noqa: B027
+        """Raise if its sandbox cannot start on this machine."""
 
     def warnings(self, env: Mapping[str, str]) -> list[str]:
         """What a user should know about running it in this environment."""

@@ -1,16 +1,27 @@
 """Codex, in a home of its own that holds our settings and a link to the user's login."""
 
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from graphbench.harness.execution.programs import Program
-from graphbench.harness.providers.agent import Agent, Launch, Request
+from graphbench.harness.execution.servers import Endpoint
+from graphbench.harness.providers.agent import (
+    SERVER_CALL_SECONDS,
+    SERVER_START_SECONDS,
+    Agent,
+    Launch,
+    Request,
+)
+from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.settings import Provider, Server
+from graphbench.store.cache import Cache
 from graphbench.transcripts.events import mapping
 from graphbench.transcripts.neutral import Transcript
 
@@ -25,15 +36,30 @@ _SETTINGS = {
     "project_doc_max_bytes": 0,
     "check_for_update_on_startup": False,
     "agents": {"enabled": False},
-    "skills": {"include_instructions": False},
+    "project_root_markers": [],  # or skills above the workspace would be found
     "tools": {"experimental_request_user_input": {"enabled": False}},
 }
 # With `omit_tools_from` below, the shell and the server's tools are all plain tools, described up front.
 _PLAIN_SHELL = {"direct_only_tool_namespaces": ["functions"], "excluded_tool_namespaces": ["clock"]}
-_START_SECONDS = 120
+_HELPER_SECONDS = 120
 _LISTED_TOOLS = re.compile(rb'"tools"\s*:\s*\[')
 _NO_SANDBOX = re.compile(r"^bwrap: .*", re.MULTILINE)
-_INSTALLATIONS: dict[tuple[str, ...], list[str]] = {}
+_REJECTED_PATCH = re.compile(r"patch rejected.*")
+_LOGIN = (
+    "OPENAI_*",
+    "AZURE_OPENAI_*",
+    "CODEX_HOME",
+    "CODEX_API_KEY",
+    "CODEX_ACCESS_TOKEN",
+    "CODEX_CA_CERTIFICATE",
+)
+_NO_TOOLS: dict[str, Any] = {
+    "tool_mode": "direct",
+    "apply_patch_tool_type": None,
+    "supports_search_tool": False,
+    "experimental_supported_tools": [],
+}
+_INSTALLATIONS: Cache[tuple[list[str], str | None]] = Cache()
 
 
 class Codex(Agent):
@@ -44,84 +70,171 @@ class Codex(Agent):
     model_variable = "GRAPH_CODEX_MODEL"
     tested_version = "0.177.3"
     never_reports_cost = True
+    has_known_environment = True
+    login_files = (".codex/auth.json", ".aws")
 
     def launch(self, request: Request) -> Launch:
         # No flag keeps the AGENTS.md in the user's own home from the model.
         home = request.scratch / "codex"
         home.mkdir()
-        usual_home = request.env.get("CODEX_HOME") or Path(request.env.get("HOME") or Path.home(), ".codex")
+        login = Path(request.env.get("CODEX_HOME") or Path(request.env["HOME"], ".codex"), "auth.json")
         env = {**request.env, "CODEX_HOME": str(home)}
-        settings = _merged(request.options, _config(request, _installation(request, env)))
-        login = Path(usual_home, "auth.json").absolute()
+        command = [*request.command, *_FLAGS, "-m", str(request.provider.model)]
+        config = self._config(request, env) | {"skills": _skills(request, home / "skills")}
+        if request.equipment.instructions:
+            (home / "AGENTS.md").write_text(request.equipment.instructions, encoding="utf-8")
+        if request.judging:
+            config |= _as_judge(request, env, request.judging.instructions)
+            (schema := request.scratch / "schema.json").write_text(json.dumps(request.judging.schema))
+            command += ["--output-schema", str(schema)]
         if login.exists():
-            (home / "auth.json").symlink_to(login)  # a copy would go stale: refresh tokens work once
-        (home / "config.toml").write_text(tomli_w.dumps(settings), encoding="utf-8")
-        command = [*request.command, *_FLAGS, "-m", str(request.model), "-"]
-        return Launch(command, request.prompt, env)
+            (home / "auth.json").symlink_to(
+                login.resolve()
+            )  # a copy would go stale: refresh tokens work once
+        try:
+            text = tomli_w.dumps(_merged(request.provider.options, config))
+        except TypeError as error:
+            raise GraphbenchError(f"`options` cannot be written as TOML ({error})") from error
+        (home / "config.toml").write_text(text, encoding="utf-8", errors="replace")
+        return Launch([*command, "-"], request.prompt, env)
 
-    def file_tools(self, request: Request) -> tuple[str, ...]:
-        return ("exec_command", "write_stdin", *(("apply_patch",) if request.may_edit else ()))
+    def _config(self, request: Request, env: dict[str, str]) -> dict[str, Any]:
+        has_shell, is_full = self.runs_commands(request.arm), request.can_edit or request.arm.has_shell
+        installation, refusal = _INSTALLATIONS.get(request.command, (), lambda: _installation(request, env))
+        if len(installation) == 1:  # it was interrupted or it failed, so the next run asks again
+            _INSTALLATIONS.put(request.command, None, (installation, refusal))
+        if has_shell and refusal:
+            # The model would answer without its shell, and that would count against the arm.
+            raise GraphbenchError(
+                f"Codex's sandbox cannot start, so its shell would not work ({refusal})",
+                remedy="Allow user namespaces on this machine, until `codex sandbox -- true` succeeds.",
+            )
+        # The stock read-only sandbox lets the shell read the whole disk, answers included.
+        toolchains = request.toolchains() if is_full or request.arm.programs else ()
+        skills = [f"{env['CODEX_HOME']}/skills"] if request.arm.skills else ()
+        access = dict.fromkeys((":minimal", *installation, *toolchains, *skills), "read")
+        access[":workspace_roots"] = "write" if request.can_edit else "read"
+        # Codex adds its own `rg` to PATH.
+        shell_env = {name: value for name, value in self.shell_environment(request).items() if name != "PATH"}
+        if is_full:
+            (tmp := request.scope.folder / "tmp").mkdir(exist_ok=True)
+            access[str(tmp)] = "write"
+            shell_env |= {"TMPDIR": str(tmp), "HOME": str(tmp)}
+        features = dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": has_shell, "code_mode": _PLAIN_SHELL}
+        return _SETTINGS | {
+            "model_reasoning_effort": request.provider.effort,
+            "developer_instructions": "\n\n".join(filter(None, (request.nonce, request.arm.system_prompt))),
+            "default_permissions": "bench",
+            "permissions": {"bench": {"filesystem": access}},
+            "shell_environment_policy": {"inherit": "core", "set": shell_env | request.scope.mark},
+            "features": features | ({"omit_skill_descriptions": False} if skills else {}),
+            "mcp_servers": {name: _server(request, name, server) for name, server in request.servers.items()},
+        }
 
-    def server_status(self, request: Request, transcript: Transcript, name: str) -> str:
+    def login_variables(self, provider: Provider) -> tuple[str, ...]:
+        """With those that `options` names for a model provider of the user's own."""
+        others = [mapping(one) for one in mapping(provider.options.get("model_providers")).values()]
+        named = (
+            name
+            for one in others
+            for name in (one.get("env_key"), *mapping(one.get("env_http_headers")).values())
+        )
+        cloud = ["AWS_*"] if "bedrock" in str(provider.options.get("model_provider")) else []
+        return (*_LOGIN, *cloud, *(str(name) for name in named if name))
+
+    def own_tools(self, request: Request) -> tuple[str, ...]:
+        shell = ("exec_command", "write_stdin") if self.runs_commands(request.arm) else ()
+        return (*shell, *["apply_patch"] * request.can_edit)
+
+    def runs_commands(self, arm: Arm) -> bool:
+        return arm.has_files or arm.has_shell  # the shell is its only way to read files
+
+    def server_status(self, request: Request, transcript: Transcript, name: str) -> str | None:
+        if isinstance(request.servers[name], Endpoint):
+            return None  # being `required`, one that is down ends the run
         replies = _replies(request, name)
         answered = any(call.tool.startswith(f"mcp__{name}__") for call in transcript.calls)
         listed = replies.exists() and _LISTED_TOOLS.search(replies.read_bytes())
         return "connected" if answered or listed else "it never listed its tools"
 
+    def refused_edit(self, request: Request, transcript: Transcript, stderr: str) -> str | None:
+        match = _REJECTED_PATCH.search(stderr)
+        return match[0] if match else None
 
-def _config(request: Request, installation: list[str]) -> dict[str, Any]:
-    has_files = request.arm.has_files
-    # The stock read-only sandbox lets the shell read the whole disk, answers included.
-    readable = dict.fromkeys((":minimal", *installation), "read")
-    readable[":workspace_roots"] = "write" if request.may_edit and has_files else "read"
-    features = dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": has_files, "code_mode": _PLAIN_SHELL}
-    return _SETTINGS | {
-        "model_reasoning_effort": request.effort,
-        "developer_instructions": request.nonce,
-        "default_permissions": "bench",
-        "permissions": {"bench": {"filesystem": readable}},
-        "features": features,
-        "mcp_servers": {name: _server(request, name, server) for name, server in request.servers.items()},
+    def cannot_give(self, arm: Arm, servers: Mapping[str, Server]) -> Iterator[tuple[str, str]]:
+        for key in ("programs", "skills"):
+            if getattr(arm, key) and not self.runs_commands(arm):
+                yield key, "Add `files` or `shell` to the arm's tools: Codex reaches them through its shell."
+
+
+def _skills(request: Request, folder: Path) -> dict[str, Any]:
+    # `$name` in a prompt sends a skill to the model even when none is listed, so the corpus's are turned off.
+    theirs = (
+        path for top in (".agents", ".codex") for path in _skill_files(request.workspace / top / "skills")
+    )
+    return {
+        "include_instructions": bool(request.equipment.copy_skills(folder)),
+        "bundled": {"enabled": False},
+        "config": [{"path": path, "enabled": False} for path in theirs],
     }
 
 
-def _server(request: Request, name: str, server: Program) -> dict[str, Any]:
-    # Codex's stream says nothing of a server's state, so a copy of its replies proves that it connected.
-    copying = ("/bin/sh", "-c", '"$@" | tee "$0"', str(_replies(request, name)))
-    return Program((*copying, *server.command), server.env).as_server() | {
-        "cwd": str(request.workspace),
+def _skill_files(folder: Path) -> Iterator[str]:
+    seen = set()
+    for top, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(top)) in seen:
+            folders.clear()
+        elif "SKILL.md" in files:
+            yield os.path.realpath(f"{top}/SKILL.md")
+        seen.add(real)
+
+
+def _server(request: Request, name: str, server: Program | Endpoint) -> dict[str, Any]:
+    if isinstance(server, Endpoint):
+        entry: dict[str, Any] = {"url": server.url, "http_headers": server.headers}
+    else:
+        # Codex's stream says nothing of a server's state, so a copy of its replies proves that it connected.
+        copying = ("/bin/sh", "-c", '"$@" | tee "$0"', str(_replies(request, name)))
+        entry = Program((*copying, *server.command), server.env).as_server() | {"cwd": str(request.workspace)}
+    return entry | {
         "required": True,
-        "startup_timeout_sec": _START_SECONDS,
+        "startup_timeout_sec": SERVER_START_SECONDS,
+        "tool_timeout_sec": SERVER_CALL_SECONDS,
         "default_tools_approval_mode": "approve",
         "omit_tools_from": ["deferred", "code_mode"],
     }
+
+
+def _as_judge(request: Request, env: dict[str, str], instructions: str) -> dict[str, str]:
+    """Only an edited catalogue of models takes away the last of Codex's tools."""
+    command = [*request.command, "debug", "models", "--bundled"]
+    output = request.scope.run(command, cwd=request.scratch, env=env, timeout=_HELPER_SECONDS)
+    (prompt := request.scratch / "judge.md").write_text(instructions, encoding="utf-8")
+    try:
+        models = [model | _NO_TOOLS for model in json.loads(output.stdout)["models"]]
+    except (ValueError, LookupError, TypeError):
+        raise GraphbenchError(f"Codex did not list its models: {output.stderr[-300:]}") from None
+    if all(model.get("slug") != request.provider.model for model in models):
+        models.append(models[0] | {"slug": request.provider.model})
+    (catalogue := request.scratch / "models.json").write_text(json.dumps({"models": models}))
+    return {"model_instructions_file": str(prompt), "model_catalog_json": str(catalogue)}
 
 
 def _replies(request: Request, name: str) -> Path:
     return request.scratch / f"{name}.replies"
 
 
-def _installation(request: Request, env: dict[str, str]) -> list[str]:
-    """What the sandbox must read to start Codex's own helpers.
+def _installation(request: Request, env: dict[str, str]) -> tuple[list[str], str | None]:
+    """What the sandbox must read to start Codex's own helpers, and why it cannot start, if so.
 
     The program on PATH is often a shim, so we ask: Codex adds a folder of its installation to a shell's PATH.
     """
-    if request.command in _INSTALLATIONS:
-        return _INSTALLATIONS[request.command]
     command = [*request.command, "sandbox", "--", "/bin/sh", "-c", 'printf %s "$PATH"']
-    output = request.scope.run(command, cwd=request.scratch, env=env, timeout=_START_SECONDS)
+    output = request.scope.run(command, cwd=request.scratch, env=env, timeout=_HELPER_SECONDS)
     folders = map(Path, os.fsdecode(output.stdout).split(os.pathsep))
     found = [str(folder.parent) for folder in folders if folder.name == "codex-path"]
-    installation = [os.path.realpath(request.command[0]), *found[:1]]
-    if not output.exit_code:
-        _INSTALLATIONS[request.command] = installation
-    elif request.arm.has_files and (refusal := _NO_SANDBOX.search(output.stderr)):
-        # The model would answer without its shell, and that would count against the arm.
-        raise GraphbenchError(
-            f"Codex's sandbox cannot start, so its shell would not work ({refusal[0]})",
-            remedy="Allow user namespaces on this machine, until `codex sandbox -- true` succeeds.",
-        )
-    return installation
+    refusal = _NO_SANDBOX.search(output.stderr) if output.exit_code else None
+    return [os.path.realpath(request.command[0]), *found[:1]], refusal[0] if refusal else None
 
 
 def _merged(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,10 +2,14 @@
 
 import json
 import sys
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from graphbench.harness.execution.programs import own_module
+from graphbench.harness.execution.programs import Program, own_module
 from graphbench.harness.providers.agent import Agent, Launch, Request
+from graphbench.model.arms import Arm
+from graphbench.model.settings import Server
+from graphbench.scripted.file_tools import FileTools
 
 _CALL_ENTRY_POINT = "import pkgutil, sys; sys.exit(pkgutil.resolve_name(sys.argv.pop())())"
 
@@ -15,17 +19,31 @@ class Command(Agent):
         return Launch(request.command, json.dumps(self._message(request)) + "\n", request.env)
 
     def _message(self, request: Request) -> dict[str, Any]:
+        provider, judging = request.provider, request.judging
+        skills = request.equipment.copy_skills(request.scratch / "skills")
+        optional = {
+            "effort": provider.effort,
+            "options": provider.options,
+            "instructions": request.equipment.instructions,
+            "system_prompt": request.arm.system_prompt,
+            "skills": list(map(str, skills)),
+            "schema": judging and judging.schema,
+        }
+        # A judge's instructions go in the prompt, which every agent reads.
+        parts = (request.nonce, judging.instructions if judging else None, request.prompt)
         return {
-            "prompt": f"{request.nonce}\n\n{request.prompt}",
+            "prompt": "\n\n".join(part for part in parts if part is not None),
             "workspace": str(request.workspace),
             "arm": request.key.arm,
             "tools": list(request.arm.tool_sets),
             "mcp_servers": {name: server.as_server() for name, server in request.servers.items()},
-            "model": request.model,
+            "model": provider.model,
             "seed": request.key.seed,
-            **({"effort": request.effort} if request.effort else {}),
-            **({"options": request.options} if request.options else {}),
+            **{key: value for key, value in optional.items() if value},
         }
+
+    def runs_commands(self, arm: Arm) -> bool:
+        return arm.has_shell or arm.has_files or bool(arm.programs)
 
 
 class PlugIn(Command):
@@ -41,9 +59,24 @@ class Scripted(Command):
     unused_keys = ("effort", "options")
 
     def _message(self, request: Request) -> dict[str, Any]:
-        return super()._message(request) | {"query": request.query, "probe": request.probe}
+        stdio = {name: one.as_server() for name, one in request.servers.items() if isinstance(one, Program)}
+        return super()._message(request) | {
+            "query": request.query,
+            "probe": request.probe,
+            "mcp_servers": stdio,
+        }
 
-    def file_tools(self, request: Request) -> tuple[str, ...]:
-        from graphbench.scripted.file_tools import FileTools
+    def own_tools(self, request: Request) -> tuple[str, ...]:
+        tools = FileTools(request.workspace).tools() if request.arm.has_files else ()
+        return tuple(tool.name for tool in tools)
 
-        return tuple(tool.name for tool in FileTools(request.workspace).tools())
+    def runs_commands(self, arm: Arm) -> bool:
+        return False
+
+    def cannot_give(self, arm: Arm, servers: Mapping[str, Server]) -> Iterator[tuple[str, str]]:
+        remedy = "It can use only file tools and stdio servers. Use claude, codex or your own agent."
+        for key in ("programs", "instructions", "skills", "system_prompt"):
+            if getattr(arm, key):
+                yield key, remedy
+        if any(servers[name].url for name in arm.servers if name in servers):
+            yield "servers", remedy

@@ -1,0 +1,70 @@
+"""One question to a judge: a model with no tools, in an empty folder."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from graphbench.harness.execution.agent_run import start
+from graphbench.harness.execution.faults import Fault, ending_fault
+from graphbench.harness.execution.job import Job, SweepInputs
+from graphbench.harness.execution.processes import ShouldStop, process_scope
+from graphbench.harness.execution.requests import keys_of, make_request
+from graphbench.harness.execution.scrubbing import hide_keys
+from graphbench.harness.providers import find_agent
+from graphbench.harness.providers.agent import Judging
+from graphbench.model.arms import Arm
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import RunKey, Usage
+from graphbench.model.settings import Provider
+from graphbench.model.task import Task
+from graphbench.store.runs.transcripts import parse_transcript
+
+_NO_VALID_REPLY = "error_max_structured_output_retries"  # Claude Code, after five replies off the schema
+
+
+@dataclass(frozen=True)
+class JudgeReply:
+    text: str | None
+    """Unchecked: neither program holds a model to the schema. None with a fault."""
+    usage: Usage
+    """Its cost is at the round's `prices` if none was reported."""
+    model: str | None
+    fault: Fault | None
+
+
+def ask_judge(
+    provider: Provider,
+    *,
+    instructions: str,
+    prompt: str,
+    schema: Mapping[str, Any],
+    inputs: SweepInputs,
+    should_stop: ShouldStop,
+    timeout: float,
+) -> JudgeReply:
+    """`provider` has its kind, model and effort filled in. Only a judge that cannot be started raises."""
+    agent = find_agent(provider.kind)
+    task = Task.model_validate({"task_id": "judge", "prompt": prompt})
+    job = Job(RunKey("judge", "judge", "judge", 1), task, provider, Arm(), timeout)
+    with process_scope(should_stop) as scope:
+        (empty := scope.folder / "workspace").mkdir()
+        request = make_request(job, inputs, scope, empty, corpus_state="", nonce=secrets.token_hex(16))
+        request = replace(request, judging=Judging(instructions, schema))
+        output = start(agent.launch(request), request, timeout)
+    try:
+        transcript = parse_transcript(
+            output.stdout[: None if output.ending == "exited" else output.bytes_in_time], agent.dialect
+        )
+    except GraphbenchError:
+        return JudgeReply("", Usage(), provider.model, None)
+    usage, model = transcript.usage or Usage(), transcript.model or provider.model
+    price = inputs.prices.get(model or "") or inputs.prices.get(provider.model or "")
+    if usage.cost_usd is None and price:
+        usage = usage.model_copy(update={"cost_usd": price.cost(usage)})
+    if transcript.failure and _NO_VALID_REPLY in transcript.failure.codes:
+        return JudgeReply("", usage, model, None)
+    env = keys_of(request, inputs)
+    if fault := ending_fault(output, transcript):
+        return JudgeReply(None, usage, model, replace(fault, reason=hide_keys(fault.reason, env)))
+    return JudgeReply(transcript.answer, usage, model, None)

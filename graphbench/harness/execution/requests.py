@@ -1,0 +1,91 @@
+"""From a job to what its agent is told, and the environment that the agent starts in."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from graphbench.harness.execution.environment import inherited_environment, known_environment
+from graphbench.harness.execution.equipment import equip
+from graphbench.harness.execution.job import Job, SweepInputs
+from graphbench.harness.execution.processes import ProcessScope
+from graphbench.harness.execution.programs import Places, Program, resolve, variables_read
+from graphbench.harness.execution.scrubbing import is_secret
+from graphbench.harness.execution.servers import Endpoint
+from graphbench.harness.providers import find_agent
+from graphbench.harness.providers.agent import Agent, Request
+from graphbench.model.settings import Provider, Server
+
+
+def make_request(
+    job: Job, inputs: SweepInputs, scope: ProcessScope, workspace: Path, *, corpus_state: str, nonce: str
+) -> Request:
+    """This runs the `setup` of each server that has had none for this state of the corpus."""
+    provider, agent = job.provider, find_agent(job.provider.kind)
+    scratch = scope.folder / "scratch"
+    scratch.mkdir()
+    program = agent_program(provider, Places(workspace, inputs.local_paths), scratch / "home")
+    equipment = equip(job.arm, inputs, scope, workspace, corpus_state)
+    env = {**program.env, **equipment.env}
+    env |= equipment.path_before(env)
+    shared = {**server_environment(agent, workspace), **equipment.env}
+    servers = {
+        # Some agents give a server only the variables that are listed for it.
+        name: Program(one.command, {**shared, **one.env, **scope.mark}) if isinstance(one, Program) else one
+        for name, one in equipment.servers.items()
+    }
+    return Request(
+        prompt=(job.task.prompt or "").strip(),
+        nonce=f"Run {nonce} (an identifier, with no bearing on the task).",
+        key=job.key,
+        arm=job.arm,
+        equipment=replace(equipment, servers=servers),
+        provider=provider,
+        command=program.command,
+        env=env,
+        workspace=workspace,
+        scratch=scratch,
+        scope=scope,
+        hidden=inputs.hidden,
+        may_edit=job.task.may_edit,
+        probe=job.probe,
+        query=job.task.query,
+    )
+
+
+def agent_program(provider: Provider, places: Places, home: Path) -> Program:
+    """With its whole environment. `home` becomes its home folder, if its kind gets a known environment."""
+    agent = find_agent(provider.kind)
+    program = resolve(provider.command or agent.program, provider.env, places)
+    if not agent.has_known_environment:
+        return Program(program.command, {**inherited_environment(places.workspace), **program.env})
+    # The user's own home has shell start-up files and skills, which no flag turns off.
+    home.mkdir(parents=True)
+    for name in agent.login_files:
+        if os.path.exists(Path.home() / name):
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).symlink_to(Path.home() / name)
+    known = known_environment(places.workspace, agent.login_variables(provider))
+    return Program(program.command, {**known, "HOME": str(home), **program.env})
+
+
+def server_environment(agent: Agent, workspace: Path) -> dict[str, str]:
+    """What a stdio server is given besides its own `env`. Other agents pass on their environment."""
+    return known_environment(workspace, ["PYTHONPATH"]) if agent.has_known_environment else {}
+
+
+def keys_of(request: Request, inputs: SweepInputs) -> Mapping[str, str]:
+    """The variables whose values may be keys."""
+    found = {**os.environ, **request.env}
+    for name, server in request.servers.items():
+        for key, value in server_keys(inputs.servers[name], server).items():
+            found[key if found.get(key, value) == value else f"{name}_{key}"] = value
+    return found
+
+
+def server_keys(written: Server, ready: Program | Endpoint) -> dict[str, str]:
+    """What a header or an address's query reads is a key, whatever the variable's name."""
+    if isinstance(ready, Program):
+        return dict(ready.env)
+    read = variables_read(*written.headers.values(), (written.url or "").partition("?")[2])
+    return {name if is_secret(name) else f"{name}_SECRET": os.environ[name].strip() for name in read}

@@ -1,0 +1,102 @@
+"""Making an MCP server ready for a run, and running its `setup` once for each state of the corpus."""
+
+import fcntl
+import json
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphbench.harness.execution.job import SweepInputs
+from graphbench.harness.execution.processes import ProcessScope, process_scope
+from graphbench.harness.execution.programs import Places, Program, fill_variables, is_local, resolve
+from graphbench.harness.execution.setup_commands import SetupError, run_setup
+from graphbench.model import hashes
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.settings import Server
+
+_LOCK_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A streamable HTTP server."""
+
+    url: str
+    headers: dict[str, str]
+
+    def as_server(self) -> dict[str, object]:
+        return {"url": self.url, "headers": self.headers}
+
+
+def ready_server(
+    server: Server, inputs: SweepInputs, scope: ProcessScope, workspace: Path, corpus_state: str
+) -> tuple[Program | Endpoint, float | None]:
+    """How to reach it, and the seconds that its `setup` took, now or earlier."""
+    places, seconds = Places(workspace, inputs.local_paths), None
+    if server.setup or any("{cache}" in word for word in (*server.command, *server.env.values())):
+        entry = _cache_entry(server, inputs, corpus_state)
+        places = Places(workspace, inputs.local_paths, entry / "cache")
+        try:
+            seconds = _fill_cache(server, entry, places, scope)
+        except OSError as error:
+            raise GraphbenchError(
+                f"its cache cannot be written ({error})",
+                remedy="Free some space, or set XDG_CACHE_HOME to another folder.",
+            ) from error
+    if not server.url:
+        return resolve(server.command, server.env, places), seconds
+    # A key that was pasted or read from a file often ends in a line break, which no header may hold.
+    headers = {name: fill_variables(value).strip() for name, value in server.headers.items()}
+    return Endpoint(fill_variables(server.url).strip(), headers), seconds
+
+
+def _cache_entry(server: Server, inputs: SweepInputs, corpus_state: str) -> Path:
+    """Outside the study and the temporary folder, so that it is never published and outlasts a restart."""
+    scripts = [Path(inputs.local_paths.get(word, word)) for word in server.setup if is_local(word)]
+    key = hashes.fingerprint(
+        {
+            "round": inputs.round_id,
+            "corpus": corpus_state,
+            "server": server.model_dump(mode="json", exclude_defaults=True),
+            "scripts": [hashes.content_hash(path.read_bytes()) for path in scripts if path.is_file()],
+        }
+    )
+    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    return root / "graphbench" / "servers" / f"{server.name}-{key[:20]}"
+
+
+def _fill_cache(server: Server, entry: Path, places: Places, scope: ProcessScope) -> float | None:
+    assert places.cache is not None
+    done = entry / "seconds.json"
+    entry.mkdir(parents=True, exist_ok=True)
+    with open(entry / "lock", "w") as lock:
+        while not _try_lock(lock.fileno()):
+            if scope.should_stop():
+                raise SetupError("interrupted", interrupted=True)
+            time.sleep(_LOCK_POLL_SECONDS)
+        if not (done.exists() and places.cache.is_dir()):
+            done.unlink(missing_ok=True)
+            shutil.rmtree(places.cache, ignore_errors=True)  # what a killed setup left
+            places.cache.mkdir(exist_ok=True)
+            partial = done.with_suffix(".partial")
+            partial.write_text(json.dumps(_set_up(server, places, scope) if server.setup else None))
+            partial.replace(done)
+        seconds: float | None = json.loads(done.read_text())
+    return seconds
+
+
+def _set_up(server: Server, places: Places, scope: ProcessScope) -> float:
+    # On a copy, or what it leaves in the workspace would help one run and not the others.
+    with process_scope(scope.should_stop) as own:
+        copy = Path(shutil.copytree(places.workspace, own.folder / "workspace", symlinks=True))
+        return run_setup(server.setup, server.env, Places(copy, places.local_paths, places.cache), own)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
