@@ -40,7 +40,7 @@ class Round:
 
     def frame(self) -> pd.DataFrame:
         """One row for each run, error runs included. What a record does not say is NaN."""
-        return self._analysis.runs.copy()
+        return self._analysis.runs.to_pandas()
 
     def table(self, name: str) -> pd.DataFrame:
         """A table of `graphbench aggregate`, unrounded."""

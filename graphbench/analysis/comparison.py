@@ -1,26 +1,14 @@
 """What changed between two rounds, and how the results moved."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from graphbench.analysis.counting import counted_only
-from graphbench.analysis.metrics import Groups, get_metric, ratio
-from graphbench.analysis.pairing import CELL, labels
+from graphbench.analysis.arm_changes import arm_changes, server_changes, setting_changes
+from graphbench.analysis.moves import Move, moves
 from graphbench.analysis.round_data import RoundData
-from graphbench.model.record import RunKey, RunRecord, Selection
+from graphbench.model.record import RunKey, RunRecord
 from graphbench.store.rounds import StoredRound
 from graphbench.store.settings import recorded_settings
-
-COMPARED = (
-    "pass_rate",
-    "median_total_tokens",
-    "p90_total_tokens",
-    "tokens_per_success",
-    "graph_call_rate",
-    "median_tool_calls",
-    "cost_per_success_usd",
-    "median_wall_seconds",
-)
 
 
 @dataclass(frozen=True)
@@ -29,36 +17,6 @@ class Change:
     details: tuple[str, ...]
     is_variable: bool
     """Whether it changes what is measured on the providers that both rounds have."""
-
-
-@dataclass(frozen=True)
-class Move:
-    """A metric of one provider and arm, on the tasks for which both rounds have counted runs."""
-
-    provider: str
-    arm: str
-    metric: str
-    tasks: tuple[str, ...]
-    before: float | None
-    after: float | None
-    without_success: tuple[bool, ...]
-    """For before and after: whether it is unknown only because no run passed."""
-
-    @property
-    def is_rate(self) -> bool:
-        return get_metric(self.metric).share_of is not None
-
-    @property
-    def change(self) -> float | None:
-        """A difference for a rate, else a ratio."""
-        if not self.is_rate:
-            return ratio(self.after, self.before)
-        return None if self.before is None or self.after is None else self.after - self.before
-
-    @property
-    def selection(self) -> Selection:
-        """Its runs, in either round."""
-        return counted_only({"provider": (self.provider,), "arm": (self.arm,), "task": self.tasks})
 
 
 @dataclass(frozen=True)
@@ -84,8 +42,9 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
     edited = new.tasks_edited_since(old)
     tasks = tuple(task for task in new.plan.tasks if task in old.plan.tasks and task not in edited)
     rewritten = [f"rewritten, so left out of the comparison: {', '.join(edited)}"] if edited else []
-    settings, tools = _setting_changes(old, new), _tool_changes(old, new)
-    server = _differences(_server, old, new)
+    settings, tools = _setting_changes(old, new), _tool_changes(before, after)
+    treatment, baseline, swapped = _treatment_changes(before, after)
+    is_explained = settings or tools or swapped
     changes = (
         Change("providers", _membership(old.plan.providers, new.plan.providers), False),
         Change("models", _differences(_models, old, new), True),
@@ -93,35 +52,22 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
         Change("provider settings", settings, True),
         Change("tasks", (*_membership(old.plan.tasks, new.plan.tasks), *rewritten), True),
         Change("arms", _membership(old.plan.arms, new.plan.arms), False),
-        Change("tools offered", tools, True),
-        Change("server", server, True),
+        treatment,
+        baseline,
+        # Another treatment brings other tools, under other names. That is not a second change.
+        Change("tools offered", sum(tools.values(), ()), not tools.keys() <= swapped),
         Change("corpus", _differences(_corpus, old, new), True),
-        Change("graph tool names", _differences(_graph_tools, old, new), True),
+        Change("graph tool names", _differences(_graph_tools, old, new), not swapped),
+        Change("judge", _differences(_judge, old, new), True),
+        Change("grading at the time limit", _differences(_on_timeout, old, new), True),
+        Change("list prices", _price_changes(before, after), True),
         Change("baseline", _differences(_baseline, old, new), False),
         Change("seeds", _differences(_seeds, old, new), False),
         Change("rule", _rule_changes(old, new), False),
-        Change("recorded setup", () if settings or tools or server else _setups(old, new), True),
+        Change("recorded setup", () if is_explained else _setups(old, new), True),
     )
     found = tuple(change for change in changes if change.details)
-    return Comparison(old, new, found, tasks, tuple(_moves(before, after, tasks)))
-
-
-def _moves(before: RoundData, after: RoundData, tasks: tuple[str, ...]) -> Iterator[Move]:
-    old, new = (side.cells.values("runs") for side in (before, after))
-    paired: dict[tuple[str, str], list[str]] = {}
-    for cell, runs in new.items():
-        if runs and old.get(cell) and cell[2] in tasks:
-            paired.setdefault((cell[0], cell[1]), []).append(cell[2])
-    keep = {(*pair, task) for pair, common in paired.items() for task in common}
-    if not keep:
-        return
-    frames = (side.frame.loc[[cell in keep for cell in labels(side.frame, CELL)]] for side in (before, after))
-    sides = [Groups(frame, ("provider", "arm")) for frame in frames]
-    for pair, common in paired.items():
-        for metric in COMPARED:
-            was, now = (side.values(metric)[pair] for side in sides)
-            without_success = tuple(pair in side.without_success(metric) for side in sides)
-            yield Move(*pair, metric, tuple(common), was, now, without_success)
+    return Comparison(old, new, found, tasks, tuple(moves(before, after, tasks)))
 
 
 def _membership(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
@@ -160,9 +106,7 @@ def _setting_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
     lines = list(_differences(_settings, old, new))
     for name, provider in new.config.providers.items():
         before = old.config.providers.get(name, provider).env
-        # Names only: a value may be a key.
-        if changed := sorted({variable for variable, _ in before.items() ^ provider.env.items()}):
-            lines.append(f"{name}: env differs in {', '.join(changed)}")
+        lines += (f"{name}: {line}" for line in setting_changes({"env": before}, {"env": provider.env}))
     return tuple(lines)
 
 
@@ -188,12 +132,47 @@ def _baseline(stored: StoredRound) -> dict[str, str]:
     return {"arm": stored.plan.baseline} if stored.plan.baseline else {}
 
 
-def _server(stored: StoredRound) -> dict[str, str]:
-    server = stored.config.server
-    if server is None:
-        return {}
-    environment = " ".join(f"{name}={value}" for name, value in sorted(server.env.items()))
-    return {"command": " ".join(server.command), "environment": environment or "none"}
+def _treatment_changes(before: RoundData, after: RoundData) -> tuple[Change, Change, set[str]]:
+    """The treatments' changes are one variable, and the baseline's own another. Also the arms they touch."""
+    plan, arms, servers = (
+        after.stored.plan,
+        arm_changes(before, after),
+        server_changes(before.stored, after.stored),
+    )
+    shared = arms.get(plan.baseline or "", [])
+    own = [f"{arm} {line}" for arm, lines in arms.items() for line in lines if line not in shared]
+    of_servers = [f"server {name} {line}" for name, lines in servers.items() for line in lines]
+    is_server = not own or (before.has_short_arms and after.has_short_arms)
+    return (
+        Change("server" if is_server else "treatment", (*own, *of_servers), True),
+        Change("baseline's setup", tuple(shared), True),
+        {*arms, *(name for name, arm in plan.given.items() if servers.keys() & arm.servers)},
+    )
+
+
+def _judge(stored: StoredRound) -> dict[str, str]:
+    judge = stored.config.judge
+    return (
+        {
+            "settings": judge.model_dump_json(
+                include={"kind", "model", "effort", "options"}, exclude_defaults=True
+            )
+        }
+        if judge
+        else {}
+    )
+
+
+def _on_timeout(stored: StoredRound) -> dict[str, str]:
+    return {"on_timeout": stored.config.on_timeout}
+
+
+def _price_changes(before: RoundData, after: RoundData) -> tuple[str, ...]:
+    """Only where they set a cost in both rounds."""
+    if not before.list_priced & after.list_priced:
+        return ()
+    old, new = before.stored.config.prices, after.stored.config.prices
+    return tuple(f"of {model}" for model, price in new.items() if old.get(model, price) != price)
 
 
 def _corpus(stored: StoredRound) -> dict[str, str]:
@@ -218,15 +197,17 @@ def _offered(stored: StoredRound) -> dict[tuple[str, str], set[str]]:
     return {pair: set().union(*tools) for pair, tools in lists.items()}
 
 
-def _tool_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
-    before, after = _offered(old), _offered(new)
-    lines = [
-        f"{'/'.join(pair)} {line}"
-        for pair in after
-        if pair in before
-        for line in _membership(tuple(sorted(before[pair])), tuple(sorted(after[pair])))
-    ]
-    return tuple(lines) or _differences(_tool_sets, old, new)
+def _tool_changes(before: RoundData, after: RoundData) -> dict[str, tuple[str, ...]]:
+    """By arm: from the records, or else from the short form of round.yaml."""
+    old, new = _offered(before.stored), _offered(after.stored)
+    found: dict[str, tuple[str, ...]] = {}
+    for pair in (pair for pair in new if pair in old):
+        for line in _membership(tuple(sorted(old[pair])), tuple(sorted(new[pair]))):
+            found[pair[1]] = (*found.get(pair[1], ()), f"{'/'.join(pair)} {line}")
+    if found or not (before.has_short_arms and after.has_short_arms):
+        return found
+    lines = _differences(_tool_sets, before.stored, after.stored)
+    return {"": lines} if lines else {}
 
 
 def _tool_sets(stored: StoredRound) -> dict[str, str]:

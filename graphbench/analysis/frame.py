@@ -1,75 +1,112 @@
-"""A round's runs as a data frame."""
+"""Runs as columns of numbers and labels.
 
-from collections.abc import Mapping
-from operator import attrgetter
-from typing import Any
+It is the little of a data frame that the analysis needs. pandas takes as long to import as a round takes to
+analyse, so it is loaded only for the Python interface.
+"""
 
-import pandas as pd
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from graphbench.analysis.counting import counts
-from graphbench.model.record import RunRecord
-from graphbench.model.tools import ToolNames
-from graphbench.store.rounds import StoredRound
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from graphbench.analysis.metrics import Metric
+
+Array = NDArray[Any]
 
 DIMENSIONS = ("provider", "arm", "task", "task_class")
-LABELS = ("run", *DIMENSIONS, "seed", "model", "outcome")
-_TOKENS = ("input_tokens", "output_tokens", "cache_creation_tokens", "cache_read_tokens", "total_tokens")
-VALUES = (
-    "passed",
-    *_TOKENS,
-    "fresh_tokens",
-    "all_tokens",
-    "cost_usd",
-    "wall_seconds",
-    "tool_calls",
-    "graph_calls",
-    "shell_or_fs_calls",
-    "used_graph",
-)
 UNKNOWN_MODEL = "unknown"
 
 
-def run_frame(stored: StoredRound) -> pd.DataFrame:
-    """One row for each run, error runs included. What a record does not say is NaN."""
-    classes, names = stored.plan.classes, stored.tool_names
-    rows = [_row(run.record, classes, names) for run in stored.runs]
-    frame = pd.DataFrame(rows, columns=[*LABELS, *VALUES])
-    # Plain objects: pandas' string type is slower to group, and differs between its versions.
-    types = dict.fromkeys(LABELS, "object") | {"seed": "int64"} | dict.fromkeys(VALUES, "float64")
-    frame = frame.astype(types)
-    frame["fresh_tokens"] = frame["total_tokens"] + frame["cache_creation_tokens"]
-    frame["all_tokens"] = frame["fresh_tokens"] + frame["cache_read_tokens"]
-    return frame
+class Labels:
+    """A column of names, each stored as its place among the sorted names."""
+
+    def __init__(self, labels: Sequence[Any]) -> None:
+        self.names = np.array(sorted(set(labels)), dtype=object)
+        self._labels = labels
+
+    @cached_property
+    def codes(self) -> Array:
+        places = {name: place for place, name in enumerate(self.names.tolist())}
+        return np.array([places[label] for label in self._labels], dtype=np.int64)
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {str(name): place for place, name in enumerate(self.names.tolist())}
+
+    def codes_of(self, texts: Iterable[str]) -> list[int]:
+        return [self._by_text[text] for text in texts if text in self._by_text]
 
 
-def counted_frame(runs: pd.DataFrame, stored: StoredRound) -> pd.DataFrame:
-    """The frame that metrics read: error runs keep their row, to be counted, and lose their values."""
-    counted = pd.Series([counts(run) for run in stored.runs], dtype="bool")
-    frame = runs.copy()
-    frame.loc[~counted, list(VALUES)] = float("nan")
-    frame["counted"] = counted.astype("float64")
-    return frame
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Some rows of a round's columns. An unknown number is NaN."""
 
+    labels: Mapping[str, Labels]
+    numbers: Mapping[str, Array]
+    rows: Array
+    metrics: Mapping[str, "Metric"]
+    """What can be computed from these columns."""
 
-def _row(record: RunRecord, classes: Mapping[str, str], names: ToolNames) -> tuple[Any, ...]:
-    calls: tuple[int | None, ...] = (None,) * 4
-    if record.tool_calls is not None:
-        by_kind = {"graph": 0, "files": 0, "other": 0}
-        for tool, count in record.tool_calls.items():
-            by_kind[names.kind(tool)] += count
-        calls = sum(by_kind.values()), by_kind["graph"], by_kind["files"], int(by_kind["graph"] > 0)
-    return (
-        record.name,
-        *record.key.cell,
-        classes[record.task_id],
-        record.seed,
-        record.model or UNKNOWN_MODEL,
-        record.outcome,
-        int(record.outcome == "pass"),
-        *attrgetter(*_TOKENS)(record),
-        None,
-        None,
-        record.cost_usd,
-        record.wall_seconds,
-        *calls,
-    )
+    @classmethod
+    def of(
+        cls,
+        labels: Sequence[str],
+        numbers: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        metrics: Mapping[str, "Metric"],
+    ) -> "Frame":
+        """Each row holds its labels, then its numbers, with None for unknown."""
+        columns = list(zip(*rows, strict=True)) or [()] * (len(labels) + len(numbers))
+        named = dict(zip((*labels, *numbers), columns, strict=True))
+        return cls(
+            {name: Labels(named[name]) for name in labels},
+            {name: np.array(named[name], dtype=np.float64) for name in numbers},
+            np.arange(len(rows)),
+            metrics,
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, column: str) -> Array:
+        if column in self.labels:
+            names: Array = self.labels[column].names[self.codes(column)]
+            return names
+        values: Array = self.numbers[column][self.rows]
+        return values
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.labels, *self.numbers)
+
+    def codes(self, column: str) -> Array:
+        codes: Array = self.labels[column].codes[self.rows]
+        return codes
+
+    def tuples(self, columns: Sequence[str]) -> list[tuple[Hashable, ...]]:
+        """Each row's values in these columns."""
+        values = [self[column].tolist() for column in columns]
+        return list(zip(*values, strict=True)) if values else [()] * len(self)
+
+    def where(self, keep: Array | Sequence[bool]) -> "Frame":
+        return replace(self, rows=self.rows[np.asarray(keep, dtype=bool)])
+
+    def take(self, places: Array) -> "Frame":
+        return replace(self, rows=self.rows[places])
+
+    def with_numbers(self, columns: Mapping[str, Array]) -> "Frame":
+        """Each new column has a value for every run of the round, like those in `numbers`."""
+        return replace(self, numbers={**self.numbers, **columns})
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        # Plain objects: pandas' own string type differs between its versions.
+        columns = {name: pd.Series(self[name], dtype=self[name].dtype) for name in self.columns}
+        return pd.DataFrame(columns).astype({"seed": "int64"})

@@ -1,83 +1,163 @@
-"""Intervals and sample sizes. Everything is two-sided at 95%."""
+"""Intervals and sample sizes. Everything is two-sided at 95%, and the task is the unit that is sampled.
 
+scipy is imported where it is used, since most commands need none of it.
+"""
+
+import bisect
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 _UPPER = 0.975
 _Z = statistics.NormalDist().inv_cdf(_UPPER)
+_TINY = 1e-12
 POWER = 0.8
+_Z_POWER = statistics.NormalDist().inv_cdf(POWER)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value from `n` observations. Below two there is no interval."""
+    """A value from `n` tasks, with its interval if there are enough of them."""
 
     value: float
     low: float | None
     high: float | None
     n: int
     spread: float | None = None
-    """The observations' standard deviation; for a ratio, that of their logarithms."""
+    """The standard deviation between the tasks; for a ratio, that of their logarithms."""
 
     @property
-    def has_spread(self) -> bool:
-        return self.spread is not None and self.spread >= 1e-12
+    def has_width(self) -> bool:
+        """Tasks that all give one ratio leave an interval of no width, which shows no certainty."""
+        return self.low is not None and self.high is not None and not math.isclose(self.low, self.high)
 
     def excludes(self, value: float) -> bool:
         return self.low is not None and self.high is not None and not self.low <= value <= self.high
 
 
-def wilson(successes: int, trials: int) -> Estimate | None:
-    if trials == 0:
-        return None
-    rate, pull = successes / trials, _Z * _Z / trials
-    centre = (rate + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * rate * (1 - rate) + pull * pull / 4) / (1 + pull)
-    # Exact at the ends, where rounding would leave the rate outside its own interval.
-    low = 0.0 if successes == 0 else centre - half
-    return Estimate(rate, low, 1.0 if successes == trials else centre + half, trials)
+def interval_values(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    """As the three fields `name`, `name_low` and `name_high`."""
+    value, low, high = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
-def mean_interval(values: Sequence[float]) -> Estimate | None:
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Some numbers in summary, so that one can be taken out without going through the rest."""
+
+    n: int
+    mean: float
+    squares: float
+    """The sum of squared distances from the mean."""
+
+    @classmethod
+    def of(cls, values: Collection[float]) -> "Sample":
+        mean = statistics.fmean(values) if values else 0.0
+        return cls(len(values), mean, math.fsum((value - mean) ** 2 for value in values))
+
+    def without(self, value: float) -> "Sample":
+        if self.n < 2:
+            return Sample(0, 0.0, 0.0)
+        mean = (self.mean * self.n - value) / (self.n - 1)
+        squares = self.squares - (value - self.mean) * (value - mean)
+        # What is left of a subtraction of equals is rounding.
+        is_zero = abs(mean) < _TINY
+        return Sample(
+            self.n - 1, 0.0 if is_zero else mean, squares if squares > self.squares * _TINY else 0.0
+        )
+
+    @property
+    def spread(self) -> float:
+        return math.sqrt(self.squares / (self.n - 1))
+
+
+def mean_interval(sample: Sample) -> Estimate | None:
     """The mean, with Student's t interval."""
-    if not values:
-        return None
-    mean, n = statistics.fmean(values), len(values)
-    if n < 2:
-        return Estimate(mean, None, None, n)
-    spread = statistics.stdev(values)
-    half = _t_critical(n - 1) * spread / math.sqrt(n)
-    return Estimate(mean, mean - half, mean + half, n, spread)
+    if sample.n < 2:
+        return Estimate(sample.mean, None, None, 1) if sample.n else None
+    half = _t_critical(sample.n - 1) * sample.spread / math.sqrt(sample.n)
+    return Estimate(sample.mean, sample.mean - half, sample.mean + half, sample.n, sample.spread)
 
 
-def ratio_interval(ratios: Sequence[float]) -> Estimate | None:
-    """The geometric mean of positive ratios, with a t interval on their logarithms."""
-    logs = mean_interval([math.log(value) for value in ratios])
+def ratio_interval(logarithms: Sample) -> Estimate | None:
+    """The geometric mean of some ratios, with a t interval on their logarithms."""
+    logs = mean_interval(logarithms)
     if logs is None:
         return None
-    low, high = (None if end is None else math.exp(min(end, 700)) for end in (logs.low, logs.high))
+    low, high = (None if end is None else _exp(end) for end in (logs.low, logs.high))
     return Estimate(math.exp(logs.value), low, high, logs.n, logs.spread)
 
 
-def difference_interval(differences: Sequence[float]) -> Estimate | None:
-    """The mean difference of two rates, with its t interval cut to what rates allow."""
-    mean = mean_interval(differences)
-    if mean is None or mean.low is None or mean.high is None:
-        return mean
-    return Estimate(mean.value, max(mean.low, -1.0), min(mean.high, 1.0), mean.n, mean.spread)
+def difference_interval(differences: Sample) -> Estimate | None:
+    """The mean of the tasks' differences in a rate or a score, with Bonett and Price's (2012) interval.
+
+    It adds one task that is wholly won and one that is wholly lost, so it cannot collapse. The variance is
+    the sample's, over n - 1: theirs, over n, covers as little as 92% with five tasks.
+    """
+    n, mean = differences.n, differences.mean
+    if n < 2:
+        return mean_interval(differences)
+    centre = mean * n / (n + 2)
+    squares = differences.squares + n * mean**2 + 2 - (n + 2) * centre**2
+    half = _Z * math.sqrt(squares / (n + 1) / (n + 2))
+    return Estimate(mean, max(centre - half, -1.0), min(centre + half, 1.0), n, differences.spread)
+
+
+def rate_interval(tasks: Sequence[tuple[float, float]]) -> Estimate | None:
+    """A rate from each task's hits and runs, with Korn and Graubard's (1998) interval.
+
+    That is Clopper and Pearson's, for as many independent runs as these are worth.
+    """
+    from scipy.special import betaincinv
+
+    tasks = [(hits, runs) for hits, runs in tasks if runs]
+    if not tasks:
+        return None
+    rate = sum(hits for hits, _ in tasks) / sum(runs for _, runs in tasks)
+    size = _effective_runs(tasks, rate)
+    hits, misses = rate * size, (1 - rate) * size
+    low = float(betaincinv(hits, misses + 1, 1 - _UPPER)) if hits else 0.0
+    high = float(betaincinv(hits + 1, misses, _UPPER)) if misses else 1.0
+    return Estimate(rate, low, high, len(tasks))
+
+
+def _effective_runs(tasks: Sequence[tuple[float, float]], rate: float) -> float:
+    """From the number of tasks, if a task's seeds always agree, to that of runs, if tasks do not differ."""
+    count, most = len(tasks), sum(runs for _, runs in tasks)
+    if count == 1:  # the interval is then about that task alone
+        return most
+    fewest = most**2 / sum(runs**2 for _, runs in tasks)
+    if rate in (0, 1):  # nothing shows that seeds ever disagree
+        return fewest
+    variance = count / (count - 1) * sum((hits - rate * runs) ** 2 for hits, runs in tasks) / most**2
+    size = min(most, rate * (1 - rate) / variance) if variance else most
+    return max(fewest, size * (_t_critical(int(most) - 1) / _t_critical(count - 1)) ** 2)
+
+
+def resampled_interval(value: float, resampled: Sequence[float], tasks: int) -> Estimate:
+    """A positive ratio, with a t interval from the bootstrap's standard error of its logarithm.
+
+    `resampled` is NaN where the ratio is undefined. If that is common, there is no interval.
+    """
+    logs = Sample.of([math.log(ratio) for ratio in resampled if ratio > 0])
+    if tasks < 2 or value <= 0 or logs.n < _UPPER * len(resampled):
+        return Estimate(value, None, None, tasks)
+    # The bootstrap's variance divides by n, where the sample's divides by n - 1.
+    factor = _exp(_t_critical(tasks - 1) * logs.spread * math.sqrt(tasks / (tasks - 1)))
+    return Estimate(value, value / factor, min(value * factor, _exp(math.inf)), tasks)
 
 
 def tasks_needed(estimate: Estimate | None, effect: float) -> int | None:
     """Tasks for a paired t test to detect `effect` with 80% power. None when there is no spread to go by."""
-    if estimate is None or estimate.spread is None or not estimate.has_spread:
+    if estimate is None or estimate.spread is None or estimate.spread < _TINY:
         return None
-    from scipy.special import nctdtr  # slow to import
+    from scipy.special import nctdtr
 
     size = abs(effect) / estimate.spread
     # The normal approximation is a little too low, so the search starts just below it.
-    n = max(2, math.floor(((_Z + statistics.NormalDist().inv_cdf(POWER)) / size) ** 2 * 0.999))
+    n = max(2, math.floor(((_Z + _Z_POWER) / size) ** 2 * 0.999))
     while True:
         critical, shift = _t_critical(n - 1), size * math.sqrt(n)
         # Far in a tail nctdtr gives NaN where it means 0.
@@ -88,6 +168,25 @@ def tasks_needed(estimate: Estimate | None, effect: float) -> int | None:
         n += 1
 
 
+def tasks_for_difference(estimate: Estimate | None, difference: float) -> int | None:
+    """Tasks for `difference_interval` to exclude zero with 80% power, by the normal approximation."""
+    if estimate is None or (spread := estimate.spread) is None:
+        return None
+
+    def is_enough(n: int) -> bool:
+        unlucky = abs(difference) - _Z_POWER * spread / math.sqrt(n)
+        found = difference_interval(Sample(n, unlucky, spread**2 * (n - 1)))
+        return found is not None and found.low is not None and found.low > 0
+
+    return bisect.bisect_left(range(10**9), True, lo=2, key=is_enough)
+
+
+def _exp(value: float) -> float:
+    """Two tasks can give an interval that is too wide for a float."""
+    return math.exp(min(value, 700))
+
+
+@cache
 def _t_critical(degrees: int) -> float:
     from scipy.special import stdtrit  # a fraction of scipy.stats' import time
 

@@ -1,90 +1,27 @@
 """The registry of metrics. Tables, rules, prose and charts all compute through it."""
 
-import statistics
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Literal
 
-import pandas as pd
+import numpy as np
 
-from graphbench.analysis.frame import VALUES
-from graphbench.analysis.units import Unit, is_unknown
+from graphbench.analysis.frame import Array, Frame
+from graphbench.analysis.intervals import Estimate, rate_interval
+from graphbench.analysis.summaries import EachGroup, Key, Summary, WithoutEachTask, divided
+from graphbench.analysis.units import Unit
+from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError, suggest
 
-Key = tuple[Any, ...]
-"""A group's value in each dimension that was grouped by."""
+Better = Literal["higher", "lower"] | None
 
 TOKEN_DEFINITIONS = {
     "total_tokens": "uncached input + output",
     "fresh_tokens": "uncached input + output + cache writes",
     "all_tokens": "uncached input + output + cache writes and reads",
 }
-
-
-class Groups:
-    """A counted frame split by some dimensions; by none, it is one group with the key `()`."""
-
-    def __init__(self, frame: pd.DataFrame, by: Sequence[str] = ()) -> None:
-        self._by = list(by)
-        # One aggregation of all columns costs about as much as one of a single column.
-        self._groups = frame.groupby(self._by or (lambda _: 0), sort=True)[[*VALUES, "counted"]]
-
-    @cached_property
-    def keys(self) -> list[Key]:
-        index = self.sizes.index.tolist()
-        return [key if isinstance(key, tuple) else (key,)[: len(self._by)] for key in index]
-
-    @cached_property
-    def sizes(self) -> "pd.Series[int]":
-        return self._groups.size()
-
-    @cached_property
-    def sums(self) -> pd.DataFrame:
-        return self._groups.sum()
-
-    @cached_property
-    def known(self) -> pd.DataFrame:
-        """How many runs report each value."""
-        return self._groups.count()
-
-    @cached_property
-    def medians(self) -> pd.DataFrame:
-        return self._groups.median()
-
-    def total(self, column: str) -> "pd.Series[float]":
-        """A sum, unknown unless every counted run reports its part."""
-        known = self.known[column]
-        return self.sums[column].where((known == self.sums["counted"]) & (known > 0))
-
-    def hits(self, column: str) -> "pd.Series[float]":
-        return self.sums[column].where(self.known[column] > 0)
-
-    def p90(self, column: str) -> "pd.Series[float]":
-        return pd.Series([p90(part[column].tolist()) for _, part in self._groups], dtype="float64")
-
-    def values(self, metric: str) -> dict[Key, float | None]:
-        """A metric in each group that has runs. None is unknown."""
-        computed = get_metric(metric).compute(self).tolist()
-        return {
-            key: None if is_unknown(value) else value for key, value in zip(self.keys, computed, strict=True)
-        }
-
-    def without_success(self, metric: str) -> set[Key]:
-        """The groups where an amount per success is unknown only because no run passed."""
-        column = get_metric(metric).per_success_of
-        if column is None:
-            return set()
-        found = self.total(column).notna() & (self.sums["passed"] == 0)
-        return {key for key, is_found in zip(self.keys, found.tolist(), strict=True) if is_found}
-
-    def fractions(self, metric: str) -> dict[Key, tuple[int, int]]:
-        """A rate's numerator and denominator in each group; nothing for other metrics."""
-        column = get_metric(metric).share_of
-        if column is None:
-            return {}
-        pairs = zip(self.sums[column].tolist(), self.known[column].tolist(), strict=True)
-        return {key: (int(part), int(whole)) for key, (part, whole) in zip(self.keys, pairs, strict=True)}
+OWN_PREFIX = "metrics."
+"""Of the column of a metric that round.yaml declares."""
 
 
 @dataclass(frozen=True)
@@ -94,131 +31,227 @@ class Metric:
     label: str
     """How a sentence names it."""
     description: str
-    compute: Callable[[Groups], "pd.Series[Any]"]
-    share_of: str | None = None
-    """For a rate, the column of zeros and ones that it is the mean of."""
-    tokens: str | None = None
-    """The token definition that it rests on."""
-    per_success_of: str | None = None
-    """For an amount per success, the column that is divided by the passes."""
+    column: str
+    """The runs that have a value in this column are the ones that it rests on."""
+    compute: Callable[[Summary], Array]
+    better: Better = None
+    per_success: bool = False
+
+    @property
+    def share_of(self) -> str | None:
+        """For a rate, the column of zeros and ones that it is the mean of."""
+        return self.column if self.unit in (Unit.RATE, Unit.SHARE) else None
+
+    @property
+    def is_fraction(self) -> bool:
+        """Whether it lies between 0 and 1."""
+        return self.share_of is not None or self.column == "score"
+
+    @property
+    def tokens(self) -> str | None:
+        """The token definition that it rests on."""
+        return self.column if self.column in TOKEN_DEFINITIONS else None
+
+    @property
+    def is_own(self) -> bool:
+        return self.column.startswith(OWN_PREFIX)
 
 
-def p90(values: Iterable[float]) -> float | None:
-    """The maximum below ten values, where a quantile would be extrapolated; else the exclusive method."""
-    known = [value for value in values if not is_unknown(value)]
-    if len(known) < 10:
-        return max(known, default=None)
-    return statistics.quantiles(known, n=10)[-1]
+class Groups(EachGroup):
+    """The metrics of each group of a counted frame."""
+
+    def _metric(self, name: str) -> Metric:
+        return get_metric(name, self.frame.metrics)
+
+    def values(self, metric: str) -> dict[Key, float | None]:
+        """A metric in each group that has runs. None is unknown."""
+        return _by_key(self.keys, self._metric(metric).compute(self))
+
+    def values_without_each_task(self, metric: str) -> dict[Key, float | None]:
+        """By a group's key, followed by the task that is left out of it."""
+        rest = WithoutEachTask(self)
+        return _by_key(rest.keys, np.where(rest.sizes > 0, self._metric(metric).compute(rest), np.nan))
+
+    def without_success(self, metric: str) -> set[Key]:
+        """The groups where an amount per success is unknown only because no run passed."""
+        if not self._metric(metric).per_success:
+            return set()
+        found = ~np.isnan(self.total(self._metric(metric).column)) & (self.sums["passed"] == 0)
+        return {key for key, is_found in zip(self.keys, found.tolist(), strict=True) if is_found}
+
+    def fractions(self, metric: str) -> dict[Key, tuple[int, int]]:
+        """A rate's numerator and denominator in each group; nothing for other metrics."""
+        column = self._metric(metric).share_of
+        if column is None:
+            return {}
+        pairs = zip(self.sums[column].tolist(), self.known[column].tolist(), strict=True)
+        return {key: (int(part), int(whole)) for key, (part, whole) in zip(self.keys, pairs, strict=True)}
+
+    def intervals(self, metric: str) -> dict[Key, Estimate]:
+        """A rate with its interval, in each group that reports it. For `passes` and the like, their share."""
+        found = self._metric(metric)
+        tasks = Groups(self.frame, (*self.by, "task"))
+        hits = tasks.sums[found.column] if found.share_of else np.nan_to_num(found.compute(tasks))
+        parts: dict[Key, list[tuple[float, float]]] = {}
+        for key, *counts in zip(tasks.keys, hits.tolist(), tasks.known[found.column].tolist(), strict=True):
+            parts.setdefault(key[:-1], []).append((counts[0], counts[1]))
+        return {key: estimate for key, part in parts.items() if (estimate := rate_interval(part))}
 
 
-def _sum(name: str, unit: Unit, label: str, description: str, *, tokens: str | None = None) -> Metric:
-    return Metric(name, unit, label, description, lambda groups: groups.total(name), tokens=tokens)
+def _by_key(keys: Sequence[Key], values: Array) -> dict[Key, float | None]:
+    return dict(zip(keys, np.where(np.isnan(values), None, values).tolist(), strict=True))  # type: ignore[call-overload]
 
 
-def _median(column: str, unit: Unit, label: str, *, tokens: str | None = None) -> Metric:
-    return Metric(
-        f"median_{column}",
-        unit,
-        f"median {label}",
-        f"The median of a run's `{column}`.",
-        lambda groups: groups.medians[column],
-        tokens=tokens,
-    )
+def _count(name: str, label: str, description: str, compute: Callable[[Summary], Array]) -> Metric:
+    """Of runs, whatever they report."""
+    return Metric(name, Unit.COUNT, label, description, "counted", compute)
 
 
-def _rate(name: str, unit: Unit, label: str, description: str, column: str) -> Metric:
-    return Metric(
-        name, unit, label, description, lambda groups: groups.sums[column] / groups.known[column], column
-    )
+def _sum(column: str, unit: Unit, label: str, description: str, better: Better = None) -> Metric:
+    return Metric(column, unit, label, description, column, lambda runs: runs.total(column), better)
 
 
 def _hits(name: str, label: str, description: str, column: str) -> Metric:
-    return Metric(name, Unit.COUNT, label, description, lambda groups: groups.hits(column))
+    return Metric(name, Unit.COUNT, label, description, column, lambda runs: runs.hits(column))
 
 
-def _per_success(name: str, unit: Unit, column: str, what: str, *, tokens: str | None = None) -> Metric:
-    def compute(groups: Groups) -> "pd.Series[float]":
-        passes = groups.sums["passed"]
-        return groups.total(column) / passes.where(passes > 0)
+def _mean(name: str, unit: Unit, label: str, description: str, column: str, better: Better = None) -> Metric:
+    return Metric(name, unit, label, description, column, lambda runs: runs.mean(column), better)
 
-    description = f"`{column}` of passed and failed runs, over the passes. Unknown without a pass."
+
+def _median(column: str, unit: Unit, label: str, better: Better = None) -> Metric:
+    name = column.removeprefix(OWN_PREFIX)
+    description = f"The median of a run's `{name}`."
     return Metric(
-        name, unit, f"{what} per success", description, compute, tokens=tokens, per_success_of=column
+        f"median_{name}", unit, f"median {label}", description, column, lambda r: r.medians[column], better
     )
 
 
-def _token_metrics(column: str) -> list[Metric]:
-    label = column.replace("_", " ")
-    return [
-        _sum(column, Unit.COUNT, label, f"{TOKEN_DEFINITIONS[column].capitalize()}, summed.", tokens=column),
-        _median(column, Unit.QUANTILE, label, tokens=column),
+def _per_success(name: str, unit: Unit, column: str, what: str) -> Metric:
+    def compute(runs: Summary) -> Array:
+        return divided(runs.total(column), runs.sums["passed"])
+
+    description = f"`{column}` of passed and failed runs, divided by the passes. Unknown without a pass."
+    return Metric(name, unit, f"{what} per success", description, column, compute, "lower", per_success=True)
+
+
+def _token_metrics(column: str) -> tuple[Metric, ...]:
+    label, p90 = column.replace("_", " "), f"The 90th percentile of a run's `{column}`."
+    return (
+        _sum(column, Unit.COUNT, label, f"{TOKEN_DEFINITIONS[column].capitalize()}, summed.", "lower"),
+        _median(column, Unit.QUANTILE, label, "lower"),
         Metric(
-            f"p90_{column}",
-            Unit.QUANTILE,
-            f"p90 of {label}",
-            f"The 90th percentile of a run's `{column}`.",
-            lambda groups: groups.p90(column),
-            tokens=column,
+            f"p90_{column}", Unit.QUANTILE, f"p90 of {label}", p90, column, lambda r: r.p90(column), "lower"
         ),
-    ]
+    )
+
+
+def _call_metrics(kind: str, what: str) -> tuple[Metric, ...]:
+    hits, used = f"runs_with_{kind}_call", f"used_{kind}"
+    share = f"`{hits}` as a share of the runs whose calls are known."
+    return (
+        _sum(f"{kind}_calls", Unit.COUNT, f"{kind} calls", f"Calls of {what}."),
+        _hits(hits, f"runs with a {kind} call", f"Runs that made a {kind} call.", used),
+        _mean(f"{kind}_call_rate", Unit.SHARE, f"share of runs with a {kind} call", share, used),
+    )
+
+
+def _fails(runs: Summary) -> Array:
+    fails: Array = runs.known["passed"] - runs.hits("passed")
+    return fails
 
 
 METRICS: Mapping[str, Metric] = {
     metric.name: metric
     for metric in (
-        Metric("runs", Unit.COUNT, "runs", "Runs that passed or failed.", lambda g: g.sums["counted"]),
         Metric(
+            "runs", Unit.COUNT, "runs", "Runs that passed or failed.", "passed", lambda r: r.sums["counted"]
+        ),
+        _count(
             "error_runs",
-            Unit.COUNT,
             "error runs",
             "Runs that ended in an error, which no other metric includes.",
-            lambda groups: groups.sizes - groups.sums["counted"],
+            lambda runs: runs.sizes - runs.sums["counted"],
         ),
-        Metric("all_runs", Unit.COUNT, "runs", "`runs` + `error_runs`.", lambda groups: groups.sizes),
+        _count("all_runs", "runs", "`runs` + `error_runs`.", lambda runs: runs.sizes),
         _hits("passes", "passes", "Runs that passed.", "passed"),
-        Metric(
-            "fails", Unit.COUNT, "fails", "Runs that failed.", lambda g: g.known["passed"] - g.hits("passed")
+        Metric("fails", Unit.COUNT, "fails", "Runs that failed.", "passed", _fails),
+        _mean("pass_rate", Unit.RATE, "pass rate", "`passes` as a share of `runs`.", "passed", "higher"),
+        _mean(
+            "mean_score",
+            Unit.DECIMAL,
+            "mean score",
+            "The mean score, from 0 to 1. A run without one scores 1 if it passed and 0 if it failed.",
+            "score",
+            "higher",
         ),
-        _rate("pass_rate", Unit.RATE, "pass rate", "`passes` over `runs`.", "passed"),
         *(metric for column in TOKEN_DEFINITIONS for metric in _token_metrics(column)),
-        _per_success("tokens_per_success", Unit.TOKENS, "total_tokens", "tokens", tokens="total_tokens"),
+        _per_success("tokens_per_success", Unit.TOKENS, "total_tokens", "tokens"),
         _sum("input_tokens", Unit.COUNT, "input tokens", "Uncached input, summed."),
         _sum("output_tokens", Unit.COUNT, "output tokens", "Output, summed."),
         _sum("cache_read_tokens", Unit.COUNT, "cache reads", "Input read from the cache, summed."),
         _sum("cache_creation_tokens", Unit.COUNT, "cache writes", "Input written to the cache, summed."),
+        _sum(
+            "gross_input_tokens",
+            Unit.COUNT,
+            "gross input tokens",
+            "Imported input that its source did not split into cached and uncached, summed.",
+        ),
         _sum("tool_calls", Unit.COUNT, "tool calls", "Calls of any tool."),
         _median("tool_calls", Unit.NUMBER, "tool calls"),
-        _sum("graph_calls", Unit.COUNT, "graph calls", "Calls of graph tools, through the shell too."),
-        _hits(
-            "runs_with_graph_call", "runs with a graph call", "Runs that called a graph tool.", "used_graph"
-        ),
-        _rate(
-            "graph_call_rate",
-            Unit.SHARE,
-            "share of runs with a graph call",
-            "`runs_with_graph_call` over the runs whose calls are known.",
-            "used_graph",
-        ),
+        *_call_metrics("treatment", "a server, program or skill that the arm has and the baseline lacks"),
+        *_call_metrics("graph", "graph tools, including those run in the shell"),
         _sum("shell_or_fs_calls", Unit.COUNT, "shell and file calls", "Calls of the shell and file tools."),
-        _sum("cost_usd", Unit.USD, "cost", "Reported cost in US dollars, summed."),
+        _sum(
+            "cost_usd",
+            Unit.USD,
+            "cost",
+            "Cost in US dollars, as reported or at list prices, summed.",
+            "lower",
+        ),
+        _hits(
+            "list_priced_runs", "runs at list prices", "Runs whose cost comes from `prices`.", "list_priced"
+        ),
+        _median("cost_usd", Unit.USD, "cost", "lower"),
         _per_success("cost_per_success_usd", Unit.USD, "cost_usd", "cost"),
-        _sum("wall_seconds", Unit.SECONDS, "wall time", "Wall time, summed."),
-        _median("wall_seconds", Unit.SECONDS, "wall time"),
+        _sum("judge_cost_usd", Unit.USD, "judge's cost", "What grading by a model cost. Not in `cost_usd`."),
+        _sum("wall_seconds", Unit.SECONDS, "wall time", "Wall time, summed.", "lower"),
+        _median("wall_seconds", Unit.SECONDS, "wall time", "lower"),
     )
 }
+"""The built-in ones. A round's `metrics` has its own too."""
 
 
-def get_metric(name: str) -> Metric:
-    if name not in METRICS:
-        raise GraphbenchError(f"unknown metric '{name}'", remedy=suggest(name, METRICS))
-    return METRICS[name]
+def own_metrics(name: str, unit: str | None, better: Better) -> tuple[Metric, Metric]:
+    """The mean and the median of a number that graders or imports put in a record's `metrics`."""
+    column, label = OWN_PREFIX + name, name.replace("_", " ")
+    if unit and unit not in label.split():
+        label += f" ({unit})"
+    mean = _mean(
+        f"mean_{name}", Unit.DECIMAL, f"mean {label}", f"The mean of a run's `{name}`.", column, better
+    )
+    return mean, _median(column, Unit.DECIMAL, label, better)
 
 
-def select(frame: pd.DataFrame, where: Mapping[str, str | Sequence[str]]) -> pd.DataFrame:
+def round_metrics(config: RoundConfig) -> Mapping[str, Metric]:
+    """The built-in ones, then those that round.yaml declares."""
+    own = (
+        metric for name, one in config.metrics.items() for metric in own_metrics(name, one.unit, one.better)
+    )
+    return {**METRICS, **{metric.name: metric for metric in own if metric.name not in METRICS}}
+
+
+def get_metric(name: str, known: Mapping[str, Metric] = METRICS) -> Metric:
+    if name not in known:
+        raise GraphbenchError(f"unknown metric '{name}'", remedy=suggest(name, known))
+    return known[name]
+
+
+def select(frame: Frame, where: Mapping[str, str | Sequence[str]]) -> Frame:
     """The rows that have, in each named column, the value or one of the values."""
     for column, wanted in where.items():
-        labels = frame[column].astype(str) if column == "seed" else frame[column]
-        frame = frame[labels.isin([wanted] if isinstance(wanted, str) else wanted)]
+        codes = frame.labels[column].codes_of([wanted] if isinstance(wanted, str) else wanted)
+        frame = frame.where(np.isin(frame.codes(column), codes))
     return frame
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from graphbench.analysis.counting import unamended
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.rules import validate_rule
+from graphbench.analysis.rules import unusable_settings, validate_rule
 from graphbench.analysis.table import Table
-from graphbench.analysis.tables import compute_table
+from graphbench.analysis.tables import TABLES, compute_table
 from graphbench.analysis.verdict import Verdict, reach_verdict
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
@@ -24,6 +25,18 @@ class RoundAnalysis(RoundData):
         self.previous = previous
         self._tables: dict[str, Table] = {}
 
+    @cached_property
+    def table_names(self) -> tuple[str, ...]:
+        """The tables that have something to say about this round."""
+        return tuple(name for name, spec in TABLES.items() if spec.applies(self))
+
+    @cached_property
+    def exported_tables(self) -> tuple[str, ...]:
+        """Programs get every table, except the one about graph tools where there could never be any."""
+        return tuple(
+            name for name in TABLES if name != "utilization" or self.has_graph or self.has_short_arms
+        )
+
     def table(self, name: str) -> Table:
         if name not in self._tables:
             self._tables[name] = compute_table(self, name)
@@ -33,7 +46,7 @@ class RoundAnalysis(RoundData):
     def rule_problem(self) -> GraphbenchError | None:
         """Why there can be no verdict: round.yaml is unreadable, or its rule is refused."""
         try:
-            validate_rule(self.stored)
+            validate_rule(self.as_stored)
         except GraphbenchError as problem:
             return problem
         return None
@@ -44,13 +57,20 @@ class RoundAnalysis(RoundData):
         rule = self.stored.config.rule
         return None if rule is None or self.rule_problem else reach_verdict(self, rule)
 
+    @cached_property
+    def unamended(self) -> Verdict | None:
+        """The verdict without the amendments. None when there are none, or there is no verdict."""
+        if self.verdict is None or not self.as_stored.amendments:
+            return None
+        return reach_verdict(RoundData(unamended(self.as_stored)), self.verdict.rule)
+
     @property
     def loading_problems(self) -> list[GraphbenchError]:
-        """What could not be read, transcripts aside, and a rule that is refused."""
+        """What could not be read, transcripts aside, and settings that are refused."""
         found = list(self.stored.problems)
         if self.rule_problem and self.rule_problem not in found:
             found.append(self.rule_problem)
-        return found
+        return found + list(unusable_settings(self.as_stored))
 
     @property
     def problems(self) -> list[GraphbenchError]:

@@ -1,12 +1,16 @@
 """What every computation on a round starts from."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
-import pandas as pd
-
+from graphbench.analysis.counting import absent_runs, amended
 from graphbench.analysis.effects import Effect, paired_effects
-from graphbench.analysis.frame import counted_frame, run_frame
-from graphbench.analysis.metrics import Groups
+from graphbench.analysis.frame import Frame
+from graphbench.analysis.intervals import Estimate
+from graphbench.analysis.metrics import Groups, Metric, get_metric, round_metrics
+from graphbench.analysis.run_values import RunValues, counted_frame
+from graphbench.analysis.summaries import Key
 from graphbench.grading.oracles import TEXT_ORACLES, Grade, grade
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
@@ -22,19 +26,36 @@ class RoundData:
     """A round's runs as frames, and its transcripts in digest. Each part is computed when first asked for."""
 
     def __init__(self, stored: StoredRound) -> None:
-        self.stored = stored
+        self.as_stored = stored
+        self.stored = amended(stored)
+        """The round as amended, which everything here follows."""
         self._groups: dict[tuple[str, ...], Groups] = {}
         self._digests: dict[RunKey, Digest | None] = {}
         self.transcript_problems: dict[RunKey, GraphbenchError] = {}
         """Of the transcripts asked for so far."""
 
     @cached_property
-    def runs(self) -> pd.DataFrame:
-        """Every run with its own values, error runs included."""
-        return run_frame(self.stored)
+    def metrics(self) -> Mapping[str, Metric]:
+        return round_metrics(self.stored.config)
+
+    def metric(self, name: str) -> Metric:
+        return get_metric(name, self.metrics)
 
     @cached_property
-    def frame(self) -> pd.DataFrame:
+    def _values(self) -> RunValues:
+        return RunValues(self.as_stored, self.digest)
+
+    def row(self, run: StoredRun) -> dict[str, Any]:
+        """The values of any run, an excluded one too, under the columns of `runs`. None is unknown."""
+        return self._values.of(run)
+
+    @cached_property
+    def runs(self) -> Frame:
+        """Every run with its own values, error runs included."""
+        return self._values.frame(self.stored.runs, self.metrics)
+
+    @cached_property
+    def frame(self) -> Frame:
         """What metrics read: error runs have no values."""
         return counted_frame(self.runs, self.stored)
 
@@ -47,13 +68,57 @@ class RoundData:
     def cells(self) -> Groups:
         return self.groups("provider", "arm", "task")
 
+    def rate_intervals(self, groups: Groups, metric: str) -> dict[Key, Estimate]:
+        """Tables and marked numbers both ask here."""
+        return groups.intervals(metric)
+
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
-        return paired_effects(self.cells, self.stored.plan.baseline)
+        return paired_effects(self.frame, self.stored)
+
+    @cached_property
+    def absent_runs(self) -> tuple[RunKey, ...]:
+        return absent_runs(self.stored)
+
+    @cached_property
+    def list_priced(self) -> frozenset[str]:
+        """The providers with a run whose cost comes from `prices`."""
+        return frozenset(self.runs.where(self.runs["list_priced"] == 1)["provider"].tolist())
+
+    @cached_property
+    def has_scores(self) -> bool:
+        """Whether scores say more than outcomes do."""
+        return bool((abs(self.frame["score"] - self.frame["passed"]) > 0).any())
+
+    @cached_property
+    def is_imported(self) -> bool:
+        return any(run.record.source for run in self.as_stored.runs)
+
+    @cached_property
+    def has_short_arms(self) -> bool:
+        """Whether it was swept with arms that are only lists of `files` and `graph`."""
+        config = self.stored.config
+        is_long = any(arm.extras or arm.servers or arm.has_shell for arm in config.arms.values())
+        return not (is_long or config.servers or self.is_imported)
+
+    @cached_property
+    def has_graph(self) -> bool:
+        """If not, no table or sentence about the round speaks of graph tools."""
+        return self.stored.plan.has_graph or (
+            self.has_short_arms and bool((self.runs["graph_calls"] > 0).any())
+        )
+
+    @cached_property
+    def has_other_treatments(self) -> bool:
+        """Whether there are treatment calls to count that are not simply the graph calls."""
+        plan = self.stored.plan
+        return not self.has_short_arms and any(map(plan.treatments, plan.given))
 
     @cached_property
     def unrecognised_tools(self) -> str | None:
         """A warning, when "no graph call" may only mean that the server's tools were not named."""
+        if not (self.has_graph or self.has_short_arms):
+            return None
         calls = (run.record.tool_calls or {} for run in self.stored.runs)
         tools = self.stored.tool_names.unrecognised({tool for one in calls for tool in one if one[tool]})
         return (

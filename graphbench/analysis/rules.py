@@ -1,34 +1,57 @@
 """Refusing a rule that cannot be judged on its round."""
 
 import math
+from collections.abc import Iterator, Mapping
 
-from graphbench.analysis.metrics import METRICS
+from graphbench.analysis.effects import EFFECT_COLUMNS
+from graphbench.analysis.metrics import METRICS, Metric, own_metrics, round_metrics
+from graphbench.analysis.units import Unit
 from graphbench.model.arms import DEFAULT_ARMS
-from graphbench.model.errors import suggest
+from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.plan import Plan
 from graphbench.model.rule import Criterion, Quantifier, Rule
 from graphbench.store.rounds import StoredRound
 
-_ONE_WAY = "so the rule cannot come out both ways"
-_GRAPH_METRICS = ("graph_calls", "graph_call_rate", "runs_with_graph_call")
+_ONE_WAY = "so the result is fixed before any run"
+_At = tuple[str, ...]
 
 
 def validate_rule(stored: StoredRound) -> None:
     """Raise GraphbenchError, with the line in round.yaml, for a rule that is refused."""
     if stored.config_problem:
         raise stored.config_problem
-    rule = stored.config.rule
+    rule, metrics = stored.config.rule, round_metrics(stored.config)
     if rule is None:
         return
     for name, criterion in rule.criteria.items():
         at = ("rule", "criteria", name)
+        _check_metric(stored, criterion, metrics, at)
         _check_names(stored, criterion, at)
-        _check_thresholds(stored, criterion, at)
+        if criterion.metric in EFFECT_COLUMNS:
+            _check_effect(stored, criterion, at)
+        else:
+            _check_calls(stored, criterion, metrics[criterion.metric], at)
+        _check_thresholds(stored, criterion, metrics, at)
         _check_counts(stored, criterion, criterion.require, (*at, "require"))
     for reading, changes in rule.readings.items():
         for name, require in changes.items():
             _check_counts(stored, rule.criteria[name], require, ("rule", "readings", reading, name))
     _check_agreement(stored, rule)
+
+
+def unusable_settings(stored: StoredRound) -> Iterator[GraphbenchError]:
+    """Those outside the rule that would otherwise be passed over in silence."""
+    for name in stored.config.metrics:
+        if taken := [metric.name for metric in own_metrics(name, None, None) if metric.name in METRICS]:
+            cause = f"a built-in metric is already called {taken[0]}"
+            yield stored.config_error(cause, "metrics", name, remedy="Give yours another name.")
+    arms = stored.plan.arms
+    for index, pair in enumerate(stored.config.comparisons):
+        for arm in pair:
+            if stored.runs and arm not in arms:
+                yield stored.config_error(
+                    f"unknown arm '{arm}'", "comparisons", index, remedy=suggest(arm, arms)
+                )
 
 
 def dimension_values(plan: Plan) -> dict[str, tuple[str, ...]]:
@@ -37,10 +60,20 @@ def dimension_values(plan: Plan) -> dict[str, tuple[str, ...]]:
     return {"provider": plan.providers, "arm": plan.arms, "task": plan.tasks, "task_class": classes}
 
 
-def _check_names(stored: StoredRound, criterion: Criterion, at: tuple[str, ...]) -> None:
-    if criterion.metric not in METRICS:
-        cause = f"unknown metric '{criterion.metric}'"
-        raise stored.config_error(cause, *at, "metric", remedy=suggest(criterion.metric, METRICS))
+def _check_metric(stored: StoredRound, criterion: Criterion, metrics: Mapping[str, Metric], at: _At) -> None:
+    name = criterion.metric
+    if name in metrics or name in EFFECT_COLUMNS:
+        return
+    own = name.partition("_")[2]
+    remedy = suggest(name, [*metrics, *EFFECT_COLUMNS])
+    if name.startswith(("mean_", "median_")) and any(
+        own in (run.record.metrics or ()) for run in stored.runs
+    ):
+        remedy = f"The records have it. Declare it in round.yaml: `metrics: {{{own}: {{}}}}`."
+    raise stored.config_error(f"unknown metric '{name}'", *at, "metric", remedy=remedy)
+
+
+def _check_names(stored: StoredRound, criterion: Criterion, at: _At) -> None:
     known = dimension_values(stored.plan)
     if not stored.config.arms:  # a default arm that has no runs yet is unknown data, not an unknown name
         known["arm"] = tuple(dict.fromkeys((*known["arm"], *DEFAULT_ARMS)))
@@ -51,32 +84,70 @@ def _check_names(stored: StoredRound, criterion: Criterion, at: tuple[str, ...])
                 raise stored.config_error(f"unknown {dimension} '{name}'", *at, key, dimension, remedy=remedy)
 
 
-def _check_thresholds(stored: StoredRound, criterion: Criterion, at: tuple[str, ...]) -> None:
+def _check_effect(stored: StoredRound, criterion: Criterion, at: _At) -> None:
+    arm, other = criterion.where.arm, criterion.relative_to
+    if arm is None:
+        cause = f"{criterion.metric} compares two arms, and the criterion names none"
+        raise stored.config_error(cause, *at, "where", remedy="Add `where: {arm: NAME}`.")
+    if other is not None and other.as_dict().keys() != {"arm"}:
+        cause = f"{criterion.metric} can only be relative to another arm"
+        raise stored.config_error(cause, *at, "relative_to", remedy="Write `relative_to: {arm: NAME}`.")
+    if other is None and stored.plan.baseline in (None, arm):
+        cause = f"'{arm}' is the baseline" if stored.plan.baseline else "the round has no baseline"
+        remedy = "Say which arm to compare it with: `relative_to: {arm: NAME}`."
+        raise stored.config_error(f"{cause}, so there is nothing to compare", *at, "where", remedy=remedy)
+
+
+def _check_calls(stored: StoredRound, criterion: Criterion, metric: Metric, at: _At) -> None:
+    name = criterion.where.arm or ""
+    if name not in stored.plan.given:
+        return
+    if metric.column in ("graph_calls", "used_graph") and not stored.plan.given[name].has_server:
+        cause = f"the arm '{name}' has no graph tools, {_ONE_WAY}"
+        raise stored.config_error(cause, *at, "where", "arm", remedy="Name an arm that has them.")
+    if metric.column in ("treatment_calls", "used_treatment"):
+        for key, where in (("where", criterion.where), ("relative_to", criterion.relative_to)):
+            if where and where.arm and not stored.plan.treatments(where.arm):
+                cause = f"the arm '{where.arm}' has no server, program or skill of its own to call"
+                raise stored.config_error(cause, *at, key, "arm", remedy="Name an arm that has one.")
+
+
+def _possible(criterion: Criterion, metrics: Mapping[str, Metric]) -> tuple[float, float, str]:
+    """The lowest and highest value that there can be, and a reminder of the scale."""
+    if column := EFFECT_COLUMNS.get(criterion.metric):
+        if column.unit is Unit.POINTS:
+            return -1, 1, "A difference lies between -1 and 1: write -5% or -0.05 for five points less."
+    elif (metric := metrics[criterion.metric]).is_own:
+        return -math.inf, math.inf, ""
+    elif metric.is_fraction and criterion.relative_to is None:
+        return 0, 1, "A rate or a score lies between 0 and 1: write 20% or 0.20."
+    return 0, math.inf, "Values are never negative."
+
+
+def _check_thresholds(
+    stored: StoredRound, criterion: Criterion, metrics: Mapping[str, Metric], at: _At
+) -> None:
     where, other = criterion.where.as_dict(), criterion.relative_to
     if other is not None and where | other.as_dict() == where:
         cause = f"the runs are compared with themselves, {_ONE_WAY}"
         raise stored.config_error(cause, *at, "relative_to", remedy="Name the arm to compare with.")
-    arm = stored.plan.given.get(criterion.where.arm or "")
-    if criterion.metric in _GRAPH_METRICS and arm is not None and not arm.has_server:
-        cause = f"the arm '{criterion.where.arm}' has no graph tools, {_ONE_WAY}"
-        raise stored.config_error(cause, *at, "where", "arm", remedy="Name an arm that has them.")
-    is_rate = other is None and METRICS[criterion.metric].share_of is not None
-    highest = 1.0 if is_rate else math.inf
-    low, high = criterion.bounds
-    never, always = max(low, 0) > min(high, highest), low <= 0 and high >= highest
+    (low, high), (lowest, highest, scale) = criterion.bounds, _possible(criterion, metrics)
+    never, always = max(low, lowest) > min(high, highest), low <= lowest and high >= highest
     if never or always:
-        key = "at_most" if criterion.at_least is None or high < 0 else "at_least"
-        scale = "A rate lies between 0 and 1: write 20% or 0.20." if is_rate else "Values are never negative."
+        key = "at_most" if criterion.at_least is None or high < lowest else "at_least"
         cause = f"{'no' if never else 'every'} value meets this threshold, {_ONE_WAY}"
-        raise stored.config_error(
-            cause, *at, key, remedy=f"{scale} Choose one that the runs could miss or meet."
-        )
+        remedy = f"{scale} Choose one that the runs could miss or meet.".lstrip()
+        raise stored.config_error(cause, *at, key, remedy=remedy)
 
 
 def _check_counts(
-    stored: StoredRound, criterion: Criterion, require: tuple[Quantifier, ...], at: tuple[str, ...]
+    stored: StoredRound, criterion: Criterion, require: tuple[Quantifier, ...], at: _At
 ) -> None:
-    known = dimension_values(stored.plan)
+    known, column = dimension_values(stored.plan), EFFECT_COLUMNS.get(criterion.metric)
+    is_per_task = criterion.where.task or any(step.dimension == "task" for step in require)
+    if column and column.part in ("low", "high") and is_per_task:
+        cause = f"{criterion.metric} is an interval over several tasks, so one task has none"
+        raise stored.config_error(cause, *at, remedy="Take `task` out of `where` and `require`.")
     for index, quantifier in enumerate(require):
         dimension = quantifier.dimension
         # Without a list in round.yaml or task files, more may yet be run.

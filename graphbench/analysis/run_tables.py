@@ -1,15 +1,17 @@
 """The rows of the tables that look inside single runs: tools, failures and anomalies."""
 
-import statistics
 from collections import Counter
 from collections.abc import Iterator
 
-from graphbench.analysis.counting import counted_only, counted_runs
+from graphbench.analysis.counting import counted_only, counted_runs, counts
 from graphbench.analysis.effects import RATIO_METRIC
-from graphbench.analysis.metrics import p90, ratio
+from graphbench.analysis.frame import Frame
+from graphbench.analysis.metrics import ratio
 from graphbench.analysis.round_data import RoundData
+from graphbench.analysis.summaries import EachGroup
 from graphbench.analysis.table import Row
 from graphbench.model.arms import Arm
+from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import CallDigest
 
@@ -31,14 +33,15 @@ def tool_rows(data: RoundData) -> Iterator[Row]:
                 answered.setdefault(tool, []).append(call)
     for tool in sorted(invocations):
         calls = answered.get(tool, [])
-        sizes = [call.output_chars or 0 for call in calls if not call.failed]
+        sizes = [call.output_chars for call in calls if not call.failed]
+        replies = EachGroup(Frame.of((), ["chars"], [[size] for size in sizes], {}))
         values = {
             "tool": tool,
             "invocations": invocations[tool],
             "succeeded": len(sizes) if calls else None,
             "failed": len(calls) - len(sizes) if calls else None,
-            "median_response_chars": statistics.median(sizes) if sizes else None,
-            "p90_response_chars": p90(sizes),
+            "median_response_chars": replies.medians["chars"].item() if sizes else None,
+            "p90_response_chars": replies.p90("chars").item() if sizes else None,
         }
         yield Row(values, counted_only({"tool": (tool,)}))
 
@@ -50,22 +53,31 @@ def failure_rows(data: RoundData) -> Iterator[Row]:
 
 
 def anomaly_rows(data: RoundData) -> Iterator[Row]:
-    plan = data.stored.plan
-    medians = data.cells.values(RATIO_METRIC)
-    for run in counted_runs(data.stored):
+    plan, medians = data.stored.plan, data.cells.values(RATIO_METRIC)
+    for run, used in zip(data.stored.runs, data.runs["used_treatment"].tolist(), strict=True):
+        if not counts(run):
+            continue
         record, (provider, arm, task, _) = run.record, run.key
-        given = plan.given.get(arm, Arm())
-        flags = []
-        used_graph = bool(_recorded_graph_calls(data, run))
-        if used_graph and (failed := sum(call.failed for call in _graph_calls(data, run))):
-            flags.append(f"{failed} failed graph call{'s' if failed > 1 else ''}")
+        given, flags = plan.given.get(arm, Arm()), []
+        calls = _recorded_graph_calls(data, run)
+        if calls and (failed := sum(call.failed for call in _graph_calls(data, run))):
+            flags.append(counted(failed, f"failed {'graph' if data.has_graph else 'server'} call"))
         factor = ratio(record.total_tokens, medians.get((provider, plan.baseline, task)))
         if factor is not None and factor > OUTLIER_FACTOR:
             flags.append(f"{factor:.1f}× its baseline's median tokens")
-        if record.outcome == "fail" and given.has_server and not given.has_files:
-            flags.append("failed with graph tools only")
-        if record.outcome == "pass" and given.is_mixed and record.tool_calls is not None and not used_graph:
+        is_graph = "graph" in given.tools
+        if record.outcome == "fail" and given.has_server and not (given.has_files or given.has_shell):
+            flags.append(f"failed with {'graph' if is_graph else 'server'} tools only")
+        if (
+            record.outcome == "pass"
+            and is_graph
+            and given.is_mixed
+            and record.tool_calls is not None
+            and not calls
+        ):
             flags.append(f"passed in {arm} without the graph tools")
+        elif record.outcome == "pass" and not is_graph and used == 0:
+            flags.append(f"passed in {arm} without using its {joined(list(map(str, plan.treatments(arm))))}")
         if flags:
             yield _run_row(run, flags="; ".join(flags))
 

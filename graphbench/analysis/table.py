@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.metrics import Groups, get_metric
+from graphbench.analysis.metrics import METRICS, Groups, Metric
 from graphbench.analysis.units import UNKNOWN, Unit, format_value
 from graphbench.model.record import Selection
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Table:
     columns: Mapping[str, Unit]
     """In order, the keys first."""
     rows: tuple[Row, ...]
+    exported: tuple[str, ...]
+    """The columns of its CSV and JSON: `columns`, and any that only programs need."""
 
     def text(self, row: Row, column: str, *, grouped: bool = False) -> str:
         """A cell as people read it, unescaped."""
@@ -42,25 +45,27 @@ class Table:
         return format_value(row.values[column], unit, fraction=fraction, grouped=grouped)
 
     def records(self) -> list[dict[str, Any]]:
-        return [{column: row.values[column] for column in self.columns} for row in self.rows]
+        return [{column: row.values[column] for column in self.exported} for row in self.rows]
 
-    def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.records(), columns=list(self.columns))
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
 
-
-def metric_columns(*metrics: str) -> dict[str, Unit]:
-    return {metric: get_metric(metric).unit for metric in metrics}
+        return pd.DataFrame(self.records(), columns=list(self.exported))
 
 
-def metric_rows(groups: Groups, by: Sequence[str], metrics: Sequence[str]) -> list[Row]:
+def metric_columns(*names: str, metrics: Mapping[str, Metric] = METRICS) -> dict[str, Unit]:
+    return {name: metrics[name].unit for name in names}
+
+
+def metric_rows(groups: Groups, metrics: Sequence[str]) -> list[Row]:
     """A row for each group, those with only error runs included."""
     values = {metric: groups.values(metric) for metric in metrics}
     fractions = {metric: found for metric in metrics if (found := groups.fractions(metric))}
     unpassed = {metric: groups.without_success(metric) for metric in metrics}
-    whole = {metric for metric in metrics if get_metric(metric).unit is Unit.COUNT}
+    whole = {metric for metric in metrics if groups.frame.metrics[metric].unit is Unit.COUNT}
     rows = []
     for key in groups.keys:
-        labels = dict(zip(by, key, strict=True))
+        labels = dict(zip(groups.by, key, strict=True))
         numbers = {
             metric: int(value) if (value := values[metric][key]) is not None and metric in whole else value
             for metric in metrics

@@ -1,21 +1,28 @@
 """The tables of a round: their columns, and the rows of those that need only the records."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-
-import pandas as pd
+from dataclasses import dataclass, field, replace
 
 from graphbench.analysis import run_tables
-from graphbench.analysis.counting import counted_only, counted_runs
-from graphbench.analysis.effects import task_ratios
-from graphbench.analysis.frame import LABELS, UNKNOWN_MODEL, VALUES
-from graphbench.analysis.intervals import Estimate, wilson
+from graphbench.analysis.counting import counted_only, counts
+from graphbench.analysis.effects import EFFECT_COLUMNS, task_ratios
+from graphbench.analysis.frame import UNKNOWN_MODEL, Frame
+from graphbench.analysis.intervals import interval_values
 from graphbench.analysis.metrics import METRICS, Groups
 from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.table import Row, Table, metric_columns, metric_rows
 from graphbench.analysis.units import Unit
 from graphbench.model.errors import WrongCallError, suggest
 from graphbench.model.record import RunRecord, Usage, reported_cost
+
+CORRECTED_COLUMNS = frozenset(
+    f"{name}_{end}"
+    for name in ("pass_rate", "graph_call_rate", "pass_rate_difference")
+    for end in ("low", "high")
+)
+"""Version 0.1.0 computed these by methods that covered less than 95%."""
+
+_IN_PLACE_OF = {"graph_calls": "treatment_calls", "graph_call_rate": "treatment_call_rate"}
 
 
 @dataclass(frozen=True)
@@ -25,33 +32,66 @@ class TableSpec:
     keys: tuple[str, ...]
     values: Mapping[str, Unit]
     rows: Callable[[RoundData, "TableSpec"], Iterable[Row]]
-
-    @property
-    def metrics(self) -> list[str]:
-        return [column for column in self.values if column in METRICS]
+    applies: Callable[[RoundData], bool] = lambda _: True
+    """Whether a round shows it without being asked."""
+    fitted: Callable[[RoundData, "TableSpec"], "TableSpec"] = lambda _, spec: spec
+    """With the columns and words that suit a round."""
+    hidden: frozenset[str] = field(default_factory=frozenset)
 
 
 def compute_table(data: RoundData, name: str) -> Table:
     if name not in TABLES:
         raise WrongCallError(f"unknown table '{name}'", remedy=suggest(name, TABLES))
-    spec = TABLES[name]
+    spec = TABLES[name].fitted(data, TABLES[name])
     columns = {key: Unit.COUNT if key == "seed" else Unit.TEXT for key in spec.keys} | dict(spec.values)
-    return Table(name, spec.title, spec.description, spec.keys, columns, tuple(spec.rows(data, spec)))
+    shown = {column: unit for column, unit in columns.items() if column not in spec.hidden}
+    rows = tuple(spec.rows(data, spec))
+    return Table(name, spec.title, spec.description, spec.keys, shown, rows, tuple(columns))
+
+
+def _without_graph(data: RoundData, spec: TableSpec) -> TableSpec:
+    """A round with no graph has treatment calls in those columns, if it has any to count."""
+    if data.has_graph:
+        return spec
+    if data.has_short_arms:  # programs have always found these fields in such a round's tables
+        return replace(spec, hidden=frozenset(_IN_PLACE_OF))
+    kept = (name for name in spec.values if data.has_other_treatments or name not in _IN_PLACE_OF)
+    return replace(spec, values={_IN_PLACE_OF.get(name, name): spec.values[name] for name in kept})
+
+
+def _with_own_metrics(data: RoundData, spec: TableSpec) -> TableSpec:
+    own = (name for name, metric in data.metrics.items() if metric.is_own)
+    return replace(spec, values={**spec.values, **metric_columns(*own, metrics=data.metrics)})
+
+
+def _with_other_costs(data: RoundData, spec: TableSpec) -> TableSpec:
+    if data.list_priced:
+        description = (
+            f"{spec.description} Where an agent reported no cost, it is worked out from list prices."
+        )
+        spec = replace(
+            spec, description=description, values={**spec.values, **metric_columns("list_priced_runs")}
+        )
+    if data.stored.config.judge or data.groups().known["judge_cost_usd"].any():
+        spec = replace(spec, values={**spec.values, **metric_columns("judge_cost_usd")})
+    return spec
+
+
+def _as_server_tools(data: RoundData, spec: TableSpec) -> TableSpec:
+    description = "Calls of each server's tools, and the size of the replies to those that succeeded."
+    return spec if data.has_graph else replace(spec, title="Server tools", description=description)
 
 
 def _by_keys(data: RoundData, spec: TableSpec) -> Iterable[Row]:
-    return metric_rows(data.groups(*spec.keys), spec.keys, spec.metrics)
-
-
-def _interval(name: str, estimate: Estimate | None) -> dict[str, float | None]:
-    value, low, high = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
-    return {name: value, f"{name}_low": low, f"{name}_high": high}
+    return metric_rows(data.groups(*spec.keys), [name for name in spec.values if name in data.metrics])
 
 
 def _with_interval(rate: str) -> Callable[[RoundData, TableSpec], Iterator[Row]]:
     def rows(data: RoundData, spec: TableSpec) -> Iterator[Row]:
-        for row in _by_keys(data, spec):
-            row.values.update(_interval(rate, wilson(*row.fractions[rate])))
+        groups = data.groups(*spec.keys)
+        estimates = data.rate_intervals(groups, rate)
+        for key, row in zip(groups.keys, _by_keys(data, spec), strict=True):
+            row.values.update(interval_values(rate, estimates.get(key)))
             yield row
 
     return rows
@@ -59,20 +99,22 @@ def _with_interval(rate: str) -> Callable[[RoundData, TableSpec], Iterator[Row]]
 
 def _models(data: RoundData, spec: TableSpec) -> Iterable[Row]:
     """A run counts once for each model that it used."""
-    rows = []
-    for run in counted_runs(data.stored):
+    rows, prices = [], data.stored.config.prices
+    for run, whole_cost in zip(data.stored.runs, data.runs["cost_usd"].tolist(), strict=True):
         record = run.record
         usages: Mapping[str, Usage | RunRecord] = record.model_usage or {
             record.model or UNKNOWN_MODEL: record
         }
-        for model, used in usages.items():
+        for model, used in usages.items() if counts(run) else ():
             cost = reported_cost(used.cost_usd, used.input_tokens, used.cache_read_tokens, used.output_tokens)
-            task_class = data.stored.plan.classes[record.task_id]
-            key = (record.provider, model, record.arm, task_class)
-            rows.append((*key, used.cache_read_tokens, used.output_tokens, cost))
-    frame = pd.DataFrame(rows, columns=[*spec.keys, "cache_read_tokens", "output_tokens", "cost_usd"])
-    frame = frame.reindex(columns=[*LABELS, *VALUES]).astype(dict.fromkeys(VALUES, "float64"))
-    for row in metric_rows(Groups(frame.assign(counted=1.0), spec.keys), spec.keys, spec.metrics):
+            if cost is None and len(usages) == 1:
+                cost = whole_cost
+            elif cost is None and record.cost_usd is None and model in prices:
+                cost = prices[model].cost(used)
+            key = (record.provider, model, record.arm, data.stored.plan.classes[record.task_id])
+            rows.append((*key, 1, used.cache_read_tokens, used.output_tokens, cost))
+    frame = Frame.of(spec.keys, ("counted", "cache_read_tokens", "output_tokens", "cost_usd"), rows, METRICS)
+    for row in metric_rows(Groups(frame, spec.keys), list(spec.values)):
         selection = {"used_model" if key == "model" else key: names for key, names in row.selection.items()}
         yield Row(row.values, selection, row.fractions)
 
@@ -94,13 +136,8 @@ def _ratios(data: RoundData, spec: TableSpec) -> Iterator[Row]:
 
 def _effects(data: RoundData, spec: TableSpec) -> Iterator[Row]:
     for effect in data.effects:
-        values = {"provider": effect.provider, "arm": effect.arm, "tasks": len(effect.tasks)}
-        selection = {"provider": (effect.provider,), "arm": (effect.arm, effect.baseline)}
-        if 0 < len(effect.tasks) < len(data.stored.plan.tasks):
-            selection["task"] = effect.tasks
-        values |= _interval("token_ratio", effect.token_ratio)
-        values |= _interval("pass_rate_difference", effect.pass_rate_difference)
-        yield Row(values, counted_only(selection))
+        values = {name: one.of(effect.estimate(one.measure.name)) for name, one in EFFECT_COLUMNS.items()}
+        yield Row({key: getattr(effect, key) for key in spec.keys} | values, effect.selection)
 
 
 def _ends(name: str, unit: Unit) -> dict[str, Unit]:
@@ -115,13 +152,23 @@ TABLES: Mapping[str, TableSpec] = {
         metric_columns("runs", "pass_rate", "median_total_tokens", "p90_total_tokens", "tokens_per_success")
         | metric_columns("graph_calls", "graph_call_rate", "shell_or_fs_calls"),
         _by_keys,
+        fitted=_without_graph,
     ),
     "accuracy": TableSpec(
         "Accuracy",
-        "The share of runs that passed, with its 95% Wilson interval.",
+        "The share of runs that passed, with its 95% interval.",
         ("provider", "arm"),
         metric_columns("runs", "error_runs", "passes", "pass_rate") | _ends("pass_rate", Unit.BOUND),
         _with_interval("pass_rate"),
+    ),
+    "scores": TableSpec(
+        "Scores",
+        "The mean score, which gives partial credit, and any metrics of the study's own.",
+        ("provider", "arm"),
+        metric_columns("runs", "mean_score"),
+        _by_keys,
+        applies=lambda data: data.has_scores or bool(data.stored.config.metrics),
+        fitted=_with_own_metrics,
     ),
     "models": TableSpec(
         "Models",
@@ -132,44 +179,52 @@ TABLES: Mapping[str, TableSpec] = {
     ),
     "utilization": TableSpec(
         "Utilization",
-        "How often the graph tools were called, with the rate's 95% Wilson interval.",
+        "How often the graph tools were called, with the rate's 95% interval.",
         ("provider", "arm"),
         metric_columns("runs", "runs_with_graph_call", "graph_calls", "shell_or_fs_calls", "graph_call_rate")
         | _ends("graph_call_rate", Unit.BOUND),
         _with_interval("graph_call_rate"),
+        applies=lambda data: data.has_graph,
+    ),
+    "treatments": TableSpec(
+        "Treatments",
+        "How often each arm used a server, program or skill that the baseline lacks. n/a: it has none.",
+        ("provider", "arm"),
+        metric_columns("runs", "treatment_calls", "treatment_call_rate"),
+        _by_keys,
+        applies=lambda data: data.has_other_treatments,
     ),
     "cost": TableSpec(
         "Cost",
-        "Reported dollars, and wall time.",
+        "Cost in US dollars, and wall time.",
         ("provider", "arm"),
         metric_columns("runs", "cost_usd", "cost_per_success_usd", "wall_seconds", "median_wall_seconds"),
         _by_keys,
+        fitted=_with_other_costs,
     ),
     "cells": TableSpec(
         "Cells",
-        "The seeds of each provider, arm and task, and whether all that counted passed (pass^k).",
+        "The runs of each provider, arm and task, and whether all of them passed (pass^k).",
         ("provider", "arm", "task"),
         metric_columns(
             "runs", "error_runs", "passes", "median_total_tokens", "graph_calls", "shell_or_fs_calls"
         )
         | {"all_passed": Unit.FLAG},
         _cells,
+        fitted=_without_graph,
     ),
     "ratios": TableSpec(
         "Ratios",
-        "Each cell's median total tokens over the baseline arm's on the same task.",
+        "An arm's median total tokens on each task, divided by the baseline's.",
         ("provider", "task", "arm"),
         {"ratio": Unit.RATIO},
         _ratios,
     ),
     "effects": TableSpec(
         "Effects",
-        "Each arm against the baseline, paired by task, with 95% t intervals over the tasks.",
-        ("provider", "arm"),
-        {"tasks": Unit.COUNT, "token_ratio": Unit.RATIO}
-        | _ends("token_ratio", Unit.RATIO)
-        | {"pass_rate_difference": Unit.POINTS}
-        | _ends("pass_rate_difference", Unit.POINTS),
+        "One arm against another on the same tasks, with 95% intervals.",
+        ("provider", "arm", "against"),
+        {name: column.unit for name, column in EFFECT_COLUMNS.items()},
         _effects,
     ),
     "tools": TableSpec(
@@ -179,6 +234,8 @@ TABLES: Mapping[str, TableSpec] = {
         dict.fromkeys(("invocations", "succeeded", "failed"), Unit.COUNT)
         | dict.fromkeys(("median_response_chars", "p90_response_chars"), Unit.QUANTILE),
         lambda data, _: run_tables.tool_rows(data),
+        applies=lambda data: data.has_graph or bool(data.stored.config.all_servers),
+        fitted=_as_server_tools,
     ),
     "failures": TableSpec(
         "Failures",
@@ -189,7 +246,7 @@ TABLES: Mapping[str, TableSpec] = {
     ),
     "anomalies": TableSpec(
         "Anomalies",
-        "Runs worth reading.",
+        "Runs that stand out, and are worth reading.",
         ("provider", "arm", "task", "seed"),
         {"outcome": Unit.TEXT, "flags": Unit.TEXT},
         lambda data, _: run_tables.anomaly_rows(data),

@@ -17,6 +17,8 @@ class Unit(StrEnum):
     QUANTILE = "quantile"
     """A median or p90 of tokens or characters, truncated as format 0 reports do."""
     NUMBER = "number"
+    DECIMAL = "decimal"
+    """A score, or a number of the user's own, whose size cannot be foreseen."""
     RATE = "rate"
     SHARE = "share"
     """A rate that is written with its fraction."""
@@ -51,6 +53,8 @@ def format_value(
             return f"{value:{comma}.0f}"
         case Unit.NUMBER:
             return f"{value:{comma}.1f}".removesuffix(".0")
+        case Unit.DECIMAL:
+            return _decimal(value, comma)
         case Unit.RATE:
             # Rounding may not claim that none or all did.
             text = f"{value:.0%}"
@@ -67,3 +71,12 @@ def format_value(
             return f"${value:{comma}.4f}"
         case Unit.SECONDS:
             return f"{value:{comma}.1f} s"
+
+
+def _decimal(value: float, comma: str) -> str:
+    """With at least three significant digits."""
+    if 0 < abs(value) < 1e-4:
+        return f"{value:.3g}"
+    if value == int(value) or abs(value) >= 1000:
+        return f"{value:z{comma}.0f}"
+    return f"{value:.{max(1, 2 - math.floor(math.log10(abs(value))))}f}"

@@ -1,15 +1,18 @@
-"""The rule's verdict, and how firm it is."""
+"""The rule's verdict, and whether other reasonable choices would change it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from graphbench.analysis.counting import counted_runs
-from graphbench.analysis.criteria import CriterionResult, Evaluator, Status, at_least
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
+from graphbench.analysis.criteria import CriterionResult, Evaluator
+from graphbench.analysis.effects import EFFECT_COLUMNS
+from graphbench.analysis.frame import Frame
+from graphbench.analysis.metrics import TOKEN_DEFINITIONS, Metric, select
+from graphbench.analysis.quantifiers import Status, all_of
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey
-from graphbench.model.rule import UNDETERMINED, Decision, Rule
+from graphbench.model.rule import UNDETERMINED, Criterion, Decision, Rule
 from graphbench.store.rounds import StoredRound
 
 Registration = Literal["registered", "changed", "transcribed", "pending"]
@@ -40,6 +43,8 @@ class Verdict:
     sensitivity: Sensitivity
     decision: Decision | None
     registration: Registration
+    is_imported: bool
+    """Whether some runs were made by another tool, so before graphbench could record the rule."""
     planned_runs: int
     absent_runs: tuple[RunKey, ...]
     error_runs: int
@@ -55,10 +60,9 @@ class Verdict:
 def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     """`rule` has passed `validate_rule`."""
     stored = data.stored
-    evaluator = Evaluator(data.frame, stored.plan)
-    criteria = tuple(evaluator.evaluate(*item) for item in rule.criteria.items())
-    status = _all_of([result.status for result in criteria])
-    planned = list(stored.plan.runs())
+    evaluator = Evaluator(data.frame, stored.plan, data.absent_runs)
+    criteria = tuple(evaluator[criterion].result(name) for name, criterion in rule.criteria.items())
+    status = all_of(result.status for result in criteria)
     return Verdict(
         rule=rule,
         verdict=_word(rule, status),
@@ -67,9 +71,10 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
         readings={name: _conclude(evaluator, _read_as(rule, name)) for name in rule.readings},
         sensitivity=_sensitivity(data, rule, evaluator),
         decision=stored.config.decision,
-        registration=registration(stored),
-        planned_runs=len(planned),
-        absent_runs=tuple(key for key in planned if key not in stored.by_key),
+        registration=registration(data.as_stored),
+        is_imported=data.is_imported,
+        planned_runs=sum(1 for _ in stored.plan.runs()),
+        absent_runs=data.absent_runs,
         error_runs=len(stored.runs) - len(counted_runs(stored)),
         unplanned_runs=tuple(stored.plan.unplanned_runs(stored.by_key)),
     )
@@ -85,27 +90,38 @@ def registration(stored: StoredRound) -> Registration:
 
 
 def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivity:
-    stored, plan, runs, frame = data.stored, data.stored.plan, data.runs, data.frame
-    used = {get_metric(criterion.metric).tokens for criterion in rule.criteria.values()} - {None}
-    others = [name for name in TOKEN_DEFINITIONS if used and used != {name}]
+    plan, frame = data.stored.plan, data.frame
+
+    def verdict_on(other: Frame) -> str:
+        return _conclude(Evaluator(other, plan, data.absent_runs), rule)
+
+    used = {_metric_of(data, criterion).tokens for criterion in rule.criteria.values()} - {None}
     # An error run's tokens stay out: format 0 writes zeros for what it never learnt.
-    as_failures = frame.assign(passed=runs["passed"], used_graph=runs["used_graph"])
-    has_extra = bool(plan.extra_runs(stored.by_key))
+    rates = {name: data.runs.numbers[name] for name in ("passed", "score", "used_graph", "used_treatment")}
+    without = [evaluator[criterion].without_each_task() for criterion in rule.criteria.values()]
     return Sensitivity(
         token_definitions={
-            name: _conclude(
-                Evaluator(frame.assign(**dict.fromkeys(TOKEN_DEFINITIONS, frame[name])), plan), rule
-            )
-            for name in others
+            name: verdict_on(frame.with_numbers(dict.fromkeys(TOKEN_DEFINITIONS, frame.numbers[name])))
+            for name in TOKEN_DEFINITIONS
+            if used and used != {name}
         },
-        errors_as_failures=_conclude(Evaluator(as_failures, plan), rule),
+        errors_as_failures=_conclude(evaluator, rule)
+        if frame["counted"].all()
+        else verdict_on(frame.with_numbers(rates)),
         without_task={
-            task: _conclude_without(evaluator, rule, task) for task in plan.tasks if len(plan.tasks) > 1
+            task: _word(rule, all_of(statuses[task] for statuses in without))
+            for task in plan.tasks
+            if len(plan.tasks) > 1
         },
-        planned_seeds_only=_conclude(Evaluator(frame[frame["seed"].isin(plan.seeds)], plan), rule)
-        if has_extra
+        planned_seeds_only=verdict_on(select(frame, {"seed": list(map(str, plan.seeds))}))
+        if plan.extra_runs(data.stored.by_key)
         else None,
     )
+
+
+def _metric_of(data: RoundData, criterion: Criterion) -> Metric:
+    column = EFFECT_COLUMNS.get(criterion.metric)
+    return data.metric(column.measure.metric if column else criterion.metric)
 
 
 def _read_as(rule: Rule, reading: str) -> Rule:
@@ -117,15 +133,7 @@ def _read_as(rule: Rule, reading: str) -> Rule:
 
 
 def _conclude(evaluator: Evaluator, rule: Rule) -> str:
-    return _word(rule, _all_of([evaluator.evaluate(*item).status for item in rule.criteria.items()]))
-
-
-def _conclude_without(evaluator: Evaluator, rule: Rule, task: str) -> str:
-    return _word(rule, _all_of([evaluator.status_without(item, task) for item in rule.criteria.values()]))
-
-
-def _all_of(statuses: Sequence[Status]) -> Status:
-    return at_least(len(statuses), statuses)
+    return _word(rule, all_of(evaluator[criterion].status for criterion in rule.criteria.values()))
 
 
 def _word(rule: Rule, status: Status) -> str:

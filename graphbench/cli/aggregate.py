@@ -18,11 +18,10 @@ _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=
 def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str | None, style: str) -> None:
     """Print a round's tables.
 
-    CSV holds one table, so without --table it is the primary one.
+    A CSV file holds one table, so --format csv without --table prints the primary one.
     """
     from graphbench.analysis.counting import counts
     from graphbench.analysis.round import RoundAnalysis
-    from graphbench.analysis.tables import TABLES
     from graphbench.model.words import counted, joined
     from graphbench.report import tables
     from graphbench.store.layout import find_round
@@ -30,8 +29,8 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
 
     if round_ and runs:
         raise click.UsageError("Give ROUND or --runs, not both.")
-    stored = read_round(runs.parent if runs else find_round(round_), runs=runs, tasks=tasks)
-    analysis = RoundAnalysis(stored)
+    analysis = RoundAnalysis(read_round(runs.parent if runs else find_round(round_), runs=runs, tasks=tasks))
+    stored = analysis.stored
     if name is None and style == "csv":
         name = "primary"
         note("CSV holds one table, and this is primary. Choose another with --table.")
@@ -39,14 +38,16 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
         write = {"md": tables.to_markdown, "csv": tables.to_csv, "json": tables.to_json}[style]
         text = write(analysis.table(name))
     elif style == "json":
-        text = tables.json_text({name: analysis.table(name).records() for name in TABLES})
+        text = tables.json_text({name: analysis.table(name).records() for name in analysis.exported_tables})
     else:
-        text = "\n".join(tables.to_section(analysis.table(name)) for name in TABLES)
+        text = "\n".join(tables.to_section(analysis.table(name)) for name in analysis.table_names)
     click.echo(text, nl=False)
 
     if not stored.runs:
         note(f"{stored.name} has no runs. Name another round, or run `graphbench sweep`.")
     if errors := [str(run.key) for run in stored.runs if not counts(run)]:
         note(f"Left out of the aggregates: {counted(len(errors), 'error run')}, {joined(errors, most=5)}.")
+    if excluded := len(analysis.as_stored.runs) - len(stored.runs):
+        note(f"Left out by amendments.yaml: {counted(excluded, 'run')}.")
     note_missing_settings(analysis, needs_baseline=name in (None, "ratios", "effects"))
     exit_on_problems(analysis.problems)

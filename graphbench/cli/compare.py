@@ -10,7 +10,7 @@ from graphbench.cli.output import exit_on_problems, format_option
 @click.argument("after", metavar="ROUND")
 @format_option("md", "json")
 def command(before: str, after: str, style: str) -> None:
-    """Show what changed between two rounds, and what moved."""
+    """Show what changed between two rounds, and how the results differ."""
     from graphbench.analysis.comparison import compare
     from graphbench.analysis.round import RoundAnalysis
     from graphbench.report.comparison import comparison_data, comparison_markdown

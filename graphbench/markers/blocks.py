@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from graphbench.analysis.counting import counts
 from graphbench.analysis.frame import DIMENSIONS
-from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
@@ -70,7 +69,7 @@ def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
             if sealed
             else claims.differs(kind, marker.body, fresh, analysis, table)
         )
-    metric = query.choice("metric", METRICS)
+    metric = query.choice("metric", query.analysis.metrics)
     return Block(marker, analysis, kind, name, query.where, metric, table, markdown, stale, changed)
 
 

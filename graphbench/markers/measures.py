@@ -4,13 +4,11 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-import pandas as pd
-
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.criteria import margin_within
-from graphbench.analysis.frame import DIMENSIONS
-from graphbench.analysis.intervals import wilson
-from graphbench.analysis.metrics import METRICS, Groups, ratio, select
+from graphbench.analysis.frame import DIMENSIONS, Frame
+from graphbench.analysis.intervals import Estimate
+from graphbench.analysis.metrics import Groups, ratio, select
 from graphbench.analysis.pairing import CELL, paired
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import UNKNOWN, Unit
@@ -26,7 +24,9 @@ _RUNS_BEHIND: dict[str, Selection] = {
     "passes": {"outcome": ("pass",)},
     "fails": {"outcome": ("fail",)},
 }
-_WHOLES = {"passes": "runs", "fails": "runs", "runs_with_graph_call": "runs", "error_runs": "all_runs"}
+_WHOLES = dict.fromkeys(("passes", "fails", "runs_with_graph_call", "runs_with_treatment_call"), "runs") | {
+    "error_runs": "all_runs"
+}
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class _Side:
 
     analysis: RoundAnalysis
     where: Selection
-    only: pd.DataFrame | None = None
+    only: Frame | None = None
     """The rows to choose from, when not all the round's."""
 
-    def rows(self) -> pd.DataFrame:
+    def rows(self) -> Frame:
         return select(self.analysis.frame if self.only is None else self.only, self.where)
 
     def groups(self) -> tuple[Groups, tuple[str, ...]]:
@@ -66,6 +66,10 @@ class _Side:
             return None if part is None or whole is None else (int(part), int(whole))
         groups, key = self.groups()
         return groups.fractions(metric).get(key)
+
+    def estimate(self, metric: str) -> Estimate | None:
+        groups, key = self.groups()
+        return self.analysis.rate_intervals(groups, metric).get(key)
 
     def is_without_success(self, metric: str) -> bool:
         groups, key = self.groups()
@@ -112,13 +116,13 @@ def _refuse_misleading(metric: str, side: _Side) -> None:
     """Filters that would quietly match no value."""
     if "error" in side.where.get("outcome", ()) and metric not in ("error_runs", "all_runs"):
         raise GraphbenchError(f"{metric} leaves error runs out", remedy="Count them with error_runs.")
-    for model in set(side.where.get("model", ())).difference(side.analysis.runs["model"].unique()):
+    for model in set(side.where.get("model", ())).difference(side.analysis.runs.labels["model"].names):
         remedy = "Add table=models for its own usage."
         raise GraphbenchError(f"{model} was not the main model of any run", remedy=remedy)
 
 
 def _alone(query: Query, side: _Side) -> ComputedValue:
-    metric, digits = METRICS[query.words[0]], digits_of(query)
+    metric, digits = query.analysis.metric(query.words[0]), digits_of(query)
     value, fraction = side.value(metric.name), side.fraction(metric.name)
     is_share = metric.share_of is not None or metric.name in _WHOLES
     form = query.choice("as", ("fraction", "percent", "interval", "low", "high") if is_share else ())
@@ -126,7 +130,7 @@ def _alone(query: Query, side: _Side) -> ComputedValue:
         return ComputedValue((Spelling(UNKNOWN),))
     if form is None:
         return figure_of(value, metric.unit, fraction, digits)
-    estimate = wilson(*fraction) if fraction else None
+    estimate = side.estimate(metric.name) if fraction else None
     if fraction is None or estimate is None:
         return ComputedValue((Spelling(UNKNOWN),))
     if form == "fraction":
@@ -139,7 +143,7 @@ def _alone(query: Query, side: _Side) -> ComputedValue:
 
 
 def _against(query: Query, own: _Side, other: _Side) -> ComputedValue:
-    metric, digits = METRICS[query.words[0]], digits_of(query)
+    metric, digits = query.analysis.metric(query.words[0]), digits_of(query)
     value, baseline = own.value(metric.name), other.value(metric.name)
     form = query.choice("as", ("ratio", "percent", "change", "saving", "difference"))
     factor = ratio(value, baseline)
@@ -154,7 +158,7 @@ def _against(query: Query, own: _Side, other: _Side) -> ComputedValue:
 
 def _group_by_group(query: Query, own: _Side, other: _Side | None) -> ComputedValue:
     """How many groups lie within a bound, or the lowest and highest of their values."""
-    metric, digits, dimension = METRICS[query.words[0]], digits_of(query), query.options["per"]
+    metric, digits, dimension = query.analysis.metric(query.words[0]), digits_of(query), query.options["per"]
     query.choice("per", DIMENSIONS)
     # The side that is compared with follows each group, unless that is what it differs in.
     follows = other is not None and other.where.get(dimension) == own.where.get(dimension)
@@ -217,7 +221,9 @@ def _other_side(query: Query, own: _Side) -> _Side:
             raise GraphbenchError(f"'{text}' could be the {' or the '.join(meant)}", remedy=remedy)
         key, name = meant[0], text
     if key == "round":
-        return _Side(round_named(name, query.study, own.analysis), own.where)
+        other = round_named(name, query.study, own.analysis)
+        other.metric(query.words[0])  # a round's own metric may be unknown to the other
+        return _Side(other, own.where)
     if key not in own.where and query.options.get("per") != key:
         raise GraphbenchError(
             f"it does not say which {key} to compare with {name}", remedy=f"Add {key}=NAME."

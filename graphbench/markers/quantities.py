@@ -6,7 +6,7 @@ from dataclasses import replace
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.criteria import CriterionResult
 from graphbench.analysis.frame import DIMENSIONS
-from graphbench.analysis.metrics import METRICS, select
+from graphbench.analysis.metrics import select
 from graphbench.analysis.table import Table
 from graphbench.analysis.tables import TABLES
 from graphbench.analysis.units import Unit
@@ -19,7 +19,7 @@ from graphbench.markers.measures import (
     measure,
     threshold,
 )
-from graphbench.markers.query import FILTERS, Query
+from graphbench.markers.query import FILTERS, Query, names_in
 from graphbench.markers.values import ComputedValue, Spelling, figure_of, spell
 from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.record import Selection
@@ -39,14 +39,14 @@ def answer(query: Query) -> Answer:
     tables = [table for table, spec in TABLES.items() if name in spec.values]
     if "table" in query.options and tables:
         return _table_cell(query, query.choice("table", tables) or "")
-    if name in METRICS:
+    if name in query.analysis.metrics:
         return measure(query)
     if name in QUANTITIES:
         return QUANTITIES[name](query)
     if tables:
         return _table_cell(query, tables[0])
     columns = (column for spec in TABLES.values() for column in spec.values)
-    known = dict.fromkeys((*METRICS, *QUANTITIES, *columns))
+    known = dict.fromkeys((*query.analysis.metrics, *QUANTITIES, *columns))
     raise GraphbenchError(f"unknown quantity '{name}'", remedy=suggest(name, known))
 
 
@@ -58,27 +58,43 @@ def filtered_table(query: Query, name: str) -> Table:
         where["tool"] = tuple(query.options["tool"].split(","))
         for tool in set(where["tool"]).difference(tools) if tools else ():
             raise GraphbenchError(f"no run called the tool '{tool}'", remedy=suggest(tool, tools))
+    if "against" in query.options:
+        where["against"] = names_in(query.analysis, "arm", query.options["against"])
     rows = (row for row in table.rows if all(str(row.values[key]) in names for key, names in where.items()))
     return replace(table, rows=tuple(rows))
+
+
+def _against_the_baseline(query: Query) -> Query:
+    """Unless it names another arm."""
+    baseline = query.analysis.stored.plan.baseline
+    return replace(query, options={"against": baseline, **query.options}) if baseline else query
 
 
 def _table_cell(query: Query, name: str) -> Answer:
     column, keys = query.words[0], TABLES[name].keys
     query.accept(*keys, "table", "as", "digits")
-    table, digits = filtered_table(query, name), digits_of(query)
+    table, digits = (
+        filtered_table(_against_the_baseline(query) if "against" in keys else query, name),
+        digits_of(query),
+    )
     if len(table.rows) > 1:
         open_keys = [key for key in keys if len({row.values[key] for row in table.rows}) > 1]
         remedy = f"Add {joined([f'{key}=NAME' for key in open_keys])}."
         raise GraphbenchError(f"{len(table.rows)} rows of the table {name} match", remedy=remedy)
-    form = query.choice("as", ("interval", "low", "high") if f"{column}_low" in table.columns else ())
+    if column not in table.exported:
+        raise GraphbenchError(
+            f"this round's table {name} has no {column}", remedy=suggest(column, table.columns)
+        )
+    units = TABLES[name].values
+    form = query.choice("as", ("interval", "low", "high") if f"{column}_low" in units else ())
     if not table.rows:
-        return Answer(figure_of(None, table.columns[column]), query.where)
+        return Answer(figure_of(None, units[column]), query.where)
     row = table.rows[0]
     if form is None:
-        figure = figure_of(row.values[column], table.columns[column], row.fractions.get(column), digits)
+        figure = figure_of(row.values[column], units[column], row.fractions.get(column), digits)
     else:
         ends = (column, f"{column}_low", f"{column}_high")
-        figure = interval_figure(form, *(spell(row.values[end], table.columns[end], digits) for end in ends))
+        figure = interval_figure(form, *(spell(row.values[end], units[end], digits) for end in ends))
     return Answer(figure, row.selection)
 
 
@@ -109,7 +125,7 @@ def _planned(*dimensions: str, seeded: bool = False) -> Callable[[Query], Answer
 def _model(query: Query) -> Answer:
     query.accept(*DIMENSIONS)
     where = counted_only(query.where)
-    return _word(joined(sorted(select(query.analysis.runs, where)["model"].unique())) or None, where)
+    return _word(joined(sorted(set(select(query.analysis.runs, where)["model"]))) or None, where)
 
 
 def _word(text: str | None, selection: Selection) -> Answer:
@@ -185,8 +201,11 @@ def _groups(status: str | None) -> Callable[[Query], Answer]:
 
 
 def _tasks_needed(query: Query) -> Answer:
-    query.accept("provider", "arm", "points" if "points" in query.options else "ratio")
-    row = _table_cell(replace(query, words=("tasks",), options=_only(query, "provider", "arm")), "effects")
+    query = _against_the_baseline(query)
+    query.accept("provider", "arm", "against", "points" if "points" in query.options else "ratio")
+    row = _table_cell(
+        replace(query, words=("tasks",), options=_only(query, "provider", "arm", "against")), "effects"
+    )
     factor, points = threshold(query, "ratio", DEFAULT_AIM.ratio), threshold(query, "points", 10)
     if factor < 1.001 or points < 0.1:
         raise GraphbenchError("no round could detect that", remedy="Give ratio=1.3 or points=10, or more.")
@@ -195,6 +214,7 @@ def _tasks_needed(query: Query) -> Answer:
         effect.tasks_for_points(points / 100) if "points" in query.options else effect.tasks_for_ratio(factor)
         for effect in query.analysis.effects
         if all(getattr(effect, key) in names for key, names in where.items())
+        and effect.against == query.options.get("against", effect.against)
     )
     return Answer(figure_of(next(needs, None), Unit.COUNT), row.selection)
 

@@ -105,7 +105,7 @@ def known_names(analysis: RoundAnalysis, key: str) -> list[str]:
         "outcome": ("pass", "fail", "error"),
         "model": (model for run in stored.runs for model in run.record.model_usage),
     }
-    return list(dict.fromkeys((*planned[key], *map(str, analysis.runs[key].unique()))))
+    return list(dict.fromkeys((*planned[key], *map(str, analysis.runs.labels[key].names))))
 
 
 def names_in(analysis: RoundAnalysis, key: str, text: str) -> tuple[str, ...]:

@@ -1,6 +1,15 @@
 """A round as version 0.1.0 computed it, to tell what that version wrote from what is simply wrong."""
 
+import math
+from dataclasses import replace
+from functools import cached_property
+from statistics import NormalDist
+
+from graphbench.analysis.effects import Effect
+from graphbench.analysis.intervals import Estimate, Sample, mean_interval
+from graphbench.analysis.metrics import Groups
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.summaries import Key
 from graphbench.store.cache import Cache
 
 RELEASED_CAVEATS = frozenset(
@@ -25,3 +34,32 @@ def as_released(analysis: RoundAnalysis) -> RoundAnalysis | None:
 
 class _Released(RoundAnalysis):
     absent_runs = ()
+
+    def rate_intervals(self, groups: Groups, metric: str) -> dict[Key, Estimate]:
+        trials = groups.known[self.metric(metric).column].tolist()
+        runs = dict(zip(groups.keys, trials, strict=True))
+        return {key: _wilson(rate, runs[key]) for key, rate in groups.intervals(metric).items()}
+
+    @cached_property
+    def effects(self) -> tuple[Effect, ...]:
+        return tuple(
+            _ReleasedEffect(one.provider, one.arm, one.against, one.by_measure, one.planned_tasks)
+            for one in super().effects
+        )
+
+
+class _ReleasedEffect(Effect):
+    def estimate(self, measure: str) -> Estimate | None:
+        if measure != "pass_rate_difference":
+            return super().estimate(measure)
+        mean = mean_interval(Sample.of(self.per_task(measure).values()))
+        if mean is None or mean.low is None or mean.high is None:
+            return mean
+        return replace(mean, low=max(mean.low, -1.0), high=min(mean.high, 1.0))
+
+
+def _wilson(rate: Estimate, runs: float) -> Estimate:
+    pull = NormalDist().inv_cdf(0.975) ** 2 / runs
+    centre = (rate.value + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * rate.value * (1 - rate.value) + pull * pull / 4) / (1 + pull)
+    return replace(rate, low=max(centre - half, 0.0), high=min(centre + half, 1.0))

@@ -3,38 +3,38 @@
 from dataclasses import asdict
 from typing import Any
 
-from graphbench.analysis.comparison import Comparison, Move
-from graphbench.analysis.metrics import get_metric
+from graphbench.analysis.comparison import Comparison
+from graphbench.analysis.intervals import interval_values
+from graphbench.analysis.moves import Move
 from graphbench.analysis.units import UNKNOWN, Unit, format_value
 from graphbench.model.words import counted, joined
+from graphbench.report.effects import with_interval
 from graphbench.report.text import escape_markdown, markdown_table
 
 
 def summary_sentence(comparison: Comparison) -> str:
-    """Whether one variable changed, and so whether a move can be put down to it."""
+    """How many things changed, and so whether a difference in the results can be traced to one."""
     variables = comparison.variables
     if not comparison.shares_a_provider:
         return "The rounds have no provider in common, so their results cannot be compared."
     if not variables:
-        return (
-            "No recorded variable changed, so any move is noise or has a cause that the records do not show."
-        )
+        return "Nothing recorded changed, so any difference is chance or has a cause that was not recorded."
     if len(variables) == 1:
-        return f"A single recorded variable changed: {variables[0]}."
+        return f"One recorded thing changed: the {variables[0]}. Unrecorded changes cannot be ruled out."
     return (
-        f"Not a single variable: {joined(variables)} changed together, "
-        "so no move can be put down to one of them."
+        f"Several things changed at once ({joined(variables)}), "
+        "so a difference in the results cannot be traced to one of them."
     )
 
 
 def move_texts(move: Move, *, grouped: bool = False) -> tuple[str, str, str]:
-    """Before, after and the change."""
-    unit = Unit.SHARE if move.is_rate else get_metric(move.metric).unit
+    """Before, after, and the change with its interval."""
+    unit = Unit.SHARE if move.unit is Unit.RATE else move.unit
     before, after = (
         UNKNOWN if without_success else format_value(value, unit, grouped=grouped)
         for value, without_success in zip((move.before, move.after), move.without_success, strict=True)
     )
-    return before, after, format_value(move.change, Unit.POINTS if move.is_rate else Unit.RATIO)
+    return before, after, with_interval(move.estimate, Unit.POINTS if move.is_rate else Unit.RATIO)
 
 
 def comparison_markdown(comparison: Comparison) -> str:
@@ -48,7 +48,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         for move in comparison.moves
     ]
     moves = markdown_table(
-        ("provider", "arm", "metric", "tasks", old, new, "change"), rows, right=range(3, 7)
+        ("provider", "arm", "metric", "tasks", old, new, "change (95% interval)"), rows, right=range(3, 7)
     )
     blocks = (
         f"# {escape_markdown(old)} to {escape_markdown(new)}\n",
@@ -73,4 +73,5 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
 
 def _move_data(move: Move) -> dict[str, Any]:
     fields = {name: getattr(move, name) for name in ("provider", "arm", "metric", "tasks", "before", "after")}
-    return fields | {"tasks": len(move.tasks), "difference" if move.is_rate else "ratio": move.change}
+    change = interval_values("difference" if move.is_rate else "ratio", move.estimate)
+    return fields | {"tasks": len(move.tasks)} | change

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphbench.analysis.effects import Effect
+from graphbench.analysis.effects import MEASURES, Effect
 from graphbench.analysis.intervals import POWER, Estimate
 from graphbench.analysis.units import Unit, format_value
 from graphbench.model.words import counted
@@ -17,7 +17,22 @@ class Aim(NamedTuple):
     difference: float
 
 
+class _Words(NamedTuple):
+    better: str
+    worse: str
+    needed: str
+    """What a task must have in both arms."""
+
+
 DEFAULT_AIM = Aim(1.3, 0.10)
+_WORDS = {
+    "pass_rate_difference": _Words("more accurate", "less accurate", "runs"),
+    "score_difference": _Words("higher scores", "lower scores", "a score"),
+    "cost_ratio": _Words("cheaper", "more expensive", "a cost"),
+    "time_ratio": _Words("faster", "slower", "a time"),
+    "token_ratio": _Words("fewer tokens", "more tokens", "a token count"),
+    "all_token_ratio": _Words("fewer tokens", "more tokens", "a token count"),
+}
 
 
 def with_interval(estimate: Estimate | None, unit: Unit) -> str:
@@ -30,57 +45,67 @@ def with_interval(estimate: Estimate | None, unit: Unit) -> str:
     return value if estimate.low is None else f"{value} ({low} to {high})"
 
 
+def conclusion(effect: Effect, measure: str) -> str:
+    """`cheaper`, `slower`, or `inconclusive` or `unknown`, perhaps with the reason."""
+    estimate, words = effect.estimate(measure), _WORDS[measure]
+    if estimate is None:
+        return f"unknown: no task has {words.needed if effect.tasks else 'runs'} in both arms"
+    if estimate.low is None:
+        return "inconclusive: one task gives no interval"
+    if not estimate.has_width:
+        return "inconclusive: every task gave the same value, so the uncertainty cannot be estimated"
+    if not effect.is_conclusive(measure):
+        return "inconclusive"
+    return words.better if effect.is_better(measure) else words.worse
+
+
 def token_conclusion(effect: Effect) -> str:
-    if effect.tasks and effect.token_ratio is None:
-        return "unknown: no task has a token count in both arms"
-    return _conclusion(effect.token_ratio, 1.0, "more tokens", "fewer tokens")
+    return conclusion(effect, "token_ratio")
 
 
 def accuracy_conclusion(effect: Effect) -> str:
-    return _conclusion(effect.pass_rate_difference, 0.0, "more accurate", "less accurate")
+    return conclusion(effect, "pass_rate_difference")
 
 
-def _conclusion(estimate: Estimate | None, no_difference: float, above: str, below: str) -> str:
-    if estimate is None:
-        return "unknown: no task has runs in both arms"
-    if estimate.low is None:
-        return "inconclusive: one task gives no interval"
-    if not estimate.has_spread:
-        # The t interval then has no width, which shows no certainty.
-        return "inconclusive: every task gave the same value, so there is no spread to judge by"
-    if not estimate.excludes(no_difference):
-        return "inconclusive"
-    return above if estimate.value > no_difference else below
+def _measure_text(effect: Effect, name: str) -> str:
+    measure, estimate = MEASURES[name], effect.estimate(name)
+    text = f"{measure.label} {with_interval(estimate, measure.unit)}"
+    if estimate and estimate.n < len(effect.tasks):
+        text += f" on the {estimate.n:,} with {_WORDS[name].needed}"
+    return f"{text}, {conclusion(effect, name)}"
 
 
-def effect_sentence(effect: Effect) -> str:
-    tokens = with_interval(effect.token_ratio, Unit.RATIO)
-    if effect.token_ratio and effect.token_ratio.n < len(effect.tasks):
-        tokens += f" on the {effect.token_ratio.n:,} with a token count"
-    return (
-        f"{effect.provider}, {effect.arm} against {effect.baseline} on {counted(len(effect.tasks), 'task')}: "
-        f"tokens {tokens}, {token_conclusion(effect)}; "
-        f"pass rate {with_interval(effect.pass_rate_difference, Unit.POINTS)}, {accuracy_conclusion(effect)}."
-    )
+def effect_lines(effect: Effect) -> list[str]:
+    """One for each measure. One that only repeats another is left out."""
+    repeats = {"score_difference": "pass_rate_difference", "all_token_ratio": "token_ratio"}
+    return [
+        _measure_text(effect, name)
+        for name in _WORDS
+        if name not in repeats or effect.per_task(name) not in ({}, effect.per_task(repeats[name]))
+    ]
 
 
 def planning_sentence(effect: Effect, aim: Aim = DEFAULT_AIM) -> str:
-    """How many tasks the next round needs, going by this one's spread."""
+    """How many tasks the next round needs, going by how much this one's differ."""
     factor, difference = aim
     aims = {
         f"a {factor:g}× difference in tokens": effect.tasks_for_ratio(factor),
-        f"{difference * 100:g} points of pass rate": effect.tasks_for_points(difference),
+        f"{difference * 100:g} points of pass rate": effect.tasks_for_interval(difference),
     }
     needs = [f"{counted(tasks, 'task')} to detect {what}" for what, tasks in aims.items() if tasks]
     if not needs:
-        return "There is no spread between tasks to size the next round by."
-    return f"With this spread, a round needs about {', and '.join(needs)} ({POWER:.0%} power)."
+        return "There are too few tasks to estimate how many the next round needs."
+    return f"With tasks like these, a round needs about {', and '.join(needs)} ({POWER:.0%} power)."
 
 
 def effects_markdown(effects: Sequence[Effect], aim: Aim = DEFAULT_AIM) -> str:
     if not effects:
         return ""
-    lines = (
-        escape_markdown(f"{effect_sentence(effect)} {planning_sentence(effect, aim)}") for effect in effects
-    )
-    return "**Effects**, paired by task, with 95% intervals.\n\n" + "".join(f"- {line}\n" for line in lines)
+    lines = []
+    for effect in effects:
+        tasks = counted(len(effect.tasks), "task")
+        title = f"{effect.provider}, {effect.arm} against {effect.against} on {tasks}"
+        details = [*effect_lines(effect), planning_sentence(effect, aim)] if effect.tasks else []
+        lines.append(f"- {escape_markdown(title)}{':' if details else ': no task has runs in both arms.'}\n")
+        lines += [f"    - {escape_markdown(line)}\n" for line in details]
+    return "**Effects**, paired by task, with 95% intervals.\n\n" + "".join(lines)

@@ -39,7 +39,7 @@ def to_csv(table: Table) -> str:
     """Raw numbers. An unknown is an empty cell."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(table.columns)
+    writer.writerow(table.exported)
     writer.writerows([_csv_cell(value) for value in row.values()] for row in table.records())
     return out.getvalue()
 

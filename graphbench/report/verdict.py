@@ -1,7 +1,10 @@
 """The verdict in words. Sentences are plain text, for the caller to escape."""
 
+from collections import Counter
+
 from graphbench.analysis.criteria import CriterionResult, Group
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
+from graphbench.analysis.effects import EFFECT_COLUMNS
+from graphbench.analysis.metrics import TOKEN_DEFINITIONS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.units import Unit, format_value
 from graphbench.analysis.verdict import Verdict
@@ -10,51 +13,71 @@ from graphbench.model.rule import Decision, Quantifier
 from graphbench.model.words import counted, joined
 from graphbench.report.text import escape_markdown, markdown_table
 
-DESCRIPTIVE = "This round is descriptive: it has no rule, so it reaches no verdict."
+DESCRIPTIVE = "This round is descriptive: it has no rule, so there is no verdict."
 STATUS_WORDS = {"met": "met", "unmet": "not met", "unknown": "unknown"}
 
 _REGISTRATION = {
-    "registered": "The rule was registered before the first run: its hash is in every sweep.",
-    "changed": "The rule has changed since the runs: the sweeps stamped a different one.",
-    "transcribed": "The rule was transcribed afterwards: not every sweep holds its hash, "
-    "so the records cannot show that it came first.",
-    "pending": "Nothing has run yet. Each sweep will stamp the rule's hash.",
+    "registered": "The rule was pre-registered: every sweep recorded it before its first run.",
+    "changed": "The rule has changed since the runs were made: the sweeps recorded a different one.",
+    "transcribed": "We cannot tell whether this rule was written before the runs.",
+    "pending": "Nothing has run yet. Each sweep will record the rule before its first run.",
 }
+_IMPORTED = "The rule was not pre-registered: the runs were imported, so it may have been written after them."
 _RATES = (Unit.RATE, Unit.SHARE)
 
 
 def answer_sentence(verdict: Verdict) -> str:
-    """The answer and its ground, in one sentence."""
+    """The answer and its main reason."""
     deciding = [result for result in verdict.criteria if result.status == verdict.status]
-    names = joined([result.name for result in deciding])
-    subject = f"the {names} criterion is" if len(deciding) == 1 else f"the {names} criteria are"
+    names = joined([f"“{result.name}”" for result in deciding])
+    subject = f"the criterion {names}" if len(deciding) == 1 else f"the criteria {names}"
     if verdict.status == "unknown":
-        return f"The rule gives no verdict yet: {subject} still open for lack of data."
-    opening = "On the runs so far, the rule" if verdict.absent_runs else "The rule"
-    sentence = f"{opening} says {verdict.verdict}: {subject} {STATUS_WORDS[verdict.status]}"
+        groups = (group for result in deciding for group in result.groups)
+        why = next((group.why_unknown for group in groups if group.why_unknown), "there are no runs")
+        if verdict.absent_runs:
+            why = _missing(verdict)
+        return f"There is no verdict yet: {subject} cannot be judged, because {why}."
+    verb = "is" if len(deciding) == 1 else "are"
+    sentence = f"The rule says {verdict.verdict}: {subject} {verb} {STATUS_WORDS[verdict.status]}."
     if len(deciding) == 1 and len(deciding[0].groups) > 1:
-        return f"{sentence} ({tally(deciding[0])})."
-    return f"{sentence}."
+        return f"{sentence} {_capitalised(tally(deciding[0]))}."
+    return sentence
+
+
+def _missing(verdict: Verdict) -> str:
+    absent = len(verdict.absent_runs)
+    return f"{absent:,} of {counted(verdict.planned_runs, 'planned run')} {_is(absent)} missing"
+
+
+def _is(count: int) -> str:
+    return "is" if count == 1 else "are"
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def criterion_sentence(result: CriterionResult) -> str:
-    """What the criterion asks, with its threshold."""
-    criterion = result.criterion
-    where = " / ".join(criterion.where.as_dict().values())
-    subject = get_metric(criterion.metric).label + (f" in {where}" if where else "")
-    other = (
-        f" that of {' / '.join(criterion.relative_to.as_dict().values())}" if criterion.relative_to else ""
+    """What the criterion asks: `Pass rate in hybrid must be at least 90%, for every provider`."""
+    where, other = (
+        " / ".join(names) for names in (result.criterion.where.as_dict().values(), result.against)
     )
-    demand = f"{threshold_text(result)}{other}, {scope_text(criterion.require)}"
-    return f"{subject[0].upper()}{subject[1:]}: {demand}."
+    subject, limit = result.label, threshold_text(result)
+    if result.criterion.metric in EFFECT_COLUMNS:
+        subject = f"for {where} against {other}, the {subject}"
+    else:
+        subject += f" in {where}" if where else ""
+        limit += f" that of {other}" if other else ""
+    return f"{_capitalised(subject)} must be {limit}, {scope_text(result.criterion.require)}."
 
 
 def threshold_text(result: CriterionResult) -> str:
     limits = {"at least": result.criterion.at_least, "at most": result.criterion.at_most}
-    written = {Unit.RATIO: "{:,.10g}×", Unit.USD: "${:,.10g}", Unit.SECONDS: "{:,.10g} s"}
-    template, scale = ("{:.10g}%", 100) if result.unit in _RATES else (written.get(result.unit), 1)
+    written = {Unit.RATIO: "{}×", Unit.USD: "${}", Unit.SECONDS: "{} s", Unit.POINTS: "{} points"}
+    template = "{}%" if result.unit in _RATES else written.get(result.unit, "{}")
+    scale = 100 if result.unit in (*_RATES, Unit.POINTS) else 1
     return " and ".join(
-        f"{words} {(template or '{:,.10g}').format(limit * scale)}"
+        f"{words} {template.format(f'{limit * scale:,.10g}')}"
         for words, limit in limits.items()
         if limit is not None
     )
@@ -73,20 +96,24 @@ def scope_text(require: tuple[Quantifier, ...]) -> str:
             amount = f"at least {counted(int(step.at_least), noun)}"
         parts.append(f"{'for' if step.dimension == 'provider' else 'on'} {amount}")
     if not any(step.dimension == "task" for step in require):
-        parts.append("tasks pooled" if require else "all runs pooled")
+        parts.append("over its tasks together" if require else "over all runs together")
     return ", ".join(parts)
 
 
 def tally(result: CriterionResult) -> str:
-    """`it holds for 5 of 20 provider–task pairs`, or with one provider, `for 6 of 10 tasks`."""
-    statuses = [group.status for group in result.groups]
+    """`only 5 of the 20 provider and task pairs are within the limit`."""
+    statuses = Counter(group.status for group in result.groups)
     named = [step.dimension for step in result.criterion.require]
     varying = [name for name in named if len({group.key[name] for group in result.groups}) > 1]
     dimensions = [name.replace("_", " ") for name in varying or named]
-    noun = dimensions[0] if len(dimensions) == 1 else f"{'–'.join(dimensions)} pair"
-    total = counted(len(statuses), noun if 0 < len(dimensions) <= 2 else "group")
-    unknown = f", {statuses.count('unknown')} unknown" if "unknown" in statuses else ""
-    return f"it holds for {statuses.count('met')} of {total}{unknown}"
+    noun = dimensions[0] if len(dimensions) == 1 else f"{' and '.join(dimensions)} pair"
+    total = counted(statuses.total(), noun if 0 < len(dimensions) <= 2 else "group")
+    met, unknown = statuses["met"], statuses["unknown"]
+    if met == statuses.total() > 1:
+        return f"{'both' + total[1:] if met == 2 else 'all ' + total} are within the limit"
+    count = f"{'only ' if result.status == 'unmet' else ''}{met:,}" if met else "none"
+    open_ = f", and {unknown:,} {_is(unknown)} unknown" if unknown else ""
+    return f"{count} of the {total} {_is(met or 1)} within the limit{open_}"
 
 
 def value_text(result: CriterionResult, group: Group) -> str:
@@ -100,12 +127,15 @@ def value_text(result: CriterionResult, group: Group) -> str:
     )
     if group.status == "unmet" and text in limits:
         text = f"{group.value:,.7g}{'×' if unit is Unit.RATIO else ''}"
+        text = f"{group.value * 100:+.7g} pp" if unit is Unit.POINTS else text
+    if group.status == "unknown":
+        return f"unknown: {group.why_unknown} ({text} so far)"
     used, planned = group.cells
     return text if used == planned else f"{text}, on {used:,} of {planned:,} cells"
 
 
 def margin_text(result: CriterionResult, group: Group) -> str:
-    if group.margin is None:
+    if group.margin is None or group.status == "unknown":
         return ""
     if group.margin == 0:
         return "on the threshold"
@@ -143,8 +173,8 @@ def sensitivity_lines(verdict: Verdict) -> list[tuple[str, str, bool]]:
 
 
 def decision_sentence(decision: Decision, verdict: Verdict | None) -> str:
-    """Without the reason, which is the people's own text."""
-    taken = f"People decided: {decision.outcome}."
+    """Without the reason, which is the authors' own text."""
+    taken = f"The authors decided: {decision.outcome}."
     if verdict is None:
         return taken
     if verdict.status == "unknown":
@@ -155,23 +185,29 @@ def decision_sentence(decision: Decision, verdict: Verdict | None) -> str:
 
 
 def registration_sentence(verdict: Verdict) -> str:
-    return _REGISTRATION[verdict.registration]
+    is_late = verdict.is_imported and verdict.registration == "transcribed"
+    return _IMPORTED if is_late else _REGISTRATION[verdict.registration]
+
+
+def unamended_sentence(analysis: RoundAnalysis) -> str | None:
+    """None for a round without a verdict or without amendments."""
+    if analysis.verdict is None or analysis.unamended is None:
+        return None
+    also = "also " if analysis.unamended.verdict == analysis.verdict.verdict else ""
+    return (
+        "Runs were excluded or regraded afterwards. "
+        f"Without those amendments, the verdict is {also}{analysis.unamended.verdict}."
+    )
 
 
 def missing_sentence(verdict: Verdict) -> str | None:
     """What the verdict could not use, if anything."""
-    parts = []
-    if verdict.absent_runs:
-        parts.append(
-            f"Absent: {len(verdict.absent_runs):,} of {counted(verdict.planned_runs, 'planned run')}."
-        )
-    if verdict.error_runs:
-        parts.append(f"Left out: {counted(verdict.error_runs, 'error run')}.")
-    if verdict.unplanned_runs:
-        groups = listed_arms(verdict.unplanned_runs)
-        parts.append(
-            f"Outside the plan, so not judged: {counted(len(verdict.unplanned_runs), 'run')} of {groups}."
-        )
+    parts = [f"{_missing(verdict)}."] if verdict.absent_runs else []
+    if errors := verdict.error_runs:
+        parts.append(f"{counted(errors, 'run')} ended in an error and {_is(errors)} left out.")
+    if unplanned := verdict.unplanned_runs:
+        runs = f"{counted(len(unplanned), 'run')} of {listed_arms(unplanned)}"
+        parts.append(f"{runs} {_is(len(unplanned))} outside the plan and not judged.")
     return " ".join(parts) or None
 
 
@@ -188,6 +224,7 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
     blocks.append(
         f"**Verdict: {escape_markdown(verdict.verdict)}.** {escape_markdown(answer_sentence(verdict))}"
     )
+    blocks += [escape_markdown(amended)] if (amended := unamended_sentence(analysis)) else []
     blocks += decided
     blocks.append(escape_markdown(f"{registration_sentence(verdict)} {missing_sentence(verdict) or ''}"))
     for result in verdict.criteria:
@@ -196,10 +233,11 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
         if result.groups:
             blocks.append(_groups_table(result))
     others = [
-        (f"Reading {name}: {reading_text(verdict, name)}", word) for name, word in verdict.readings.items()
+        (f"The reading “{name}”: {reading_text(verdict, name)}", word)
+        for name, word in verdict.readings.items()
     ]
     others += [(choice, word) for choice, word, _ in sensitivity_lines(verdict)]
-    blocks.append(markdown_table(("had we chosen", "verdict"), others))
+    blocks.append(markdown_table(("if it were judged another way", "verdict"), others))
     return "\n\n".join(block.strip() for block in blocks) + "\n"
 
 

@@ -17,12 +17,15 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
         {
             "provider": effect.provider,
             "arm": effect.arm,
+            "against": effect.against,
             "for_token_ratio": effect.tasks_for_ratio(aim.ratio),
             "for_pass_rate_difference": effect.tasks_for_points(aim.difference),
+            "for_pass_rate_interval": effect.tasks_for_interval(aim.difference),
         }
         for effect in analysis.effects
     ]
-    common = {"decision": decided, "tasks_needed": planning}
+    unamended = analysis.unamended and {"verdict": analysis.unamended.verdict}
+    common = {"unamended": unamended, "decision": decided, "tasks_needed": planning}
     if verdict is None:
         summary = analysis.rule_problem.message if analysis.rule_problem else DESCRIPTIVE
         return {"verdict": None, "summary": summary, "criteria": {}, "readings": {}, **common}

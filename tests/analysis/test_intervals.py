@@ -4,85 +4,134 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from graphbench.analysis.effects import Effect
+from graphbench.analysis.effects import MEASURES, Effect
 from graphbench.analysis.intervals import (
     Estimate,
+    Sample,
     difference_interval,
     mean_interval,
+    rate_interval,
     ratio_interval,
+    tasks_for_difference,
     tasks_needed,
-    wilson,
 )
-from graphbench.report.effects import planning_sentence, token_conclusion
+from graphbench.report.effects import conclusion, planning_sentence
+
+
+def of_ratios(ratios):
+    return ratio_interval(Sample.of(np.log(ratios).tolist()))
+
+
+def ends(estimate):
+    return estimate.low, estimate.high
+
+
+def with_spread(spread):
+    return Estimate(0, None, None, 2, spread)
 
 
 @pytest.mark.parametrize(("passes", "runs"), [(0, 1), (1, 1), (0, 30), (23, 30), (30, 30), (499, 1000)])
-def test_wilson_equals_scipy(passes, runs):
-    expected, ours = stats.binomtest(passes, runs).proportion_ci(method="wilson"), wilson(passes, runs)
-    assert (ours.low, ours.high) == pytest.approx(tuple(expected), abs=1e-12)
+def test_with_one_seed_or_one_task_a_rate_has_the_exact_binomial_interval(passes, runs):
+    expected = pytest.approx(tuple(stats.binomtest(passes, runs).proportion_ci(method="exact")), abs=1e-9)
+    assert ends(rate_interval([(task < passes, 1) for task in range(runs)])) == expected
+    assert ends(rate_interval([(passes, runs)])) == expected
+
+
+@pytest.mark.parametrize("passing", [0, 7, 10])
+def test_seeds_that_only_repeat_their_task_do_not_narrow_a_rate(passing):
+    once, often = ([((task < passing) * seeds, seeds) for task in range(10)] for seeds in (1, 20))
+    assert ends(rate_interval(often)) == pytest.approx(ends(rate_interval(once)))
+
+
+def test_a_rate_worked_on_paper():
+    # Variance 0.0024, so the 25 runs are worth all 25, times (t(24) / t(4))² = 0.55259.
+    found = rate_interval([(4, 5), (3, 5), (4, 5), (3, 5), (4, 5)])
+    size = 25 * 0.55259
+    expected = (
+        stats.beta.ppf(0.025, 0.72 * size, 0.28 * size + 1),
+        stats.beta.ppf(0.975, 0.72 * size + 1, 0.28 * size),
+    )
+    assert (found.value, *ends(found)) == pytest.approx((0.72, *expected), abs=1e-5)
 
 
 @pytest.mark.parametrize("tasks", [2, 3, 10, 100])
 def test_paired_intervals_equal_scipy(tasks):
     arm, base = np.random.default_rng(tasks).lognormal(size=(2, tasks))
     expected = stats.ttest_rel(np.log(arm), np.log(base)).confidence_interval()
-    ours = ratio_interval(list(arm / base))
-    assert (ours.value, ours.low, ours.high) == pytest.approx((stats.gmean(arm / base), *np.exp(expected)))
-    plain = mean_interval(list(arm - base))
-    assert (plain.low, plain.high) == pytest.approx(tuple(stats.ttest_rel(arm, base).confidence_interval()))
+    ours = of_ratios(arm / base)
+    assert (ours.value, *ends(ours)) == pytest.approx((stats.gmean(arm / base), *np.exp(expected)))
+    plain = mean_interval(Sample.of(list(arm - base)))
+    assert ends(plain) == pytest.approx(tuple(stats.ttest_rel(arm, base).confidence_interval()))
 
 
-@pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
-def test_wilson_covers_the_true_rate(rate):
-    draws = np.random.default_rng(1).binomial(30, rate, size=3000)
-    assert 0.94 <= np.mean([not wilson(int(passes), 30).excludes(rate) for passes in draws]) <= 0.985
+def test_five_tasks_that_all_pass_in_both_arms_prove_little():
+    assert ends(difference_interval(Sample.of([0] * 5))) == pytest.approx((-0.4277, 0.4277), abs=1e-4)
 
 
-def test_the_token_interval_covers_the_true_ratio():
-    random, covered = np.random.default_rng(2), []
-    for _ in range(2000):
-        size = random.lognormal(8, 1, size=(10, 1))
-        effect = 1.5 * random.lognormal(0, 0.8, size=(10, 1))
-        base, arm = (
-            np.median(size * k * random.lognormal(0, 0.4, size=(10, 3)), axis=1) for k in (1, effect)
-        )
-        covered.append(not ratio_interval(list(arm / base)).excludes(1.5))
-    assert 0.935 <= np.mean(covered) <= 0.965
+@pytest.mark.parametrize("tasks", [5, 10, 50])
+@pytest.mark.parametrize("agreement", [0, 0.7, 0.99])
+def test_with_one_seed_the_difference_covers_93_percent_by_exact_calculation(tasks, agreement):
+    counts = np.array(
+        [(won, lost, tasks - won - lost) for won in range(tasks + 1) for lost in range(tasks + 1 - won)]
+    )
+    low, high = np.array(
+        [ends(difference_interval(Sample.of(np.repeat([1, -1, 0], row).tolist()))) for row in counts]
+    ).T
+    for base in np.arange(0.5, 0.99, 0.04):
+        for own in np.arange(base, 0.99, 0.04):
+            lost = base * (1 - own) * (1 - agreement)
+            won = own - base + lost
+            chances = stats.multinomial.pmf(counts, tasks, [won, lost, 1 - won - lost])
+            assert chances[(low <= own - base) & (own - base <= high)].sum() >= 0.93
 
 
-def test_the_pass_rate_interval_covers_the_true_difference():
-    random, covered = np.random.default_rng(3), []
-    for _ in range(2000):
-        rates = random.uniform(0.3, 0.8, size=10)
-        differences = (random.binomial(3, rates + 0.1) - random.binomial(3, rates)) / 3
-        covered.append(not difference_interval(list(differences)).excludes(0.1))
-    assert 0.93 <= np.mean(covered) <= 0.97
+def test_taking_a_value_out_of_a_sample_equals_leaving_it_out():
+    values = [0.3, -1.2, 5.0, 0.3]
+    for index, value in enumerate(values):
+        rest, expected = Sample.of(values).without(value), Sample.of(values[:index] + values[index + 1 :])
+        assert (rest.n, rest.mean, rest.squares) == pytest.approx((3, expected.mean, expected.squares))
+    assert Sample.of([0, 0, 1 / 3]).without(1 / 3) == Sample(2, 0, 0)
 
 
 @pytest.mark.parametrize(("effect", "tasks"), [(0.2, 199), (0.5, 34), (0.8, 15), (1, 10), (50, 2)])
 def test_tasks_needed_equals_the_textbook_sizes_of_a_paired_t_test(effect, tasks):
-    assert tasks_needed(Estimate(0, None, None, 2, 1.0), effect) == tasks
+    assert tasks_needed(with_spread(1.0), effect) == tasks
 
 
-def test_that_many_tasks_detect_the_effect_four_times_in_five():
-    tasks = tasks_needed(Estimate(0, None, None, 2, 0.6), math.log(1.3))
+def test_that_many_tasks_detect_a_ratio_four_times_in_five():
+    tasks = tasks_needed(with_spread(0.6), math.log(1.3))
     samples = np.random.default_rng(4).lognormal(math.log(1.3), 0.6, size=(1000, tasks))
-    assert 0.77 <= np.mean([ratio_interval(list(sample)).excludes(1) for sample in samples]) <= 0.85
+    assert 0.77 <= np.mean([of_ratios(sample).excludes(1) for sample in samples]) <= 0.85
+
+
+@pytest.mark.parametrize("spread", [0.1, 0.3])
+def test_that_many_tasks_detect_ten_points_four_times_in_five(spread):
+    tasks = tasks_for_difference(with_spread(spread), 0.1)
+    samples = np.random.default_rng(5).normal(0.1, spread, size=(1000, tasks)).tolist()
+    assert 0.77 <= np.mean([difference_interval(Sample.of(one)).excludes(0) for one in samples]) <= 0.86
 
 
 @pytest.mark.parametrize(
-    ("ratios", "words"),
+    ("measure", "values", "words"),
     [
-        ([0.5, 3.0, 2.0], "inconclusive"),
-        ([9.0], "inconclusive: one task"),
-        ([2.0, 2.0], "inconclusive: every task gave the same"),
-        ([2.0, 2.1, 2.2], "more tokens"),
-        ([0.5, 0.51, 0.52], "fewer tokens"),
-        ([], "unknown"),
+        ("token_ratio", [0.5, 3.0, 2.0], "inconclusive"),
+        ("token_ratio", [9.0], "inconclusive: one task"),
+        ("token_ratio", [2.0, 2.0], "inconclusive: every task gave the same"),
+        ("token_ratio", [2.0, 2.1, 2.2], "more tokens"),
+        ("token_ratio", [0.5, 0.51, 0.52], "fewer tokens"),
+        ("token_ratio", [], "unknown"),
+        ("cost_ratio", [0.5, 0.51, 0.52], "cheaper"),
+        ("time_ratio", [2.0, 2.1, 2.2], "slower"),
+        ("pass_rate_difference", [1] * 3, "inconclusive"),
+        ("pass_rate_difference", [1] * 6, "more accurate"),
+        ("score_difference", [-0.5] * 20, "lower scores"),
     ],
 )
-def test_wording(ratios, words):
-    effect = Effect("p", "arm", "base", (), ratio_interval(ratios), None)
-    assert token_conclusion(effect).startswith(words)
-    assert ("a round needs" in planning_sentence(effect)) == (len(set(ratios)) > 1)
-    assert effect.is_conclusive("token_ratio") == words.endswith("tokens")
+def test_wording(measure, values, words):
+    by_measure = {name: {} for name in MEASURES} | {measure: {f"t{n}": v for n, v in enumerate(values)}}
+    effect = Effect("p", "arm", "base", by_measure, len(values))
+    assert conclusion(effect, measure).startswith(words)
+    assert effect.is_conclusive(measure) == (not words.startswith(("inconclusive", "unknown")))
+    assert ("difference in tokens" in planning_sentence(effect)) == (
+        measure == "token_ratio" and len(set(values)) > 1
+    )

@@ -8,7 +8,7 @@ import pytest
 from graphbench.analysis.comparison import compare
 from graphbench.analysis.regrading import regrade
 from graphbench.analysis.round import RoundAnalysis, analyse_study
-from graphbench.report.effects import token_conclusion
+from graphbench.report.effects import conclusion as conclusion_of
 from graphbench.report.tables import to_markdown
 from graphbench.report.verdict_data import verdict_data
 from graphbench.store.rounds import read_round
@@ -58,7 +58,8 @@ def test_utilization(rounds):
     assert rounds["v1"].groups("arm").fractions("graph_call_rate")["hybrid",] == (1, 60)
     assert rounds["v2"].groups("arm").fractions("graph_call_rate")["hybrid",] == (0, 30)
     assert row(rounds["v2"], "utilization", arm="graph-only")["graph_calls"] == 670
-    for provider, expected in {"codex": (23, 30, 0.591, 0.882), "claude": (0, 30, 0, 0.114)}.items():
+    # Wider than the study's own Wilson intervals, which take its 30 runs as independent. It has ten tasks.
+    for provider, expected in {"codex": (23, 30, 0.441, 0.954), "claude": (0, 30, 0, 0.308)}.items():
         found = row(rounds["v3"], "utilization", provider=provider, arm="hybrid")
         columns = ("runs_with_graph_call", "runs", "graph_call_rate_low", "graph_call_rate_high")
         assert tuple(round(found[column], 3) for column in columns) == expected
@@ -88,7 +89,7 @@ def test_graph_only_against_no_graph(rounds, provider, within, with_cache_writes
     found = row(v3, "effects", provider=provider, arm="graph-only")
     assert tuple(round(found[f"token_ratio{end}"], 3) for end in ("", "_low", "_high")) == effect
     (paired,) = (one for one in v3.effects if (one.provider, one.arm) == (provider, "graph-only"))
-    assert token_conclusion(paired) == conclusion
+    assert conclusion_of(paired, "token_ratio") == conclusion
 
 
 def test_cost(rounds):

@@ -7,10 +7,10 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from graphbench.analysis.metrics import METRICS, p90
+from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tables import TABLES
-from graphbench.report.effects import effect_sentence
+from graphbench.report.effects import effect_lines
 from graphbench.report.tables import to_csv, to_json, to_markdown
 from graphbench.store.rounds import read_round
 
@@ -53,12 +53,6 @@ def test_primary_leaves_error_runs_out(files):
     assert (cell["error_runs"], cell["passes"], cell["all_passed"]) == (1, 1, False)
 
 
-def test_p90_is_the_maximum_below_ten_values():
-    assert p90(range(1, 10)) == 9
-    assert p90(range(1, 11)) == pytest.approx(9.9)
-    assert p90([]) is None
-
-
 def test_token_definitions(files):
     files.run(tokens=100, cache_creation_tokens=20, cache_read_tokens=3)
     frame = RoundAnalysis(read_round(files.path)).frame
@@ -97,7 +91,9 @@ def test_ratios_and_effects_are_paired_by_task(files):
         -0.25,
     )
     assert effect["token_ratio_high"] == pytest.approx(4 * 2**12.7062, rel=1e-4)
-    assert (effect["pass_rate_difference_low"], effect["pass_rate_difference_high"]) == (-1, 1)
+    # The differences 0 and -0.5, with 1 and -1 added, have the mean -0.125 and the standard error 0.42696.
+    ends = effect["pass_rate_difference_low"], effect["pass_rate_difference_high"]
+    assert ends == pytest.approx((-0.125 - 0.83682, -0.125 + 0.83682), abs=1e-5)
 
 
 def test_models_splits_a_run_by_the_models_that_ran(files):
@@ -161,6 +157,6 @@ def test_what_is_missing_is_named_rightly(tmp_path):
     analysis = RoundAnalysis(read_round(files.path))
     cost = analysis.table("cost")
     assert cost.text(cost.rows[0], "cost_per_success_usd") == "n/a"
-    without, partly = map(effect_sentence, analysis.effects)
+    without, partly = ("; ".join(effect_lines(effect)) for effect in analysis.effects)
     assert "no task has a token count" in without
-    assert "on 2 tasks: tokens 1.00× on the 1 with a token count" in partly
+    assert "tokens 1.00× on the 1 with a token count" in partly

@@ -162,15 +162,15 @@ RATE = {"metric": "pass_rate", "relative_to": None, "at_most": None}
         (cost_rule(require=[{"all": "task"}, {"any": "task"}]), "require:", "named twice"),
         (cost_rule(require=[{"at_least": 0.8, "of": "task"}]), "at_least", "a count or a share"),
         (cost_rule(require=[{"at_least": 0, "of": "task"}]), "at_least", "both ways"),
-        (cost_rule(require=[{"at_least": 4, "of": "task"}]), "at_least", "both ways"),
-        (cost_rule(relative_to={"arm": "graph-only"}), "relative_to:", "both ways"),
-        (cost_rule(at_least=2), "at_least", "both ways"),
+        (cost_rule(require=[{"at_least": 4, "of": "task"}]), "at_least", "fixed before any run"),
+        (cost_rule(relative_to={"arm": "graph-only"}), "relative_to:", "fixed before any run"),
+        (cost_rule(at_least=2), "at_least", "fixed before any run"),
         (cost_rule(**RATE, at_least=20), "at_least", "write 20% or 0.20"),
         (cost_rule(**RATE, at_least=0), "at_least", "every value meets"),
         (
             cost_rule(metric="graph_calls", where={"arm": "no-graph"}, relative_to=None),
             "arm: no-",
-            "both ways",
+            "has no graph tools",
         ),
         (cost_rule() | {"otherwise": "retain"}, "otherwise:", "both ways"),
         (cost_rule() | {"readings": {"r": {"price": []}}}, "price:", "unknown criterion"),
@@ -244,7 +244,7 @@ def test_a_pooled_ratio_leaves_out_cells_that_one_side_lacks(tmp_path):
     files = study(tmp_path, "e-- ccc", cost_rule(require=[{"all": "provider"}]))
     for task in ("t2", "t3"):
         files.run("a", "no-graph", task, tokens=9000)
-    files.run("a", "graph-only", "t2", verdict="error")
+        files.run("a", "graph-only", task, verdict="error")
     analysis = analysed(files)
     group = analysis.verdict.criteria[0].groups[0]
     assert (analysis.verdict.verdict, group.value, group.selection["task"]) == ("cull", 1.31, ("t1",))
@@ -277,7 +277,7 @@ def test_runs_outside_the_plan_are_named(tmp_path):
     files = study(tmp_path, "ccc ccc", cost_rule())
     files.run("dropped", "graph-only", tokens=9000)
     assert verdict_data(analysed(files))["unplanned_runs"] == 1
-    assert "not judged: 1 run of dropped/graph-only." in verdict_markdown(analysed(files))
+    assert "1 run of dropped/graph-only is outside the plan" in verdict_markdown(analysed(files))
 
 
 def test_leaving_out_a_task_does_not_by_itself_overturn_a_count_of_all(tmp_path):

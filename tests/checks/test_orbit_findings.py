@@ -89,7 +89,7 @@ def test_no_false_alarm(of, code):
     ("query", "expected"),
     [
         ("graph_call_rate provider=codex arm=hybrid as=fraction", "23/30"),
-        ("graph_call_rate provider=codex arm=hybrid as=interval", "59.1% to 88.2%"),
+        ("graph_call_rate provider=codex arm=hybrid as=interval", "44.1% to 95.4%"),
         ("graph_call_rate arm=hybrid as=fraction round=v1", "1/60"),
         ("median_total_tokens provider=claude arm=graph-only relative_to=no-graph digits=3", "4.553×"),
         ("token_ratio provider=claude arm=graph-only as=interval digits=3", "1.483× to 5.884×"),

@@ -66,7 +66,7 @@ def test_a_wrong_call_exits_2(files, arguments, said):
 
 def test_verdict(files):
     assert (
-        "retain: the cost criterion is met (it holds for 2 of 2 tasks)"
+        "retain: the criterion “cost” is met. Both tasks are within the limit."
         in graphbench("verdict", files.path).stdout
     )
     descriptive = json.loads(graphbench("verdict", "v9", "--format", "json", cwd=files.study).stdout)
@@ -88,7 +88,7 @@ def test_compare_uses_the_unchanged_tasks_and_counts_the_variables(files):
 
     files.run(arm="hybrid", requested_model="newer", allowed_tools=["grep", "mcp__graph__pack"])
     text = graphbench("compare", "v9", "v10", cwd=files.study).stdout
-    assert "Not a single variable: models, tasks and tools offered" in text
+    assert "Several things changed at once (models, tasks and tools offered)" in text
 
 
 def test_compare_tells_a_cost_without_a_success_from_one_that_is_not_reported(files):

@@ -77,10 +77,10 @@ def test_the_ratios_are_those_of_the_criterion_that_is_judged_by_task(tmp_path):
     assert EvidenceSite(files.study).chart("ratios").text.startswith("All tokens")
 
 
-def test_rates_have_wilson_intervals_and_leave_errors_out(site):
+def test_rates_have_intervals_and_leave_errors_out(site):
     tips = marks(site.chart("rates"))
-    assert "alpha · no-graph: 4 of 4 runs that passed, 100% (51.0% to 100.0%)" in tips
-    assert "alpha · hybrid: 3 of 4 runs that called a graph tool, 75% (30.1% to 95.4%)" in tips
+    assert "alpha · no-graph: 4 of 4 runs that passed, 100% (15.8% to 100.0%)" in tips
+    assert "alpha · hybrid: 3 of 4 runs that called a graph tool, 75% (6.1% to 100.0%)" in tips
 
 
 def test_effects_say_what_the_table_does(site):

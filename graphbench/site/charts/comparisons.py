@@ -85,8 +85,8 @@ def _sentence_case(label: str) -> str:
 
 def effects(subject: Subject) -> Chart | None:
     baseline = subject.analysis.stored.plan.baseline
-    cells = subject.with_all_arms().groups("provider", "arm", "task")
-    every = paired_effects(cells, baseline) if subject.where else subject.analysis.effects
+    frame = subject.with_all_arms().frame
+    every = paired_effects(frame, subject.analysis.stored) if subject.where else subject.analysis.effects
     shown = [effect for effect in every if effect.arm in subject.arms]
     shown.sort(key=lambda effect: (effect.provider, subject.arms.index(effect.arm)))
     if not any(effect.tasks for effect in shown):

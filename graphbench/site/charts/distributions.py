@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import replace
 
 from graphbench.analysis.counting import counted_runs
-from graphbench.analysis.intervals import wilson
 from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
 from graphbench.analysis.units import UNKNOWN, Unit, format_value, is_unknown
 from graphbench.model.record import RunKey
@@ -44,7 +43,7 @@ def rates(subject: Subject) -> Chart | None:
     rules = (threshold_entry(criterion, _percent, ("provider",)) for criterion in criteria)
     return Chart(
         title="Pass rate and use of the graph tools",
-        caption="Shares of the runs that passed or failed, with 95% Wilson intervals.",
+        caption="Shares of the runs that passed or failed, with 95% intervals.",
         panels=(
             _rate_panel(subject, "Runs that passed", "pass_rate", subject.arms, criteria),
             _rate_panel(subject, "Runs that called a graph tool", "graph_call_rate", with_graph, criteria),
@@ -60,14 +59,15 @@ def _percent(rate: float) -> str:
 def _rate_panel(
     subject: Subject, title: str, metric: str, arms: list[str], criteria: list[Criterion]
 ) -> Panel:
-    fractions = subject.groups("provider", "arm").fractions(metric)
+    groups = subject.groups("provider", "arm")
+    fractions, estimates = groups.fractions(metric), groups.intervals(metric)
     own = [criterion for criterion in criteria if criterion.metric == metric]
 
     def row(provider: str, arm: str) -> Row:
         label, address = f"{provider} · {arm}", subject.runs(provider=provider, arm=arm)
         part, whole = fractions.get((provider, arm), (0, 0))
         lane = Lane((), UNKNOWN)
-        if (rate := wilson(part, whole)) and rate.low is not None and rate.high is not None:
+        if (rate := estimates.get((provider, arm))) and rate.low is not None and rate.high is not None:
             low, high = (format_value(end, Unit.BOUND) for end in (rate.low, rate.high))
             point = Point(
                 value=rate.value,

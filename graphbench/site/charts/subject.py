@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import pandas as pd
-
 from graphbench.analysis.counting import counted_only
+from graphbench.analysis.frame import Frame
 from graphbench.analysis.metrics import Groups, select
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.record import Selection
@@ -28,7 +27,7 @@ class Subject:
         return self.addresses_of(self.analysis)
 
     @cached_property
-    def frame(self) -> pd.DataFrame:
+    def frame(self) -> Frame:
         return select(self.analysis.frame, self.where)
 
     @cached_property

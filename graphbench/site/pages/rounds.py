@@ -7,7 +7,6 @@ from urllib.parse import quote
 from graphbench.analysis.comparison import compare
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
-from graphbench.analysis.tables import TABLES
 from graphbench.report.comparison import move_texts, summary_sentence
 from graphbench.report.tables import redacted, to_csv, to_json
 from graphbench.site.addresses import FOLDER
@@ -39,7 +38,7 @@ def round_pages(
         html = PageWriter(publication, place).render(template, round=analysis, title=title, **values)
         return Page(place=place, title=title, html=html, wide=name == "tables")
 
-    tables = [analysis.table(name) for name in TABLES]
+    tables = [analysis.table(name) for name in analysis.table_names]
     pages = {
         "Overview": page("index", "", "overview.html", documents=documents),
         "Scope and tasks": page("tasks/index", ": scope and tasks", "tasks.html"),
@@ -66,7 +65,7 @@ def round_pages(
 
 def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Asset]:
     folder = publication.addresses(analysis).folder
-    for name in TABLES:
+    for name in analysis.exported_tables:
         table = redacted(analysis.table(name), publication.redactor)
         for suffix, write in _DOWNLOADS.items():
             yield Asset(f"{folder}/tables/{name}.{suffix}", write(table).encode)

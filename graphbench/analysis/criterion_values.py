@@ -1,0 +1,178 @@
+"""What a criterion measures in each of its groups: a metric, a ratio of one, or a column of the effects."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from graphbench.analysis.effects import EFFECT_COLUMNS, CellValues
+from graphbench.analysis.frame import DIMENSIONS, Frame
+from graphbench.analysis.intervals import Sample
+from graphbench.analysis.metrics import Groups, ratio, select
+from graphbench.analysis.pairing import CELL, paired, reporting
+from graphbench.analysis.summaries import Key
+from graphbench.model.plan import Plan
+from graphbench.model.record import Cell
+from graphbench.model.rule import Criterion
+
+
+class Scope:
+    """The planned cells that a criterion looks at, and the groups that they fall in."""
+
+    def __init__(self, criterion: Criterion, plan: Plan) -> None:
+        self.plan = plan
+        self.split = [step.dimension for step in criterion.require]
+        self.where = criterion.where.as_dict()
+        self.changes = criterion.relative_to.as_dict() if criterion.relative_to else {}
+        """How the runs that it is compared with differ from its own. Empty when it is not relative."""
+        if criterion.metric in EFFECT_COLUMNS and not self.changes:
+            self.changes = {"arm": plan.baseline or ""}
+        self.cells: dict[Key, list[Cell]] = {}
+        for cell in plan.cells:
+            if (key := self.key_of(cell, self.where)) is not None:
+                self.cells.setdefault(key, []).append(cell)
+
+    @property
+    def is_paired_by_task(self) -> bool:
+        return bool(self.changes) and not self.changes.keys() & {"task", "task_class"}
+
+    def key_of(self, cell: Cell, where: Mapping[str, str]) -> Key | None:
+        """None for a cell that `where` leaves out."""
+        named = dict(zip(DIMENSIONS, (*cell, self.plan.classes[cell.task]), strict=True))
+        return tuple(named[name] for name in self.split) if where.items() <= named.items() else None
+
+    def other_key(self, key: Key) -> Key:
+        """That of the runs which a group is compared with."""
+        return tuple(map(self.changes.get, self.split, key))
+
+    def absent_by_task(self, absent: Mapping[Cell, int]) -> dict[Key, Counter[str]]:
+        """How many planned runs each group still lacks, on either side."""
+        others: dict[Key | None, list[Cell]] = {}
+        if self.changes and not self.is_paired_by_task:
+            for cell in absent:
+                others.setdefault(self.key_of(cell, self.where | self.changes), []).append(cell)
+        found: dict[Key, Counter[str]] = {key: Counter() for key in self.cells}
+        for key, cells in self.cells.items() if absent else ():
+            partners = [cell._replace(**self.changes) for cell in cells] if self.is_paired_by_task else []
+            for cell in {*cells, *partners, *others.get(self.other_key(key), ())} & absent.keys():
+                found[key][cell.task] += absent[cell]
+        return found
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    value: float | None
+    why_unknown: str | None
+    tasks: Counter[str]
+    """The cells that it rests on, counted by task."""
+    own: float | None = None
+    baseline: float | None = None
+    fraction: tuple[int, int] | None = None
+
+
+class MetricValues:
+    def __init__(self, scope: Scope, metric: str, frame: Frame) -> None:
+        self._scope, self._metric = scope, metric
+        own, other = select(frame, scope.where), select(frame, scope.where | scope.changes)
+        self._unpaired = Groups(own, scope.split), Groups(other, scope.split)
+        sides = paired(own, other, metric, scope.changes) if scope.changes else (own, other)
+        self._own, self._other = (Groups(side, scope.split) for side in sides)
+
+    def _sides(self, own: Groups, other: Groups) -> dict[Key, tuple[float | None, float | None]]:
+        values, baselines = (
+            own.values(self._metric),
+            other.values(self._metric) if self._scope.changes else {},
+        )
+        return {
+            key: (values.get(key), baselines.get(self._scope.other_key(key))) for key in self._scope.cells
+        }
+
+    def _value(self, own: float | None, baseline: float | None) -> float | None:
+        if not self._scope.changes:
+            return own
+        # Against a negative baseline, a larger value would give a smaller ratio.
+        return None if baseline is not None and baseline < 0 else ratio(own, baseline)
+
+    @cached_property
+    def groups(self) -> dict[Key, Measured]:
+        scope, metric = self._scope, self._metric
+        sides, unpaired = self._sides(self._own, self._other), self._sides(*self._unpaired)
+        fractions = {} if scope.changes else self._own.fractions(metric)
+        unpassed = self._own.without_success(metric)
+        covered: dict[Key, Counter[str]] = {key: Counter() for key in scope.cells}
+        by = tuple(dict.fromkeys((*scope.split, *CELL)))
+        for cell in Groups(reporting(self._own.frame, metric), by).keys:
+            covered[cell[: len(scope.split)]][cell[by.index("task")]] += 1
+        found = {}
+        for key, tasks in covered.items():
+            value = self._value(*sides[key])
+            own, baseline = sides[key] if tasks else unpaired[key]
+            why = "no run passed" if key in unpassed else _why_unknown(own, baseline)
+            found[key] = Measured(
+                value, why if value is None else None, tasks, own, baseline, fractions.get(key)
+            )
+        return found
+
+    def without_each_task(self) -> Iterator[tuple[Key, str, float | None]]:
+        """Each group's value without a task, for the tasks that have runs in it."""
+        own = self._left_out(self._own)
+        others = self._left_out(self._other) if self._scope.changes else {}
+        for key, (whole, baseline) in self._sides(self._own, self._other).items():
+            values, baselines = own.get(key, {}), others.get(self._scope.other_key(key), {})
+            for task in values | baselines:
+                yield key, task, self._value(values.get(task, whole), baselines.get(task, baseline))
+
+    def _left_out(self, groups: Groups) -> dict[Key, dict[str, float | None]]:
+        found: dict[Key, dict[str, float | None]] = {}
+        for key, value in groups.values_without_each_task(self._metric).items():
+            found.setdefault(key[:-1], {})[key[-1]] = value
+        return found
+
+
+def _why_unknown(own: float | None, baseline: float | None) -> str:
+    if own is None:
+        return "no run reports it"
+    if baseline is None:
+        return "the baseline has no data"
+    if baseline <= 0:
+        return "the baseline is negative" if baseline else "the baseline is zero"
+    return "no task has runs on both sides"
+
+
+class EffectValues:
+    """Where a group pools providers, a task's value is their mean: it is still one task."""
+
+    def __init__(self, scope: Scope, column: str, frame: Frame) -> None:
+        self._column = EFFECT_COLUMNS[column]
+        measure = self._column.measure
+        values, arms = CellValues(Groups(frame, CELL), measure), (scope.where["arm"], scope.changes["arm"])
+        per_task = {provider: values.per_task(provider, *arms) for provider in scope.plan.providers}
+        self._scaled: dict[Key, dict[str, list[float]]] = {key: {} for key in scope.cells}
+        for key, cells in scope.cells.items():
+            for provider, _, task in cells:
+                if task in per_task[provider]:
+                    self._scaled[key].setdefault(task, []).append(measure.scaled(per_task[provider][task]))
+
+    def _value(self, sample: Sample) -> float | None:
+        return self._column.of(self._column.measure.estimate(sample))
+
+    def _means(self, key: Key) -> dict[str, float]:
+        return {task: statistics.fmean(values) for task, values in self._scaled[key].items()}
+
+    @cached_property
+    def groups(self) -> dict[Key, Measured]:
+        found = {}
+        for key, tasks in self._scaled.items():
+            value = self._value(Sample.of(self._means(key).values()))
+            why = "one task gives no interval" if tasks else "no task has it in both arms"
+            cells = Counter({task: len(values) for task, values in tasks.items()})
+            found[key] = Measured(value, why if value is None else None, cells, value)
+        return found
+
+    def without_each_task(self) -> Iterator[tuple[Key, str, float | None]]:
+        for key in self._scaled:
+            means = self._means(key)
+            sample = Sample.of(means.values())
+            for task, mean in means.items():
+                yield key, task, self._value(sample.without(mean))

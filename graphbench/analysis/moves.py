@@ -1,0 +1,133 @@
+"""How each arm's results moved from one round to another, with intervals over the tasks that both have."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from graphbench.analysis.counting import counted_only
+from graphbench.analysis.frame import Array, Frame
+from graphbench.analysis.intervals import Estimate, Sample, difference_interval, resampled_interval
+from graphbench.analysis.metrics import Groups, Metric, ratio, select
+from graphbench.analysis.pairing import paired
+from graphbench.analysis.round_data import RoundData
+from graphbench.analysis.summaries import Resampled, divided
+from graphbench.analysis.units import Unit
+from graphbench.model.record import Selection
+
+_RESAMPLES = 400
+"""Enough to know a standard error to within 4%."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """A metric of one provider and arm, on the tasks for which both rounds have counted runs."""
+
+    provider: str
+    arm: str
+    metric: str
+    label: str
+    unit: Unit
+    """Of `before` and `after`."""
+    tasks: tuple[str, ...]
+    before: float | None
+    after: float | None
+    without_success: tuple[bool, ...]
+    """For before and after: whether it is unknown only because no run passed."""
+    is_rate: bool
+    """Whether it lies between 0 and 1, so that its change is a difference and not a ratio."""
+    estimate: Estimate | None
+    """The change, with its interval."""
+
+    @property
+    def change(self) -> float | None:
+        return self.estimate.value if self.estimate else None
+
+    @property
+    def is_conclusive(self) -> bool:
+        found = self.estimate
+        return found is not None and found.has_width and found.excludes(0 if self.is_rate else 1)
+
+    @property
+    def selection(self) -> Selection:
+        """Its runs, in either round."""
+        return counted_only({"provider": (self.provider,), "arm": (self.arm,), "task": self.tasks})
+
+
+def moves(before: RoundData, after: RoundData, tasks: Sequence[str]) -> Iterator[Move]:
+    metrics = _compared(before, after)
+    old, new = (select(side.frame, {"task": tasks}) for side in (before, after))
+    old, new = paired(old, new, "passes", ())
+    for provider, arm in Groups(new, ("provider", "arm")).keys:
+        sides = _Sides([select(side, {"provider": provider, "arm": arm}) for side in (old, new)])
+        yield from (sides.move(provider, arm, metric) for metric in metrics)
+
+
+def _compared(before: RoundData, after: RoundData) -> list[Metric]:
+    rounds = (before, after)
+    names = (
+        "pass_rate",
+        *(["mean_score"] if any(one.has_scores for one in rounds) else []),
+        "median_total_tokens",
+        "p90_total_tokens",
+        "tokens_per_success",
+        *(["graph_call_rate"] if any(one.has_graph for one in rounds) else []),
+        *(["treatment_call_rate"] if any(one.has_other_treatments for one in rounds) else []),
+        "median_tool_calls",
+        "cost_per_success_usd",
+        "median_wall_seconds",
+        *(name for name, metric in after.metrics.items() if metric.is_own and name in before.metrics),
+    )
+    return [after.metrics[name] for name in names]
+
+
+class _Sides:
+    """One provider's arm in both rounds, on the same tasks."""
+
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        self._wholes = [Groups(frame) for frame in frames]
+        self._by_task = [Groups(frame, ("task",)) for frame in frames]
+        self._tasks = tuple(task for (task,) in self._by_task[0].keys)
+        count = len(self._tasks)
+        # Seeded, so that the same runs always give the same interval. Both rounds get the same draws.
+        weights = (
+            np.random.RandomState(0).multinomial(count, [1 / count] * count, _RESAMPLES).astype(np.int16)
+        )
+        self._resampled = [Resampled(frame, weights) for frame in frames]
+
+    def move(self, provider: str, arm: str, metric: Metric) -> Move:
+        was, now = (whole.values(metric.name)[()] for whole in self._wholes)
+        is_rate = metric.is_fraction
+        estimate = None
+        if was is not None and now is not None:
+            estimate = self._difference(metric, was, now) if is_rate else self._ratio(metric, was, now)
+        unpassed = tuple(bool(whole.without_success(metric.name)) for whole in self._wholes)
+        return Move(
+            provider,
+            arm,
+            metric.name,
+            metric.label,
+            metric.unit,
+            self._tasks,
+            was,
+            now,
+            unpassed,
+            is_rate,
+            estimate,
+        )
+
+    def _difference(self, metric: Metric, was: float, now: float) -> Estimate | None:
+        def weighted(tasks: Groups, rate: float) -> Array:
+            """Each task's rate, if all have as many runs. Otherwise drawn in or out to match its weight."""
+            runs = tasks.known[metric.column]
+            values: Array = rate + (tasks.sums[metric.column] - rate * runs) / runs.mean()
+            return values
+
+        old, new = map(weighted, self._by_task, (was, now))
+        return difference_interval(replace(Sample.of((new - old).tolist()), mean=now - was))
+
+    def _ratio(self, metric: Metric, was: float, now: float) -> Estimate | None:
+        if was < 0 or (change := ratio(now, was)) is None:
+            return None
+        old, new = map(metric.compute, self._resampled)
+        return resampled_interval(change, divided(new, old).tolist(), len(self._tasks))
