@@ -52,7 +52,7 @@ def staged_output(out: Path, *, study: Path) -> Iterator[Path]:
 def _refuse_foreign(out: Path, study: Path) -> None:
     if out.is_relative_to(study) or study.is_relative_to(out):
         raise WrongCallError(
-            "The site's folder and the study overlap, and a build never writes into a study",
+            "The output folder is inside the study, or contains it",
             path=out,
             remedy="Give --out a folder of its own.",
         )

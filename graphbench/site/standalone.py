@@ -67,7 +67,7 @@ class StandaloneSite:
             raise WrongCallError(
                 "this folder holds no study",
                 path=site.study,
-                remedy="Give one with rounds in it, such as graph/v1, or start one with `graphbench init`.",
+                remedy="Give a folder that holds NAME/v1, or start a study with `graphbench init`.",
             )
         return site
 

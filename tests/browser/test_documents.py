@@ -52,6 +52,8 @@ def test_search_finds_what_is_written(built, open_page, place):
     page = open_page(f"{built[place]}index.html")
     for query in ("orbitignore", "--no-transcripts", "is what it is", "Vec<T>", '"were left out"'):
         expect(search(page, query).locator("mark").first).to_have_text(query.strip('"'))
+    expect(search(page, "--no-transcripts")).to_contain_text("Build with")
+    expect(page.locator(".md-search-result__item")).to_have_count(1)
     expect(search(page, "tokens corpus")).to_contain_text("Method")
     search(page, "orbitignore").get_by_text("Corpus").click()
     expect(page.locator("h1")).to_contain_text("Method")

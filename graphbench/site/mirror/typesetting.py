@@ -43,6 +43,7 @@ def formula(latex: str, *, display: bool) -> str:
         has_lines = display and "\\\\" in latex and "\\begin" not in latex
         source = f"\\begin{{gathered}}{latex}\n\\end{{gathered}}" if has_lines else latex
         html = _converter().convert_with_local_state(source, displaystyle=display)
+        html = html.replace("<annotation ", '<annotation data-search-exclude="true" ')
     except LatexError as error:
         reason = escape(f"This formula is shown as its source: {error}")
         html = f'<code title="{reason}">{escape(latex)}</code>'

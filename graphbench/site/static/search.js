@@ -83,6 +83,8 @@
         if (/^[\p{L}\p{N}]+$/u.test(query.trim())) {
           for (const group of theirs) pages.delete(pageOf(group));
           message.data.items = [...theirs, ...pages.values()];
+        } else if (pages.size && /(^|\s)-/.test(query)) {
+          message.data.items = [...pages.values()]; // To Material, `--flag` asks for every page without it.
         } else {
           message.data.items = [...pages.values(), ...theirs.filter((group) => !pages.has(pageOf(group)))];
         }
