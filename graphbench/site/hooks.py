@@ -130,6 +130,9 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         index = None if INDEX in self._owners_nav else files.src_uris.get(INDEX)
         self._section = StudySection(self._whole.section, files)
         self._section.add_to(nav, folder_of(index.page if index else None, self._pages))
+        for page in nav.pages:  # A further language never reads the page, which is what gives it a title.
+            if page.title is None and (ours := self._pages.get(page.file.src_uri)):
+                page.title = html.escape(ours.title)
         return nav
 
     @event_priority(150)

@@ -62,6 +62,18 @@ def test_every_language_links_to_the_one_study(files, tmp_path, structure, order
     assert (checked := linkcheck(site)).returncode == 0, checked.stdout
 
 
+def test_a_further_language_names_the_study_pages_in_the_owners_nav(files, tmp_path):
+    (tmp_path / "pages.py").write_text("import graphbench\ngraphbench.generate_pages()\n")
+    languages = [{"locale": "en", "name": "English", "default": True}, {"locale": "de", "name": "Deutsch"}]
+    plugins = [{"gen-files": {"scripts": ["pages.py"]}}, {"i18n": {"languages": languages}}]
+    write_project(tmp_path, plugins=plugins, nav=["index.md", f"{V1}METHOD.md"])
+    assert navigation(run("mkdocs", tmp_path, "build", "--strict") / "de")[:3] == [
+        "Home",
+        "Zebra",
+        "Benchmarks",
+    ]
+
+
 def test_links_reach_the_pages_that_the_monorepo_plugin_merged(files, tmp_path):
     (tmp_path / "lib/docs").mkdir(parents=True)
     (tmp_path / "lib/mkdocs.yml").write_text("site_name: lib\nnav: [guide.md]\n")
