@@ -31,7 +31,7 @@ jobs:
       - name: Find the site's address
         id: pages
         if: github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
-        uses: actions/configure-pages@v5
+        uses: actions/configure-pages@v6
       - name: Build
         env:
           SITE_URL: ${{ steps.pages.outputs.base_url }}
@@ -44,7 +44,7 @@ jobs:
           lychee --offline --no-progress --include-fragments --index-files index.html
           --exclude-path '/404\.html$' --root-dir "$RUNNER_TEMP/site" "$RUNNER_TEMP/site"
       - if: steps.pages.outcome == 'success'
-        uses: actions/upload-pages-artifact@v4
+        uses: actions/upload-pages-artifact@v5
         with:
           path: ${{ runner.temp }}/site
 
@@ -61,4 +61,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
