@@ -5,31 +5,74 @@ from pathlib import Path
 
 import click
 
+from graphbench.model.words import counted
+
+_AGENTS = ("claude", "codex")
+
+
+def _providers(
+    context: click.Context, parameter: click.Parameter, words: tuple[str, ...]
+) -> dict[str, str | None]:
+    providers: dict[str, str | None] = {}
+    for word in words:
+        kind, _, model = word.partition("=")
+        if kind not in _AGENTS or kind in providers:
+            raise click.BadParameter(f"give {' or '.join(_AGENTS)}, each at most once, as in claude=MODEL.")
+        providers[kind] = model.strip() or None
+    return providers
+
 
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--demo", is_flag=True, help="Bring a sample project and tasks that need no account.")
-def command(folder: Path, demo: bool) -> None:
+@click.option("--demo", is_flag=True, help="Add a sample project and tasks that need no account.")
+@click.option(
+    "--benchmark",
+    "name",
+    metavar="NAME",
+    default="graph",
+    help="Its name. Without one, the study tests the reference MCP server; with one, it starts as a test of "
+    "an AGENTS.md.",
+)
+@click.option(
+    "--provider",
+    "providers",
+    metavar="AGENT[=MODEL]",
+    multiple=True,
+    callback=_providers,
+    help="claude or codex. May be repeated. Default: a free scripted agent.",
+)
+def command(folder: Path, demo: bool, name: str, providers: dict[str, str | None]) -> None:
     """Add a study to a repository, or start one. Nothing is overwritten."""
-    from graphbench.scaffold.study import ROUND, plan_study
+    from graphbench.scaffold.study import Choices, plan_study
+    from graphbench.store.layout import STUDY_FOLDER, benchmark_paths
 
-    scaffold = plan_study(folder, demo=demo)
+    choices = Choices(name=name, demo=demo, providers=providers)
+    scaffold = plan_study(folder, choices)
     scaffold.write()
     for path in sorted(scaffold.files):
         click.echo(folder / path)
 
+    is_new = f"{choices.round}/round.yaml" in scaffold.files
+    which = f" {name}/v1" if len(benchmark_paths(folder / STUDY_FOLDER)) > 1 else ""
     steps = [] if folder.resolve() == Path.cwd().resolve() else [f"cd {shlex.quote(str(folder))}"]
-    if f"{ROUND}/round.yaml" in scaffold.files:
-        steps.append("graphbench sweep --jobs 2    # the scripted agent: free, offline")
+    if scaffold.commit:
+        steps.append(
+            f'graphbench tasks mine{which} --test "python -m pytest {{files}}"    # or your test command'
+        )
+    if is_new and providers:
+        steps.append(f"graphbench sweep{which} --dry-run    # what it would run and spend")
+        steps.append(f"graphbench sweep{which} --jobs 2")
+    elif is_new:
+        steps.append(f"graphbench sweep{which} --jobs 2    # the scripted agent: free, offline")
     steps.append("graphbench serve")
     paragraphs = [
-        f"Added {len(scaffold.files)} files." if len(scaffold.files) != 1 else "Added 1 file.",
+        f"Added {counted(len(scaffold.files), 'file')}.",
         *scaffold.notes,
         "\nNext:" + "".join(f"\n  {step}" for step in steps),
     ]
-    if not demo and f"{ROUND}/round.yaml" in scaffold.files:
+    if is_new and not demo:
         paragraphs.append(
-            f"\nYour own tasks go in {ROUND}/tasks/, and your server and agents in round.yaml."
-            "\nName those before the sweep, or after it in the next round: graphbench new"
+            f"\nYour own tasks go in {choices.round}/tasks/. What you test, and the agents, go in round.yaml."
+            "\nChange them before the sweep. After it, start the next round with: graphbench new"
         )
     click.echo("\n" + "\n".join(paragraphs), err=True)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,13 +14,41 @@ from graphbench.scaffold import surroundings
 from graphbench.store.files.listing import is_included
 from graphbench.store.files.writing import write_atomic
 from graphbench.store.git import ignored
-from graphbench.store.layout import DEFAULT_BENCHMARK, STUDY_FOLDER, benchmark_paths, round_paths
+from graphbench.store.layout import (
+    DEFAULT_BENCHMARK,
+    STUDY_FOLDER,
+    benchmark_paths,
+    round_number,
+    round_paths,
+)
 
-BENCHMARK = f"{STUDY_FOLDER}/{DEFAULT_BENCHMARK}"
-ROUND = f"{BENCHMARK}/v1"
 WORKFLOW = ".github/workflows/benchmarks.yml"
 SAMPLE = "sample-project"
+_NAME = re.compile(r"[^\W_][\w.-]{0,99}")
 _TEMPLATES = Path(__file__).with_name("templates")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """What the user asked `init` for."""
+
+    name: str = DEFAULT_BENCHMARK
+    demo: bool = False
+    providers: Mapping[str, str | None] = field(default_factory=dict)
+    """Real agents, each with its model."""
+
+    @property
+    def benchmark(self) -> str:
+        return f"{STUDY_FOLDER}/{self.name}"
+
+    @property
+    def round(self) -> str:
+        return f"{self.benchmark}/v1"
+
+    @property
+    def tests_the_graph(self) -> bool:
+        """A benchmark of another name is about something else, and starts without the reference server."""
+        return self.demo or self.name == DEFAULT_BENCHMARK
 
 
 @dataclass
@@ -28,6 +58,8 @@ class Scaffold:
     folder: Path
     files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    commit: str | None = None
+    """The one that the new round pins."""
 
     def write(self) -> None:
         for path, text in self.files.items():
@@ -48,10 +80,19 @@ class Scaffold:
         return os.path.lexists(self.folder / path)
 
 
-def plan_study(folder: Path, *, demo: bool) -> Scaffold:
+def plan_study(folder: Path, choices: Choices) -> Scaffold:
     """What `init` would add. Nothing is written yet."""
-    scaffold = Scaffold(folder)
-    for path in (folder, folder / STUDY_FOLDER, folder / BENCHMARK):
+    scaffold, benchmark = Scaffold(folder), choices.benchmark
+    if (
+        not _NAME.fullmatch(choices.name)
+        or not is_included(choices.name)
+        or round_number(choices.name) is not None
+    ):
+        raise WrongCallError(
+            f"'{choices.name}' cannot be a benchmark's name",
+            remedy="Use letters, digits and hyphens, as in my-skill. Names like v1 are for its rounds.",
+        )
+    for path in (folder, folder / STUDY_FOLDER, folder / benchmark):
         if os.path.lexists(path) and not path.is_dir():
             raise WrongCallError(
                 "this is not a folder", path=path, remedy="Move it, or start the study elsewhere."
@@ -63,19 +104,23 @@ def plan_study(folder: Path, *, demo: bool) -> Scaffold:
             "agents will see none of it. Move out what does not belong there."
         )
     # Even a new file would alter a round that has runs, or break the seal of a frozen one.
-    if scaffold.has(BENCHMARK) and round_paths(folder / BENCHMARK):
+    if scaffold.has(benchmark) and round_paths(folder / benchmark):
         scaffold.notes.append(
-            f"Kept {BENCHMARK}/, which has rounds already. `graphbench new` starts another."
+            f"Kept {benchmark}/, which has rounds already. `graphbench new` starts another."
         )
-    elif demo:
-        _add_demo(scaffold)
     else:
-        _add_round(scaffold)
+        (_add_demo if choices.demo else _add_example)(scaffold, choices)
+        values = {"graph": choices.tests_the_graph, "round": choices.round, "commit": scaffold.commit}
+        scaffold.add_folder(benchmark, "study", **vars(choices), **values)
+        if not choices.tests_the_graph:
+            scaffold.add_folder(choices.round, "instructions")
+        if not choices.tests_the_graph and not choices.providers:
+            scaffold.notes.append("The two arms are alike until round.yaml gives `guided` what you test.")
     _add_publishing(scaffold)
     return scaffold
 
 
-def _add_demo(scaffold: Scaffold) -> None:
+def _add_demo(scaffold: Scaffold, choices: Choices) -> None:
     if scaffold.has(SAMPLE):
         raise WrongCallError(
             "the demo's answers hold only for its own sample, and this is in its place",
@@ -83,19 +128,18 @@ def _add_demo(scaffold: Scaffold) -> None:
             remedy="Start the demo in a new folder.",
         )
     scaffold.add_folder(SAMPLE, "sample")
-    scaffold.add_folder(BENCHMARK, "study", demo=True)
-    scaffold.add_folder(ROUND, "demo")
+    scaffold.add_folder(choices.round, "demo")
 
 
-def _add_round(scaffold: Scaffold) -> None:
-    commit = surroundings.head_commit(scaffold.folder)
-    found = surroundings.example_definition(scaffold.folder, commit)
+def _add_example(scaffold: Scaffold, choices: Choices) -> None:
+    scaffold.commit = surroundings.head_commit(scaffold.folder)
+    found = surroundings.example_definition(scaffold.folder, scaffold.commit)
     path, symbol = found or ("src/main.py", "main")
-    scaffold.add_folder(BENCHMARK, "study", demo=False, commit=commit)
-    scaffold.add_folder(f"{ROUND}/tasks", "example", symbol=symbol, symbol_path=path)
+    tasks = f"{choices.round}/tasks"
+    scaffold.add_folder(tasks, "example", symbol=symbol, symbol_path=path)
     if not found:
         scaffold.notes.append(
-            f"Found no Python or Rust to ask about: edit {ROUND}/tasks/locate-example.yaml before you sweep."
+            f"Found no Python or Rust to ask about: edit or delete {tasks}/locate-example.yaml."
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,10 +12,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from graphbench.scaffold.study import ROUND, WORKFLOW
+from graphbench.scaffold.study import WORKFLOW
 
 from support.code_projects import RUST, write_project
 
+ROUND = "benchmarks/graph/v1"
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
@@ -77,3 +79,12 @@ def test_a_new_study_builds_before_its_first_run_and_its_example_passes(tmp_path
     run(repository, f"graphbench init . && mkdocs build --strict -d {shlex.quote(str(tmp_path / 'site'))}")
     run(repository, "graphbench sweep --n 1 --no-probe")
     assert outcomes(repository) == ["pass"] * 3
+
+
+def test_a_benchmark_of_another_name_sweeps_for_free_and_never_shows_the_word_graph(tmp_path):
+    repository = write_project(tmp_path / "repository", RUST)
+    sweep = next_sweep(run(repository, "graphbench init . --benchmark mine")).partition("#")[0]
+    said = run(repository, f"{sweep} --n 1 && graphbench refresh && graphbench aggregate && graphbench check")
+    assert "2 pass" in said.stdout + said.stderr
+    written = (repository / "benchmarks/mine/v1/RESULTS.md").read_text()
+    assert re.findall(r"(?i).*graph(?!bench).*", said.stdout + said.stderr + written) == []

@@ -1,17 +1,23 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
 from click.testing import CliRunner
 
+from graphbench import load_round
 from graphbench.cli import main
-from graphbench.scaffold.study import ROUND, WORKFLOW
+from graphbench.scaffold.study import WORKFLOW
+from graphbench.store.rounds import read_round
 
 from support.code_projects import PYTHON, RUST, write_project
+
+ROUND = "benchmarks/graph/v1"
 
 
 def init(folder, *flags):
@@ -72,7 +78,7 @@ def test_git_ignores_the_built_site_and_nothing_else(tmp_path):
 
 
 def test_without_code_to_ask_about_it_says_so(tmp_path):
-    assert "edit benchmarks/graph/v1/tasks/locate-example.yaml" in init(tmp_path).stderr
+    assert "edit or delete benchmarks/graph/v1/tasks/locate-example.yaml" in init(tmp_path).stderr
 
 
 @pytest.mark.parametrize("flags", [(), ("--demo",)])
@@ -176,3 +182,38 @@ def test_it_says_what_becomes_of_an_existing_benchmarks_folder_and_gitignore(tmp
     said = init(tmp_path).stderr
     assert "Your benchmarks/ is now the study" in said
     assert "Add /site/ to .gitignore" in said
+
+
+@pytest.mark.parametrize("flags", [(), ("--provider", "claude")])
+def test_a_benchmark_of_another_name_says_nothing_of_graphs(tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(write_project(tmp_path, PYTHON))
+    said = init(".", "--benchmark", "my-skill", *flags).output + CliRunner().invoke(main, ["new"]).output
+    written = "".join(f"{path} {data.decode()}" for path, data in contents(Path()).items())
+    assert re.findall(r"(?i).*graph(?!bench).*", said + written) == []
+    for name in ("v1", "v2"):
+        stored = read_round(tmp_path / "benchmarks/my-skill" / name)
+        assert (stored.problems, stored.plan.arms, stored.plan.has_graph) == ((), ("plain", "guided"), False)
+
+
+def test_real_agents_get_arms_that_can_all_edit_and_run_tests(tmp_path):
+    said = init(tmp_path, "--provider", "claude=a: b", "--provider", "codex").stderr
+    stored = read_round(tmp_path / ROUND)
+    assert {name: one.model for name, one in stored.config.providers.items()} == {
+        "claude": "a: b",
+        "codex": None,
+    }
+    assert [(arm.has_files, arm.has_shell) for arm in stored.plan.given.values()] == [(True, True)] * 2
+    assert load_round(stored.path).verdict()["verdict"] == "undetermined"
+    assert "graphbench sweep --dry-run" in said
+
+
+def test_a_second_benchmark_is_named_in_the_next_steps(tmp_path):
+    init(tmp_path)
+    assert "graphbench sweep other/v1 " in init(tmp_path, "--benchmark", "other").stderr
+
+
+@pytest.mark.parametrize(
+    "flags", [*(("--benchmark", name) for name in ("", "../up", "_mine", "v1", "a b")), ("--provider", "gpt")]
+)
+def test_a_name_that_cannot_be_used_is_refused(tmp_path, flags):
+    assert (init(tmp_path, *flags).exit_code, contents(tmp_path)) == (2, {})
