@@ -17,6 +17,7 @@ VERBS = (
     "doctor",
     "run",
     "sweep",
+    "import",
     "aggregate",
     "verdict",
     "compare",
@@ -55,7 +56,7 @@ class _Verbs(click.Group):
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="mkdocs-graphbench", prog_name="graphbench")
 def main() -> None:
-    """Run coding agents over a benchmark, and publish what the records show."""
+    """Run coding agents over a benchmark, or import results, and publish what the runs show."""
     # Imports and records make many objects and little garbage; looking for it less often saves a tenth.
     gc.set_threshold(100_000)
     # Redirected on Windows, stdout is in a code page that lacks most scripts, and JSON must be UTF-8.

@@ -64,7 +64,7 @@ class RunWriter:
             files = RunFiles.of(self.runs, key)
             with writing(files.record):
                 self._finish(files)
-                if files.record.exists() and replacing is None and not self._is_journalled(key):
+                if files.record.exists() and replacing is None and key not in self.journalled():
                     files.set_aside_stray()
             if not files.record.exists() or (read_record(files.record, key).nonce or "") == replacing:
                 return True
@@ -85,7 +85,7 @@ class RunWriter:
         sweep = layout.sweep_path(self.runs, key.provider, run.record.sweep_id or "single")
         files = RunFiles.of(self.runs, key)
         with self._rescuing(run), writing(files.record):
-            if files.record.exists() and not self._is_journalled(key):  # its own agent wrote it
+            if files.record.exists() and key not in self.journalled():  # its own agent wrote it
                 files.set_aside_stray()
             self._append(sweep, [files.stage(run, replaces=files.record.exists())])
             files.move_in()
@@ -98,6 +98,11 @@ class RunWriter:
             yield batch
         finally:
             batch.discard()
+
+    def journalled(self) -> set[RunKey]:
+        """The runs that some journal names by now."""
+        self._read_journals()
+        return self._known
 
     def set_aside(self, run: NewRun) -> None:
         """Keep an attempt that is not the run's outcome."""
@@ -126,10 +131,6 @@ class RunWriter:
                 write_atomic(folder / ".gitignore", b"*\n")
             self._claims[key] = os.open(folder / fingerprint(key), os.O_RDWR | os.O_CREAT, 0o666)
             return _try_lock(self._claims[key])
-
-    def _is_journalled(self, key: RunKey) -> bool:
-        self._read_journals()
-        return key in self._known
 
     def _read_journals(self) -> None:
         """Only what was added since the last time: another sweep may be writing beside this one."""

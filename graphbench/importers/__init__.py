@@ -1,0 +1,1 @@
+"""Turning other tools' result files into a round."""

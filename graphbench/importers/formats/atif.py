@@ -1,0 +1,83 @@
+"""ATIF, the transcripts that Harbor's agents write. They hold no outcome, so only Harbor reads them."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphbench.importers.source import Source, UnreadableError, parsed
+from graphbench.importers.trial import from_one_request
+from graphbench.transcripts.events import content_text, count, mapping, mappings, text
+from graphbench.transcripts.neutral import Call, Message
+
+
+@dataclass
+class Trajectory:
+    steps: list[Message | Call] = field(default_factory=list)
+    totals: dict[str, Any] = field(default_factory=dict)
+    """The last file's `final_metrics`, which include subagents and the files before it."""
+    model: str | None = None
+    prompt: str | None = None
+
+
+def recognises(data: Any) -> bool:
+    return str(mapping(data).get("schema_version")).startswith("ATIF")
+
+
+def read_trajectory(source: Source, path: str) -> Trajectory:
+    """The file and those that continue it, which must lie beside it."""
+    found, seen = Trajectory(), set()
+    while path not in seen:
+        seen.add(path)
+        data = mapping(parsed(source.content(path), path))
+        if not isinstance(data.get("steps"), list):
+            raise UnreadableError("this is not an ATIF trajectory", path=path)
+        for step in mappings(data["steps"]):
+            if not step.get("is_copied_context"):
+                _add_step(found, step)
+        found.totals = mapping(data.get("final_metrics")) or found.totals
+        found.model = found.model or text(mapping(data.get("agent")).get("model_name"))
+        if name := text(data.get("continued_trajectory_ref")):
+            if (following := os.path.join(os.path.dirname(path), name)) in source.files:
+                path = following
+            else:
+                found.steps.append(Message(f"The run continues in {name}, which is not beside it.", "notice"))
+                found.totals = {}
+    # Agents put their own instructions first, so the task is the last thing said before the agent starts.
+    for item in found.steps:
+        if isinstance(item, Call) or item.kind in ("agent", "thinking"):
+            break
+        if item.kind == "user":
+            found.prompt = item.text
+    return found
+
+
+def _add_step(found: Trajectory, step: dict[str, Any]) -> None:
+    steps, start = found.steps, len(found.steps)
+    if thinking := text(step.get("reasoning_content")):
+        steps.append(Message(thinking, "thinking"))
+    if said := content_text(step.get("message")):
+        speaker = step.get("source")
+        steps.append(
+            Message(said, "agent" if speaker == "agent" else "user" if speaker == "user" else "notice")
+        )
+    calls = {}
+    for item in mappings(step.get("tool_calls")):
+        call = calls[str(item.get("tool_call_id"))] = Call(
+            str(item.get("function_name")), item.get("arguments")
+        )
+        steps.append(call)
+    from_one_request(steps[start:], count(mapping(step.get("metrics")).get("prompt_tokens")))
+    for result in mappings(mapping(step.get("observation")).get("results")):
+        output = content_text(result.get("content"))
+        if subagents := len(mappings(result.get("subagent_trajectory_ref"))):
+            output = output or f"The steps of its subagents ({subagents}) are not shown."
+        # One result without an id is the terminal's output after all of the step's calls.
+        answered = calls.get(str(result.get("source_call_id")))
+        if answered is None and calls and len(step["observation"]["results"]) == 1:
+            *earlier, answered = calls.values()
+            for call in earlier:
+                call.output = ""
+        if answered is not None:
+            answered.output = output if answered.output is None else f"{answered.output}\n{output}"
+        elif output:
+            steps.append(Message(output, "notice"))

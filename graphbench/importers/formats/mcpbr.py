@@ -1,0 +1,136 @@
+"""mcpbr: one JSON file, in which each task has a result for each arm."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from graphbench.importers.source import Source, UnreadableError
+from graphbench.importers.trial import Fields, SourceFile, Trial, call_counts, error_run, graded_run, number
+from graphbench.transcripts.dialects import read_events
+from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
+from graphbench.transcripts.neutral import Transcript
+
+_ARMS = ("baseline", "mcp", "mcp_server_a", "mcp_server_b")
+_LOG = re.compile(rf"(.+)_({'|'.join(_ARMS)})_\d{{8}}_\d{{6}}\.json")
+# The agent ran to its end and changed nothing, which is its own failure.
+_NO_PATCH = re.compile(
+    r"no changes|no (valid )?patch|buggy line|working tree is clean|max.{0,3}(iterations|turns)",
+    re.IGNORECASE,
+)
+
+
+def recognises(data: Any) -> bool:
+    tasks = mappings(mapping(data).get("tasks"))
+    return any("instance_id" in task and not task.keys().isdisjoint(_ARMS) for task in tasks)
+
+
+def read(source: Source) -> Iterator[Trial]:
+    logs: dict[tuple[str, str], list[str]] = defaultdict(list)
+    results = {}
+    for path, name in source.files.items():
+        if found := _LOG.fullmatch(os.path.basename(path)):
+            logs[found[1], found[2]].append(path)
+        else:
+            results[path] = name
+    documents = list(Source(results, source.arm, source.options, source.remarks).documents(recognises))
+    for file, data in documents:
+        # Of several results in one folder, none can be told to own a log.
+        is_alone = sum(other.path.parent == file.path.parent for other, _ in documents) == 1
+        around = str(file.path.parent) + os.sep if len(documents) > 1 else ""
+        own = {
+            key: [path for path in paths if is_alone and path.startswith(around)]
+            for key, paths in logs.items()
+        }
+        yield from _trials(source, file, data, own)
+
+
+def _trials(
+    source: Source, file: SourceFile, data: dict[str, Any], logs: dict[tuple[str, str], list[str]]
+) -> Iterator[Trial]:
+    about = mapping(data.get("metadata"))
+    runs = [(task, arm) for arm in _ARMS for task in mappings(data["tasks"]) if mapping(task.get(arm))]
+    names = {arm: text(mapping(about.get(arm)).get("name")) or arm for _, arm in runs}
+    if len(set(names.values())) < len(names):
+        names = {arm: arm for arm in names}
+    given = source.given_arm(file, names.values())
+    passes: Counter[str] = Counter()
+    for task, arm in runs:
+        name, result = as_text(task.get("instance_id")), task[arm]
+        if not name or not ("resolved" in result or result.get("error")):
+            source.leave_out(f"{file.name}, {name} ({arm})", "it has no instance_id or no outcome")
+            continue
+        passes[arm] += result.get("resolved") is True
+        told = _transcript(source, logs.get((name, arm), []))
+        yield Trial(
+            file=file,
+            place=f"{name} ({arm})",
+            identity=(about.get("timestamp") or file.hash, arm, name),
+            arm=given or names[arm],
+            arm_is_guess=not given,
+            setup=None if arm == "baseline" else about.get(arm) or about.get("mcp_server"),
+            model=text(mapping(about.get("config")).get("model")),
+            task=name,
+            order=(str(about.get("timestamp")), 0),
+            fields=_outcome(result) | _usage(result, told) | {"started_at": text(about.get("timestamp"))},
+            steps=told.steps if told else None,
+            answer=told.answer if told else None,
+            diff=text(result.get("patch")),
+        )
+    for arm, name in names.items():
+        stated = mapping(mapping(data.get("summary")).get(arm)).get("resolved")
+        source.compare(file, given or name, "passes", number(stated), passes[arm])
+
+
+def _transcript(source: Source, paths: list[str]) -> Transcript | None:
+    if len(paths) > 1:
+        source.leave_out(source.files[paths[0]], "its run has several logs, and is imported without one")
+    elif paths:
+        try:
+            return read_events(mappings(mapping(source.read_json(paths[0])[1]).get("events")), "claude")
+        except UnreadableError as error:
+            source.leave_out(source.files[paths[0]], f"{error.cause}; the run is imported without it")
+    return None
+
+
+def _outcome(result: dict[str, Any]) -> Fields:
+    reason = as_text(result.get("error") or result.get("eval_error"))
+    was_graded = result.get("patch_applied") or "fail_to_pass" in result or "eval_error" in result
+    if result.get("resolved") is True:
+        return graded_run(True, reason)
+    if result.get("error") and not was_graded and not _NO_PATCH.search(reason):
+        return error_run(reason)
+    return graded_run(False, reason)
+
+
+def _usage(result: dict[str, Any], told: Transcript | None) -> Fields:
+    tokens = mapping(result.get("tokens"))
+    fields: Fields = {"wall_seconds": amount(result.get("runtime_seconds"))}
+    if told:
+        fields["tool_calls"] = call_counts(told.steps)
+    # After a timeout or a crash it writes zeros for all that it lost.
+    if not any(map(count, (tokens.get("input"), tokens.get("output"), result.get("tool_calls")))):
+        return fields
+    calls = {
+        name: made for name, value in mapping(result.get("tool_usage")).items() if (made := count(value))
+    }
+    if (made := count(result.get("tool_calls"))) is not None and made > sum(calls.values()):
+        calls["unnamed"] = made - sum(calls.values())
+    # Its input count leaves out the cache, which only the log has.
+    cache = (
+        told.usage.model_dump(include={"cache_read_tokens", "cache_creation_tokens"})
+        if told and told.usage
+        else {}
+    )
+    return (
+        cache
+        | {
+            "input_tokens": count(tokens.get("input")),
+            "output_tokens": count(tokens.get("output")),
+            "total_cost_usd": amount(result.get("cost")) or None,
+            "turns": count(result.get("iterations")),
+            "tool_calls": calls if calls or made is not None else None,
+        }
+        | fields
+    )

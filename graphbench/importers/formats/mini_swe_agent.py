@@ -1,0 +1,98 @@
+"""mini-swe-agent's `.traj.json`, the transcript of one SWE-bench instance."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from graphbench.importers.trial import Fields, call_counts, from_one_request, split_input, total
+from graphbench.transcripts.events import amount, content_text, count, mapping, mappings, text
+from graphbench.transcripts.neutral import Call, Message
+
+SUFFIX = ".traj.json"
+_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
+_EXIT_CODE = re.compile(r"\s*<returncode>(-?\d+)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trajectory:
+    steps: list[Message | Call]
+    fields: Fields
+    model: str | None
+    prompt: str | None
+    patch: str | None
+    crash: str | None
+    """The exception that ended the run, if the agent's own limits did not."""
+
+
+def recognises(data: Any) -> bool:
+    return {"info", "messages"} <= mapping(data).keys()
+
+
+def read_trajectory(data: dict[str, Any]) -> Trajectory:
+    info, messages = mapping(data["info"]), mappings(data["messages"])
+    stats, steps = mapping(info.get("model_stats")), _steps(messages)
+    status = text(info.get("exit_status")) or ""
+    crashed = status.endswith(("Error", "Exception")) and "ContextWindow" not in status
+    asked = (step.text for step in steps if isinstance(step, Message) and step.kind == "user")
+    return Trajectory(
+        steps=steps,
+        fields=_tokens(messages)
+        | {
+            "total_cost_usd": amount(stats.get("instance_cost")) or None,
+            "turns": count(stats.get("api_calls")),
+            "tool_calls": call_counts(steps),
+            "cli_version": text(info.get("mini_version")),
+        },
+        model=text(mapping(mapping(info.get("config")).get("model")).get("model_name")),
+        prompt=next(asked, None),
+        patch=text(info.get("submission")) if status == "Submitted" else "",
+        crash=status if crashed else None,
+    )
+
+
+def _usage(message: dict[str, Any]) -> dict[str, Any]:
+    # Chat completions are kept under `extra`, and a reply of the Responses API is the message itself.
+    return mapping((mapping(mapping(message.get("extra")).get("response")) or message).get("usage"))
+
+
+def _input(usage: dict[str, Any]) -> int | None:
+    return count(usage.get("prompt_tokens", usage.get("input_tokens")))
+
+
+def _tokens(messages: list[dict[str, Any]]) -> Fields:
+    usages = list(filter(None, map(_usage, messages)))
+    details = [
+        mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details")) for usage in usages
+    ]
+    return split_input(
+        total(map(_input, usages)),
+        total(count(detail.get("cached_tokens")) for detail in details),
+        total(count(usage.get("cache_creation_input_tokens")) for usage in usages),
+        total(count(usage.get("completion_tokens", usage.get("output_tokens"))) for usage in usages),
+    )
+
+
+def _steps(messages: list[dict[str, Any]]) -> list[Message | Call]:
+    steps: list[Message | Call] = []
+    waiting: list[Call] = []
+    for message in messages:
+        role, extra = message.get("role"), mapping(message.get("extra"))
+        if role == "assistant" or message.get("object") == "response":
+            parts = [message, *mappings(message.get("output"))]
+            said = "".join(content_text(part.get("content")) for part in parts)
+            commands = [action.get("command") for action in mappings(extra.get("actions"))]
+            # Version 1 runs a reply's command only if there is exactly one.
+            if "actions" not in extra and len(blocks := _COMMAND.findall(said)) == 1:
+                commands, said = blocks, _COMMAND.sub("", said).strip()
+            waiting = [Call("bash", {"command": command}) for command in commands]
+            reply: list[Message | Call] = [Message(said), *waiting] if said else [*waiting]
+            from_one_request(reply, _input(_usage(message)))
+            steps += reply
+            continue
+        said = content_text(message.get("content") or message.get("output"))
+        if waiting:
+            call, code = waiting.pop(0), _EXIT_CODE.match(said)
+            call.output, call.failed = said, code is not None and code[1] != "0"
+        elif said:
+            steps.append(Message(said, "user" if role == "user" else "notice"))
+    return steps

@@ -1,0 +1,149 @@
+"""An import from start to end. All is read and checked before anything is written."""
+
+import secrets
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from graphbench.importers import naming, round_files
+from graphbench.importers.merging import make_records, split_known
+from graphbench.importers.reading import Incoming, Spool, read_sources
+from graphbench.importers.recognition import Given, find_sources
+from graphbench.importers.source import Options, Remarks
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.fields import FORMAT
+from graphbench.model.record import RunRecord
+from graphbench.model.words import joined
+from graphbench.store import layout
+from graphbench.store.files.writing import write_atomic, writing
+from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.runs.staging import NewRun
+from graphbench.store.runs.writer import finish_interrupted, open_writer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    path: Path
+    new: list[RunRecord]
+    known: list[RunRecord]
+    """Those that an earlier import stored."""
+    baseline: str | None
+    remarks: Remarks
+
+
+def import_runs(
+    given: Sequence[Given],
+    into: Path,
+    options: Options,
+    *,
+    dry_run: bool = False,
+    progress: Callable[[int], None] = lambda _: None,
+) -> Imported:
+    """`progress` is told how many runs have been read."""
+    stored = _open_round(round_files.find_target(into), dry_run)
+    remarks = Remarks()
+    sources = find_sources([(arm and naming.clean(arm), path) for arm, path in given], options, remarks)
+    with writing(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
+        spool = Spool(file)
+        found = read_sources(sources, spool, progress)
+        if not found:
+            reasons = [f"{one['file']}: {one['reason']}" for one in remarks.left_out]
+            raise GraphbenchError(f"found no run to import. {joined(reasons, most=5)}".strip())
+        new, known = split_known(found, stored, remarks)
+        _name(new, stored, options, remarks)
+        import_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        records = make_records(new, stored, import_id)
+
+        every = [*(run.record for run in stored.runs), *records]
+        for kind, names in zip(
+            ("provider", "arm", "task"), zip(*(one.key.cell for one in every), strict=True), strict=True
+        ):
+            naming.refuse_lookalikes(kind, dict.fromkeys(names))
+        arms = list(dict.fromkeys(record.arm for record in every))
+        baseline = round_files.choose_baseline(stored, arms, options.baseline)
+        if baseline and not (options.baseline or stored.config.baseline):
+            remarks.note(f"Took {baseline} as the baseline. To change that, edit round.yaml.")
+        remarks.notes += naming.pairing_notes((record.key.cell for record in every), baseline)
+        metrics = list(dict.fromkeys(name for record in records for name in record.metrics or ()))
+        if stored.config.metrics and (
+            unlisted := [name for name in metrics if name not in stored.config.metrics]
+        ):
+            remarks.note(
+                f"To use the new metrics, list them under `metrics:` in round.yaml: {joined(unlisted)}."
+            )
+        files = round_files.settings_file(stored, baseline, metrics)
+        files |= round_files.tasks_file(stored, (one.trial for one in new))
+
+        if not dry_run and (records or files):
+            runs = (
+                NewRun(record=record, transcript=spool.get(one.transcript), diff=spool.get(one.diff))
+                for one, record in zip(new, records, strict=True)
+            )
+            _write(stored, files, runs, _order(stored, import_id, remarks) if records else None)
+    return Imported(path=stored.path, new=records, known=known, baseline=baseline, remarks=remarks)
+
+
+def _open_round(path: Path, dry_run: bool) -> StoredRound:
+    stored = read_round(path)
+    if not dry_run and finish_interrupted(stored):
+        stored = read_round(path)
+    if path.exists():
+        round_files.refuse_unfit(stored)
+    return stored
+
+
+def _name(new: Sequence[Incoming], stored: StoredRound, options: Options, remarks: Remarks) -> None:
+    trials, records = [one.trial for one in new], [run.record for run in stored.runs]
+    if trials:
+        formats = {one.format for one in new}
+        naming.name_arms(trials, records, remarks)
+        naming.name_providers(
+            trials, records, options.provider, formats.pop() if len(formats) == 1 else "imported"
+        )
+        naming.name_tasks(trials, stored.tasks, strip=options.strip_task_prefix)
+
+
+def _order(stored: StoredRound, import_id: str, remarks: Remarks) -> dict[str, Any]:
+    """What the site should know of this import, and does not from an earlier one."""
+    earlier = [
+        one.model_dump()
+        for sweep in stored.sweeps
+        for one in (*sweep.order.mismatches, *sweep.order.left_out)
+    ]
+    return {
+        "format": FORMAT,
+        "sweep_id": import_id,
+        "mismatches": [one for one in remarks.mismatches if one not in earlier],
+        "left_out": [one for one in remarks.left_out if one not in earlier],
+    }
+
+
+def _write(
+    stored: StoredRound, files: dict[Path, bytes], runs: Iterable[NewRun], order: dict[str, Any] | None
+) -> None:
+    made = [folder for folder in (stored.runs_path, *stored.runs_path.parents) if not folder.exists()]
+    try:
+        with writing(stored.path):
+            stored.path.mkdir(parents=True, exist_ok=True)
+        with open_writer(stored.path, stored.runs_path, alone=True) as writer, writer.batch() as batch:
+            if writer.journalled() != stored.journalled.keys():
+                raise GraphbenchError(
+                    "the round changed meanwhile", path=stored.path, remedy="Run the command again."
+                )
+            for run in runs:
+                batch.add(run)
+            for path, data in files.items():
+                write_atomic(path, data)
+            if order:
+                folder = layout.sweep_path(stored.runs_path, "import", order["sweep_id"])
+                writer.begin(stored, folder, order)
+                batch.commit(folder)
+    except BaseException:
+        for folder in made:
+            with suppress(OSError):
+                folder.rmdir()
+        raise

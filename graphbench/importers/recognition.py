@@ -1,0 +1,88 @@
+"""Telling which tool wrote the files that the user named."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphbench.importers import archives
+from graphbench.importers.formats import FORMATS, atif, inspect_logs, mini_swe_agent
+from graphbench.importers.source import Options, Remarks, Source, UnreadableError, json_rows, list_files
+from graphbench.importers.tables.rows import SUFFIXES
+from graphbench.model.errors import GraphbenchError, WrongCallError
+
+Given = tuple[str | None, Path]
+"""An arm's name, if the user gave one, and a file or folder."""
+
+_HARBOR_RESULT = f"{os.sep}result.json"
+
+
+def find_sources(given: Sequence[Given], options: Options, remarks: Remarks) -> list[tuple[str, Source]]:
+    """Each with its format. Paths of one arm and format are read together: a report and its predictions."""
+    sources: dict[tuple[str, str | None], Source] = {}
+    for arm, path in given:
+        source = Source(list_files(path, remarks), arm, options, remarks)
+        name = options.format or _format_of(source, path)
+        if name == "harbor" and path.is_file():  # its transcript lies beside it
+            source.files = list_files(path.absolute().parent, remarks) if _is_trial(source) else source.files
+        sources.setdefault((name, arm), source).files |= source.files
+    formats = {name for name, _ in sources}
+    for flag, value, takers in (
+        ("--column", options.columns, ["table"]),
+        ("--scorer", options.scorer, ["harbor", "inspect", "promptfoo"]),
+        ("--max-score", options.max_score, ["harbor", "inspect", "promptfoo", "table"]),
+    ):
+        if value and formats.isdisjoint(takers):
+            cause = f"{flag} does not apply to {' or '.join(sorted(formats))} results"
+            raise WrongCallError(cause, remedy=f"It is for: {', '.join(takers)}.")
+    return [(name, source) for (name, _), source in sources.items()]
+
+
+def _is_trial(source: Source) -> bool:
+    return bool(source.named(_HARBOR_RESULT))
+
+
+def _format_of(source: Source, given: Path) -> str:
+    is_one_file = given.is_file()
+    # A tool's own folder may hold tables and logs too, so the likeliest files are asked first.
+    candidates = source.named(_HARBOR_RESULT) + source.named(".eval") + source.named(".json", ".jsonl")
+    problem: GraphbenchError | None = None
+    for path in source.files if is_one_file else dict.fromkeys(candidates):
+        try:
+            if name := _file_format(source, path):
+                return name
+        except UnreadableError as error:
+            problem = problem or error
+    if source.named(*SUFFIXES):
+        return "table"
+    raise problem or WrongCallError(
+        "found no results of Harbor, Inspect, promptfoo, SWE-bench or mcpbr here, and no table",
+        path=given,
+        remedy="Give the JSON or .eval files that the tool wrote, or a CSV, TSV, JSON Lines or .xlsx table.",
+    )
+
+
+def _file_format(source: Source, path: str) -> str | None:
+    file, data = source.read(path)
+    is_one_file = len(source.files) == 1
+    if data.startswith(archives.MARK):
+        members = archives.Archive(file, data).members
+        return "inspect" if any(name in members for name in inspect_logs.HEADERS) else "table"
+    if path.endswith(".eval"):
+        raise UnreadableError(
+            "an .eval log is a zip, and this is not", path=path, remedy="Copy the file again."
+        )
+    if not path.lower().endswith((".json", ".jsonl")) and not data[:100].lstrip(
+        b"\xef\xbb\xbf \r\n\t"
+    ).startswith(b"{"):
+        return None if path.lower().endswith((".yaml", ".yml", ".html")) else "table"
+    items = [item for _, item in json_rows(data, path)]
+    for name, reader in FORMATS.items():
+        if items and name != "table" and reader.recognises(items[0]):
+            return name
+    if is_one_file and items and (atif.recognises(items[0]) or mini_swe_agent.recognises(items[0])):
+        raise WrongCallError(
+            "this is a transcript, which does not say whether its run passed",
+            path=path,
+            remedy="Give the folder of the Harbor job or SWE-bench run that it belongs to.",
+        )
+    return "table" if is_one_file and len(items) > 1 and FORMATS["table"].recognises(items) else None

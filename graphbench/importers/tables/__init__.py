@@ -1,0 +1,1 @@
+"""Tables as people save them: their rows, and the values in their cells."""

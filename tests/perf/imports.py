@@ -1,0 +1,102 @@
+"""Importing 10,000 Harbor trials, against parsing their files with the standard library.
+
+Usage: python tests/perf/imports.py [TRIALS]
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from support.imports import Importer, harbor_trial
+
+TRIALS = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
+ARMS, REPEATS, STEPS = ("plain", "skill"), 5, 20
+TIME_TARGET, MEMORY_TARGET_MB = 3, 500
+PARSE = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.json"):
+    json.loads(path.read_bytes())
+"""
+
+
+def trajectory(chance):
+    """About 130 KB, most of it tool output, as a coding agent's is."""
+
+    def text(lines):
+        return "".join(
+            f'{n:4}  value_{chance.getrandbits(24)} = load("part", {n})  # ✓\n' for n in range(lines)
+        )
+
+    steps = [{"source": "user", "message": text(60)}]
+    for number in range(STEPS):
+        call = {"tool_call_id": f"c{number}", "function_name": "shell", "arguments": {"command": "cat a.py"}}
+        steps.append(
+            {
+                "step_id": number + 2,
+                "timestamp": "2026-01-02T03:04:05.678Z",
+                "source": "agent",
+                "message": text(3),
+                "tool_calls": [call],
+                "observation": {"results": [{"source_call_id": f"c{number}", "content": text(110)}]},
+                "metrics": {"prompt_tokens": 2000 * number, "completion_tokens": 200, "cached_tokens": 100},
+            }
+        )
+    data = {"schema_version": "ATIF-v1.7", "agent": {"name": "coder", "model_name": "m1"}, "steps": steps}
+    return json.dumps(data, indent=2, ensure_ascii=False)
+
+
+def write_jobs(importer):
+    chance = random.Random(1)
+    transcripts = [trajectory(chance) for _ in range(20)]
+    for number in range(TRIALS):
+        arm, task = ARMS[number % len(ARMS)], number // (len(ARMS) * REPEATS)
+        trial = harbor_trial(f"task-{task}", chance.randint(0, 1), name=f"trial-{number}", minute=number % 60)
+        importer.write(f"jobs/{arm}/trial-{number}/result.json", json.dumps(trial, indent=4))
+        importer.write(f"jobs/{arm}/trial-{number}/agent/trajectory.json", chance.choice(transcripts))
+
+
+def measured(*arguments):
+    """Wall seconds, CPU seconds and peak megabytes."""
+    os.sync()  # or it would wait for what the step before it wrote
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, process.stderr.read()
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        importer = Importer(folder)
+        write_jobs(importer)
+        jobs = importer.folder / "jobs"
+        parse_wall, parse_cpu, _ = measured("-c", PARSE, jobs)
+        arms = (f"{arm}={jobs / arm}" for arm in ARMS)
+        wall, cpu, megabytes = measured("-m", "graphbench", "import", *arms, "--into", importer.round)
+        assert len(list(importer.round.glob("runs/*/*/*/*.transcript.json"))) == TRIALS
+    rows = [
+        (
+            f"{wall / parse_wall:.2f}× the time of parsing them ({wall:.1f} s against {parse_wall:.1f} s; "
+            f"{cpu / parse_cpu:.2f}× the CPU; target {TIME_TARGET}×)",
+            wall / parse_wall < TIME_TARGET,
+        ),
+        (f"{megabytes:.0f} MB at most (target {MEMORY_TARGET_MB} MB)", megabytes < MEMORY_TARGET_MB),
+    ]
+    print(f"Importing {TRIALS:,} Harbor trials with their transcripts, start-up included:")
+    for result, met in rows:
+        print(f"  {result}: {'met' if met else 'MISSED'}")
+    return 0 if all(met for _, met in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
