@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import counted_by_provider, record_check, run_names, scan
+from graphbench.checks.check import counted_by_provider, record_check, run_names, scan, treatment_words
 from graphbench.model.arms import Arm
 from graphbench.model.finding import Finding, Impact
-from graphbench.model.tools import ToolKind
+from graphbench.model.tools import ToolNames
+from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.model.words import counted, joined
 from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 
 _LOADER = re.compile(r"tools?[_.-]?search|(?:search|load|discover)[_.-]?tools?", re.IGNORECASE)
-_KIND_WORDS = {"graph": "graph tools", "files": "file tools"}
 
 
-@record_check("error", "A run that counts used a tool that its arm forbids.")
+@record_check("error", "A run that counts used a tool or server that its arm does not have.")
 def arm_violation(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     offenders = [(run, tools) for run in counted_runs(stored) if (tools := _forbidden_calls(stored, run))]
@@ -47,7 +47,7 @@ def _forbidden_calls(stored: StoredRound, run: StoredRun) -> list[str]:
     forbidden = []
     for tool in sorted((_called(run) - seen.refused - _denied(run)) | seen.used):
         kind = names.kind(tool)
-        if _allows(arm, kind):
+        if _allows(arm, tool, names):
             continue
         if kind == "graph":
             by_shell = names.graph_tool(tool) in seen.through_shell or shell_only
@@ -59,8 +59,17 @@ def _forbidden_calls(stored: StoredRound, run: StoredRun) -> list[str]:
     return forbidden
 
 
-def _allows(arm: Arm, kind: ToolKind) -> bool:
-    return {"files": arm.has_files, "graph": arm.has_server, "other": True}[kind]
+def _allows(arm: Arm, tool: str, names: ToolNames) -> bool:
+    match names.kind(tool):
+        case "files":  # a shell can do whatever file tools do
+            return arm.has_files or arm.has_shell
+        case "graph":
+            return names.server_of(tool) in arm.servers if arm.servers else arm.has_server
+    return True
+
+
+def _servers(analysis: RoundAnalysis) -> str:
+    return treatment_words(analysis, (Treatment("server", one) for one in analysis.stored.config.all_servers))
 
 
 def _called(run: StoredRun) -> set[str]:
@@ -74,7 +83,7 @@ def _denied(run: StoredRun) -> set[str]:
 
 
 @record_check(
-    "caveat", "Arms did not differ in the tools offered, or graph tools were reached through the shell."
+    "caveat", "Arms were offered the same tools, or a run reached what is being tested by another way."
 )
 def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
@@ -82,6 +91,7 @@ def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
         alike, arms = _arms_alike(stored, runs), {run.key.arm for run in runs}
         surplus = [run for run in runs if run.key.arm not in alike and _offered_too_much(stored, run)]
         by_shell = [run for run in runs if scan(stored, run).through_shell]
+        borrowed = {run.key: found for run in runs if (found := _borrowed(stored, run))}
         facts = []
         if alike:
             facts.append(f"The same tools were on offer in {joined(alike)}.")
@@ -91,7 +101,10 @@ def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
                 f"In {where}, {counted(len(surplus), 'run')} had tools on offer that the arm forbids."
             )
         if by_shell:
-            facts.append(f"{counted(len(by_shell), 'run')} reached the graph tools through the shell.")
+            facts.append(f"{counted(len(by_shell), 'run')} reached {_servers(analysis)} through the shell.")
+        if borrowed:
+            what = treatment_words(analysis, set().union(*borrowed.values()))
+            facts.append(f"{counted(len(borrowed), 'run')} of arms without {what} seem to have used it.")
         if not facts:
             continue
         same = f"the same tools in {'every arm' if len(alike) == len(arms) else joined(alike)}"
@@ -102,7 +115,7 @@ def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
             "what is being tested.",
             advice="Offer the tools under test as tools of their own, and withhold what an arm forbids.",
             impact=Impact.DECISIVE,
-            runs=run_names([*(run for run in runs if run.key.arm in alike), *surplus, *by_shell]),
+            runs=run_names([*(run for run in runs if run.key.arm in alike), *surplus, *by_shell, *borrowed]),
         )
 
 
@@ -114,17 +127,30 @@ def _offered(stored: StoredRound, run: StoredRun) -> frozenset[str] | None:
 
 def _offered_too_much(stored: StoredRound, run: StoredRun) -> bool:
     arm = stored.plan.given.get(run.key.arm)
-    kinds = {stored.tool_names.kind(tool) for tool in _offered(stored, run) or ()}
-    return arm is not None and not all(_allows(arm, kind) for kind in kinds)
+    offered = _offered(stored, run) or ()
+    return arm is not None and not all(_allows(arm, tool, stored.tool_names) for tool in offered)
+
+
+def _borrowed(stored: StoredRound, run: StoredRun) -> set[Treatment]:
+    """Other arms' programs and skills that it seems to have used. A pipe can hide that a command failed."""
+    digest, arm = scan(stored, run).digest, stored.plan.given.get(run.key.arm)
+    if digest is None or arm is None:
+        return set()
+    used = {one for call in digest.calls if not call.failed for one in call.uses if one.kind != "server"}
+    return used and used.difference(treatments_of(arm))
 
 
 def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
     offers: dict[str, set[frozenset[str]]] = {}
     for run in runs:
-        if tools := _offered(stored, run):
+        if not run.record.source and (tools := _offered(stored, run)):
             offers.setdefault(run.key.arm, set()).add(tools)
-    # Arms that are declared with the same tools are meant as a control.
-    declared = {name: arm.tool_sets for name, arm in stored.config.arms.items()}
+    # Arms that are declared with the same tools differ in something else, or are meant as a control.
+    declared = {
+        name: (arm.has_files or arm.has_shell, arm.has_server, set(arm.servers))
+        for name, arm in stored.plan.given.items()
+        if name in stored.config.arms
+    }
     pairs = (
         (one, other)
         for one, other in itertools.combinations(offers, 2)
@@ -136,7 +162,7 @@ def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
 @record_check("caveat", "One set of tools had to be loaded through a search tool, and the other did not.")
 def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
-    names = stored.tool_names
+    names, words = stored.tool_names, {"graph": _servers(analysis), "files": "the file tools"}
     for provider, runs in counted_by_provider(stored).items():
         loaders = {
             run.key: {tool for tool in _called(run) if names.kind(tool) == "other" and _LOADER.search(tool)}
@@ -144,21 +170,20 @@ def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
         }
         users = {
             kind: [run for run in runs if any(names.kind(tool) == kind for tool in _called(run))]
-            for kind in _KIND_WORDS
+            for kind in words
         }
         loaded = {kind: [run for run in users[kind] if loaders[run.key]] for kind in users}
-        for hard, easy in itertools.permutations(_KIND_WORDS):
+        for hard, easy in itertools.permutations(words):
             # Nearly all, and not some: an agent may also search for a tool that it already has.
             needed = loaded[hard] and len(loaded[hard]) >= 0.9 * len(users[hard])
             direct = len(users[easy]) - len(loaded[easy])
             if needed and direct and direct >= 0.1 * len(users[easy]):
                 loader = joined(sorted({tool for run in loaded[hard] for tool in loaders[run.key]}))
                 yield Finding(
-                    headline=f"{provider} had to load the {_KIND_WORDS[hard]} first, "
-                    f"but not the {_KIND_WORDS[easy]}",
-                    found=f"{len(loaded[hard]):,} of {counted(len(users[hard]), 'run')} that used the "
-                    f"{_KIND_WORDS[hard]} also called {loader}; {direct:,} of {len(users[easy]):,} used the "
-                    f"{_KIND_WORDS[easy]} without it.",
+                    headline=f"{provider} had to load {words[hard]} first, but not {words[easy]}",
+                    found=f"{len(loaded[hard]):,} of {counted(len(users[hard]), 'run')} that used "
+                    f"{words[hard]} also called {loader}; {direct:,} of {len(users[easy]):,} used "
+                    f"{words[easy]} without it.",
                     why="The extra step costs tokens and steers the agent's choice, however good the tools "
                     "are.",
                     advice="Turn deferred tool loading off, so that both sets are there from the start.",

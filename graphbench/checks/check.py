@@ -14,6 +14,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding, Severity
 from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
+from graphbench.model.treatments import Treatment
 from graphbench.store.cache import Cache
 from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
@@ -134,6 +135,13 @@ def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:
     for run in counted_runs(stored):
         runs.setdefault(run.key.provider, []).append(run)
     return runs
+
+
+def treatment_words(analysis: RoundAnalysis, treatments: Iterable[Treatment]) -> str:
+    """`the server ours or the skill navigate`, or in a round of the short form, `the graph tools`."""
+    if analysis.has_short_arms:
+        return "the graph tools"
+    return " or ".join(f"the {one}" for one in sorted(set(treatments))) or "the server's tools"
 
 
 def earlier_rounds(analysis: RoundAnalysis) -> Iterator[StoredRound]:

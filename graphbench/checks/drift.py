@@ -75,6 +75,22 @@ def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
             runs=run_names(runs),
         )
 
+    moved = [
+        run
+        for run in stored.runs
+        if run.key in stored.journalled
+        and run.record.task_class not in (None, stored.plan.classes[run.key.task])
+    ]
+    if names := sorted({run.key.task for run in moved}):
+        yield Finding(
+            headline=f"{counted(len(names), 'task')} moved to another class after running",
+            found=f"The class of {joined(names, most=5)} is not the one in the records.",
+            why="Tables and rules that go by class follow the new one.",
+            advice="Put the class back, or say in METHOD.md why it changed.",
+            impact=Impact.LIMITING,
+            runs=run_names(moved),
+        )
+
     if analysis.previous is None:
         return
     last = analysis.previous.stored

@@ -84,7 +84,7 @@ def user_names(study: StudyAnalysis) -> frozenset[str]:
 
 def _sensitive(subject: Subject) -> _Sensitive:
     files = {path: (None, scan_file(path)) for path in _published(subject)}
-    stored = subject.analysis.stored if subject.analysis else None
+    stored = subject.analysis.as_stored if subject.analysis else None
     return {**files, **(_in_rounds.get(stored.path, stored, lambda: _in_round(stored)) if stored else {})}
 
 

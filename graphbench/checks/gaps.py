@@ -1,5 +1,6 @@
 """What the records lack."""
 
+import math
 from collections.abc import Iterator
 
 from graphbench.analysis.counting import counts
@@ -8,7 +9,6 @@ from graphbench.checks.check import counted_by_provider, record_check, run_names
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.words import counted, joined
 
-_FILL = "Run `graphbench sweep{}` to fill the gaps, or `graphbench exclude` to leave runs out with a reason."
 _FROZEN = "The round is frozen, so repeat them in the next one (`graphbench new`)."
 
 
@@ -30,32 +30,34 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
     if stored.other_files:
         return
     if not stored.runs:
+        is_new = not analysis.as_stored.runs
         yield Finding(
-            headline="The round has no runs yet",
-            found="There is no record under runs/.",
+            headline="The round has no runs yet" if is_new else "Every run is excluded",
+            found="There is no record under runs/." if is_new else "The amendments leave nothing to count.",
             why="There is nothing to show yet.",
-            advice="Start with `graphbench sweep`.",
+            advice="Add some with `graphbench sweep` or `graphbench import`.",
             impact=Impact.DECISIVE,
             blocks_freeze=True,
         )
         return
-    planned = list(stored.plan.runs())
-    absent = [key for key in planned if key not in stored.by_key]
-    errors = [run for run in stored.runs if not counts(run)]
+    absent, errors = analysis.absent_runs, [run for run in stored.runs if not counts(run)]
     facts, states = [], []
     if absent:
-        states.append(f"{len(absent):,} of {counted(len(planned), 'planned run')} absent")
+        planned = len(absent) + sum(key in stored.by_key for key in stored.plan.runs())
+        states.append(f"{len(absent):,} of {counted(planned, 'planned run')} missing")
         facts.append(f"Missing: {joined(run_names(absent), most=3)}.")
     if errors:
         states.append(f"{counted(len(errors), 'run')} ended in an error")
         facts.append(f"Errors: {joined(run_names(errors), most=3)}.")
+    fill = f"Run `graphbench sweep{' --retry-errors' if errors else ''}` to fill the gaps"
+    fill = "Import the results that are missing" if analysis.is_imported else fill
     if facts:
         yield Finding(
             headline=f"The round is incomplete: {joined(states)}",
             found=" ".join(facts),
             why="These runs are missing from every figure, and an arm that loses its hardest runs looks "
             "better than it is.",
-            advice=_FROZEN if stored.frozen else _FILL.format(" --retry-errors" if errors else ""),
+            advice=_FROZEN if stored.frozen else f"{fill}, or leave them out with `graphbench exclude`.",
             impact=Impact.DECISIVE,
             runs=run_names([*absent, *errors]),
             # In a round that is frozen by convention, the error runs are history.
@@ -63,15 +65,16 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
 
 
-@record_check("caveat", "A provider's cost is not reported.")
+@record_check("caveat", "A provider's cost is not reported, and `prices` does not give it.")
 def unbilled(analysis: RoundAnalysis) -> Iterator[Finding]:
+    costs = dict(zip(analysis.stored.by_key, analysis.runs["cost_usd"].tolist(), strict=True))
     for provider, runs in counted_by_provider(analysis.stored).items():
-        if unknown := [run for run in runs if run.record.cost_usd is None]:
+        if unknown := [run for run in runs if math.isnan(costs[run.key])]:
             yield Finding(
                 headline=f"{provider}'s cost is not reported",
                 found=f"{len(unknown):,} of {counted(len(runs), 'run')} of {provider} reported no cost.",
-                why="The cost is unknown, not zero, so compare this provider's arms by tokens.",
-                advice="Add the model's `prices` to round.yaml to get a cost at list prices.",
+                why="Their cost is unknown, not zero.",
+                advice="Where tokens are known, `prices` in round.yaml gives a cost at list prices.",
                 impact=Impact.MINOR,
                 runs=run_names(unknown),
             )
@@ -90,3 +93,16 @@ def estimated_tokens(analysis: RoundAnalysis) -> Iterator[Finding]:
                 impact=Impact.LIMITING,
                 runs=run_names(estimated),
             )
+
+
+@record_check("caveat", "A file in `tasks/` holds no task, and no task names it.")
+def unread_file(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.as_stored
+    for path in stored.unread_task_files:
+        yield Finding(
+            headline=f"tasks/ has {counted(len(stored.unread_task_files), 'file')} that nothing reads",
+            found="It holds no task, and no task names it.",
+            advice="Tasks are read from .yaml files, and from .jsonl files with one on each line. To keep "
+            "another file there without this note, start its name with _.",
+            path=path,
+        )

@@ -45,7 +45,7 @@ def _round_problems(analysis: RoundAnalysis) -> Iterator[GraphbenchError]:
     "error", "A file was changed, added or removed after the freeze. `CORRECTIONS.md` and line ends aside."
 )
 def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored = analysis.stored
+    stored = analysis.as_stored
     try:
         changes = list(changes_since(read_freeze(stored.freeze_path), stored)) if stored.freeze_path else []
     except GraphbenchError:
@@ -66,7 +66,7 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
 
 @record_check("error", "The rule differs from the one whose hash the sweeps stamped.")
 def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored = analysis.stored
+    stored = analysis.as_stored
     rule = stored.config.rule
     current = {None, stored.rule_hash}
     runs = [key for key, stamp in stored.rule_stamps.items() if stamp not in current]

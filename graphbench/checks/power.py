@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.round_data import NAME_THE_TOOLS
-from graphbench.checks.check import counted_by_provider, record_check, run_names
+from graphbench.checks.check import counted_by_provider, record_check, run_names, treatment_words
+from graphbench.model.arms import Arm
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import Cell
 from graphbench.model.words import counted, joined
@@ -17,7 +18,10 @@ CEILING = 0.95
 FEW_CALLS = 2
 
 
-@record_check("caveat", f"Under {LOW_UTILIZATION:.0%} of a mixed arm's runs called the graph tools.")
+@record_check(
+    "caveat",
+    f"Under {LOW_UTILIZATION:.0%} of an arm's runs used the server, program or skill that it offers.",
+)
 def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     if analysis.unrecognised_tools:
@@ -30,18 +34,21 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
         if not (stored.config.server or stored.config.graph_tools):
             return  # nothing says which tools the arms were meant to use
-    runs = counted_by_provider(stored)
-    shares = analysis.groups("provider", "arm").fractions("graph_call_rate") if runs else {}
-    for (provider, arm), (used, total) in shares.items():
-        if stored.plan.is_mixed(arm) and total and used / total < LOW_UTILIZATION:
+    runs, groups = counted_by_provider(stored), analysis.groups("provider", "arm")
+    shares = groups.fractions("graph_call_rate" if analysis.has_short_arms else "treatment_call_rate")
+    for (provider, name), (used, total) in shares.items():
+        arm = stored.plan.given.get(name, Arm())
+        has_a_choice = arm.is_mixed or (not analysis.has_short_arms and (arm.has_files or arm.has_shell))
+        if has_a_choice and total and used / total < LOW_UTILIZATION:
+            what = treatment_words(analysis, stored.plan.treatments(name))
             yield Finding(
-                headline=f"{provider} {'hardly' if used else 'never'} used the graph tools in {arm}",
-                found=f"{used:,} of {counted(total, 'run')} of {provider} in {arm} called one.",
-                why="If this arm looks like the baseline, that says nothing about how good the tools are.",
-                advice="Add an arm that must use them, and read the transcripts to see why they were "
-                "passed over.",
+                headline=f"{provider} {'hardly' if used else 'never'} used {what} in {name}",
+                found=f"{used:,} of {counted(total, 'run')} of {provider} in {name} did.",
+                why="If this arm looks like the baseline, that says nothing about what it was given.",
+                advice="Read the transcripts to see why. Tell the agent about it, or add an arm that has "
+                "no other way to do the task.",
                 impact=Impact.DECISIVE,
-                runs=run_names(run for run in runs[provider] if run.key.arm == arm),
+                runs=run_names(run for run in runs[provider] if run.key.arm == name),
             )
 
 
@@ -70,17 +77,19 @@ def grep_solvable(analysis: RoundAnalysis) -> Iterator[Finding]:
     plan = analysis.stored.plan
     cells: dict[Cell, list[StoredRun]] = {}
     for run in counted_runs(analysis.stored):
-        if run.key.arm == plan.baseline:
+        # Another harness's agent may have no tools at all, or do the work in one long command.
+        if run.key.arm == plan.baseline and not run.record.source:
             cells.setdefault(run.key.cell, []).append(run)
     easy = {cell: runs for cell, runs in cells.items() if _solved_in_few_calls(runs)}
     if tasks := sorted({cell.task for cell in easy}):
         providers = " or ".join(sorted({cell.provider for cell in easy}))
         yield Finding(
-            headline=f"Plain search is enough for {len(tasks):,} of {counted(len(plan.tasks), 'task')}",
+            headline=f"The baseline needs almost no tool calls for {len(tasks):,} of "
+            f"{counted(len(plan.tasks), 'task')}",
             found=f"In {plan.baseline}, {providers} solved {len(tasks):,} of {len(plan.tasks):,} in a median "
             f"of {FEW_CALLS} calls or fewer: {joined(tasks, most=8)}.",
             why="On those tasks there is almost nothing for another arm to save.",
-            advice="Add tasks that text search gets wrong, such as name collisions and indirect callers.",
+            advice="Add tasks that take more steps, or that a plain text search gets wrong.",
             impact=Impact.LIMITING,
             runs=run_names(run for runs in easy.values() for run in runs),
         )

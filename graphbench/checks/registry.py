@@ -5,9 +5,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
-from graphbench.checks import arms, drift, exposure, gaps, integrity, power, staleness, write_up
+from graphbench.checks import (
+    arms,
+    drift,
+    exposure,
+    gaps,
+    history,
+    imported,
+    integrity,
+    journal,
+    power,
+    staleness,
+    write_up,
+)
+from graphbench.checks.amended import amended
 from graphbench.checks.check import DocumentCheck, RecordCheck, Subject, is_corrections, labelled
 from graphbench.checks.corrections import Corrections
+from graphbench.checks.mismatch import record_mismatch
 from graphbench.checks.off_plan import off_plan
 from graphbench.checks.stated_count import stated_count
 from graphbench.documents.document import Document
@@ -21,8 +35,18 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "secret": exposure.secret,
     "unreadable": integrity.unreadable,
     "modified": integrity.modified,
+    "seal-missing": history.seal_missing,
+    "runs-removed": journal.runs_removed,
+    "rerun": journal.rerun,
+    "duplicate-run": journal.duplicate_run,
+    "record-mismatch": record_mismatch,
     "rule-changed": integrity.rule_changed,
     "arm-violation": arms.arm_violation,
+    "amended": amended,
+    "unpaired-arms": imported.unpaired_arms,
+    "never-started": imported.never_started,
+    "unanswered-calls": imported.unanswered_calls,
+    "replayed": imported.replayed,
     "own-files-seen": exposure.own_files_seen,
     "surface-gap": arms.surface_gap,
     "deferred-tools": arms.deferred_tools,
@@ -31,11 +55,14 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "task-drift": drift.task_drift,
     "low-utilization": power.low_utilization,
     "incomplete": gaps.incomplete,
+    "source-mismatch": imported.source_mismatch,
+    "not-imported": imported.not_imported,
     "no-agent-runs": gaps.no_agent_runs,
     "ceiling": power.ceiling,
     "grep-solvable": power.grep_solvable,
     "estimated-tokens": gaps.estimated_tokens,
     "unbilled": gaps.unbilled,
+    "unread-file": gaps.unread_file,
     "stated-count": stated_count,
     "stale-number": staleness.stale_number,
     "stale-table": staleness.stale_table,

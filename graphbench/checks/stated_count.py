@@ -61,12 +61,14 @@ def stated_count(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         return
     stored = subject.analysis.stored
+    # A statement may describe what was run, or what counts after the amendments.
+    own = dict.fromkeys((stored, subject.analysis.as_stored))
     rounds = {one.name: one for one in subject.study.stored.rounds if one.benchmark == stored.benchmark}
     for path, document in subject.claims.items():
         for statement in _statements(document):
             # A sentence that names another round may be about that one, even about one to come.
             named = [rounds.get(name) for name in _ROUND_NAME.findall(statement.context)]
-            if any(one is None or _describes(statement, one) for one in (stored, *named)):
+            if any(one is None or _describes(statement, one) for one in (*own, *named)):
                 continue
             if _ANOTHER_ROUND.search(statement.context):
                 continue

@@ -122,7 +122,8 @@ def _with_models(analysis: RoundAnalysis, provider: str) -> str:
 
 
 def caveats_among(findings: Mapping[str, Sequence[Finding]]) -> list[Finding]:
-    return [one for found in findings.values() for one in found if one.severity == "caveat"]
+    every = (one for found in findings.values() for one in found)
+    return [one for one in every if one.severity == "caveat" and not one.is_chore]
 
 
 def _caveats_markdown(caveats: Iterable[Finding]) -> str:

@@ -91,4 +91,6 @@ def _block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
 
 def _as_released(query: Query) -> Query | None:
     earlier = as_released(query.analysis)
-    return earlier and replace(query, analysis=earlier, findings=lambda _: query.findings(query.analysis))
+    if earlier is None:
+        return None
+    return replace(query, analysis=earlier, findings=lambda _: query.findings(query.analysis))

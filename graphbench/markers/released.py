@@ -16,6 +16,16 @@ RELEASED_CAVEATS = frozenset(
     {"own-files-seen", "surface-gap", "deferred-tools", "off-plan", "model-drift", "task-drift"}
     | {"low-utilization", "incomplete", "ceiling", "grep-solvable", "estimated-tokens", "unbilled"}
 )
+RELEASED_COLUMNS = frozenset(
+    """
+    all_passed cache_read_tokens cost_per_success_usd cost_usd error_runs failed flags graph_call_rate
+    graph_call_rate_high graph_call_rate_low graph_calls invocations median_response_chars
+    median_total_tokens median_wall_seconds outcome output_tokens p90_response_chars p90_total_tokens
+    pass_rate pass_rate_difference pass_rate_difference_high pass_rate_difference_low pass_rate_high
+    pass_rate_low passes ratio reason runs runs_with_graph_call shell_or_fs_calls succeeded tasks
+    token_ratio token_ratio_high token_ratio_low tokens_per_success wall_seconds
+    """.split()  # noqa: SIM905
+)
 
 _released: Cache[RoundAnalysis] = Cache()
 
@@ -28,7 +38,7 @@ def as_released(analysis: RoundAnalysis) -> RoundAnalysis | None:
     """None for a round that a later version has added to."""
     if not is_from_before_journals(analysis):
         return None
-    stored = analysis.stored
+    stored = analysis.as_stored
     return _released.get(stored.path, analysis, lambda: _Released(stored, analysis.previous))
 
 

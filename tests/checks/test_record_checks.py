@@ -6,10 +6,11 @@ import pytest
 
 from graphbench.analysis.round import analyse_study
 from graphbench.checks.exposure import user_names
-from graphbench.checks.registry import CHECKS
+from graphbench.checks.registry import CHECKS, chores, doubts
 from graphbench.model.hashes import rule_hash, task_hash
 from graphbench.model.rule import Rule
 from graphbench.model.task import Task
+from graphbench.report.findings_text import summary
 from graphbench.store.runs import scanning
 
 from support.findings import found, places, written_up
@@ -44,8 +45,8 @@ def test_every_check_of_the_design_is_registered_with_its_severity():
     severities = {code: CHECKS[code].severity for code in CHECKS}
     errors = "unreadable stated-count stale-number stale-table broken-link"
     errors += " modified rule-changed arm-violation secret"
+    errors += " runs-removed rerun record-mismatch duplicate-run seal-missing"
     assert {code for code in severities if severities[code] == "error"} == set(errors.split())
-    assert len(severities) == 23
     assert all(CHECKS[code].description.endswith(".") for code in severities)
 
 
@@ -251,7 +252,7 @@ def test_what_a_record_lacks_is_a_caveat(files, code, keys):
 def test_planned_runs_that_are_absent_but_not_those_left_out(files):
     for seed in (1, 2):
         (files.path / f"runs/alpha/hybrid/t2/{seed}.json").unlink()
-    assert "2 of 12 planned runs absent" in found(files, "incomplete")[0].headline
+    assert "2 of 12 planned runs missing" in found(files, "incomplete")[0].headline
     files.task("t2", hybrid_eligible=False)
     assert found(files, "incomplete") == []
 
@@ -340,3 +341,79 @@ def test_runs_as_planned_are_not_off_plan(files, commit):
     files.run(corpus_commit="abc1234" * 5)
     files.run(seed=3, verdict="error")
     assert found(files, "off-plan") == []
+
+
+RIVALS = {
+    "servers": {"ours": {"command": ["a"]}, "rival": {"command": ["b"]}},
+    "arms": {
+        "plain": {"tools": ["files"]},
+        "ours": {"tools": ["files"], "servers": ["ours"]},
+        "theirs": {"tools": ["files"], "servers": ["rival"]},
+        "cli": {"tools": ["files", "shell"], "programs": ["codesearch"]},
+        "prompt": {"tools": ["files"], "system_prompt": "Be brief."},
+    },
+    "baseline": "plain",
+}
+
+
+@pytest.fixture
+def rivals(tmp_path):
+    """Each arm uses what it was given."""
+    files = written_up(RoundFiles(tmp_path, benchmark="search"))
+    files.config(**RIVALS)
+    for arm in ("plain", "prompt"):
+        files.run(arm=arm, allowed_tools=["bash"], tool_calls={"bash": 3}, verdict="fail")
+    for arm, tool in (("ours", "mcp__ours__find"), ("theirs", "mcp__rival__find")):
+        files.run(arm=arm, allowed_tools=["bash", tool], tool_calls={tool: 1})
+    files.run(arm="cli", allowed_tools=["bash"], events=shell("codesearch x"))
+    assert found(files) == []
+    return files
+
+
+@pytest.mark.parametrize(
+    ("code", "said", "run"),
+    [
+        (
+            "arm-violation",
+            "mcp__rival__find, which ours",
+            {"arm": "ours", "tool_calls": {"mcp__rival__find": 1}},
+        ),
+        ("surface-gap", "In ours, 1 run", {"arm": "ours", "allowed_tools": ["mcp__rival__find"]}),
+        ("surface-gap", "same tools", {"arm": "theirs", "allowed_tools": ["bash", "mcp__ours__find"]}),
+        ("surface-gap", "without the program codesearch", {"arm": "plain", "events": shell("codesearch x")}),
+        ("low-utilization", "never used the server rival", {"arm": "theirs"}),
+        ("low-utilization", "never used the program codesearch", {"arm": "cli", "events": shell("ls")}),
+    ],
+)
+def test_checks_speak_of_each_arms_own_treatment(rivals, code, said, run):
+    rivals.run(**run)
+    [finding] = found(rivals, code)
+    assert said in f"{finding.headline} {finding.found}"
+    assert not any(
+        "graph" in f"{one.headline} {one.message}".replace("graphbench", "") for one in found(rivals)
+    )
+
+
+def test_list_prices_give_a_cost(files):
+    files.run(total_cost_usd=None)
+    files.config(prices={"alpha-model": {"input": 1, "output": 2}})
+    assert found(files, "unbilled") == []
+
+
+def test_a_file_in_tasks_that_nothing_reads_is_named_for_the_author(files):
+    path = files.write("tasks/more.csv", "task_id,prompt")
+    assert [(one.code, one.path, one.is_chore) for one in found(files)] == [("unread-file", path, True)]
+
+
+def test_doubts_are_ranked_by_what_they_could_change_and_chores_stand_apart(tmp_path):
+    files = RoundFiles(tmp_path).fill(seeds=10)
+    files.run(verdict="error")
+    for seed in range(1, 11):
+        for task in ("t1", "t2"):
+            files.run(arm="hybrid", task=task, seed=seed, tool_calls={"grep": 3}, total_cost_usd=None)
+    files.write("METHOD.md", "[a](gone.md)")
+    findings = found(files)
+    ranked = ["low-utilization", "ceiling", "grep-solvable", "incomplete", "unbilled"]
+    assert [group[0].code for group in doubts(findings)] == ranked
+    assert [group[0].code for group in chores(findings)] == ["broken-link", *["missing-section"] * 2]
+    assert summary(findings) == "1 error, 5 caveats, 2 notes for the author."

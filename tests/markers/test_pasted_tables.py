@@ -139,3 +139,7 @@ def test_a_table_of_runs_that_the_round_does_not_hold_cannot_be_refuted(two_prov
     table = "provider | arm | runs | pass_rate\n-|-|-|-\nalpha-large | hybrid | 4 | 100%\n"
     table += f"beta | hybrid | {row}\n"
     assert severities(two_providers, "## Alpha", table) == expected
+
+
+def test_an_older_rounds_own_column_is_not_taken_for_one_that_we_added_since(two_providers):
+    assert severities(two_providers, "", "provider | arm | Cost ratio\n-|-|-\nbeta | hybrid | 7×\n") == []

@@ -4,9 +4,10 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphbench.documents.escapes import without_word_escapes
 from graphbench.model import limits
@@ -65,6 +66,7 @@ class FileScan(NamedTuple):
 
 
 _UNREAD = FileScan()
+_NO_FILES: Mapping[str, int] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,8 @@ class TranscriptScan:
     file: FileScan = _UNREAD
     problem: GraphbenchError | None = None
     reading: Reading | None = None
+    closing: Reading | None = None
+    """What its closing event alone says, where that is something else."""
     has_session_id: bool = False
     digest: Digest | None = None
     used: frozenset[str] = frozenset()
@@ -96,7 +100,14 @@ def keep_scan(path: Path, inputs: object | None, scan: TranscriptScan) -> Transc
     """For a scan made here or in a worker. It holds the digest too, so tables need not read the file."""
     if scan.digest is not None:
         DIGESTS.put(path, inputs, scan.digest)
-    return _scans.put(path, inputs, scan)
+    sets = {name: _shared(getattr(scan, name)) for name in ("used", "refused", "through_shell")}
+    return _scans.put(path, inputs, replace(scan, **sets, files_seen=scan.files_seen or _NO_FILES))
+
+
+@lru_cache(maxsize=1024)
+def _shared(tools: frozenset[str]) -> Any:
+    """One copy of each set: a study has thousands of runs, and few ways of using its tools."""
+    return tools
 
 
 def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
@@ -111,10 +122,11 @@ def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptSc
         return TranscriptScan(whole, problem)
     calls = transcript.calls
     used = frozenset(call.tool for call in calls if not call.failed)
-    reading = _reading(transcript.answer, transcript.usage)
+    reading, closing = (_reading(one.answer, one.usage) for one in (transcript, transcript.closing))
     return TranscriptScan(
         file=whole,
         reading=reading if transcript.finished else None,
+        closing=None if closing == reading else closing,
         has_session_id=_SESSION_ID.search(data, 0, 4096) is not None,
         digest=digest_of(transcript, names),
         used=used,

@@ -1,0 +1,110 @@
+"""Telling readers what amendments.yaml changed, and why."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import as_sentence, record_check, run_names
+from graphbench.model.amendments import Amendment, Exclusion
+from graphbench.model.errors import WrongCallError, suggest
+from graphbench.model.finding import Finding, Impact
+from graphbench.model.record import RunKey
+from graphbench.model.words import counted, joined
+from graphbench.store.files.listing import normal_name
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.records import key_of
+
+
+@record_check("caveat", "Runs or tasks were excluded, or graded again, through `amendments.yaml`.")
+def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored, source = analysis.as_stored, analysis.as_stored.amendments_source
+    if not stored.amendments or source is None:
+        return
+    now, before = (one.verdict if one else None for one in (analysis.verdict, analysis.unamended))
+    touched = _runs_by_amendment(stored)
+    for index, amendment in enumerate(stored.amendments.root):
+        yield Finding(
+            headline="The round was amended after its runs"
+            + (f": without that, the verdict is {before}" if before != now else ""),
+            found=f"{as_sentence(what_changed(amendment))} Reason: {as_sentence(amendment.reason.strip())}",
+            why="Changes made after seeing the results can favour one answer."
+            + (f" The verdict is {now} without them too." if now and before == now else ""),
+            advice="",
+            impact=Impact.LIMITING if now and before == now else Impact.DECISIVE,
+            path=source.path,
+            line=source.line(index),
+            runs=run_names(touched.get(id(amendment), ())),
+        )
+    if unknown := _unknown_names(stored):
+        yield Finding(
+            headline=f"{source.path.name} names something that the round does not have",
+            found=f"There is no {joined(unknown, most=5)}, so nothing was changed for it.",
+            advice="Fix the name. `graphbench exclude` checks names before it writes them.",
+            path=source.path,
+            blocks_freeze=True,
+        )
+
+
+def what_changed(amendment: Amendment) -> str:
+    tasks, runs = (amendment.exclude.tasks, amendment.exclude.runs) if amendment.exclude else ((), ())
+    changed = sum(grade.outcome != grade.was for grade in amendment.regrade)
+    parts = [
+        tasks and f"excluded {counted(len(tasks), 'task')} ({joined(tasks, most=5)})",
+        runs and f"excluded {counted(len(runs), 'run')} ({joined(runs, most=3)})",
+        amendment.regrade
+        and f"graded {counted(len(amendment.regrade), 'run')} again, changing {counted(changed, 'outcome')}",
+    ]
+    return joined([part for part in parts if part])
+
+
+def new_exclusion(stored: StoredRound, tasks: Sequence[str], runs: Sequence[str]) -> Exclusion:
+    """Those that are not excluded yet. Raises WrongCallError for a name that the round does not have."""
+    known_tasks, known_runs = _known(stored)
+    # A run may be given by its record's path, as a shell completes it.
+    files = {run: Path(run).resolve() for run in runs if os.path.isfile(run)}
+    spelled = {run: str(key) for run, path in files.items() if (key := key_of(path, stored.runs_path))}
+    tasks = list(dict.fromkeys(map(normal_name, tasks)))
+    runs = list(dict.fromkeys(spelled.get(run) or normal_name(run) for run in runs))
+    for noun, names, known in (("task", tasks, known_tasks), ("run", runs, known_runs)):
+        for name in (name for name in names if name not in known):
+            raise WrongCallError(f"{stored.name} has no {noun} '{name}'", remedy=suggest(name, sorted(known)))
+    return Exclusion(
+        tasks=tuple(task for task in tasks if task not in stored.amendments.excluded_tasks),
+        runs=tuple(run for run in runs if not stored.amendments.excluding(known_runs[run])),
+    )
+
+
+def _known(stored: StoredRound) -> tuple[set[str], dict[str, RunKey]]:
+    """The tasks and runs that are planned or stored, or once were."""
+    keys = {*stored.plan.runs(), *stored.by_key, *stored.journalled, *ordered_runs(stored)}
+    keys |= {key for one in stored.problems if one.path and (key := key_of(one.path, stored.runs_path))}
+    return {*stored.plan.tasks, *(key.task for key in keys)}, {str(key): key for key in keys}
+
+
+def ordered_runs(stored: StoredRound) -> Iterator[RunKey]:
+    """Those that the sweeps set out to do."""
+    for sweep in stored.sweeps:
+        order = getattr(sweep.order, "order", None)
+        for item in order if isinstance(order, list) else ():
+            match item:
+                case {"provider": str(provider), "arm": str(arm), "task_id": str(task), "seed": int(seed)}:
+                    yield RunKey(provider, arm, task, seed)
+
+
+def _runs_by_amendment(stored: StoredRound) -> dict[int, list[RunKey]]:
+    touched: dict[int, list[RunKey]] = {}
+    for run in stored.runs:
+        regrade = stored.amendments.regrading(run.record)
+        if amendment := stored.amendments.excluding(run.key) or (regrade and regrade[1]):
+            touched.setdefault(id(amendment), []).append(run.key)
+    return touched
+
+
+def _unknown_names(stored: StoredRound) -> list[str]:
+    amendments, (tasks, runs) = stored.amendments, _known(stored)
+    named = [*amendments.excluded_runs, *(grade.run for one in amendments.root for grade in one.regrade)]
+    return [
+        *(f"task {task}" for task in amendments.excluded_tasks if task not in tasks),
+        *(f"run {run}" for run in dict.fromkeys(named) if run not in runs),
+    ]

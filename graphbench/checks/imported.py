@@ -1,0 +1,108 @@
+"""What an import noticed in its sources."""
+
+from collections.abc import Iterator
+
+from graphbench.analysis.counting import counted_runs
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import RecordCheck, as_sentence, record_check, run_names
+from graphbench.model.finding import Finding, Impact
+from graphbench.model.record import RunKey, listed_arms
+from graphbench.model.words import counted, joined
+
+
+@record_check("caveat", "An imported file's own summary disagrees with the runs in it.")
+def source_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
+    for one in (one for sweep in analysis.stored.sweeps for one in sweep.order.mismatches):
+        subject = f"{one.what} for {one.arm}" if one.arm else one.what
+        yield Finding(
+            headline="A source's own summary disagrees with its runs",
+            found=f"{one.file} gives {subject} as {one.stated:,.6g}, but its runs give {one.computed:,.6g}.",
+            why="The figures here come from the runs, so they differ from what that tool reports.",
+            advice="Check whether the file holds every run that its summary counts.",
+            impact=Impact.LIMITING,
+        )
+
+
+@record_check("caveat", "An import could not take some of what its sources hold.")
+def not_imported(analysis: RoundAnalysis) -> Iterator[Finding]:
+    left = dict.fromkeys((one.file, one.reason) for s in analysis.stored.sweeps for one in s.order.left_out)
+    if left:
+        yield Finding(
+            headline="Part of the source was not imported",
+            found=as_sentence(joined([f"{file} ({reason.rstrip('.')})" for file, reason in left], most=3)),
+            why="It is in no figure here, and may differ from what is.",
+            advice="The import's order.json, under runs/_sweeps, lists all of it.",
+            impact=Impact.LIMITING,
+        )
+
+
+def _noted(code: str, description: str, *, headline: str, why: str, advice: str) -> RecordCheck:
+    """A check for the runs that the importer marked with `code`."""
+
+    def find(analysis: RoundAnalysis) -> Iterator[Finding]:
+        runs = analysis.stored.runs
+        if keys := [run.key for run in runs if run.record.source and code in run.record.source.notes]:
+            yield Finding(
+                headline=f"{headline} in {len(keys):,} of {counted(len(runs), 'run')}",
+                found=f"They belong to {listed_arms(keys)}.",
+                why=why,
+                advice=advice,
+                impact=Impact.DECISIVE,
+                runs=run_names(keys),
+            )
+
+    return RecordCheck("caveat", description, find)
+
+
+never_started = _noted(
+    "never-started",
+    "In an imported run, the agent made no model request and no call.",
+    headline="The agent never started",
+    why="Those runs say nothing about the agent, whatever status their source gives them.",
+    advice="Find the cause in the source's logs, run them again there, and import them into a new round.",
+)
+unanswered_calls = _noted(
+    "unanswered-calls",
+    "In an imported run, tool calls have no result.",
+    headline="Tool calls got no result",
+    why="If the tools did not work, those runs measure the set-up and not the agent.",
+    advice="Read their transcripts. Leave broken runs out with `graphbench exclude`.",
+)
+replayed = _noted(
+    "replayed",
+    "An imported run was answered from its harness's cache.",
+    headline="The answer came from the harness's cache",
+    why="Their time and cost are not the model's, and they repeat an earlier result.",
+    advice="Run them again with that cache turned off.",
+)
+
+
+@record_check("caveat", "An imported arm does not have the same tasks as the baseline.")
+def unpaired_arms(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored, baseline = analysis.stored, analysis.stored.plan.baseline
+    if baseline is None or not analysis.is_imported:
+        return  # in a sweep, `incomplete` says it
+    arms: dict[tuple[str, str], list[RunKey]] = {}
+    for run in counted_runs(stored):
+        arms.setdefault((run.key.provider, run.key.arm), []).append(run.key)
+    for (provider, arm), keys in arms.items():
+        others = arms.get((provider, baseline), [])
+        own, base = ({key.task for key in side} for side in (keys, others))
+        if own == base:
+            continue
+        shared = own & base
+        advice = (
+            "If the task names differ only by a prefix, import into a new round with --strip-task-prefix. "
+            "Otherwise import the missing tasks, or drop them with `graphbench exclude --task`."
+            if base
+            else "Arms are compared within one provider. Import both under the same provider."
+        )
+        yield Finding(
+            headline=f"{arm} {'is only partly' if shared else 'cannot be'} compared with {baseline}",
+            found=f"For {provider}, they share {len(shared):,} of {counted(len(own | base), 'task')}. Only "
+            f"one of them has results for {joined(sorted(own ^ base), most=3)}.",
+            why="Effects use only the shared tasks, and each arm's own totals are about different tasks.",
+            advice=advice,
+            impact=Impact.DECISIVE,
+            runs=run_names(key for key in (*keys, *others) if key.task not in shared),
+        )

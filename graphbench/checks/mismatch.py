@@ -1,0 +1,236 @@
+"""Each record against its journal line, and against what its transcript and task give."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from graphbench.analysis.counting import counts
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.check import record_check, run_names, scan
+from graphbench.checks.journal import line_of, restore_or_exclude, run_flag
+from graphbench.grading.oracles import TEXT_ORACLES, grade
+from graphbench.model.finding import Finding, Impact
+from graphbench.model.record import RunKey, RunRecord
+from graphbench.model.words import counted, joined
+from graphbench.store.layout import JOURNAL_FILE
+from graphbench.store.lifecycle.provenance import harness_provenance
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.journal import JournalEntry
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.scanning import TOKEN_COUNTS, Reading, resaved_hashes, scan_file
+
+_Differences = dict[str, tuple[object, object]]
+"""By a record's key: what the record says, and what its transcript gives."""
+
+_WHY = "The tables and the verdict come from the records, so they may not show what the agent did."
+
+
+@record_check(
+    "error", "A run differs from its journal line, or its record from what its transcript and task give."
+)
+def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    edits: dict[RunKey, tuple[Path, str]] = {}
+    unproven: dict[RunKey, _Differences] = {}
+    corrected: dict[RunKey, _Differences] = {}
+    lacking: list[StoredRun] = []
+    for run in stored.runs:
+        entry = line.entry if (line := line_of(stored, run)) else None
+        differences = _differences(stored, run, scan(stored, run).reading)
+        if edit := _edit(stored, run, entry, differences):
+            edits[run.key] = edit
+        elif differences:
+            (corrected if _is_our_correction(stored, run) else unproven)[run.key] = differences
+        if entry and _lacks_a_file(run, entry):
+            lacking.append(run)
+
+    advice = restore_or_exclude(stored, "Restore the files from version control.", run_flag([*edits]))
+    for key, (path, found) in edits.items():
+        yield Finding(
+            headline=f"{counted(len(edits), 'run')} changed after being stored",
+            found=found,
+            why=_WHY,
+            advice=advice if stored.frozen else f"{advice} To fix a grade, use `graphbench regrade --apply`.",
+            impact=Impact.DECISIVE,
+            path=path,
+            runs=run_names([key]),
+        )
+    yield from _strays(analysis.as_stored)
+    yield from _unproven(stored, unproven)
+    yield from _corrected(stored, corrected)
+    yield from _missing_files(stored, lacking)
+
+
+def _edit(
+    stored: StoredRound, run: StoredRun, entry: JournalEntry | None, differences: _Differences
+) -> tuple[Path, str] | None:
+    """The file and the fault, where a journal proves one. `entry` is the line that matches the record."""
+    if entry is None:
+        if run.key not in stored.journalled:
+            return None
+        return (
+            run.path,
+            f"The record of {run.key} is not the one that was stored. {_said(differences)}".strip(),
+        )
+    for what, path, then in (
+        ("transcript", run.transcript_path, entry.transcript_hash),
+        ("diff", run.diff_path, entry.diff_hash),
+    ):
+        if path is not None:
+            now = (scan(stored, run).file if what == "transcript" else scan_file(path)).content_hash
+            if now not in (None, then) and then not in [*resaved_hashes(path)]:
+                return path, f"The {what} of {run.key} is not the one that was stored."
+    # This version would have written what it reads today, so the line was rewritten too.
+    if differences and not entry.adopted and run.record.harness_version == harness_provenance().version:
+        return run.path, f"The record of {run.key} contradicts its transcript. {_said(differences)}"
+    return None
+
+
+def _lacks_a_file(run: StoredRun, entry: JournalEntry) -> bool:
+    return bool(
+        (entry.transcript_hash and not run.transcript_path) or (entry.diff_hash and not run.diff_path)
+    )
+
+
+def _differences(stored: StoredRound, run: StoredRun, reading: Reading | None) -> _Differences:
+    """Only where both say. An import's totals are its source's, and an error run's count nowhere."""
+    record = run.record
+    if reading is None or record.source or not counts(run):
+        return {}
+    pairs: _Differences = {
+        name: (getattr(record, name), read) for name, read in zip(TOKEN_COUNTS, reading.tokens, strict=True)
+    }
+    if reading.cost_usd and record.cost_usd:
+        pairs["total_cost_usd"] = round(record.cost_usd, 6), round(reading.cost_usd, 6)
+    pairs["tool_calls"] = _calls(stored, run)
+    pairs["verdict"] = record.outcome, _outcome(stored, record, reading.answer)
+    return {name: pair for name, pair in pairs.items() if None not in pair and pair[0] != pair[1]}
+
+
+def _calls(stored: StoredRound, run: StoredRun) -> tuple[object, object]:
+    seen, recorded, names = scan(stored, run), run.record.tool_calls, stored.tool_names
+    if (
+        recorded is None
+        or seen.digest is None
+        or (made := Counter(c.tool for c in seen.digest.calls)) == recorded
+    ):
+        return None, None
+
+    def tally(calls: Mapping[str, int]) -> str:
+        # Other harnesses spell a server's tools their own way, and count those that a shell command ran.
+        total: Counter[str] = Counter()
+        for tool, count in calls.items():
+            short = names.graph_tool(tool)
+            total[short or tool] += 0 if short and seen.through_shell else count
+        return joined([f"{count:,} of {tool}" for tool, count in sorted(total.items()) if count]) or "none"
+
+    return tally(recorded), tally(made)
+
+
+def _outcome(stored: StoredRound, record: RunRecord, answer: str | None) -> str | None:
+    """None unless the answer alone decides it, under the task that the run had."""
+    task = stored.tasks.get(record.task_id)
+    if answer is None or record.timed_out or not (task and task.oracle and task.oracle.kind in TEXT_ORACLES):
+        return None
+    if record.task_hash not in (None, stored.task_hashes[record.task_id]):
+        return None  # `task-drift` says so
+    return "pass" if grade(task.oracle, answer).passed else "fail"
+
+
+def _is_our_correction(stored: StoredRound, run: StoredRun) -> bool:
+    """Whether the record is what the stream's closing event says, which is all that 0.1.0 read."""
+    seen = scan(stored, run)
+    return not _differences(stored, run, seen.closing or seen.reading)
+
+
+def _said(differences: _Differences) -> str:
+    shown = {
+        name: [f"{n:,}" if isinstance(n, int) else n for n in pair] for name, pair in differences.items()
+    }
+    return " ".join(
+        f"Its {name} is {ours}; the transcript gives {read}." for name, (ours, read) in shown.items()
+    )
+
+
+def _strays(stored: StoredRound) -> Iterator[Finding]:
+    strays = [run for run in stored.strays if not stored.amendments.excluding(run.key)]
+    for run in strays:
+        yield Finding(
+            headline=f"runs/ holds {counted(len(strays), 'record')} that no sweep stored",
+            found=f"No journal has a line for {run.key}, so it is not counted as a run.",
+            why="It may have been copied, typed in, or written by an agent.",
+            advice="If a sweep did store it, restore that sweep's folder under runs/_sweeps. Otherwise "
+            "delete the file. Results from elsewhere come in through `graphbench import`.",
+            impact=Impact.LIMITING,
+            path=run.path,
+        )
+
+
+def _unproven(stored: StoredRound, runs: Mapping[RunKey, _Differences]) -> Iterator[Finding]:
+    if runs:
+        key, differences = next(iter(runs.items()))
+        regrade = "" if stored.frozen else " `graphbench regrade --apply` takes today's grades."
+        yield Finding(
+            headline=f"The records of {counted(len(runs), 'run')} differ from what the transcripts show",
+            found=f"One is {key}. {_said(differences)}",
+            why=f"They were edited, or read or graded by other rules than today's. {_WHY}",
+            advice=f"Compare them with version control.{regrade}",
+            impact=Impact.DECISIVE,
+            severity="caveat",
+            runs=run_names(runs),
+        )
+
+
+def _corrected(stored: StoredRound, runs: Mapping[RunKey, _Differences]) -> Iterator[Finding]:
+    for provider in sorted({key.provider for key in runs}):
+        own = [stored.by_key[key] for key in runs if key.provider == provider]
+        if short := [run for run in own if not runs[run.key].keys().isdisjoint(TOKEN_COUNTS)]:
+            recorded = sum(getattr(run.record, name) or 0 for run in short for name in TOKEN_COUNTS)
+            read = sum(sum(filter(None, one.tokens)) for run in short if (one := scan(stored, run).reading))
+            yield Finding(
+                headline=f"{provider}'s records leave out some of the tokens that it spent",
+                found=f"For {counted(len(short), 'run')} the records hold {recorded:,} tokens of all kinds, "
+                f"and the transcripts show {read:,}.",
+                why="They count only the main conversation, without subagents, compaction or helper models. "
+                "The figures here use the records as they were stored.",
+                advice="Runs made with this version count them all, so do not mix the two in a comparison.",
+                impact=Impact.DECISIVE if read > 1.2 * recorded else Impact.MINOR,
+                severity="caveat",
+                runs=run_names(short),
+            )
+        if graded := [run for run in own if "verdict" in runs[run.key]]:
+            yield Finding(
+                headline=f"{counted(len(graded), 'run')} of {provider} would be graded differently today",
+                found=f"Only a part of the final answer was graded in {joined(run_names(graded), most=3)}.",
+                why="The figures here use the grades as they were stored.",
+                advice="In a living round, `graphbench regrade --apply --reason TEXT` takes the new grades.",
+                impact=Impact.DECISIVE,
+                severity="caveat",
+                runs=run_names(graded),
+            )
+
+
+def _missing_files(stored: StoredRound, lacking: Sequence[StoredRun]) -> Iterator[Finding]:
+    kept = {journal.path.parent for journal in stored.journals}
+    for sweep in stored.sweeps:
+        path = sweep.path.with_name(JOURNAL_FILE)
+        if sweep.order.journal and path.parent not in kept and not path.exists():
+            yield Finding(
+                headline="A sweep's journal is missing",
+                found=f"The sweep {path.parent.name} kept one, and it is no longer there.",
+                why="Without it, nothing shows whether its runs were deleted, edited or done again.",
+                advice="Restore it from version control, and check that git does not ignore *.jsonl.",
+                impact=Impact.DECISIVE,
+                severity="caveat",
+                blocks_freeze=True,
+                path=path,
+            )
+    if lacking:  # not an error: they can be too large, or too private, to commit
+        yield Finding(
+            headline=f"{counted(len(lacking), 'run')} lost a transcript or diff",
+            found=f"It was stored, and is not here, for {joined(run_names(lacking), most=3)}.",
+            why="Readers cannot see what the agent did in those runs.",
+            advice="Restore the files from version control, unless you keep them out of it on purpose.",
+            severity="caveat",
+            runs=run_names(lacking),
+        )

@@ -1,0 +1,47 @@
+"""How far a round's runs can be trusted to be the ones that were made, as a value for its page."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.model.finding import Finding
+
+_ABOUT_RUNS = frozenset({"runs-removed", "rerun", "record-mismatch", "duplicate-run"})
+
+
+@dataclass(frozen=True)
+class Standing:
+    journal: Literal["intact", "partial", "absent", "broken"]
+    """`partial`: some runs are older than the journal. `absent`: all are, or there is no run."""
+    seal: Literal["none", "holds", "broken", "missing"]
+    """`missing`: git history shows one that was removed or made again."""
+    amended: bool
+
+
+def standing(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Standing:
+    """`findings` are the round's. An error that CORRECTIONS.md explains has still happened."""
+    stored = analysis.as_stored
+    faults = [one for one in findings if one.severity == "error" or one.correction is not None]
+    codes, unread = {one.code for one in faults}, {one.path for one in faults if one.code == "unreadable"}
+
+    journal: Literal["intact", "partial", "absent", "broken"]
+    kept = {one.path.parent for one in stored.journals if one.path not in unread}
+    witnessed = [
+        any(not line.entry.adopted for line in stored.journalled.get(key, ())) for key in stored.by_key
+    ]
+    lost = any(sweep.order.journal and sweep.path.parent not in kept for sweep in stored.sweeps)
+    damaged = bool(stored.journals) and any(path and path.is_relative_to(stored.runs_path) for path in unread)
+    if lost or damaged or codes & _ABOUT_RUNS:
+        journal = "broken"
+    else:
+        journal = "absent" if not any(witnessed) else "intact" if all(witnessed) else "partial"
+
+    seal: Literal["none", "holds", "broken", "missing"]
+    if "seal-missing" in codes:
+        seal = "missing"
+    elif stored.freeze_path is None:
+        seal = "none"
+    else:
+        seal = "broken" if "modified" in codes or stored.freeze_path in unread else "holds"
+    return Standing(journal, seal, bool(stored.amendments))
