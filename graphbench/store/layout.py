@@ -21,7 +21,8 @@ JOURNAL_FILE = "journal.jsonl"
 DIFF_SUFFIX = ".diff"
 TRANSCRIPT_SUFFIX = ".transcript.json"
 
-_UNSAFE = re.compile(r"[/\\\x00-\x1f]")
+# Git cannot check out on Windows a name with one of the later characters, or with such an end.
+_UNSAFE = re.compile(r'[/\\\x00-\x1f:*?"<>|]|[. ]\Z')
 _ROUND_NAME = re.compile(r"[vV]([0-9]{1,9})")
 
 
@@ -52,7 +53,12 @@ def sweep_path(runs: Path, provider: str, sweep_id: str) -> Path:
 
 
 def cell_path(runs: Path, cell: Cell) -> Path:
-    return runs.joinpath(*map(folder_name, cell))
+    for name in cell:
+        folder = folder_name(name)
+        # Before names were escaped, `a:b` was stored as it is.
+        is_older = folder != name and is_included(name) and "/" not in name and os.path.isdir(runs / name)
+        runs /= name if is_older else folder
+    return runs
 
 
 def record_path(runs: Path, key: RunKey) -> Path:

@@ -96,13 +96,23 @@ def test_an_oracle_keeps_its_authors_notes_and_a_slip_is_told_from_them(files):
 
 
 @pytest.mark.parametrize(
-    "name", ["openai/gpt-4o", "a\\b", "a%2Fb", "100%", "_x", ".x", "x~", "x.bak", "node_modules"]
+    "name",
+    ["openai/gpt-4o", "a\\b", "a%2Fb", "100%", "_x", ".x", "x~", "x.bak", "node_modules", "a:b", "a.", ".."],
 )
 def test_any_model_name_can_be_a_provider(tmp_path, name):
     files = RoundFiles(tmp_path)
     key = RunKey(name, "plain", "t1", 1)
     files.write(record_path(Path("runs"), key), json.dumps({"provider": name, "verdict": "pass"}))
     assert list(read_round(files.path).by_key) == [key]
+
+
+def test_a_folder_that_was_stored_unescaped_stays_in_use(tmp_path):
+    key = RunKey("openai:gpt", "plain", "t1", 1)
+    assert record_path(tmp_path, key).parts[-4] == "openai%3Agpt"
+    files = RoundFiles(tmp_path)
+    path = files.run(*key)
+    assert list(read_round(files.path).by_key) == [key]
+    assert record_path(files.path / "runs", key) == path
 
 
 def test_a_benchmark_of_another_kind_has_no_faults_but_a_misplaced_record_does(tmp_path):
