@@ -28,6 +28,7 @@ FILTERS = (
     "tool",
     "finding",
     "run",
+    "without_task",
 )
 """The explorer's query keys: those of a `Selection`, and `run` for runs by name."""
 

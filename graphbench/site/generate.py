@@ -14,7 +14,6 @@ from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.analysis.round import StudyAnalysis, analyse_study
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted
 from graphbench.report.findings_text import place_of
 from graphbench.report.text import one_line
@@ -36,6 +35,7 @@ from graphbench.site.repository import RepositoryBrowser
 from graphbench.site.reuse import analyse_again
 from graphbench.site.runs.chrome import Chrome
 from graphbench.site.runs.pages import RunPages
+from graphbench.site.runs.withholding import study_redactor
 from graphbench.site.worker import scanning_aside
 from graphbench.store.files.links import repository_root
 from graphbench.store.files.markdown import read_document
@@ -180,9 +180,10 @@ def _read(config: MkDocsConfig, options: Options, builds_once: bool) -> Publicat
     root = repository_root(study)
     if root.is_relative_to(project):  # Without git, mkdocs.yml may mark a top that lies further up.
         root = root if (root / ".git").exists() else project
-    redactor = Redactor(tuple(options.redact))
+    analysis = _analyse_once(study) if builds_once else analyse_again(study)
+    redactor = study_redactor(analysis, options.redact)
     return Publication(
-        _analyse_once(study) if builds_once else analyse_again(study),
+        analysis,
         redactor=redactor,
         browser=RepositoryBrowser.from_config(config, root, redactor),
         directory_urls=config.use_directory_urls,

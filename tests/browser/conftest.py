@@ -1,5 +1,6 @@
 """Real Chromium, and sites to point it at. Every test also fails on a console error or an outside request."""
 
+import json
 import os
 import shutil
 import threading
@@ -127,6 +128,9 @@ def made_up(served, tmp_path_factory):
     planted = f"</pre><script>document.title = 'ran'</script> {{{{ 7*7 }}}} {KEY}"
     reply = '{"hits":[{"id":12345678901234567890,"text":"' + "a, {b}: " * 90 + '"}]}'
     calls = [("mcp__graph__search", reply), ("mcp__graph__show", planted, True), ("grep", "wide" * 20_000)]
+    hits = [{"id": number, "text": "a, b\nc"} for number in range(2000)]
+    calls.append(("mcp__graph__search", json.dumps(hits, separators=(",", ":"))))
+    files.write("runs/beta/graph-only/t1/1.diff", "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-old\n+new\n")
     for seed in (1, 2, 3):
         files.run("beta", "graph-only", "t1", seed, tokens=1243, events=conversation(calls, "In right.py"))
     models = {"resolved_model": "other", "model_usage": {"other": {}, "alpha-model": {}}}

@@ -5,21 +5,22 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from graphbench.analysis.effects import MEASURES
 from graphbench.analysis.round import analyse_study
+from graphbench.analysis.units import format_value
 from graphbench.checks.registry import round_findings
-from graphbench.site.addresses import RoundAddresses
+from graphbench.site.addresses import Clicked, RoundAddresses
 
 from support.sites import mkdocs, write_project
-from support.studies import RoundFiles
+from support.studies import RoundFiles, graphbench
 
+READY = "#runs.ready:not([aria-busy])"
 ROWS = "#runs tbody tr"
 
 
 def shown_runs(page):
-    expect(page.locator("#runs.ready")).to_be_attached()
-    return page.locator(ROWS).evaluate_all(
-        "rows => rows.map(row => JSON.parse(row.dataset.labels).at(-1)[0])"
-    )
+    expect(page.locator(READY)).to_be_attached()
+    return page.locator(ROWS).evaluate_all("rows => rows.map(row => row.dataset.run)")
 
 
 def go_within_explorer(page, address):
@@ -35,10 +36,10 @@ def test_from_the_verdict_to_a_transcript_in_two_clicks(site, open_page):
     expect(page.locator("#verdict")).to_be_visible()
     page.locator("table a", has_text="12.43×").first.click()
     expect(page.locator(ROWS)).to_have_count(6)
-    expect(page.locator("#summary")).to_contain_text("12.43×")
+    expect(page.locator("#clicked-value")).to_have_text("12.43×")
     page.locator(ROWS, has_text="graph-only").first.get_by_role("link").click()
     expect(page).to_have_url(site.round + site.run)
-    expect(page.locator(".call.graph").first).to_be_visible()
+    expect(page.locator(".call.tested").first).to_be_visible()
 
     fold = page.locator("details.result").first
     expect(fold.locator("pre")).to_be_hidden()
@@ -63,23 +64,23 @@ def test_from_a_chart_to_its_runs_and_from_a_task_to_one_call(site, open_page):
 def test_filters_and_order_live_in_the_address(site, open_page):
     page = open_page(f"{site.round}runs/")
     expect(page.locator("#count")).to_have_text(f"{site.runs} runs")
-    for menu, value in (("Provider", site.provider), ("Arm", "graph-only"), ("Arm", "hybrid")):
+    for menu, value in (("Agent", site.provider), ("Arm", "graph-only"), ("Arm", "hybrid")):
         page.locator("#filters summary", has_text=menu).click()
         page.locator(f'#filters input[value="{value}"]').check()
         page.keyboard.press("Escape")
-    page.get_by_role("button", name="Tokens").click()
+    page.get_by_role("button", name="Uncached tokens").click()
     expect(page).to_have_url(
         f"{site.round}runs/?provider={site.provider}&arm=graph-only&arm=hybrid&sort=-total_tokens"
     )
     before = shown_runs(page)
-    tokens = [
-        int(text.replace(",", "")) for text in page.locator(f"{ROWS} td:nth-child(5)").all_inner_texts()
-    ]
+    texts = page.locator('td[data-label="Uncached tokens"]').all_inner_texts()
+    tokens = [int(text.replace(",", "")) for text in texts]
     assert len(before) == site.runs // 3
     assert tokens == sorted(tokens, reverse=True) and tokens[0] > tokens[-1]
 
     page.reload()
     assert shown_runs(page) == before
+    page.locator("#filters summary", has_text="Arm").click()
     expect(page.locator('#filters input[value="hybrid"]')).to_be_checked()
     page.go_back()
     page.go_back()
@@ -122,6 +123,9 @@ def test_rows_and_findings_lead_to_exactly_their_runs(site, open_page):
     ]
     assert selected({"tool": ("search",)}) == sorted(searched)
     assert selected({"run": (records[0].name, records[-1].name)}) == [records[0].name, records[-1].name]
+    assert selected({"without_task": (site.task,)}) == sorted(
+        r.name for r in records if r.task_id != site.task
+    )
     assert selected({"task": ()}) == selected({"arm": ("no such arm",)}) == []
 
 
@@ -130,9 +134,108 @@ def test_a_long_list_comes_in_two_steps_and_unknowns_sort_last(made_up, open_pag
     expect(page.locator(ROWS)).to_have_count(200)
     page.get_by_role("button", name="Show all 210 runs").click()
     expect(page.locator(ROWS)).to_have_count(210)
+    page.locator(f"{ROWS} a").last.click()
+    expect(page.locator("#transcript")).to_be_attached()
+    page.go_back()
+    expect(page.locator(ROWS)).to_have_count(210)
+    expect(page.locator(ROWS).last).to_be_in_viewport()
     for order in ("total_tokens", "-total_tokens"):
         page.goto(f"{made_up.round}runs/?sort={order}")
         assert shown_runs(page)[-1] == "alpha/hybrid/t1/2"
+
+
+def test_the_explorer_writes_each_row_as_the_pages_do(site, open_page):
+    cells = """rows => rows.map(row =>
+      [row.querySelector('a').href, ...[...row.cells].map(cell => cell.textContent)])"""
+    written = open_page(f"{site.round}runs/", java_script_enabled=False).locator(ROWS).evaluate_all(cells)
+    page = open_page(f"{site.round}runs/")
+    expect(page.locator(READY)).to_be_attached()
+    drawn = page.locator(ROWS).evaluate_all(cells)
+    assert drawn == [[text.replace("not reported", "n/a") for text in row] for row in written]
+    assert len(drawn) == site.runs
+
+
+def test_a_clicked_number_is_worked_out_again_from_its_runs(site, open_page):
+    analysis, addresses = analyse_study(site.study).rounds[-1], RoundAddresses("")
+    links = [
+        (effect.selection, Clicked(format_value(estimate.value, measure.unit), "It", name, effect.against))
+        for effect in analysis.effects
+        for name, measure in MEASURES.items()
+        if (estimate := effect.estimate(name))
+    ]
+    table = analysis.table("primary")
+    links += [
+        (row.selection, Clicked(table.text(row, name, grouped=True), "It", name))
+        for row in table.rows[:3]
+        for name in ("pass_rate", "median_total_tokens", "tokens_per_success")
+    ]
+    page = open_page(f"{site.round}runs/")
+    expect(page.locator(READY)).to_be_attached()
+    for selection, clicked in links:
+        go_within_explorer(page, addresses.explorer(selection, clicked))
+        expect(page.locator(READY)).to_be_attached()
+        assert page.inner_text("#clicked-value") == clicked.value
+        steps = page.inner_text(".working p")
+        assert "another number" not in steps
+        assert clicked.of == "pass_rate" or steps.endswith(f" {clicked.value}."), clicked
+
+    selection, clicked = links[0]
+    go_within_explorer(page, addresses.explorer(selection, clicked._replace(value="<b>77.70×")))
+    expect(page.locator("#clicked")).to_contain_text("The runs on this site give another number")
+    expect(page.locator("#clicked-value")).to_have_text("<b>77.70×")
+    page.get_by_role("button", name="Clear all").click()
+    expect(page.locator("#clicked")).to_have_count(0)
+
+
+def test_the_explorer_works_by_keyboard_and_on_a_phone(site, open_page):
+    page = open_page(f"{site.round}runs/")
+    expect(page.locator(READY)).to_be_attached()
+    page.locator(f"{ROWS} a").nth(40).focus()
+    is_on_top = """() => {
+      const { x, y, width, height } = document.activeElement.getBoundingClientRect();
+      return document.elementFromPoint(x + width / 2, y + height / 2) === document.activeElement;
+    }"""
+    page.locator("th button").last.focus()
+    for _ in range(page.locator("th button").count() - 1):
+        assert page.evaluate(is_on_top)
+        page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{site.round}runs/?sort=task")
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.get_by_label("Sort by").select_option(label="Time, highest first")
+    expect(page).to_have_url(f"{site.round}runs/?sort=-wall_seconds")
+    clipped = """cells => cells.filter(cell =>
+      cell.getBoundingClientRect().right > innerWidth || cell.scrollWidth > cell.clientWidth + 1).length"""
+    assert page.locator("#runs td.n").evaluate_all(clipped) == 0
+    expect(page.locator('td[data-label="Time"]').first).to_be_visible()
+
+
+def test_packed_pages_open_by_link_and_anchor_also_from_disk(made_up, served, open_page):
+    folder = served[0] / "packed"
+    built = graphbench("build", made_up.study, "--out", folder, "--run-pages", "packed")
+    assert built.returncode == 0, built.stderr
+    assert not list(folder.glob("benchmarks/*/*/runs/*/*"))
+    for start in (f"{served[1]}packed", folder.as_uri()):
+        page = open_page(f"{start}/benchmarks/graph/v3/runs/index.html?provider=beta&arm=graph-only&task=t1")
+        page.locator(f"{READY} tbody a").first.click()
+        page.get_by_role("link", name="Compare the arms side by side").click()
+        page.locator(".arms section", has_text="12.43×").locator(".sequence a").nth(2).click()
+        expect(page).to_have_url(re.compile(f"page={made_up.run}#call-3$"))
+        expect(page.locator("#call-3:target pre").last).to_be_in_viewport()
+        page.keyboard.press("n")
+        expect(page).to_have_title(re.compile("^beta/graph-only/t1/2"))
+        page.get_by_role("link", name="Download the record").click()
+        expect(page.locator("pre")).to_contain_text('"seed": 2')
+        page.go_back()
+        expect(page).to_have_title(re.compile("^beta/graph-only/t1/2"))
+    # A task with many runs is spread over several packs, and one with an odd name has another in its address.
+    for address in ("v2/runs/index.html?q=hybrid/t2/35", "v3/runs/index.html?q=é"):
+        page.goto(f"{start}/benchmarks/graph/{address}")
+        page.locator(f"{READY} tbody a").first.click()
+        expect(page.locator("#transcript")).to_be_attached()
+    page.goto(f"{start}/benchmarks/graph/v3/open.html?page=tasks/gone.html")
+    expect(page.locator("#status")).to_contain_text("This round has no page")
 
 
 def test_without_javascript_the_explorer_is_a_full_table(site, open_page):
@@ -184,7 +287,7 @@ def test_a_site_with_instant_navigation_and_its_own_colour(served, open_page, tm
 
 def test_run_pages_open_from_disk(site, open_page):
     page = open_page((site.folder / "benchmarks/graph/v3" / site.run).as_uri())
-    expect(page.locator(".call.graph").first).to_have_css("border-left-width", "3px")
+    expect(page.locator(".call.tested").first).to_have_css("border-left-width", "3px")
     page.get_by_role("link", name="Runs", exact=True).click()
     page.get_by_label("Filter by name").fill(site.task)
     expect(page.locator(ROWS)).to_have_count(18)
@@ -221,6 +324,9 @@ def test_a_json_reply_is_indented_without_being_changed(made_up, open_page):
     expect(reply).to_contain_text('"id": 12345678901234567890,')
     assert reply.text_content().startswith('{\n  "hits": [\n    {\n')
     assert "a, {b}: " * 90 in reply.text_content()
+    cut = open_page(f"{made_up.round}{made_up.run}#call-4").locator("#call-4 .result pre")
+    expect(cut).to_contain_text("characters cut here")
+    assert re.search(r'\n +"id": 1999,\n +"text": "a, b\\n\n +c"\n +}\n *]$', cut.text_content())
 
 
 def test_no_page_scrolls_sideways_on_a_phone(site, open_page):
@@ -241,11 +347,14 @@ def test_no_page_scrolls_sideways_on_a_phone(site, open_page):
     [("made_up", 390, "dark"), ("made_up", 1280, "light"), ("real", 1280, "dark")],
     indirect=["site"],
 )
-def test_no_serious_axe_finding(site, open_page, axe, width, scheme):
+def test_no_axe_finding(site, open_page, axe, width, scheme):
     page = open_page(site.url, width=width, color_scheme=scheme)
     faults = []
-    for path in ["../../", "", f"runs/?task={site.task}", f"tasks/{site.task}.html", f"{site.run}#call-1"]:
+    landing = f"provider={site.provider}&arm=graph-only&arm=no-graph&value=2×&of=token_ratio&against=no-graph"
+    own = [f"runs/?task={site.task}", f"runs/?{landing}", f"tasks/{site.task}.html", f"{site.run}#call-1"]
+    for path in own:
         page.goto(site.round + path)
+        expect(page.locator(f"{READY}, #prompt")).to_be_attached()
         expect(page.locator("body")).to_have_attribute(
             "data-md-color-scheme", {"dark": "slate", "light": "default"}[scheme]
         )
@@ -253,8 +362,7 @@ def test_no_serious_axe_finding(site, open_page, axe, width, scheme):
         for found in page.evaluate(
             "axe.run({resultTypes: ['violations']}).then(result => result.violations)"
         ):
-            if found["impact"] in ("serious", "critical"):
-                faults.append(f"{path}: {found['id']}: {[node['html'][:120] for node in found['nodes'][:3]]}")
+            faults.append(f"{path}: {found['id']}: {[node['html'][:120] for node in found['nodes'][:3]]}")
     assert faults == []
 
 

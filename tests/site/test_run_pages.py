@@ -11,7 +11,7 @@ from graphbench.site.runs import conversation as conversation_module
 from graphbench.site.runs.text import LONGEST
 from graphbench.store.cache import signature
 
-from support.run_pages import KEY, EvidenceSite, selection_of
+from support.run_pages import KEY, EvidenceSite, Html, readable, selection_of, unpacked
 from support.studies import RoundFiles, conversation
 
 RUN = "runs/alpha/no-graph/t1/1"
@@ -24,10 +24,11 @@ def files(tmp_path):
     return files
 
 
-def test_a_run_is_held_against_its_cell_and_its_baseline(files):
+def test_a_run_is_compared_with_its_arm_and_the_baseline_with_money_first(files):
     files.fill(tasks=("t1",), seeds=3, tokens=lambda p, arm, t, seed: 1000 * seed if arm == "hybrid" else 500)
     page = EvidenceSite(files.study).page("runs/alpha/hybrid/t1/3.html")
-    assert "Total tokens 3,000 1.50× its cell's median, 2,000 6.00× no-graph median, 500" in page.text
+    assert "Uncached tokens 3,000 6.00× the no-graph median, 500 1.50× the hybrid median, 2,000" in page.text
+    assert page.text.index("Cost $0.3000") < page.text.index("Uncached tokens")
     assert "Where is t1?" in page.text
     links = [link.partition("/v1/")[2] for link in page.values("href", "a")]
     for wanted in (
@@ -78,7 +79,7 @@ def test_a_structured_oracle_shows_what_is_extra(files):
 
 def test_an_outcome_that_the_oracle_no_longer_gives_is_pointed_out(files):
     files.run(events=conversation([], "no idea"))
-    assert "as it is today, would fail this answer" in EvidenceSite(files.study).page().text
+    assert "Graded again today, this answer would fail" in EvidenceSite(files.study).page().text
 
 
 def test_calls_have_anchors_kinds_sizes_and_folds(files):
@@ -94,9 +95,9 @@ def test_calls_have_anchors_kinds_sizes_and_folds(files):
     page = site.page()
     steps = {found["id"]: found["class"] for tag, found in page.elements if tag == "li" and "id" in found}
     assert steps == {
-        "call-1": "call graph",
-        "call-2": "call files",
-        "call-3": "call graph failed",
+        "call-1": "call tested",
+        "call-2": "call",
+        "call-3": "call tested failed",
         "message-1": "said answer",
     }
     assert "no result" in page.text and "250 characters" in page.text
@@ -147,7 +148,7 @@ def test_a_faulty_transcript_gives_a_page_that_says_so(files, content, expected)
         files.write(f"{RUN}.transcript.json", content)
     site = EvidenceSite(files.study)
     assert [words for words in expected if words not in site.page().text] == []
-    assert "seed 1 pass 100 tokens" in site.page("tasks/t1.html").text
+    assert "seed 1 pass $0.0100" in site.page("tasks/t1.html").text
     assert str(files.study).encode() not in b"".join(site.files().values())
 
 
@@ -165,7 +166,7 @@ def test_every_captured_stream_gives_a_page(files, shared):
 def test_unknown_is_not_shown_as_zero(files):
     files.write(f"{RUN}.json", '{"verdict": "pass", "total_cost_usd": 0}')
     text = EvidenceSite(files.study).page().text
-    assert "Total tokens n/a Cost not reported Wall time n/a Tool calls n/a" in text
+    assert "Not reported: cost, time, tokens, tool calls." in text and "$0" not in text
 
 
 def test_hostile_text_stays_text_and_secrets_stay_out_of_every_file(tmp_path):
@@ -186,7 +187,7 @@ def test_hostile_text_stays_text_and_secrets_stay_out_of_every_file(tmp_path):
     )
     site = EvidenceSite(files.study, redact=("acme",), findings=[finding])
     for path, content in site.files().items():
-        assert [word for word in ("Zx9Q", "ann/", "acme") if word in path + content.decode()] == []
+        assert [word for word in ("Zx9Q", "ann/", "acme") if word in path + readable(content)] == []
         if path.endswith(".html"):
             page = site.page(path)
             assert all("src" in found for tag, found in page.elements if tag == "script")
@@ -202,17 +203,22 @@ def test_the_download_is_the_stored_record(files):
 def test_transcripts_can_be_left_out(files):
     files.run(events=conversation([("grep", "private output")], "private answer in right.py"))
     site = EvidenceSite(files.study, transcripts=False)
-    assert b"private" not in b"".join(site.files().values())
+    assert "private" not in "".join(map(readable, site.files().values()))
     assert "This site leaves transcripts out" in site.page().text
     assert "grep ×1" in site.page("tasks/t1.html").text
 
 
 def test_a_finding_shows_on_the_runs_that_it_names(files):
     finding = Finding(
-        code="own-files-seen", headline="Saw it", found="Here.", advice="Look.", runs=("alpha/no-graph/t1/1",)
+        code="own-files-seen",
+        headline="Saw it",
+        found="Here.",
+        why="It has the answers.",
+        advice="Hide it.",
+        runs=("alpha/no-graph/t1/1",),
     )
     site = EvidenceSite(files.fill().study, findings=[finding])
-    assert "own-files-seen Saw it Here. Look." in site.page().text
+    assert "Saw it Here. It has the answers. All the runs involved" in site.page().text
     assert {"finding": ["own-files-seen"]} in map(selection_of, site.page().values("href"))
     assert "Saw it" not in site.page("runs/alpha/no-graph/t1/2.html").text
 
@@ -223,8 +229,8 @@ def test_a_task_shows_its_arms_with_their_ratio_and_gaps(files):
     files.run(arm="hybrid", task="t2")
     site = EvidenceSite(files.study)
     text = site.page("tasks/t1.html").text
-    assert "graph-only 12.43× 1/1 passed · median 1,243 tokens" in text
-    assert "Planned and absent: seed 2" in text and "hybrid No runs" in text
+    assert "graph-only 1/1 passed Median cost $0.1243 12.43×" in text
+    assert "Planned, but not run: seed 2" in text and "hybrid No runs" in text
     assert "no file for this task" in site.page("tasks/t2.html").text
 
 
@@ -235,6 +241,179 @@ def test_pages_with_scripted_runs_say_so(files, path, kind):
     text = EvidenceSite(files.study).page(path).text
     said = "fixed policy with no language model" in text and "no finding about models" in text
     assert said == (kind == "scripted")
+
+
+def amend(files, **amendment):
+    files.write("amendments.yaml", json.dumps([amendment]))
+
+
+def test_excluded_runs_keep_their_pages_marked_and_enter_no_median(files):
+    files.fill(seeds=2, tokens=lambda p, arm, t, seed: 100 * seed)
+    amend(
+        files, reason="The answer key was wrong", exclude={"tasks": ["t2"], "runs": ["alpha/no-graph/t1/2"]}
+    )
+    site = EvidenceSite(files.study)
+    for path in ("runs/alpha/no-graph/t1/2.html", "runs/alpha/hybrid/t2/1.html", "tasks/t2.html"):
+        assert "Excluded: The answer key was wrong No table, chart or verdict counts" in site.page(path).text
+    assert "no-graph baseline 1/1 passed Median cost $0.0100" in site.page("tasks/t1.html").text
+    assert site.page("runs/index.html").text.count("The answer key was wrong alpha") == 7
+
+
+def test_a_regraded_run_shows_both_outcomes_and_downloads_as_stored(files):
+    files.run(verdict="fail", events=conversation([], "right.py"))
+    grade = {"run": "alpha/no-graph/t1/1", "was": "fail", "outcome": "pass"}
+    amend(files, date="2026-01-05", reason="A typo in the key", regrade=[grade])
+    site = EvidenceSite(files.study)
+    assert "seed 1 pass Agent" in site.page().text
+    assert "Graded again on 2026-01-05: A typo in the key It was first graded fail" in site.page().text
+    assert json.loads(site.files()[f"{RUN}.json"])["verdict"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("diagnostic", "cause"),
+    [
+        ("codex produced no parseable result (exit=124)", "The agent ran out of time"),
+        ("timeout: no answer after 900 s", "The agent ran out of time"),
+        ("claude run reported is_error=True: 529", "The model's API was overloaded"),
+        ("the agent exited 1 without a result: timeout in a.py", "The agent stopped without an answer"),
+        ("something new", "The run ended before it could be graded"),
+    ],
+)
+def test_an_error_is_explained_on_every_page_and_its_cost_is_unknown(files, diagnostic, cause):
+    files.run(verdict="error", diagnostic=diagnostic, tokens=0, events=False)
+    site = EvidenceSite(files.study)
+    for path in (f"{RUN}.html", "tasks/t1.html", "runs/index.html"):
+        assert cause in site.page(path).text and "$0.0000" not in site.page(path).text
+    assert diagnostic in site.page().text
+
+
+def shell(number, command, output="", failed=False, **keys):
+    return [
+        {"type": "tool_call", "id": number, "tool": "shell", "input": {"command": command}, **keys},
+        {"type": "tool_result", "id": number, "output": output, "is_error": failed},
+    ]
+
+
+def test_a_search_that_finds_nothing_is_no_failure(files):
+    events = [
+        *shell(1, '/bin/zsh -lc "cd /x && rg -n absent"', failed=True),
+        *shell(2, "rg -n '('", "regex parse error", failed=True),
+        *shell(3, "test -f a", failed=True),
+    ]
+    files.run(events=events)
+    text = EvidenceSite(files.study).page("tasks/t1.html").text
+    assert "rg -n absent no match" in text and "rg -n '(' failed" in text and "test -f a failed" in text
+
+
+def test_tokens_are_shown_call_by_call_as_measured_or_as_estimated(files):
+    events = [
+        *shell(1, "a", "x" * 98, context_tokens=1000),
+        *shell(2, "b", "x" * 298, context_tokens=1000),
+        *shell(3, "c", "x" * 398, context_tokens=1800),
+        {"type": "message", "text": "After a compaction.", "context_tokens": 500},
+    ]
+    files.run(events=events)
+    text = EvidenceSite(files.study).page().text
+    assert "took 1,000 tokens" in text and "shell a 200 shell b 600 shell c ≈100" in text
+
+
+def test_a_task_shows_each_arms_answer_and_arguments(files):
+    files.run(events=[*shell(1, "cat /a/b/c/d/right.py", "x"), *conversation([], "Surely right.py")])
+    files.run(
+        arm="hybrid", verdict="fail", events=conversation([("mcp__graph__search", "")], "Maybe wrong.py")
+    )
+    text = EvidenceSite(files.study).page("tasks/t1.html").text
+    assert "Surely right.py" in text and "shell cat …/d/right.py" in text
+    assert "missing: right.py; forbidden: wrong.py AnswerMaybe wrong.py" in text and "search x" in text
+
+
+def test_a_task_with_many_runs_stays_small(files):
+    files.fill(tasks=("t1",), seeds=40)
+    page = EvidenceSite(files.study).page("tasks/t1.html")
+    assert page.text.count("It is in right.py") == 36 and page.text.count("All 40 seeds") == 3
+
+
+DIFF = """\
+diff --git a/a.py b/a.py
+--- a/a.py
++++ b/a.py
+@@ -1,2 +1,2 @@
+ same
+--- old <b>
++caf\xe9
+diff --git a/logo.png b/logo.png
+new file mode 100644
+GIT binary patch
+literal 9
+PAYLOAD
+
+diff --git a/big.txt b/big.txt
+--- a/big.txt
++++ b/big.txt
+@@ -0,0 +1,90000 @@
+"""
+
+
+def test_a_diff_is_coloured_beside_the_graders_output(files):
+    files.task(oracle={"cmd": {"shell": "pytest", "files": {"tests/test_a.py": "t1/test_a.py"}}})
+    files.run(verdict="fail", score=0.5, metrics={"tests_passed": 4}, grader_output="1 failed, 4 passed")
+    files.write(f"{RUN}.diff", (DIFF + "+line\n" * 90_000).replace("\n", "\r\n").encode("latin-1"))
+    files.run(seed=2)
+    files.write("runs/alpha/no-graph/t1/2.diff", "")
+    site = EvidenceSite(files.study)
+    for page in (site.page(), site.page("tasks/t1.html")):
+        assert "<del>--- old &lt;b&gt;</del><ins>+caf" in page.source and "PAYLOAD" not in page.source
+        assert "3 files changed, +90,001 −1" in page.text and "logo.png new, binary" in page.text
+        assert "more lines not shown" in page.text and "1 failed, 4 passed" in page.text
+    assert "Score 0.500" in site.page().text and "tests_passed 4" in site.page().text
+    task = site.page("tasks/t1.html").text
+    assert "No file was changed" in task and "copied in first: tests/test_a.py" in task
+
+
+def test_a_judged_run_names_its_judge_and_each_criterion(files):
+    files.task(oracle={"rubric": {"criteria": {"cause": "Names the lock"}}})
+    criteria = {"cause": {"met": False, "reason": "It blames the cache."}}
+    files.run(verdict="fail", criteria=criteria, judge_model="judge-1", judge_cost_usd=0.002)
+    site = EvidenceSite(files.study)
+    assert "not met Names the lockIt blames the cache. Graded by the model judge-1" in site.page().text
+    assert "$0.0020" in site.page().text and "A model (judge-1)" in site.page("tasks/t1.html").text
+
+
+def test_an_imported_run_says_where_it_came_from(files):
+    source = {"format": "table", "file": "results.csv", "hash": "0", "place": "row 5"}
+    record = {"verdict": "pass", "source": source, "gross_input_tokens": 900, "output_tokens": 100}
+    files.write(f"{RUN}.json", json.dumps(record))
+    text = EvidenceSite(files.study).page().text
+    assert "Imported from results.csv, row 5 (table)" in text and "All tokens 1,000" in text
+
+
+def test_a_round_without_a_graph_marks_its_treatment_and_never_says_graph(tmp_path):
+    files = RoundFiles(tmp_path, benchmark="cli")
+    cli = {"tools": ["files", "shell"], "programs": ["codesearch"], "about": "With our search program"}
+    files.config(arms={"plain": ["files"], "cli": cli}, baseline="plain")
+    files.task()
+    files.run(arm="plain")
+    events = [*shell(1, "codesearch x"), *shell(2, "echo codesearch")]
+    files.run(arm="cli", events=events, program_calls={"codesearch": 1}, arm_setup_seconds=3)
+    site = EvidenceSite(files.study)
+    page = site.page("runs/alpha/cli/t1/1.html")
+    assert [css for css in page.values("class", "li") if css.startswith("call")] == ["call tested", "call"]
+    assert "With our search program" in page.text and "Set-up of the arm 3.0 s" in page.text
+    assert "Treatment calls" in site.page("runs/index.html").text
+    assert [
+        path for path in site.assets if path.endswith("html") and "graph" in site.page(path).text.lower()
+    ] == []
+
+
+def test_packs_hold_the_same_pages_and_records(files):
+    files.fill(tasks=("t1", "a b"), seeds=9)
+    plain, site = EvidenceSite(files.study), EvidenceSite(files.study, packed=True)
+    packs = [unpacked(content) for path, content in site.files().items() if path.startswith("packed/")]
+    held = {path: text for pack in packs for path, text in pack.items()}
+    assert held.keys() == plain.assets.keys() - site.assets.keys() and len(held) == 2 * 54 + 2
+    assert len(site.assets) < 10
+    for path, text in held.items():
+        assert Html(text).text == plain.page(path).text
 
 
 def settle(study):
@@ -269,6 +448,8 @@ EDITS = {
     "output": lambda files, n: files.write(
         f"{RUN}.transcript.json", json.dumps(conversation([("grep", str(n))], "x"))
     ),
+    "diff": lambda files, n: files.write(f"{RUN}.diff", f"--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{n}\n"),
+    "exclude": lambda files, n: amend(files, reason=f"Reason {n}", exclude={"tasks": ["t1"]}),
     "no transcript": lambda files, n: (files.path / f"{RUN}.transcript.json").unlink(missing_ok=True),
     "remove": lambda files, n: (files.path / f"runs/alpha/hybrid/t{n}/1.json").unlink(missing_ok=True),
     "prompt": lambda files, n: files.task(prompt=f"Now {n}?", own=[1, 1.0, True][n - 1]),
@@ -286,7 +467,7 @@ def test_a_page_with_an_unchanged_key_has_unchanged_bytes(edits):
             EDITS[name](files, number)
             settle(files.study)
             for path, asset in EvidenceSite(files.study, builds_once=False).assets.items():
-                if path not in held or held[path][0] != asset.key:
+                if path not in held or asset.key is None or held[path][0] != asset.key:
                     held[path] = asset.key, asset.content()
             cold = EvidenceSite(files.study).files()
             assert {path: held[path][1] for path in cold} == cold

@@ -1,5 +1,8 @@
 """Run pages and charts made in this process, and a way to look at their HTML."""
 
+import base64
+import gzip
+import json
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urlsplit
 
@@ -30,7 +33,7 @@ class Html(HTMLParser):
         self.elements.append((tag, dict(attributes)))
 
     def handle_endtag(self, tag):
-        if tag in ("li", "p", "summary", "div"):
+        if tag in ("li", "p", "summary", "div", "dt", "dd", "td"):
             self._pieces.append(" ")
 
     def handle_data(self, data):
@@ -42,6 +45,20 @@ class Html(HTMLParser):
         ]
 
 
+def unpacked(content):
+    """The JSON in a file that the explorer or a packed site loads; None for any other file."""
+    start, _, rest = content.partition(b'="')
+    if start != b"document.currentScript.packed":
+        return None
+    return json.loads(gzip.decompress(base64.b64decode(rest.rstrip(b'"\n'))))
+
+
+def readable(content):
+    """A file of the site as text, unpacked if it is packed."""
+    data = unpacked(content)
+    return content.decode(errors="replace") if data is None else json.dumps(data, ensure_ascii=False)
+
+
 def selection_of(link):
     return parse_qs(urlsplit(link).query, keep_blank_values=True)
 
@@ -49,10 +66,10 @@ def selection_of(link):
 class EvidenceSite:
     """The newest round of a study. Paths are relative to that round."""
 
-    def __init__(self, study, *, redact=(), transcripts=True, findings=(), builds_once=True):
+    def __init__(self, study, *, redact=(), transcripts=True, findings=(), builds_once=True, packed=False):
         self.study = analyse_study(study)
         self.analysis = self.study.rounds[-1]
-        self._redactor = Redactor(redact)
+        self._redactor, self._packed = Redactor(redact), packed
         self.addresses = self._addresses(self.analysis)
         self.charts = Charts(self.study, self._addresses)
         config = MkDocsConfig()
@@ -70,7 +87,9 @@ class EvidenceSite:
         assert len(self.assets) == len(assets)
 
     def _addresses(self, analysis):
-        return RoundAddresses(f"benchmarks/graph/{analysis.stored.name}", redactor=self._redactor)
+        return RoundAddresses(
+            f"benchmarks/graph/{analysis.stored.name}", redactor=self._redactor, packed=self._packed
+        )
 
     def page(self, path="runs/alpha/no-graph/t1/1.html"):
         return Html(self.assets[path].content())

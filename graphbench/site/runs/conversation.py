@@ -1,32 +1,114 @@
-"""A transcript as HTML."""
+"""A transcript as HTML. A study has thousands of steps, and a template would be several times slower."""
 
+import itertools
+import pickle
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import Redactor
-from graphbench.model.tools import ToolNames
-from graphbench.site.runs.steps import steps
+from graphbench.model.words import counted
+from graphbench.site.runs import text
+from graphbench.site.runs.calls import CallLine, ToolsUnderTest, brief, status_badge, status_of, tokens_added
 from graphbench.site.runs.vocabulary import render
 from graphbench.store.cache import OnDisk, file_cached
 from graphbench.store.runs.transcripts import read_transcript
+from graphbench.transcripts.neutral import Call, Message, Transcript
+
+_SPEAKERS = {
+    "agent": "Agent",
+    "answer": "Final answer",
+    "thinking": "Thinking",
+    "user": "Said to the agent",
+    "notice": "Notice from the agent's program",
+    "raw": "Other output",
+}
 
 
-def conversation(path: Path, dialect: str | None, names: ToolNames, redactor: Redactor) -> Markup:
+class Conversation(NamedTuple):
+    html: Markup
+    """Every message and call in full, each with an anchor."""
+    calls: tuple[CallLine, ...] = ()
+    opening_tokens: int | None = None
+    """The input of the first request: the system prompt, the tools' descriptions and the task."""
+
+
+def conversation(path: Path, dialect: str | None, tools: ToolsUnderTest, redactor: Redactor) -> Conversation:
     try:
         transcript = read_transcript(path, dialect)
     except GraphbenchError as problem:
-        return render("conversation.html", redactor, problem=problem.message)
-    values = {"transcript": transcript, "steps": steps(transcript, names, redactor), "problem": None}
-    return render("conversation.html", redactor, **values)
+        return Conversation(render("conversation.html", redactor, problem=problem.message))
+    items, lines = [], list[CallLine]()
+    messages, tokens = itertools.count(1), tokens_added(transcript.steps)
+    for step, kind in _steps(transcript):
+        if isinstance(step, Message):
+            items.append(_message(step.text, kind, next(messages), redactor))
+            continue
+        arguments, tested = redactor.data(step.input), tools.used_by(step)
+        name = text.label(tested or step.tool, redactor)
+        lines.append(CallLine(name, bool(tested), brief(arguments), status_of(step), *next(tokens)))
+        items.append(_call(step, text.input_text(arguments), lines[-1], len(lines), redactor))
+    values = {"transcript": transcript, "steps": Markup("\n".join(items)), "problem": None}
+    opening = next((step.context_tokens for step in transcript.steps if step.context_tokens), None)
+    return Conversation(render("conversation.html", redactor, **values), tuple(lines), opening)
 
 
-def cached_conversation(path: Path, dialect: str | None, names: ToolNames, redactor: Redactor) -> Markup:
+def cached_conversation(
+    path: Path, dialect: str | None, tools: ToolsUnderTest, redactor: Redactor
+) -> Conversation:
     """The same, but an unchanged file is read once for the life of the process."""
-    return Markup(_on_disk(path, dialect, names, redactor).path.read_bytes().decode())
+    kept: Conversation = pickle.loads(_on_disk(path, dialect, tools, redactor).path.read_bytes())
+    return kept
 
 
 @file_cached
-def _on_disk(path: Path, dialect: str | None, names: ToolNames, redactor: Redactor) -> OnDisk:
-    return OnDisk(conversation(path, dialect, names, redactor).encode(errors="replace"))
+def _on_disk(path: Path, dialect: str | None, tools: ToolsUnderTest, redactor: Redactor) -> OnDisk:
+    return OnDisk(pickle.dumps(conversation(path, dialect, tools, redactor)))
+
+
+def _steps(transcript: Transcript) -> list[tuple[Message | Call, str]]:
+    """Each with its kind. The final answer is among them, also where only the closing event held it."""
+    shown = list(_with_raw_lines_joined(transcript.steps))
+    final = None
+    if answer := transcript.answer:
+        said = (step for step in reversed(shown) if isinstance(step, Message) and step.kind == "agent")
+        if (final := next(said, None)) is None or final.text != answer:
+            shown.append(final := Message(answer))
+    return [(step, "answer" if step is final else getattr(step, "kind", "call")) for step in shown]
+
+
+def _with_raw_lines_joined(steps: list[Message | Call]) -> Iterator[Message | Call]:
+    for is_raw, run in itertools.groupby(
+        steps, lambda step: isinstance(step, Message) and step.kind == "raw"
+    ):
+        if is_raw:
+            yield Message("\n".join(step.text for step in run if isinstance(step, Message)), "raw")
+        else:
+            yield from run
+
+
+def _message(said: str, kind: str, number: int, redactor: Redactor) -> str:
+    if kind == "agent":
+        body = f'<div class="prose">{text.prose(said, redactor)}</div>'
+    else:
+        body = text.folded(said, "text", redactor)
+    anchor = f'<a class="anchor" href="#message-{number}">{_SPEAKERS[kind]}</a>'
+    return f'<li class="said {kind}" id="message-{number}">{anchor}\n{body}</li>'
+
+
+def _call(call: Call, arguments: str, line: CallLine, number: int, redactor: Redactor) -> str:
+    css = " tested" * line.is_tested
+    title = f'<span class="tool{css}">{line.tool}</span>'
+    if line.is_tested:
+        title += f' <span class="name">{text.label(call.tool, redactor)}</span>'
+    size = "" if call.output is None else f"returned {counted(len(call.output), 'character')}"
+    texts = {"input": arguments, "result": call.output}
+    body = "\n".join(text.folded(content, what, redactor) for what, content in texts.items() if content)
+    anchor = f'<a class="anchor" href="#call-{number}" aria-label="Call {number}">{number}</a>'
+    return (
+        f'<li class="call{css}{" failed" * (line.status == "failed")}" id="call-{number}"><div class="head">'
+        f'{anchor} {title} {status_badge(line.status)} <span class="size">{size}</span></div>\n{body}</li>'
+    )

@@ -1,77 +1,227 @@
-"""The explorer: a table of all of a round's runs, which explorer.js filters and sorts."""
+"""The explorer: all of a round's runs, for the scripts in static/ to filter and sort.
+
+The page holds the first rows, for readers without scripts. The runs themselves are in `explorer/`: the
+labels of all of them in one file, and their numbers in blocks, so that no first load grows large.
+"""
 
 import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from markupsafe import Markup
+from numpy.typing import NDArray
 
+from graphbench.analysis.counting import exclusion
 from graphbench.analysis.frame import UNKNOWN_MODEL
+from graphbench.analysis.units import Unit, is_unknown
+from graphbench.model.record import COUNTED, Cell, RunKey
+from graphbench.model.words import joined
 from graphbench.site.addresses import FILTERS
-from graphbench.site.runs.views import Layout, RoundView, RunView
+from graphbench.site.content import Asset
+from graphbench.site.runs import text
+from graphbench.site.runs.packing import packed
+from graphbench.site.runs.reasons import plain_cause
+from graphbench.site.runs.recipes import recipes
+from graphbench.site.runs.views import COLUMNS, Column, Layout, RoundView
 from graphbench.store.runs.records import StoredRun
+
+_BLOCK = 500
+_REASON_CHARS = 120
+_TITLES = {
+    "provider": "Agent",
+    "arm": "Arm",
+    "task": "Task",
+    "task_class": "Kind of task",
+    "outcome": "Outcome",
+    "finding": "Caveat",
+    "tool": "Tool called",
+    "model": "Model",
+    "used_model": "Used the model",
+    "seed": "Seed",
+    "run": "Run",
+    "without_task": "Not the task",
+}
+_RATIO = Column("ratio", "Tokens vs baseline", Unit.RATIO)
+_GRAPH_CALLS = Column("graph_calls", "Graph calls", Unit.COUNT)
+_TREATMENT_CALLS = Column("treatment_calls", "Treatment calls", Unit.COUNT)
+_IN_SUMMARY = ("cost_usd", "wall_seconds", "total_tokens")
 
 
 class Entry(NamedTuple):
-    run: RunView
+    key: RunKey
+    outcome: str
+    reason: str | None
     task_class: str
-    findings: tuple[str, ...]
-    labels: Markup
-    """JSON: its value or values for each of the filters, in their order."""
+    findings: int
+    colour: str
+    values: tuple[float | None, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ExplorerPage:
     layout: Layout
     baseline: str | None
+    scripted: bool
+    size: int
+    columns: tuple[Column, ...]
+    has_classes: bool
+    has_findings: bool
+    first: tuple[Entry, ...]
     settings: Markup
-    """JSON, for the script."""
-    entries: tuple[Entry, ...]
-
-    @property
-    def scripted(self) -> bool:
-        return any(entry.run.scripted for entry in self.entries)
+    """JSON, for the scripts."""
 
 
-def explorer_page(view: RoundView) -> ExplorerPage:
-    baseline, public = view.analysis.stored.plan.baseline, view.addresses.filter_value
-    settings = {
-        "filters": FILTERS,
-        "baseline": baseline and public(baseline),
-        "arms": [(public(arm), view.colours.css_class(arm)) for arm in view.arms],
-        "findings": [
-            (public(finding.code), view.addresses.redactor.text(finding.headline))
-            for finding in view.findings
-            if finding.runs
-        ],
-    }
-    entries = tuple(_entry(view, run) for run in view.ordered)
-    return ExplorerPage(layout=view.layout, baseline=baseline, settings=_attribute(settings), entries=entries)
-
-
-def _entry(view: RoundView, run: StoredRun) -> Entry:
-    stored, record, name = view.analysis.stored, run.record, str(run.key)
-    called = (
-        stored.tool_names.graph_tool(tool) for tool, count in (record.tool_calls or {}).items() if count
+def explorer(view: RoundView) -> tuple[ExplorerPage, list[Asset]]:
+    """The page, and the files that it loads."""
+    runs, plan = view.ordered, view.analysis.as_stored.plan
+    numbers = _numbers(view)
+    files = {str(start // _BLOCK): _block(view, numbers, start) for start in range(0, len(runs), _BLOCK)}
+    files["labels"] = packed({**_labels(view), "recipes": recipes(view.analysis, {*numbers, "passed"})})
+    columns = _columns(view, numbers)
+    first = zip(runs[:_BLOCK], *(numbers[column.name][:_BLOCK].tolist() for column in columns), strict=True)
+    page = ExplorerPage(
+        layout=view.layout,
+        baseline=plan.baseline,
+        scripted=any(run.record.scripted for run in runs),
+        size=len(runs),
+        columns=columns,
+        has_classes=len(set(plan.classes.values())) > 1,
+        has_findings=bool(view.findings_by_run),
+        first=tuple(_entry(view, run, values) for run, *values in first),
+        settings=_settings(view, columns, zlib.crc32(b"".join(files.values()))),
     )
-    codes = tuple(dict.fromkeys(finding.code for finding in view.findings_by_run.get(name, ())))
-    task_class = stored.plan.classes[record.task_id]
-    model = record.model or UNKNOWN_MODEL
-    labels: dict[str, list[str]] = {
-        **{dimension: [str(value)] for dimension, value in run.key._asdict().items()},
-        "task_class": [task_class],
-        "outcome": [record.outcome],
-        "model": [model],
-        "used_model": sorted(record.model_usage or [model]),  # as the `models` table counts them
-        "tool": sorted({tool for tool in called if tool is not None}),
-        "finding": list(codes),
-        "run": [name],
+    folder = f"{view.addresses.folder}/explorer"
+    return page, [Asset(f"{folder}/{name}.js", data.__bytes__) for name, data in files.items()]
+
+
+def _numbers(view: RoundView) -> dict[str, NDArray[np.float64]]:
+    """Those that the table can show, and those that clicked numbers are worked out from."""
+    besides = {metric.column for metric in view.analysis.metrics.values() if metric.is_own or metric.share_of}
+    names = [*COLUMNS, _GRAPH_CALLS.name, _TREATMENT_CALLS.name, *sorted(besides - {"passed"})]
+    table = np.empty((len(view.ordered), len(names) + 1))
+    for place, run in enumerate(view.ordered):
+        row = view.analysis.row(run)
+        ratio = view.to_baseline("total_tokens", row["total_tokens"], run.key) if view.counts(run) else None
+        table[place] = *(row[name] for name in names), ratio
+    return dict(zip((*names, _RATIO.name), table.T, strict=True))
+
+
+def _columns(view: RoundView, numbers: Mapping[str, NDArray[np.float64]]) -> tuple[Column, ...]:
+    """Those that say something about this round."""
+    columns = [*COLUMNS.values(), _GRAPH_CALLS if view.analysis.has_graph else _TREATMENT_CALLS]
+    columns.insert(columns.index(COLUMNS["all_tokens"]), _RATIO)
+    is_dull = {
+        "score": not view.layout.has_scores,
+        "all_tokens": np.array_equal(numbers["all_tokens"], numbers["total_tokens"], equal_nan=True),
     }
-    public = [[view.addresses.filter_value(value) for value in labels[key]] for key in FILTERS]
-    return Entry(view.runs[run.key], task_class, codes, _attribute(public))
+    return tuple(one for one in columns if not (is_dull.get(one.name) or np.isnan(numbers[one.name]).all()))
 
 
-def _attribute(value: object) -> Markup:
-    """JSON for an attribute in single quotes, in which its many double quotes need no escape."""
-    written = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return Markup(str(Markup.escape(written)).replace("&#34;", '"'))
+def _block(view: RoundView, numbers: Mapping[str, NDArray[np.float64]], start: int) -> bytes:
+    runs = enumerate(view.ordered[start : start + _BLOCK], start)
+    # Further digits would only weigh. NaN is written as null.
+    columns = {name: values[start : start + _BLOCK].round(7).tolist() for name, values in numbers.items()}
+    reasons = {str(place): reason for place, run in runs if (reason := _reason(view, run))}
+    return packed({"columns": columns, "reasons": reasons})
+
+
+def _reason(view: RoundView, run: StoredRun) -> str | None:
+    """Why the run did not pass or does not count, redacted and short."""
+    outcome = run.record.outcome
+    if amendment := exclusion(view.analysis.as_stored, run.key):
+        reason = amendment.reason
+    elif outcome == "error":
+        reason = plain_cause(outcome, run.record.diagnostic)
+    else:
+        reason = (view.reason(run) or "") if outcome == "fail" else ""
+    line = " ".join(text.clean(reason, view.addresses.redactor).encode(errors="replace").decode().split())
+    return (line if len(line) <= _REASON_CHARS else f"{line[:_REASON_CHARS]}…") or None
+
+
+def _codes(view: RoundView, run: StoredRun) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(finding.code for finding in view.findings_by_run.get(str(run.key), ())))
+
+
+def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
+    return Entry(
+        run.key,
+        view.outcome(run),
+        _reason(view, run),
+        view.analysis.as_stored.plan.classes[run.key.task],
+        len(_codes(view, run)),
+        view.colours.css_class(run.key.arm),
+        tuple(None if is_unknown(value) else value for value in values),
+    )
+
+
+def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
+    stored, key, record = view.analysis.as_stored, run.key, run.record
+    called = {
+        stored.tool_names.graph_tool(tool) for tool, count in (record.tool_calls or {}).items() if count
+    }
+    model = record.model or UNKNOWN_MODEL
+    return {
+        "provider": (key.provider,),
+        "arm": (key.arm,),
+        "task": (key.task,),
+        "task_class": (stored.plan.classes[key.task],),
+        "seed": (str(key.seed),),
+        "outcome": (view.outcome(run),),
+        "model": (model,),
+        "used_model": tuple(sorted(record.model_usage or [model])),  # as the `models` table counts them
+        "tool": tuple(sorted(filter(None, called))),
+        "finding": _codes(view, run),
+    }
+
+
+def _labels(view: RoundView) -> dict[str, Any]:
+    """For each filter, its distinct sets of labels and which set each run has; and the parts of addresses."""
+    public = view.addresses.filter_value
+    sets: dict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
+    chosen: dict[str, list[int]] = defaultdict(list)
+    segments: dict[str, dict[str, str]] = {dimension: {} for dimension in Cell._fields}
+    hidden = {}
+    for place, run in enumerate(view.ordered):
+        for key, labels in _labels_of(view, run).items():
+            if (number := sets[key].get(labels)) is None:
+                number = sets[key][labels] = len(sets[key])
+                if key in segments and (part := _address_parts(view, run.key)[key]) != public(labels[0]):
+                    segments[key][str(number)] = part
+            chosen[key].append(number)
+        if (name := public(str(run.key))) != str(run.key):
+            hidden[str(place)] = name
+    filters = {
+        key: {"sets": [list(map(public, labels)) for labels in sets[key]], "of": chosen[key]} for key in sets
+    }
+    return {"filters": filters, "segments": segments, "hidden": hidden}
+
+
+def _address_parts(view: RoundView, key: RunKey) -> dict[str, str]:
+    return dict(zip(("start", *RunKey._fields), view.addresses.run(key).rsplit("/", 4), strict=True))
+
+
+def _settings(view: RoundView, columns: Iterable[Column], version: int) -> Markup:
+    addresses, public = view.addresses, view.addresses.filter_value
+    headlines: dict[str, dict[str, None]] = defaultdict(dict)
+    for finding in view.findings:
+        if finding.runs:
+            headlines[public(finding.code)][addresses.redactor.text(finding.headline)] = None
+    start = _address_parts(view, RunKey("a", "a", "a", 1))["start"]
+    settings = {
+        "folder": "../explorer/",
+        "version": version,  # so that a browser never mixes this build's labels with the last one's numbers
+        "pages": "../" * addresses.explorer_path.count("/") + start,
+        "size": len(view.ordered),
+        "block": _BLOCK,
+        "filters": FILTERS,
+        "titles": list(_TITLES.items()),
+        "counted": COUNTED,
+        "summary": [column._asdict() for column in columns if column.name in _IN_SUMMARY],
+        "arms": [(public(arm), view.colours.css_class(arm)) for arm in view.arms],
+        "findings": [(code, joined(list(said), most=2)) for code, said in headlines.items()],
+    }
+    return Markup.escape(json.dumps(settings, ensure_ascii=False, separators=(",", ":")))

@@ -2,5 +2,5 @@
 
 SCRIPTED_NOTICE = (
     "Scripted runs come from a fixed policy with no language model. "
-    "Its choice of tools in the hybrid arm is a matter of policy, and no finding about models."
+    "Which tools they use is a matter of policy too, so they give no finding about models."
 )

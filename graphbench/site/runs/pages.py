@@ -1,9 +1,9 @@
 """Run pages, task pages and the explorer as files. Each is made when written, and only if it has changed."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -13,22 +13,21 @@ from markupsafe import Markup
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
-from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import ASSETS, RoundAddresses
 from graphbench.site.charts.colours import ArmColours
 from graphbench.site.content import Asset
 from graphbench.site.runs.chrome import Chrome
-from graphbench.site.runs.conversation import cached_conversation, conversation
-from graphbench.site.runs.explorer import ExplorerPage, explorer_page
-from graphbench.site.runs.run_page import RunPage, run_pages
-from graphbench.site.runs.task_page import TaskPage, task_pages
-from graphbench.site.runs.views import RoundView
+from graphbench.site.runs.conversation import Conversation, cached_conversation, conversation
+from graphbench.site.runs.explorer import explorer
+from graphbench.site.runs.packing import Packs
+from graphbench.site.runs.run_page import RunPage, run_page
+from graphbench.site.runs.task_page import RUNS_IN_FULL, TaskPage, task_page
+from graphbench.site.runs.views import Layout, RoundView, RunFiles
 from graphbench.site.runs.vocabulary import render
+from graphbench.site.runs.withholding import record_without_agent_text
 from graphbench.store.cache import signature
 from graphbench.store.files.jsonfile import read_json
 from graphbench.store.runs.records import StoredRun
-
-_STATIC = ("evidence.css", "evidence.js", "explorer.js", "theme.js")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,52 +37,93 @@ class RunPages:
     transcripts: bool
     builds_once: bool
 
+    @cached_property
+    def _read(self) -> Callable[..., Conversation]:
+        """A single build needs each conversation twice, close together: for its run and for its task."""
+        return lru_cache(RUNS_IN_FULL)(conversation) if self.builds_once else cached_conversation
+
     def shared_assets(self) -> list[Asset]:
-        folder = files("graphbench.site.runs") / "static"
-        return [Asset(f"{ASSETS}/{name}", (folder / name).read_bytes) for name in _STATIC]
+        static = sorted((files("graphbench.site.runs") / "static").iterdir(), key=lambda file: file.name)
+        return [Asset(f"{ASSETS}/{file.name}", file.read_bytes) for file in static]
 
     def round_assets(
         self, analysis: RoundAnalysis, addresses: RoundAddresses, findings: Sequence[Finding]
     ) -> list[Asset]:
         """The explorer, a page for each task and run, and each record as a download."""
         view = RoundView(analysis, addresses, findings, self.chrome, self.colours, self.transcripts)
-        assets = [_asset("explorer.html", addresses.explorer_path, explorer_page(view))]
-        assets += (_asset("task.html", addresses.task_path(page.name), page) for page in task_pages(view))
-        for page in run_pages(view):
-            path = addresses.run_path(page.run.key)
-            is_settled = page.transcript_path is None or page.transcript_state is not None
-            assets.append(Asset(path, partial(self._run_page, path, page), page if is_settled else None))
-        for run in analysis.stored.runs:
-            state, content = signature(run.path), partial(_download, run, addresses.redactor)
-            assets.append(
-                Asset(addresses.record_path(run.key), content, state and (state, addresses.redactor))
-            )
-        return assets
-
-    def _run_page(self, path: str, page: RunPage) -> bytes:
-        layout, steps = page.layout, None
-        if page.transcript_path is not None:
-            read = conversation if self.builds_once else cached_conversation
-            steps = read(page.transcript_path, page.record.dialect, layout.names, layout.addresses.redactor)
-        return _html("run.html", path, page, conversation=steps)
+        page, data = explorer(view)
+        path = addresses.explorer_path
+        assets = [Asset(path, partial(_html, "explorer.html", path, view.layout, page=page), page), *data]
+        pages = _RoundPages(view, self._read, self.builds_once).assets()
+        if not addresses.packed:
+            return [*assets, *pages]
+        packs = Packs.of(run.key.task for run in view.ordered)
+        path = f"{addresses.folder}/open.html"
+        opener = Asset(path, partial(_html, "open.html", path, view.layout, packs=packs))
+        return [*assets, opener, *packs.assets(addresses.folder, pages)]
 
 
-def _asset(template: str, path: str, page: TaskPage | ExplorerPage) -> Asset:
-    return Asset(path, partial(_html, template, path, page), page)
+class _RoundPages:
+    """The pages of one round's tasks and runs."""
+
+    def __init__(self, view: RoundView, read: Callable[..., Conversation], builds_once: bool) -> None:
+        self._view = view
+        self._builds_once = builds_once
+        self._read = read
+
+    def assets(self) -> Iterator[Asset]:
+        """A task's page follows those of its runs, which have just read the same transcripts."""
+        view, addresses = self._view, self._view.addresses
+        stored = view.analysis.as_stored
+        for number, task in enumerate(stored.plan.tasks):
+            for provider in view.providers:
+                for place in view.places.get((provider, task), ()):
+                    key = view.ordered[place].key
+                    yield self._page(addresses.run_path(key), run_page, place)
+                    yield self._download(addresses.record_path(key), stored.by_key[key])
+            yield self._page(addresses.task_path(task), task_page, number)
+
+    def _page(self, path: str, make: Callable[[RoundView, int], RunPage | TaskPage], place: int) -> Asset:
+        if self._builds_once:
+            return Asset(path, lambda: self._render(path, make(self._view, place)))
+        page = make(self._view, place)
+        shown = [page.files] if isinstance(page, RunPage) else [one.files for one in page.details.values()]
+        return Asset(path, partial(self._render, path, page), page if _are_settled(shown) else None)
+
+    def _render(self, path: str, page: RunPage | TaskPage) -> bytes:
+        template, addresses = "run.html" if isinstance(page, RunPage) else "task.html", page.layout.addresses
+        shown_at = f"{addresses.folder}/open.html" if addresses.packed else path
+        return _html(template, shown_at, page.layout, page=page, read=self._conversation)
+
+    def _conversation(self, run: RunFiles) -> Conversation | None:
+        layout = self._view.layout
+        if run.transcript is None:
+            return None
+        return self._read(run.transcript, run.dialect, layout.tools, layout.addresses.redactor)
+
+    def _download(self, path: str, run: StoredRun) -> Asset:
+        view = self._view
+        state = None if self._builds_once else signature(run.path)
+        return Asset(path, partial(_record, view, run), state and (state, view.layout))
 
 
-def _html(template: str, path: str, page: RunPage | TaskPage | ExplorerPage, **values: Any) -> bytes:
-    root, layout = Markup("../" * path.count("/")), page.layout
-    html = render(template, layout.addresses.redactor, page=page, layout=layout, root=root, **values)
-    return html.encode(errors="replace")
+def _are_settled(runs: Iterable[RunFiles]) -> bool:
+    return all(state is not None for run in runs for state in run.states)
 
 
-def _download(run: StoredRun, redactor: Redactor) -> bytes:
+def _html(template: str, path: str, layout: Layout, **values: Any) -> bytes:
+    root = Markup("../" * path.count("/"))
+    return render(template, layout.addresses.redactor, layout=layout, root=root, **values).encode(
+        errors="replace"
+    )
+
+
+def _record(view: RoundView, run: StoredRun) -> bytes:
     try:
-        stored = read_json(run.path)
+        stored = read_json(run.path) if view.transcripts else record_without_agent_text(run.record)
     except GraphbenchError:  # It has changed since this build read it, and `serve` is about to build again.
         stored = run.record.model_dump(mode="json", exclude_unset=True)
-    record = redactor.data(stored)
+    record = view.addresses.redactor.data(stored)
     try:
         return orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     except TypeError:  # an integer of more than 64 bits

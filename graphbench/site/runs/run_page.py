@@ -1,55 +1,46 @@
 """The page of one run."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
+from graphbench.analysis.counting import exclusion
 from graphbench.analysis.metrics import ratio
-from graphbench.analysis.units import Unit, format_value
 from graphbench.grading.oracles import Grade
+from graphbench.model.amendments import Amendment
 from graphbench.model.finding import grouped
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.task import Oracle
-from graphbench.model.tools import ToolKind
-from graphbench.site.runs.views import CellView, Layout, RoundView, RunView
-from graphbench.store.cache import signature
+from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundView, RunFiles, RunView
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.transcripts import CallDigest, Digest
+from graphbench.store.runs.transcripts import Digest
 
 _SEEDS_LISTED = 8
 _FINDINGS_LISTED = 5
-_FIGURES = (
-    ("total_tokens", "Total tokens", Unit.QUANTILE),
-    ("cost_usd", "Cost", Unit.USD),
-    ("wall_seconds", "Wall time", Unit.SECONDS),
-    ("tool_calls", "Tool calls", Unit.NUMBER),
-)
 
 
 class Measurement(NamedTuple):
-    label: str
-    value: str
-    against: list[tuple[str, str, float | None]]
-    """What it is held against, that median, and the run's ratio to it."""
+    column: Column
+    value: float | None
+    against: list[tuple[str, float, float | None]]
+    """An arm, its median on this task, and the run's ratio to that."""
 
 
 OracleItem = tuple[str, str]
 """`found`, `missing`, `forbidden`, `extra`, or `absent` for what is forbidden and not there; and the text."""
 
 
-class Check(NamedTuple):
+class Caveat(NamedTuple):
     code: str
     severity: str
     headline: str
-    found: tuple[str, ...]
-    closing: str
+    paragraphs: tuple[str, ...]
 
 
 class ToolUse(NamedTuple):
     name: str
-    kind: ToolKind
+    is_tested: bool
     calls: int | None
 
 
@@ -58,37 +49,50 @@ class RunPage:
     layout: Layout
     run: RunView
     record: RunRecord
-    task_class: str
+    files: RunFiles
     prompt: str | None
     oracle: Oracle | None
     reason: str | None
     grade: Grade | None
-    checks: tuple[Check, ...]
+    digest: Digest | None
+    is_list_priced: bool
+    excluded_by: Amendment | None
+    regraded: tuple[str, Amendment] | None
+    """The outcome that it had at first, and what changed it."""
+    caveats: tuple[Caveat, ...]
     cells: tuple[CellView, ...]
     """The same provider and task in every arm."""
     previous: RunKey | None
     next: RunKey | None
-    shows_transcripts: bool
-    digest: Digest | None
-    calls: tuple[CallDigest, ...] | None
-    transcript_path: Path | None
-    transcript_state: Hashable | None
+
+    @property
+    def own_cell(self) -> CellView:
+        return next(cell for cell in self.cells if cell.cell == self.run.key.cell)
 
     def figures(self) -> Iterator[Measurement]:
-        own = next(cell for cell in self.cells if cell.cell == self.run.key.cell)
-        others = [
-            ("its cell's", own),
-            *((c.cell.arm, c) for c in self.cells if c.is_baseline and c is not own),
-        ]
-        for name, label, unit in _FIGURES:
-            value = self.run.measures[name]
-            comparable = value if self.run.counts else None
+        """Those that are known. Money comes first."""
+        values, own = self.run.values, self.own_cell
+        tokens = "all_tokens" if values["total_tokens"] is None else "total_tokens"
+        others = [cell for cell in self.cells if cell.is_baseline and cell is not own]
+        others += [own] if len(own.runs) > 1 else []
+        for name in ("score",) * self.layout.has_scores + ("cost_usd", "wall_seconds", tokens, "tool_calls"):
+            if (value := values[name]) is None:
+                continue
+            comparable = value if self.run.counts and name != "score" else None
             against = [
-                (whose, format_value(median, unit, grouped=True), ratio(comparable, median))
-                for whose, cell in others
+                (cell.cell.arm, median, ratio(comparable, median))
+                for cell in others
                 if (median := cell.medians[name]) is not None
             ]
-            yield Measurement(label, format_value(value, unit, grouped=True), against)
+            yield Measurement(COLUMNS[name], value, against)
+
+    def unknown(self) -> list[str]:
+        values = self.run.values
+        tokens = values["all_tokens"] if values["total_tokens"] is None else values["total_tokens"]
+        named = {"cost": values["cost_usd"], "time": values["wall_seconds"], "tokens": tokens}
+        return [
+            name for name, value in (named | {"tool calls": values["tool_calls"]}).items() if value is None
+        ]
 
     def nearby(self, cell: CellView) -> tuple[RunView, ...]:
         """A cell's runs, or those with seeds around this one's."""
@@ -122,18 +126,17 @@ class RunPage:
         return {item: status for status, item in met + faults if status not in ("missing", "absent")}
 
     def tools(self) -> list[ToolUse]:
-        """Those offered and those used, the most used first. The spellings of a graph tool are one tool."""
-        names, record = self.layout.names, self.record
-        listed = self.digest.tools_offered if self.digest else None
-        counts: Counter[tuple[str, ToolKind]] = Counter()
-        for tool in record.allowed_tools or listed or ():
-            if "*" not in tool:
-                counts[names.graph_tool(tool) or tool, names.kind(tool)] = 0
+        """Those offered and those used, the most used first."""
+        named, record = self.layout.tools.named, self.record
+        offered = record.allowed_tools or (self.digest.tools_offered if self.digest else None) or ()
+        calls = Counter(dict.fromkeys((named(tool) for tool in offered if "*" not in tool), 0))
         for tool, count in (record.tool_calls or {}).items():
-            counts[names.graph_tool(tool) or tool, names.kind(tool)] += count
+            calls[named(tool)] += count
+        for kind, own in (("program", record.program_calls), ("skill", record.skill_calls)):
+            calls.update({(f"{kind} {name}", True): count for name, count in (own or {}).items()})
         return [
-            ToolUse(name, kind, None if record.tool_calls is None else count)
-            for (name, kind), count in sorted(counts.items(), key=lambda item: (-item[1], item[0][::-1]))
+            ToolUse(name, is_tested, None if record.tool_calls is None else count)
+            for (name, is_tested), count in sorted(calls.items(), key=lambda item: (-item[1], item[0][::-1]))
         ]
 
     def tool_patterns(self) -> list[str]:
@@ -141,55 +144,64 @@ class RunPage:
         return [tool for tool in self.record.allowed_tools or () if "*" in tool]
 
     def details(self) -> list[tuple[str, object]]:
-        record = self.record
+        record, seconds = self.record, COLUMNS["wall_seconds"].phrase
         facts = {
             "Model": record.model,
             "Agent version": record.cli_version,
+            **{f"Server {name}": version for name, version in (record.server_versions or {}).items()},
+            **{
+                f"Set-up of {name}": seconds(took)
+                for name, took in (record.server_setup_seconds or {}).items()
+            },
+            "Set-up of the arm": seconds(record.arm_setup_seconds),
+            "Set-up of the code": seconds(record.corpus_setup_seconds),
             "Turns": record.turns,
             "Started": record.started_at or record.day,
-            "Sweep": record.sweep_id,
-            "Corpus commit": record.corpus_commit,
+            "Batch": record.sweep_id,
+            "Code at commit": record.corpus_commit,
             "Harness commit": record.harness_commit,
         }
-        return [(label, value) for label, value in facts.items() if value is not None]
+        return [(label, value) for label, value in facts.items() if value not in (None, "")]
 
 
-def run_pages(view: RoundView) -> Iterator[RunPage]:
-    analysis, stored = view.analysis, view.analysis.stored
-    in_order = [run.key for run in view.ordered]
-    for run, previous, following in zip(view.ordered, [None, *in_order], [*in_order[1:], None], strict=False):
-        key, task = run.key, stored.tasks.get(run.key.task)
-        transcript = run.transcript_path if view.transcripts else None
-        yield RunPage(
-            layout=view.layout,
-            run=view.runs[key],
-            record=run.record,
-            task_class=stored.plan.classes[key.task],
-            prompt=task.prompt if task else None,
-            oracle=task.oracle if task else None,
-            reason=view.reasons[key],
-            grade=analysis.grade(run) if transcript else None,
-            checks=_checks(view, run),
-            cells=view.cells[key.provider, key.task],
-            previous=previous,
-            next=following,
-            shows_transcripts=view.transcripts,
-            digest=analysis.digest(run) if transcript else None,
-            calls=view.calls(run),
-            transcript_path=transcript,
-            transcript_state=signature(transcript) if transcript else None,
-        )
+def run_page(view: RoundView, place: int) -> RunPage:
+    """`place` is the run's in `view.ordered`."""
+    analysis, stored, run = view.analysis, view.analysis.as_stored, view.ordered[place]
+    key, files, task = run.key, view.files(run), stored.tasks.get(run.key.task)
+    cells = view.cells(key.provider, key.task)
+    shown = next(one for cell in cells for one in cell.runs if one.key == key)
+    regrade = stored.amendments.regrading(stored.by_key[key].record)
+    return RunPage(
+        layout=view.layout,
+        run=shown,
+        record=run.record,
+        files=files,
+        prompt=task.prompt if task else None,
+        oracle=task.oracle if task else None,
+        reason=view.reason(run),
+        grade=analysis.grade(run) if files.transcript else None,
+        digest=analysis.digest(run) if files.transcript else None,
+        is_list_priced=run.record.cost_usd is None and shown.values["cost_usd"] is not None,
+        excluded_by=exclusion(stored, key),
+        regraded=regrade and (regrade[0].was, regrade[1]),
+        caveats=_caveats(view, run),
+        cells=cells,
+        previous=view.ordered[place - 1].key if place else None,
+        next=view.ordered[place + 1].key if place + 1 < len(view.ordered) else None,
+    )
 
 
 def _items(by_status: Mapping[str, Sequence[str]]) -> list[OracleItem]:
     return [(status, item) for status, items in by_status.items() for item in items]
 
 
-def _checks(view: RoundView, run: StoredRun) -> tuple[Check, ...]:
-    checks = []
+def _caveats(view: RoundView, run: StoredRun) -> tuple[Caveat, ...]:
+    caveats = []
     for group in grouped(view.findings_by_run.get(str(run.key), ())):
-        first, found = group[0], [finding.found for finding in group]
-        if len(found) > _FINDINGS_LISTED:
-            found[_FINDINGS_LISTED:] = [f"And {len(found) - _FINDINGS_LISTED} more like these."]
-        checks.append(Check(first.code, first.severity, first.headline, tuple(found), first.closing))
-    return tuple(checks)
+        first, said = group[0], [finding.found for finding in group[:_FINDINGS_LISTED]]
+        if len(group) > _FINDINGS_LISTED:
+            said.append(f"And {len(group) - _FINDINGS_LISTED} more like these.")
+        # What to do about it is for the author, who has a page for that.
+        closing = first.closing if first.correction else first.why
+        caveats.append(Caveat(first.code, first.severity, first.headline, (*said, closing)))
+    return tuple(caveats)

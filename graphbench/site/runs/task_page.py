@@ -1,35 +1,52 @@
 """The page of one task, with its arms side by side."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from graphbench.analysis.metrics import ratio
+from graphbench.model.amendments import Amendment
 from graphbench.model.record import RunKey, RunRecord
-from graphbench.model.task import Oracle
+from graphbench.model.task import Oracle, Task
 from graphbench.site.runs import text
-from graphbench.site.runs.views import CellView, Layout, RoundView
-from graphbench.store.runs.transcripts import CallDigest
+from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundView, RunFiles, spending
+from graphbench.store.runs.records import StoredRun
+
+RUNS_IN_FULL = 36
+"""At most so many of a task's runs are shown with their answers and calls. The rest get a line."""
+_SEEDS_LISTED = 20
 
 
 class RunDetail(NamedTuple):
     record: RunRecord
     reason: str | None
-    calls: tuple[CallDigest, ...] | None
-
-    @property
-    def result_chars(self) -> int:
-        return sum(call.output_chars or 0 for call in self.calls or ())
+    answer: str | None
+    grader_output: str | None
+    files: RunFiles
 
 
 class Comparison(NamedTuple):
+    """One provider's arms."""
+
     provider: str
     cells: tuple[CellView, ...]
+    spent: Column
 
     @property
-    def most_tokens(self) -> float:
+    def most_spent(self) -> float:
         """The full length of the bars."""
-        spent = (run.measures["total_tokens"] or 0 for cell in self.cells for run in cell.runs)
-        return max(spent, default=0) or 1
+        values = (run.values[self.spent.name] or 0 for cell in self.cells for run in cell.runs)
+        return max(values, default=0) or 1
+
+    def medians(self, cell: CellView) -> list[tuple[Column, float, float | None]]:
+        """Those that are known, each with its ratio to the baseline's."""
+        base = next((one.medians for one in self.cells if one.is_baseline and one is not cell), {})
+        tokens = "all_tokens" if cell.medians["total_tokens"] is None else "total_tokens"
+        return [
+            (COLUMNS[name], value, ratio(value, base.get(name)))
+            for name in ("cost_usd", "wall_seconds", tokens)
+            if (value := cell.medians[name]) is not None
+        ]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,45 +59,68 @@ class TaskPage:
     oracle: Oracle | None
     other_keys: str
     """The rest of the task's file, written out."""
+    excluded_by: Amendment | None
     comparisons: tuple[Comparison, ...]
     details: Mapping[RunKey, RunDetail]
+    """Of the runs that are listed."""
     previous: str | None
     next: str | None
 
     @property
-    def shows_calls(self) -> bool:
-        return any(detail.calls for detail in self.details.values())
+    def runs(self) -> int:
+        return sum(len(cell.runs) for one in self.comparisons for cell in one.cells)
 
     @property
     def scripted(self) -> bool:
         return any(detail.record.scripted for detail in self.details.values())
 
+    @property
+    def judges(self) -> list[str]:
+        return sorted({model for detail in self.details.values() if (model := detail.record.judge_model)})
 
-def task_pages(view: RoundView) -> Iterator[TaskPage]:
-    stored = view.analysis.stored
-    tasks = list(stored.plan.tasks)
-    for name, previous, following in zip(tasks, [None, *tasks], [*tasks[1:], None], strict=False):
-        task = stored.tasks.get(name)
-        comparisons = tuple(
-            Comparison(provider, view.cells[provider, name])
-            for provider in view.providers
-            if (provider, name) in view.cells
-        )
-        runs = (stored.by_key[run.key] for one in comparisons for cell in one.cells for run in cell.runs)
-        shown = {"format", "task_id", "task_class", "prompt"}
-        if task and task.oracle and not task.oracle.model_extra:
-            shown.add("oracle")
-        rest = task.model_dump(mode="json", exclude=shown, exclude_defaults=True) if task else {}
-        yield TaskPage(
-            layout=view.layout,
-            name=name,
-            task_class=stored.plan.classes[name],
-            has_file=task is not None,
-            prompt=task.prompt if task else None,
-            oracle=task.oracle if task else None,
-            other_keys=text.input_text(rest, view.addresses.redactor),
-            comparisons=comparisons,
-            details={run.key: RunDetail(run.record, view.reasons[run.key], view.calls(run)) for run in runs},
-            previous=previous,
-            next=following,
-        )
+
+def task_page(view: RoundView, place: int) -> TaskPage:
+    """`place` is the task's in the plan."""
+    stored = view.analysis.as_stored
+    tasks, name = stored.plan.tasks, stored.plan.tasks[place]
+    task = stored.tasks.get(name)
+    comparisons = tuple(
+        Comparison(provider, cells, spending(cells))
+        for provider in view.providers
+        if (cells := view.cells(provider, name))
+    )
+    all_cells = [cell for one in comparisons for cell in one.cells if cell.runs]
+    in_full = RUNS_IN_FULL // max(len(all_cells), 1)
+    runs = {run.key: run for one in comparisons for run in view.runs_of(one.provider, name)}
+    return TaskPage(
+        layout=view.layout,
+        name=name,
+        task_class=stored.plan.classes[name],
+        has_file=task is not None,
+        prompt=task.prompt if task else None,
+        oracle=task.oracle if task else None,
+        other_keys=text.input_text(view.addresses.redactor.data(_other_keys(task))) if task else "",
+        excluded_by=stored.amendments.excluded_tasks.get(name),
+        comparisons=comparisons,
+        details={
+            run.key: _detail(view, runs[run.key], is_in_full=number < in_full)
+            for cell in all_cells
+            for number, run in enumerate(cell.runs[:_SEEDS_LISTED])
+        },
+        previous=tasks[place - 1] if place else None,
+        next=tasks[place + 1] if place + 1 < len(tasks) else None,
+    )
+
+
+def _other_keys(task: Task) -> dict[str, object]:
+    shown = {"format", "task_id", "task_class", "prompt"}
+    if task.oracle and not task.oracle.model_extra:
+        shown.add("oracle")
+    return task.model_dump(mode="json", exclude=shown, exclude_defaults=True)
+
+
+def _detail(view: RoundView, run: StoredRun, *, is_in_full: bool) -> RunDetail:
+    files = view.files(run) if is_in_full else RunFiles()
+    digest = view.analysis.digest(run) if files.transcript else None
+    output = run.record.grader_output if is_in_full and view.transcripts else None
+    return RunDetail(run.record, view.reason(run), digest.answer if digest else None, output, files)

@@ -27,7 +27,7 @@ def label(text: str, redactor: Redactor) -> str:
 
 
 def verbatim(text: str, redactor: Redactor) -> str:
-    return _cut(_clean(text, redactor), {})
+    return _cut(clean(text, redactor), {})
 
 
 def prose(text: str, redactor: Redactor, marks: Mapping[str, str] | None = None) -> str:
@@ -36,26 +36,26 @@ def prose(text: str, redactor: Redactor, marks: Mapping[str, str] | None = None)
     `marks` gives a CSS class for each substring to mark.
     """
     needles = {redactor.text(needle): css for needle, css in (marks or {}).items() if needle}
-    return _CODE_SPAN.sub(lambda span: f"<code>{span[0]}</code>", _cut(_clean(text, redactor), needles))
+    return _CODE_SPAN.sub(lambda span: f"<code>{span[0]}</code>", _cut(clean(text, redactor), needles))
 
 
 def folded(text: str, what: str, redactor: Redactor, *, room: int = 1) -> str:
     """A block that shows only its start when it is long. `room` multiplies how much that is."""
-    text = _clean(text, redactor)
+    text, css = clean(text, redactor), what.split()[-1]
     lines = text.count("\n") + 1
+    size = counted(lines, "line") if lines > 1 else counted(len(text), "character")
     if lines <= room * _FOLD_LINES and len(text) <= room * _FOLD_CHARS:
-        return f'<pre class="{what}">{_escaped(text)}</pre>'
+        return f'<pre class="{css}">{escaped(text)}</pre>'
     start = "\n".join(text[: room * _PREVIEW_CHARS].split("\n")[: room * _PREVIEW_LINES])
     return (
-        f'<details class="fold {what}"><summary><span class="preview">{_escaped(start)}</span> '
-        f'<span class="more">{what}, {counted(lines, "line")}</span></summary>'
+        f'<details class="fold {css}"><summary><span class="preview">{escaped(start)}</span> '
+        f'<span class="more">{what}, {size}</span></summary>'
         f'<pre tabindex="0">{_cut(text, {})}</pre></details>'
     )
 
 
-def input_text(value: Any, redactor: Redactor) -> str:
-    """A call's arguments, one on each line. Strings are bare, so that a command reads as it was run."""
-    value = redactor.data(value)
+def input_text(value: Any) -> str:
+    """Redacted arguments, one on each line. Strings are bare, so that a command reads as it was run."""
     if not isinstance(value, dict):
         return "" if value is None else _plain(value)
     if list(value) == ["command"]:
@@ -68,7 +68,8 @@ def _plain(value: Any) -> str:
     return value if is_bare else json.dumps(value, ensure_ascii=False)
 
 
-def _clean(text: str, redactor: Redactor) -> str:
+def clean(text: str, redactor: Redactor) -> str:
+    """Redacted, and without what only a terminal can show."""
     text = redactor.text(text)
     if "\x1b" in text:
         text = TERMINAL_CODE.sub("", text).replace("\x1b", "␛")
@@ -85,13 +86,13 @@ def _cut(text: str, marks: Mapping[str, str]) -> str:
 def _marked(text: str, marks: Mapping[str, str]) -> str:
     present = sorted((needle for needle in marks if needle in text), key=len, reverse=True)
     if not present:
-        return _escaped(text)
+        return escaped(text)
     pieces = re.split(f"({'|'.join(map(re.escape, present))})", text)
     return "".join(
-        f'<mark class="{marks[piece]}">{_escaped(piece)}</mark>' if index % 2 else _escaped(piece)
+        f'<mark class="{marks[piece]}">{escaped(piece)}</mark>' if index % 2 else escaped(piece)
         for index, piece in enumerate(pieces)
     )
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return html.escape(text, quote=False).replace(MARK, _SHOWN_MARK)

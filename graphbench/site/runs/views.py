@@ -3,30 +3,59 @@
 A page is rendered from such values alone. So when they equal those of the last build, so does the page.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from graphbench.analysis.counting import counts
+from graphbench.analysis.counting import counts, exclusion
 from graphbench.analysis.metrics import ratio
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.units import is_unknown
+from graphbench.analysis.units import Unit, format_value, is_unknown
 from graphbench.model.finding import Finding
-from graphbench.model.record import Cell, Outcome, RunKey
-from graphbench.model.tools import ToolNames
+from graphbench.model.record import Cell, RunKey
+from graphbench.model.treatments import treatments_of
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
+from graphbench.site.runs.calls import ToolsUnderTest
 from graphbench.site.runs.chrome import Chrome
+from graphbench.store.cache import Cache, signature
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.transcripts import CallDigest
 
-MEASURES = ("total_tokens", "cost_usd", "wall_seconds", "tool_calls", "graph_calls")
+EXCLUDED = "excluded"
+"""Shown in place of a run's outcome, so that `pass` and `fail` always mean runs that count."""
 
-Measures = Mapping[str, float | None]
-"""By the names in MEASURES."""
+
+class Column(NamedTuple):
+    name: str
+    title: str
+    unit: Unit
+    noun: str = ""
+
+    def text(self, value: float | None) -> str:
+        return format_value(value, self.unit, grouped=True)
+
+    def phrase(self, value: float | None) -> str:
+        return "" if value is None else f"{self.text(value)} {self.noun}".strip()
+
+
+COLUMNS = {
+    column.name: column
+    for column in (
+        Column("score", "Score", Unit.DECIMAL),
+        Column("cost_usd", "Cost", Unit.USD),
+        Column("wall_seconds", "Time", Unit.SECONDS),
+        Column("total_tokens", "Uncached tokens", Unit.COUNT, "uncached tokens"),
+        Column("all_tokens", "All tokens", Unit.COUNT, "tokens"),
+        Column("tool_calls", "Tool calls", Unit.NUMBER, "calls"),
+    )
+}
+
+Values = Mapping[str, float | None]
+"""By the names in COLUMNS."""
 
 
 def link(address: str) -> Markup:
@@ -41,40 +70,58 @@ class Layout:
 
     chrome: Chrome
     addresses: RoundAddresses
-    names: ToolNames
     round: str
+    tools: ToolsUnderTest
+    has_scores: bool
+    shows_transcripts: bool
+
+
+class RunFiles(NamedTuple):
+    """The files that hold an agent's own text. A site without transcripts has none."""
+
+    transcript: Path | None = None
+    dialect: str | None = None
+    diff: Path | None = None
+    states: tuple[Hashable | None, ...] = ()
+    """None for a file that may still change unnoticed."""
 
 
 class RunView(NamedTuple):
     key: RunKey
     link: Markup
-    colour: str
-    outcome: Outcome
+    outcome: str
     counts: bool
-    scripted: bool
-    measures: Measures
-    """The run's own, also when it is an error and no aggregate includes them."""
-    tokens_ratio: float | None
-    """To the median of the baseline arm on the same task."""
+    values: Values
+    """The run's own, also when no aggregate includes them."""
 
 
 class CellView(NamedTuple):
+    """One provider's runs of one task in one arm."""
+
     cell: Cell
-    link: Markup
     colour: str
+    about: str | None
     is_baseline: bool
     runs: tuple[RunView, ...]
     absent_seeds: tuple[int, ...]
-    medians: Measures
-    tokens_ratio: float | None
+    medians: Values
 
-    def outcomes(self, outcome: Outcome) -> int:
+    def outcomes(self, outcome: str) -> int:
         return sum(run.outcome == outcome for run in self.runs)
+
+
+def spending(cells: Sequence[CellView]) -> Column:
+    """What to compare these runs by: money where it is known, else tokens, else time."""
+    for name in ("cost_usd", "total_tokens", "all_tokens"):
+        known = [run.values[name] is not None for cell in cells for run in cell.runs if run.counts]
+        if known and all(known):
+            return COLUMNS[name]
+    return COLUMNS["wall_seconds"]
 
 
 @dataclass(frozen=True)
 class RoundView:
-    """Works those values out, each once."""
+    """Works those values out as pages ask for them. A large round's would not fit in memory together."""
 
     analysis: RoundAnalysis
     addresses: RoundAddresses
@@ -82,77 +129,109 @@ class RoundView:
     chrome: Chrome
     colours: ArmColours
     transcripts: bool
+    _latest_cells: Cache[tuple[CellView, ...]] = field(default_factory=Cache)
 
     @cached_property
     def layout(self) -> Layout:
-        stored = self.analysis.stored
+        stored = self.analysis.as_stored
+        baseline = stored.plan.given.get(stored.plan.baseline or "")
+        shared = treatments_of(baseline) if baseline else ()
         return Layout(
             chrome=self.chrome,
             addresses=self.addresses,
-            names=stored.tool_names,
             round=f"{stored.benchmark} {stored.name}",
+            tools=ToolsUnderTest(stored.tool_names, shared, self.analysis.has_graph),
+            has_scores=self.analysis.has_scores,
+            shows_transcripts=self.transcripts,
         )
 
     @cached_property
     def arms(self) -> tuple[str, ...]:
-        return arms_of(self.analysis.stored)
+        return arms_of(self.analysis.as_stored)
 
     @cached_property
     def providers(self) -> list[str]:
-        stored = self.analysis.stored
+        stored = self.analysis.as_stored
         return sorted({*stored.plan.providers, *(run.key.provider for run in stored.runs)})
 
     @cached_property
     def ordered(self) -> list[StoredRun]:
-        """In reading order: a task's arms follow one another."""
-
-        def place(run: StoredRun) -> tuple[str, str, int, int]:
-            return run.key.provider, run.key.task, self.arms.index(run.key.arm), run.key.seed
-
-        return sorted(self.analysis.stored.runs, key=place)
-
-    @cached_property
-    def runs(self) -> dict[RunKey, RunView]:
-        columns = [self.analysis.runs[name].tolist() for name in MEASURES]
-        views = {}
-        for run, *values in zip(self.analysis.stored.runs, *columns, strict=True):
-            key, record, measures = run.key, run.record, _measures(values)
-            views[key] = RunView(
-                key,
-                link(self.addresses.run(key)),
-                self.colours.css_class(key.arm),
-                record.outcome,
-                counts(run),
-                record.scripted,
-                measures,
-                self._to_baseline(measures["total_tokens"], key.cell) if counts(run) else None,
-            )
-        return views
+        """Every run, excluded or not, with its latest grade. A task's arms follow one another."""
+        amended = self.analysis.stored.by_key
+        runs = (amended.get(run.key, run) for run in self.analysis.as_stored.runs)
+        return sorted(
+            runs, key=lambda run: (run.key.provider, run.key.task, self.arms.index(run.key.arm), run.key.seed)
+        )
 
     @cached_property
-    def cells(self) -> dict[tuple[str, str], tuple[CellView, ...]]:
-        """By provider and task: each arm that is planned or has runs."""
-        plan = self.analysis.stored.plan
-        planned = set(plan.cells)
-        runs: dict[Cell, list[RunView]] = {cell: [] for cell in plan.cells}
-        for run in self.runs.values():
-            runs.setdefault(run.key.cell, []).append(run)
-        found: dict[tuple[str, str], list[CellView]] = {}
-        for cell in sorted(runs, key=lambda cell: self.arms.index(cell.arm)):
-            medians = self._medians.get(cell) or dict.fromkeys(MEASURES)
-            seeds = {run.key.seed for run in runs[cell]}
-            view = CellView(
-                cell,
-                link(self.addresses.explorer({key: (name,) for key, name in cell._asdict().items()})),
-                self.colours.css_class(cell.arm),
-                cell.arm == plan.baseline,
-                tuple(runs[cell]),
-                tuple(seed for seed in plan.seeds if cell in planned and seed not in seeds),
-                medians,
-                self._to_baseline(medians["total_tokens"], cell),
-            )
-            found.setdefault((cell.provider, cell.task), []).append(view)
-        return {key: tuple(views) for key, views in found.items()}
+    def places(self) -> dict[tuple[str, str], range]:
+        """By provider and task: where its runs are in `ordered`."""
+        found: dict[tuple[str, str], range] = {}
+        for place, run in enumerate(self.ordered):
+            group = run.key.provider, run.key.task
+            found[group] = range(found[group].start if group in found else place, place + 1)
+        return found
+
+    def runs_of(self, provider: str, task: str) -> list[StoredRun]:
+        return [self.ordered[place] for place in self.places.get((provider, task), ())]
+
+    def outcome(self, run: StoredRun) -> str:
+        return EXCLUDED if exclusion(self.analysis.as_stored, run.key) else run.record.outcome
+
+    def counts(self, run: StoredRun) -> bool:
+        return counts(run) and self.outcome(run) != EXCLUDED
+
+    def cells(self, provider: str, task: str) -> tuple[CellView, ...]:
+        """Each arm that is planned or has runs."""
+        return self._latest_cells.get(None, (provider, task), lambda: self._cells(provider, task))
+
+    def _cells(self, provider: str, task: str) -> tuple[CellView, ...]:
+        plan, runs = self.analysis.as_stored.plan, self.runs_of(provider, task)
+        cells = []
+        for arm in self.arms:
+            cell, own = Cell(provider, arm, task), [run for run in runs if run.key.arm == arm]
+            seeds = {run.key.seed for run in own}
+            if own or cell in self._planned:
+                given = self.analysis.as_stored.config.arms.get(arm)
+                view = CellView(
+                    cell,
+                    self.colours.css_class(arm),
+                    given.about if given else None,
+                    arm == plan.baseline,
+                    tuple(map(self._run_view, own)),
+                    tuple(seed for seed in plan.seeds if cell in self._planned and seed not in seeds),
+                    {name: self.median(name, cell) for name in COLUMNS},
+                )
+                cells.append(view)
+        return tuple(cells)
+
+    def _run_view(self, run: StoredRun) -> RunView:
+        row = self.analysis.row(run)
+        values = {name: None if is_unknown(row[name]) else row[name] for name in COLUMNS}
+        return RunView(
+            run.key, link(self.addresses.run(run.key)), self.outcome(run), self.counts(run), values
+        )
+
+    def median(self, name: str, cell: Cell) -> float | None:
+        if cell not in self._cell_places:
+            return None
+        value = float(self.analysis.cells.medians[name][self._cell_places[cell]])
+        return None if is_unknown(value) else value
+
+    def to_baseline(self, name: str, value: float | None, key: RunKey) -> float | None:
+        """A value over the baseline's median for the same provider and task."""
+        baseline = self.analysis.stored.plan.baseline
+        return ratio(value, self.median(name, Cell(key.provider, baseline, key.task))) if baseline else None
+
+    def files(self, run: StoredRun) -> RunFiles:
+        if not self.transcripts:
+            return RunFiles()
+        states = tuple(signature(path) for path in (run.transcript_path, run.diff_path) if path)
+        return RunFiles(run.transcript_path, run.record.dialect, run.diff_path, states)
+
+    def reason(self, run: StoredRun) -> str | None:
+        """As the harness or the grader worded it, which may quote the agent."""
+        return self.analysis.reason(run) if self.transcripts else None
 
     @cached_property
     def findings_by_run(self) -> dict[str, list[Finding]]:
@@ -163,25 +242,9 @@ class RoundView:
         return named
 
     @cached_property
-    def reasons(self) -> dict[RunKey, str | None]:
-        return {run.key: self.analysis.reason(run) for run in self.analysis.stored.runs}
-
-    def calls(self, run: StoredRun) -> tuple[CallDigest, ...] | None:
-        """None when the site shows no transcript of the run."""
-        digest = self.analysis.digest(run) if self.transcripts else None
-        return digest.calls if digest and digest.dialect else None
+    def _planned(self) -> frozenset[Cell]:
+        return frozenset(self.analysis.as_stored.plan.cells)
 
     @cached_property
-    def _medians(self) -> dict[Cell, Measures]:
-        groups = self.analysis.cells
-        columns = [groups.medians[name].tolist() for name in MEASURES]
-        return {Cell(*key): _measures(values) for key, *values in zip(groups.keys, *columns, strict=True)}
-
-    def _to_baseline(self, tokens: float | None, cell: Cell) -> float | None:
-        baseline = self.analysis.stored.plan.baseline
-        medians = self._medians.get(Cell(cell.provider, baseline, cell.task)) if baseline else None
-        return ratio(tokens, medians["total_tokens"] if medians else None)
-
-
-def _measures(values: Sequence[float]) -> Measures:
-    return {name: None if is_unknown(value) else value for name, value in zip(MEASURES, values, strict=True)}
+    def _cell_places(self) -> dict[tuple[str, ...], int]:
+        return {key: place for place, key in enumerate(self.analysis.cells.keys)}

@@ -1,36 +1,46 @@
 """What the templates of run pages, task pages and the explorer can name."""
 
-import html
 from functools import partial
 from typing import Any
 
 from markupsafe import Markup
 
 from graphbench.analysis.units import Unit, format_value
+from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import ASSETS
 from graphbench.site.charts.scales import compact
-from graphbench.site.runs import steps, text
+from graphbench.site.runs import calls, diffs, text, views
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
-from graphbench.site.runs.views import link
+from graphbench.site.runs.reasons import plain_cause
 from graphbench.site.templating import Templates
 
-_UNITS = {"count": Unit.COUNT, "ratio": Unit.RATIO, "seconds": Unit.SECONDS, "usd": Unit.USD}
+_UNITS = {
+    "count": Unit.COUNT,
+    "decimal": Unit.DECIMAL,
+    "ratio": Unit.RATIO,
+    "seconds": Unit.SECONDS,
+    "usd": Unit.USD,
+}
 
 
 def _vocabulary(redactor: Redactor) -> dict[str, Any]:
     return {
         **{name: partial(format_value, unit=unit, grouped=True) for name, unit in _UNITS.items()},
         "assets": Markup(ASSETS),
-        "heavy_chars": steps.HEAVY_CHARS,
+        "chars_per_token": calls.CHARS_PER_TOKEN,
+        "unknown_class": UNKNOWN_CLASS,
         "scripted_notice": SCRIPTED_NOTICE,
+        "call_list": calls.call_list,
         "compact": compact,
-        "link": link,
+        "link": views.link,
+        "plain_cause": plain_cause,
+        "spending": views.spending,
+        "diff": lambda source, room: diffs.diff_html(source, redactor, room),
         "verbatim": lambda value: Markup(text.verbatim(value, redactor)),
         "prose": lambda value, marks=None: Markup(text.prose(value, redactor, marks)),
-        "folded": lambda value, what: Markup(text.folded(value, what, redactor, room=2)),
-        "sequence": partial(steps.sequence, redactor=redactor),
+        "folded": lambda value, what, room=2: Markup(text.folded(value, what, redactor, room=room)),
     }
 
 
-render = Templates("graphbench.site.runs", _vocabulary, html.escape).render
+render = Templates("graphbench.site.runs", _vocabulary).render

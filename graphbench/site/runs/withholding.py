@@ -1,11 +1,15 @@
-"""What is left of records and tables on a site without transcripts: only what cannot quote an agent."""
+"""What a site keeps private: people's names, and without transcripts all that could quote an agent."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from graphbench.analysis.round import StudyAnalysis
 from graphbench.analysis.table import Table
+from graphbench.checks.exposure import user_names
 from graphbench.model.record import RunRecord
+from graphbench.model.secrets import Redactor
 from graphbench.site.runs.reasons import plain_cause
 
 _NAMES = re.compile(
@@ -13,6 +17,15 @@ _NAMES = re.compile(
     r"|\w+_(model|version|commit|hash|at)"
 )
 """The record's own fields that hold names and not prose. The text of any other field stays private."""
+
+
+def study_redactor(study: StudyAnalysis, patterns: Sequence[str]) -> Redactor:
+    """An account that is named like an arm or a task is not hidden, since addresses hold those names."""
+    users = set(user_names(study))
+    for one in study.stored.rounds if users else ():
+        plan = one.plan
+        users -= {one.benchmark, *plan.providers, *plan.arms, *plan.tasks, *plan.classes.values()}
+    return Redactor(tuple(patterns), frozenset(users))
 
 
 def record_without_agent_text(record: RunRecord) -> dict[str, Any]:

@@ -1,189 +1,202 @@
-// Filters and sorts the table of runs. The address holds the whole state.
-(() => {
-  const table = document.getElementById("runs");
-  if (!table) return;
-
-  const PAGE = 200; // Laying out thousands of rows is what takes time, so the rest wait for a click.
-  const TITLES = {
-    provider: "Provider", arm: "Arm", task: "Task", task_class: "Class", outcome: "Outcome",
-    finding: "Finding", tool: "Graph tool", model: "Model", used_model: "Used the model", seed: "Seed", run: "Run",
-  };
-  const settings = JSON.parse(table.dataset.settings);
-  const colours = new Map(settings.arms);
-  const headlines = new Map(settings.findings);
+// The explorer's table and filters. The address holds the whole state.
+(async () => {
+  if (!graphbench.runs) return;
+  const { settings, label, labels, format, element, counted, swatch, ...runs } = graphbench.runs;
+  const [table, words, more, sorter, count] = ["runs", "words", "more", "sort", "count"].map((id) => document.getElementById(id));
+  const ROWS = 200; // Laying out thousands of rows is what takes time, so the rest wait for a click.
+  const [MORE_ROWS, MENU_ITEMS] = [1000, 100];
+  const CLICKED = ["value", "what", "of", "against"];
   const headers = [...table.tHead.rows[0].cells];
-  const [words, more] = ["words", "more"].map((id) => document.getElementById(id));
-  const compareText = new Intl.Collator("en", { numeric: true }).compare;
-  const runs = [...table.tBodies[0].rows].map((row) => ({
-    row,
-    values: {},
-    labels: Object.fromEntries(JSON.parse(row.dataset.labels).map((values, i) => [settings.filters[i], values])),
-  }));
-  const options = [];
+  const titles = new Map(settings.titles);
+  const headlines = new Map(settings.findings);
+  const menus = [];
   let query = new URLSearchParams(location.search);
+  let latest = 0;
 
-  function element(tag, properties, ...children) {
-    const made = Object.assign(document.createElement(tag), properties);
-    made.append(...children);
+  const shownAs = (key, value) => (key === "finding" && headlines.get(value)) || value;
+
+  function cell(header, run) {
+    const { sort: name, unit } = header.dataset;
+    const made = element("td", { className: header.className });
+    if (unit || name === "finding") made.dataset.label = header.textContent;
+    if (unit) {
+      made.append(format(runs.value(name, run), unit));
+      made.classList.toggle("unknown", isNaN(runs.value(name, run)));
+    } else if (name === "task") {
+      made.append(element("a", { href: runs.address(run) }, `${label("task", run)}/${label("seed", run)}`));
+      if (runs.reasons[run]) made.append(element("small", {}, runs.reasons[run]));
+    } else if (name === "outcome") {
+      made.append(element("span", { className: `outcome ${label(name, run)}` }, label(name, run)));
+    } else if (name === "finding") {
+      made.append(labels(name, run).length);
+      made.title = labels(name, run).map((code) => shownAs(name, code)).join("\n");
+    } else {
+      made.append(name === "arm" ? swatch(label(name, run)) : "", label(name, run));
+    }
     return made;
   }
-  const grouped = new Intl.NumberFormat("en-US").format;
-  const count = (number) => grouped(Math.trunc(number));
-  const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-  const swatch = (arm) => element("span", { className: `gb-swatch ${colours.get(arm)}` });
-  const column = (name) => headers.findIndex((header) => header.dataset.sort === name);
 
-  function valueOf(run, index) {
-    if (!(index in run.values)) {
-      const cell = run.row.cells[index];
-      const number = cell.getAttribute("data-value");
-      if (cell.className === "n") run.values[index] = number === null ? undefined : Number(number);
-      else run.values[index] = cell.textContent.trim() || undefined;
-    }
-    return run.values[index];
-  }
-
-  function selected(except) {
-    const filters = settings.filters
-      .filter((key) => key !== except && query.has(key))
-      .map((key) => [key, new Set(query.getAll(key))]);
-    const typed = (query.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-    return runs.filter(
-      (run) =>
-        filters.every(([key, wanted]) => run.labels[key].some((value) => wanted.has(value))) &&
-        typed.every((word) => (run.text ??= Object.values(run.labels).join(" ").toLowerCase()).includes(word)),
-    );
-  }
-
-  function sorted(shown) {
-    const order = query.get("sort") ?? "";
-    const [index, sign] = [column(order.replace(/^-/, "")), order.startsWith("-") ? -1 : 1];
-    headers.forEach((header, i) => (header.ariaSort = i !== index ? null : sign > 0 ? "ascending" : "descending"));
-    if (index < 0) return shown;
-    const compare = (a, b) => {
-      // What is unknown goes last in both directions.
-      if (a === undefined || b === undefined) return (a === undefined) - (b === undefined);
-      return sign * (typeof a === "number" ? a - b : compareText(a, b));
-    };
-    const pairs = shown.map((run) => [valueOf(run, index), run]);
-    return pairs.sort(([a], [b]) => compare(a, b)).map(([, run]) => run);
-  }
-
-  function median(values) {
-    const known = values.filter((value) => value !== undefined).sort((a, b) => a - b);
-    const middle = (known.length - 1) / 2;
-    return known.length ? (known[Math.floor(middle)] + known[Math.ceil(middle)]) / 2 : undefined;
-  }
-
-  // Enough to check a pass rate, a median or a ratio against the rows below it.
-  function summary(shown) {
-    const tokens = column("total_tokens");
-    const counting = shown.filter((run) => run.labels.outcome[0] !== "error");
-    const providers = [...new Set(counting.map((run) => run.labels.provider[0]))].sort(compareText);
-    return providers.flatMap((provider) => {
-      const inArm = (arm) => counting.filter(({ labels }) => labels.provider[0] === provider && labels.arm[0] === arm);
-      const middle = (arm) => median(inArm(arm).map((run) => valueOf(run, tokens)));
-      const baseline = middle(settings.baseline);
-      return [...colours.keys()].filter((arm) => inArm(arm).length).map((arm) => {
-        const [own, value] = [inArm(arm), middle(arm)];
-        const passes = own.filter((run) => run.labels.outcome[0] === "pass").length;
-        const compared = value !== undefined && baseline && arm !== settings.baseline;
-        return element("div", {},
-          element("span", {}, swatch(arm), `${provider} · ${arm}`),
-          element("span", { className: "muted" }, `${passes}/${own.length} passed`),
-          element("span", { className: "muted" }, `median ${value === undefined ? "n/a" : count(value)} tokens `,
-            compared ? element("b", {}, `${(value / baseline).toFixed(2)}×`) : ""));
-      });
-    });
+  function row(run) {
+    const made = element("tr", {}, ...headers.map((header) => cell(header, run)));
+    made.dataset.run = runs.name(run);
+    return made;
   }
 
   function chips() {
     const made = settings.filters.filter((key) => query.has(key)).map((key) => {
-      const values = query.getAll(key);
-      const text = `${TITLES[key]}: ${values.length > 3 ? `${values.length} chosen` : values.join(", ") || "none"}`;
-      const onclick = () => change(() => query.delete(key));
+      const values = query.getAll(key).map((value) => shownAs(key, value));
+      const text = `${titles.get(key)}: ${values.length > 3 ? `${values.length} chosen` : values.join(", ") || "none"}`;
+      const onclick = () => {
+        filter(() => query.delete(key));
+        count.focus(); // The button is about to go.
+      };
       return element("button", { type: "button", className: "chip", ariaLabel: `Remove ${text}`, onclick }, text);
     });
-    const onclick = () => change(() => [...settings.filters, "q"].forEach((key) => query.delete(key)));
-    if (made.length) made.push(element("button", { type: "button", onclick }, "Clear all"));
-    return made;
+    const onclick = () => {
+      filter(() => [...settings.filters, "q"].forEach((key) => query.delete(key)));
+      count.focus();
+    };
+    return made.length ? [...made, element("button", { type: "button", onclick }, "Clear all")] : [];
   }
 
-  function draw(limit = PAGE) {
-    const shown = sorted(selected());
-    const rows = document.createDocumentFragment();
-    for (const run of shown.slice(0, limit)) rows.append(run.row);
-    table.tBodies[0].replaceChildren(rows);
-    table.classList.add("ready");
+  // The order in the address, if this round has such a column.
+  function sortOrder() {
+    const [, sign, name] = (query.get("sort") ?? "").match(/^(-?)(.*)$/s);
+    return headers.some((header) => header.dataset.sort === name) ? sign + name : "";
+  }
+
+  async function draw() {
+    const [turn, asked, by] = [++latest, new URLSearchParams(query), sortOrder()];
+    table.ariaBusy = "true";
+    const shown = runs.select(asked, await runs.order(by));
+    const limit = Math.max(ROWS, Number(asked.get("rows")) || 0);
+    const visible = shown.slice(0, limit);
+    const [summary] = await Promise.all([graphbench.summary(asked, shown), runs.loadNumbers(visible)]);
+    if (turn !== latest) return;
+
+    table.tBodies[0].replaceChildren(...visible.map(row));
+    for (const header of headers) {
+      header.ariaSort = { [header.dataset.sort]: "ascending", [`-${header.dataset.sort}`]: "descending" }[by] ?? null;
+    }
+    sorter.value = by;
     more.hidden = shown.length <= limit;
-    more.textContent = `Show all ${counted(shown.length, "run")}`;
-    const all = counted(runs.length, "run");
-    document.getElementById("count").textContent = shown.length < runs.length ? `${count(shown.length)} of ${all}` : all;
+    more.textContent = shown.length > limit + MORE_ROWS ? `Show ${counted(MORE_ROWS, "more run")}` : `Show all ${counted(shown.length, "run")}`;
+    more.onclick = async () => {
+      await change(() => query.set("rows", Math.min(shown.length, limit + MORE_ROWS)), "replaceState");
+      table.tBodies[0].rows[limit]?.querySelector("a").focus({ preventScroll: true });
+    };
+    const all = counted(settings.size, "run");
+    count.textContent = shown.length < settings.size ? `${format(shown.length, "count")} of ${all}` : all;
     document.getElementById("chosen").replaceChildren(...chips());
-    document.getElementById("summary").replaceChildren(...summary(shown));
-    if (words.value.trim() !== (query.get("q") ?? "")) words.value = query.get("q") ?? "";
-    for (const update of options) update();
+    document.getElementById("landing").replaceChildren(asked.has("value") ? summary : "");
+    document.getElementById("summary").replaceChildren(asked.has("value") ? "" : summary);
+    document.getElementById("none").hidden = shown.length > 0;
+    for (const update of menus) update();
+    table.classList.add("ready");
+    table.ariaBusy = null;
+  }
+
+  function report(error) {
+    count.textContent = `The runs cannot be shown: ${error.message}. Reload the page to try again.`;
   }
 
   function change(edit, record = "pushState") {
     edit();
     const search = query.toString().replaceAll("%2F", "/");
     history[record](null, "", location.pathname + (search && `?${search}`));
-    draw();
+    return draw().catch(report);
+  }
+
+  // The clicked number belongs to the runs that its link chose.
+  function filter(edit, record) {
+    return change(() => (edit(), [...CLICKED, "rows"].forEach((key) => query.delete(key))), record);
   }
 
   function menu(key) {
-    const values = [...new Set(runs.flatMap((run) => run.labels[key]))].sort(compareText);
-    if (!values.length) return "";
-    const items = values.map((value) => {
-      const box = element("input", { type: "checkbox", name: key, value });
-      box.onchange = () => change(() => (box.checked ? query.append(key, value) : query.delete(key, value)));
-      const tally = element("small", {});
-      const name = element("span", {}, key === "arm" ? swatch(value) : "", value);
-      const title = (key === "finding" && headlines.get(value)) || "";
-      return { value, box, tally, label: element("label", { title }, box, name, tally) };
-    });
+    const values = runs.values(key);
+    if (values.length < (["finding", "tool"].includes(key) ? 1 : 2)) return "";
+    const find = element("input", { type: "search", placeholder: "Find", ariaLabel: `Find in ${titles.get(key)}`, oninput: list });
+    const [items, rest] = [element("div", {}), element("small", {})];
     const made = element("details", { name: "filter" },
-      element("summary", {}, TITLES[key]), element("div", {}, ...items.map((item) => item.label)));
-    function update() {
+      element("summary", {}, titles.get(key)), element("div", {}, values.length > 15 ? find : "", items, rest));
+
+    function item(value) {
+      const box = element("input", { type: "checkbox", name: key, value });
+      box.onchange = () => filter(() => (box.checked ? query.append(key, value) : query.delete(key, value)));
+      const name = element("span", {}, key === "arm" ? swatch(value) : "", shownAs(key, value));
+      return element("label", {}, box, name, element("small", {}));
+    }
+
+    function list() {
+      if (key !== "arm") values.sort(runs.compareText);
+      const found = values.filter((value) => shownAs(key, value).toLowerCase().includes(find.value.toLowerCase()));
+      items.replaceChildren(...found.slice(0, MENU_ITEMS).map(item));
+      rest.textContent = found.length > MENU_ITEMS ? `And ${format(found.length - MENU_ITEMS, "count")} more: type to find one.` : "";
+      update();
+    }
+
+    async function update() {
       made.classList.toggle("active", query.has(key));
-      for (const { value, box } of items) box.checked = query.getAll(key).includes(value);
       if (!made.open) return;
       // Each value's count is of the runs that the other filters leave.
-      const tallies = new Map(values.map((value) => [value, 0]));
-      for (const run of selected(key)) for (const value of run.labels[key]) tallies.set(value, tallies.get(value) + 1);
-      for (const { value, tally } of items) tally.textContent = count(tallies.get(value));
+      const tallies = new Map();
+      for (const run of runs.select(query, await runs.order(""), key)) {
+        for (const value of labels(key, run)) tallies.set(value, (tallies.get(value) ?? 0) + 1);
+      }
+      for (const { firstChild: box, lastChild: tally } of items.children) {
+        box.checked = query.has(key, box.value);
+        tally.textContent = format(tallies.get(box.value) ?? 0, "count");
+      }
     }
-    made.ontoggle = update;
-    options.push(update);
+
+    made.ontoggle = () => made.open && list();
+    menus.push(update);
     return made;
   }
 
-  for (const header of headers) {
-    const name = header.dataset.sort;
-    const [first, second] = header.classList.contains("n") ? [`-${name}`, name] : [name, `-${name}`];
-    const onclick = () => change(() => query.set("sort", query.get("sort") === first ? second : first));
-    header.replaceChildren(element("button", { type: "button", onclick }, header.textContent));
+  try {
+    await runs.ready;
+  } catch (error) {
+    return report(error);
   }
-  words.before(...Object.keys(TITLES).filter((key) => !["run", "used_model"].includes(key)).map(menu));
+
+  const sortBy = (order) => change(() => (order ? query.set("sort", order) : query.delete("sort")));
+  for (const header of headers) {
+    const [name, title, isNumber] = [header.dataset.sort, header.textContent, header.classList.contains("n")];
+    const [first, second] = isNumber ? [`-${name}`, name] : [name, `-${name}`];
+    const onclick = () => sortBy(sortOrder() === first ? second : first);
+    header.replaceChildren(element("button", { type: "button", onclick }, title));
+    sorter.append(
+      new Option(`${title}, ${isNumber ? "highest first" : "A to Z"}`, first),
+      new Option(`${title}, ${isNumber ? "lowest first" : "Z to A"}`, second));
+  }
+  sorter.onchange = () => sortBy(sorter.value);
+  words.before(...[...titles.keys()].filter((key) => !["run", "used_model", "without_task"].includes(key)).map(menu));
   words.oninput = () => {
     const typed = words.value.trim();
-    change(() => (typed ? query.set("q", typed) : query.delete("q")), "replaceState");
+    return filter(() => (typed ? query.set("q", typed) : query.delete("q")), "replaceState");
   };
-  more.onclick = () => draw(Infinity);
 
   const openMenu = () => document.querySelector("#filters details[open]");
-  addEventListener("click", ({ target }) => openMenu()?.contains(target) || openMenu()?.removeAttribute("open"));
+  for (const event of ["click", "focusin"]) {
+    addEventListener(event, ({ target }) => openMenu()?.contains(target) || openMenu()?.removeAttribute("open"));
+  }
   addEventListener("keydown", ({ key }) => {
     if (key !== "Escape") return;
     openMenu()?.querySelector("summary").focus();
     openMenu()?.removeAttribute("open");
   });
-  addEventListener("popstate", () => {
+
+  // The rows come too late for the browser to put the reader back where they were.
+  table.addEventListener("click", () => history.replaceState({ top: scrollY }, ""));
+  async function restore() {
     query = new URLSearchParams(location.search);
-    draw();
-  });
+    words.value = query.get("q") ?? "";
+    await draw().catch(report);
+    if (history.state?.top) scrollTo(0, history.state.top);
+  }
+  addEventListener("popstate", restore);
   // The box is there before this script is, and may already hold what the reader typed.
-  if (words.value) words.oninput();
-  else draw();
+  if (words.value && words.value !== query.get("q")) words.oninput();
+  else restore();
 })();

@@ -1,0 +1,108 @@
+"""A run's tool calls in brief: what each asked for, and how many tokens it added."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from graphbench.model.tools import ToolNames
+from graphbench.model.treatments import Treatment
+from graphbench.site.charts.scales import compact
+from graphbench.site.runs import text
+from graphbench.store.runs.transcripts import graph_tools_of
+from graphbench.transcripts.neutral import Call, Message
+
+CHARS_PER_TOKEN = 4
+_BRIEF_CHARS = 140
+_SEARCH = re.compile(r"""(?:^|[\s"';&|(/])(?:rg|[ef]?grep|ag|ack) """)
+_SHELL_WRAPPER = re.compile(r"""\S*sh -l?c (["']?)(?:cd \S+ && )?(.*)\1""", re.DOTALL)
+_LONG_PATH = re.compile(r"(?<![\w./@~-])[\w.@~-]*(?:/[\w.@-]+)+((?:/[\w.@-]+){2})")
+
+
+class ToolsUnderTest(NamedTuple):
+    """Tells the calls that a round is about from the rest."""
+
+    names: ToolNames
+    shared: tuple[Treatment, ...]
+    """What the baseline has too, and so is not under test."""
+    is_graph: bool
+
+    def used_by(self, call: Call) -> str:
+        """The short names of the tools under test that a call uses. Empty for any other call."""
+        used = [one for one in self.names.uses(call.tool, call.input, call.command) if one not in self.shared]
+        names = (graph_tools_of(call, self.names) or [one.name for one in used]) if used else ()
+        return ", ".join(dict.fromkeys(names))
+
+    def named(self, tool: str) -> tuple[str, bool]:
+        """A tool's name to show, and whether it is under test. All spellings of a tool give the same."""
+        short = self.used_by(Call(tool))
+        has_namesakes = sum(one.kind == "server" for one in self.names.treatments) > 1
+        return (f"{self.names.server_of(tool)}: {short}" if short and has_namesakes else short or tool), bool(
+            short
+        )
+
+
+class CallLine(NamedTuple):
+    """Its texts are HTML."""
+
+    tool: str
+    is_tested: bool
+    """Whether it uses what the round tests."""
+    arguments: str
+    status: str
+    """`failed`, `no match`, `no result`, or empty."""
+    tokens: int
+    is_measured: bool
+
+
+def status_of(call: Call) -> str:
+    if not call.failed:
+        return "no result" if call.output is None else ""
+    # grep and its kin exit 1, in silence, when they find nothing.
+    is_silent = (call.output or "").strip() in ("", "Exit code 1")
+    return "no match" if is_silent and _SEARCH.search(call.command or "") else "failed"
+
+
+def brief(arguments: Any) -> str:
+    """Redacted arguments as one short line of HTML: the values, without the shell's boilerplate."""
+    values = arguments.values() if isinstance(arguments, dict) else [arguments]
+    if isinstance(arguments, dict) and isinstance(command := arguments.get("command"), str):
+        values = [wrapped[2] if (wrapped := _SHELL_WRAPPER.fullmatch(command)) else command]
+    said = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in values if one)
+    line = " ".join(_LONG_PATH.sub(r"…\1", " · ".join(said)[: 4 * _BRIEF_CHARS]).split())
+    return text.escaped(line if len(line) <= _BRIEF_CHARS else f"{line[:_BRIEF_CHARS]}…")
+
+
+def tokens_added(steps: Sequence[Message | Call]) -> Iterator[tuple[int, bool]]:
+    """For each call, how much it and its result grew the model's input, and whether that was measured.
+
+    Calls of one request share its growth by their length. Without counts, the length gives an estimate.
+    """
+    known = (step for step in steps if isinstance(step, Call) or step.context_tokens)
+    requests = [(size, list(own)) for size, own in itertools.groupby(known, lambda step: step.context_tokens)]
+    for (size, own), (following, _) in itertools.pairwise([*requests, (None, [])]):
+        lengths = [len(one.input_text) + len(one.output or "") + 1 for one in own if isinstance(one, Call)]
+        growth = following - size if size and following else 0  # negative after a compaction
+        per_char = growth / sum(lengths) if growth > 0 and lengths else 1 / CHARS_PER_TOKEN
+        yield from ((round(length * per_char), growth > 0) for length in lengths)
+
+
+def call_list(calls: Sequence[CallLine], page: str) -> Markup:
+    """Each call leads to its place in the transcript at `page`."""
+    most = max(call.tokens for call in calls) or 1
+    items = (
+        f'<li><a href="{page!s}#call-{number}">'
+        f'<span class="tool{" tested" * call.is_tested}">{call.tool}</span> '
+        f"<code>{call.arguments}</code> {status_badge(call.status)} "
+        f'<small style="--share:{100 * call.tokens // most}%">{"" if call.is_measured else "≈"}'
+        f"{compact(call.tokens)}</small></a></li>"
+        for number, call in enumerate(calls, 1)
+    )
+    return Markup(f'<ol class="sequence">{"".join(items)}</ol>')
+
+
+def status_badge(status: str) -> str:
+    return status and f'<span class="outcome {"fail" if status == "failed" else "quiet"}">{status}</span>'

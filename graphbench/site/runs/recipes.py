@@ -1,0 +1,56 @@
+"""How each number is made, so that the explorer can explain a clicked one and work it out again."""
+
+from collections.abc import Collection
+from typing import Any
+
+from graphbench.analysis.effects import EFFECT_COLUMNS, EffectColumn
+from graphbench.analysis.metrics import TOKEN_DEFINITIONS, Metric
+from graphbench.analysis.round import RoundAnalysis
+
+
+def recipes(analysis: RoundAnalysis, columns: Collection[str]) -> dict[str, dict[str, Any]]:
+    """By the name of a metric or an effect. `columns` are the values that the explorer has of each run."""
+    found = {name: _of_metric(metric, columns) for name, metric in analysis.metrics.items()}
+    for name, effect in EFFECT_COLUMNS.items():
+        found[name] = _of_effect(effect, analysis.metrics[effect.measure.metric], columns)
+    return found
+
+
+def _of_metric(metric: Metric, columns: Collection[str]) -> dict[str, Any]:
+    how = metric.description.replace("`", "").replace("_usd", "").replace("_", " ")
+    return {
+        "how": f"{how[:1].upper()}{how[1:]}{_tokens(metric)}",
+        "statistic": _statistic(metric) if metric.column in columns else None,
+        "column": metric.column,
+        "unit": metric.unit,
+    }
+
+
+def _statistic(metric: Metric) -> str | None:
+    """One of those in explorer-data.js."""
+    if metric.per_success:
+        return "per_success"
+    if metric.name == metric.column:
+        return "sum"
+    kind = "mean" if metric.share_of else metric.name.partition("_")[0]
+    return kind if kind in ("mean", "median") else None
+
+
+def _of_effect(effect: EffectColumn, metric: Metric, columns: Collection[str]) -> dict[str, Any]:
+    measure = effect.measure
+    if effect.part == "n":
+        return {"how": "The tasks that have graded runs in both arms."}
+    how = f"On each task, one arm's {metric.label} " + (
+        "is divided by the other's. The ratios are then averaged, so every task weighs the same."
+        if measure.is_ratio
+        else "minus the other's. The differences are then averaged, so every task weighs the same."
+    )
+    if effect.part != "value":
+        return {"how": f"The {effect.part} end of a 95% interval. {how}{_tokens(metric)}"}
+    paired = {"paired": "ratio" if measure.is_ratio else "difference", "paired_unit": measure.unit}
+    return _of_metric(metric, columns) | paired | {"how": how + _tokens(metric)}
+
+
+def _tokens(metric: Metric) -> str:
+    is_said = metric.tokens in (None, metric.name)
+    return "" if is_said else f" Tokens here are {TOKEN_DEFINITIONS[metric.column]}."

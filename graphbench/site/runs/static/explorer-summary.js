@@ -1,0 +1,138 @@
+// What stands above the explorer's table: the number that the reader clicked, or else each arm in brief.
+(() => {
+  if (!graphbench.runs) return;
+  const { settings, label, groupBy, statistic, sum, format, element, counted, swatch, ...runs } = graphbench.runs;
+  const BLOCKS_UNASKED = 20; // More than this is a download that the reader should ask for.
+  const [MOST_GROUPS, MOST_TASKS] = [12, 50];
+  const armPlace = (run) => settings.arms.findIndex(([arm]) => arm === label("arm", run));
+  const muted = (...children) => element("span", { className: "muted" }, ...children);
+
+  // Fills `place` with what `make` gives, once the runs' numbers are there.
+  async function withNumbers(place, shown, question, make) {
+    const fill = async () => {
+      await runs.loadNumbers(shown);
+      place.replaceChildren(...make());
+    };
+    if (runs.blocksToLoad(shown) <= BLOCKS_UNASKED) return fill();
+    const onclick = ({ target }) => {
+      target.textContent = "Loading…";
+      fill().catch((error) => (target.textContent = `${error.message}. Try again`));
+    };
+    place.append(element("button", { type: "button", onclick }, question));
+  }
+
+  function armsInBrief(counting, withMedians) {
+    const groups = groupBy(counting, ["provider", "arm"]).sort(([a], [b]) =>
+      runs.compareText(label("provider", a), label("provider", b)) || armPlace(a) - armPlace(b));
+    const cards = groups.slice(0, MOST_GROUPS).map((own) => {
+      const medians = (withMedians ? settings.summary : [])
+        .map((column) => ({ ...column, median: statistic("median", column.name, own) }))
+        .filter(({ median }) => !isNaN(median))
+        .map(({ median, unit, noun }) => `${format(median, unit)} ${noun}`.trim().replace(" ", "\u00a0"));
+      const passes = sum(own.map((run) => runs.value("passed", run)));
+      const arm = label("arm", own[0]);
+      return element("div", {},
+        element("span", {}, swatch(arm), `${label("provider", own[0])} · ${arm}`),
+        muted(`${format(passes, "count")}/${format(own.length, "count")} passed`),
+        medians.length ? muted(`Median ${medians.join(", ")}`) : "");
+    });
+    const rest = groups.length - cards.length;
+    return rest ? [...cards, element("p", { className: "muted" }, `And ${rest} more. Filter to see them.`)] : cards;
+  }
+
+  function grid(headings, rows) {
+    const cells = (tag, texts) =>
+      element("tr", {}, ...texts.map((text, i) => element(tag, { className: i ? "n" : "" }, text)));
+    return element("table", {},
+      element("thead", {}, cells("th", headings)), element("tbody", {}, ...rows.map((row) => cells("td", row))));
+  }
+
+  // Each of these gives the number again from the runs, and the steps to it.
+  function alone({ statistic: kind, column, unit }, counting) {
+    const result = statistic(kind, column, counting);
+    return [result, [element("p", {}, `Over the ${counted(counting.length, "run")} below, that is ${format(result, unit)}.`)]];
+  }
+
+  function pooled({ statistic: kind, column, unit }, sides, arms) {
+    const [own, other] = sides.map((side) => statistic(kind, column, side));
+    const said = (value, i) => `${format(value, unit)} in ${arms[i]} (${counted(sides[i].length, "run")})`;
+    const result = own / (other || NaN);
+    return [result, [element("p", {}, `${said(own, 0)} ÷ ${said(other, 1)} = ${format(result, "ratio")}.`)]];
+  }
+
+  function paired({ statistic: kind, column, unit, paired: how, paired_unit }, sides, arms) {
+    const [own, other] = sides.map((side) =>
+      new Map(groupBy(side, ["task"]).map((cell) => [label("task", cell[0]), statistic(kind, column, cell)])));
+    const isRatio = how === "ratio";
+    const tasks = [...own]
+      .map(([task, value]) => [task, value, other.get(task), isRatio ? value / other.get(task) : value - other.get(task)])
+      .filter(([, , , effect]) => isFinite(effect) && (!isRatio || effect > 0))
+      .sort((a, b) => b[3] - a[3]);
+    const mean = sum(tasks.map(([, , , effect]) => (isRatio ? Math.log(effect) : effect))) / tasks.length;
+    const result = isRatio ? Math.exp(mean) : mean;
+    const rows = tasks.map(([task, a, b, effect]) => [task, format(a, unit), format(b, unit), format(effect, paired_unit)]);
+    const left = rows.length - MOST_TASKS;
+    if (left > 1) rows.splice(MOST_TASKS / 2, left, [`… ${counted(left, "task")} in between`, "", "", ""]);
+    const effects = isRatio ? "ratio" : "difference";
+    const total = `The ${isRatio ? "geometric " : ""}mean of ${counted(tasks.length, effects)}, one for each task, is`;
+    return [result, [
+      element("p", {}, `${total} ${format(result, paired_unit)}.`),
+      element("details", { open: rows.length <= 12 }, element("summary", {}, "Task by task"),
+        grid(["Task", ...arms, isRatio ? "Ratio" : "Difference"], rows)),
+    ]];
+  }
+
+  // Whether some number in the text is the result, rounded to its digits. It may be a percentage or a fraction.
+  function agrees(text, result) {
+    const plain = text.replaceAll(",", "").replaceAll("−", "-").replace("$", "");
+    const fraction = plain.match(/(\d+) ?(?:\/|of) ?(\d+)/);
+    if (fraction && Math.abs(fraction[1] / fraction[2] - result) < 1e-9) return true;
+    return [...plain.matchAll(/(-?\d+(?:\.(\d+))?)([kM]?)/g)].some(([, number, decimals = "", suffix]) =>
+      [1, 100].some((scale) => {
+        const scaled = (result * scale) / ({ k: 1e3, M: 1e6 }[suffix] ?? 1);
+        return Math.abs(scaled - number) < 10 ** -decimals.length * (decimals ? 0.501 : 1);
+      }));
+  }
+
+  // The steps to the clicked number, if the runs shown are all that they need.
+  function working(recipe, query, counting) {
+    const against = query.get("against");
+    if (!recipe?.statistic || !counting.length) return null;
+    if (!against) return recipe.paired ? null : () => alone(recipe, counting);
+    const sides = [false, true].map((isOther) => counting.filter((run) => (label("arm", run) === against) === isOther));
+    if (groupBy(sides[0], recipe.paired ? ["provider", "arm"] : ["arm"]).length !== 1 || !sides[1].length) return null;
+    return () => (recipe.paired ? paired : pooled)(recipe, sides, [label("arm", sides[0][0]), against]);
+  }
+
+  async function clicked(query, counting) {
+    const [text, of] = [query.get("value"), query.get("of")];
+    const recipe = runs.recipe(of);
+    const [steps, work] = [element("div", { className: "working" }), working(recipe, query, counting)];
+    const card = element("section", { id: "clicked", ariaLabel: "The number that you clicked" },
+      element("div", {},
+        muted("You clicked"),
+        element("strong", { id: "clicked-value" }, text),
+        element("p", {}, query.get("what") ?? ""),
+        element("p", { className: "muted" }, recipe?.how ?? "It is computed from the runs below.")),
+      steps);
+    if (!work) return card;
+    await withNumbers(steps, counting, "Work it out from the runs", () => {
+      const [result, parts] = work();
+      if (isNaN(result)) return [];
+      // The link carries the number, so an old bookmark can carry one that is no longer true.
+      if (agrees(text, result)) return parts;
+      const note = "The runs on this site give another number. The link may be from an older version of it.";
+      return [element("p", { className: "note bad" }, note), ...parts];
+    });
+    return card;
+  }
+
+  graphbench.summary = async (query, shown) => {
+    const counting = runs.counting(shown);
+    if (query.has("value")) return clicked(query, counting);
+    const cards = element("div", { className: "cards" });
+    if (runs.blocksToLoad(counting) > BLOCKS_UNASKED) cards.append(...armsInBrief(counting, false));
+    await withNumbers(cards, counting, "Add the medians", () => armsInBrief(counting, true));
+    return cards;
+  };
+})();

@@ -1,0 +1,44 @@
+// Shows one page of a site built with `--run-pages packed`.
+(async () => {
+  const status = document.getElementById("status");
+  const { packs, spread } = status.dataset;
+  const path = new URLSearchParams(location.search).get("page") ?? "";
+
+  function crc32(text) {
+    let crc = -1;
+    for (const byte of new TextEncoder().encode(text)) {
+      crc ^= byte;
+      for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
+    }
+    return ~crc >>> 0;
+  }
+
+  // As Packs.number in packing.py.
+  const stem = path.replace(/\.\w+$/, "");
+  const parts = stem.split("/");
+  const task = parts[parts[0] === "runs" ? 3 : 1] ?? "";
+  const number = (crc32(task) + (crc32(stem) % spread)) % packs;
+
+  let pages;
+  try {
+    pages = await graphbench.unpack(`packed/${number}.js`);
+  } catch (error) {
+    status.textContent = `This page cannot be shown: ${error.message}.`;
+    return;
+  }
+  if (!Object.hasOwn(pages, path)) {
+    status.textContent = `This round has no page “${path}”.`;
+  } else if (path.endsWith(".json")) {
+    const href = URL.createObjectURL(new Blob([pages[path]], { type: "application/json" }));
+    const download = `${parts.at(-1)}.json`;
+    document.querySelector("h1").textContent = `The record of ${parts.slice(1).join("/")}`;
+    status.replaceChildren(Object.assign(document.createElement("a"), { href, download, textContent: "Download it" }));
+    status.after(Object.assign(document.createElement("pre"), { className: "card", textContent: pages[path] }));
+  } else {
+    document.open();
+    // The browser looked for the anchor before the page was there.
+    addEventListener("load", () => location.hash && location.replace(location.hash));
+    document.write(pages[path]);
+    document.close();
+  }
+})();
