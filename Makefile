@@ -9,7 +9,7 @@ TEST_EXTRAS := cluster,test
 export NO_MKDOCS_2_WARNING := 1
 export DISABLE_MKDOCS_2_WARNING := true
 
-.PHONY: help setup serve build test lint check linkcheck perf graph-aggregate graph-run graph-sweep
+.PHONY: help setup serve build test lint check linkcheck perf perf-large graph-aggregate graph-run graph-sweep
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -31,12 +31,17 @@ lint: $(VENV)/.lint ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-check: setup ## Hold the study's prose and seals against its records
+check: setup ## Check that the write-ups and seals match the runs
 	$(BIN)/graphbench check
 
 perf: $(VENV)/.test ## Measure speed as ratios; STUDY=DIR measures a study of your own
 	$(BIN)/python tests/perf/site_and_tables.py $(if $(STUDY),"$(STUDY)")
 	$(BIN)/python tests/perf/harness.py
+	$(BIN)/python tests/perf/imports.py
+	$(BIN)/python tests/perf/many_commits.py
+
+perf-large: $(VENV)/.test ## Measure studies of up to 100,000 runs; needs Chromium
+	$(BIN)/python tests/perf/scale.py $(if $(STUDY),"$(STUDY)")
 
 # GRAPH_VERSION and the model overrides reach graphbench through the environment.
 option = $(if $(2),$(1) '$(subst ','\'',$(2))')
