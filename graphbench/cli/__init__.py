@@ -22,6 +22,7 @@ VERBS = (
     "verdict",
     "compare",
     "regrade",
+    "exclude",
     "check",
     "refresh",
     "freeze",
