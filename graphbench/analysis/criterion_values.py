@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphbench.analysis.effects import EFFECT_COLUMNS, CellValues
+from graphbench.analysis.effects import EFFECT_COLUMNS, CellValues, TaskPair, Tasks
 from graphbench.analysis.frame import DIMENSIONS, Frame
-from graphbench.analysis.intervals import Sample
 from graphbench.analysis.metrics import Groups, ratio, select
 from graphbench.analysis.pairing import CELL, paired, reporting
 from graphbench.analysis.summaries import Key
@@ -141,38 +140,40 @@ def _why_unknown(own: float | None, baseline: float | None) -> str:
 
 
 class EffectValues:
-    """Where a group pools providers, a task's value is their mean: it is still one task."""
-
     def __init__(self, scope: Scope, column: str, frame: Frame) -> None:
         self._column = EFFECT_COLUMNS[column]
-        measure = self._column.measure
-        values, arms = CellValues(Groups(frame, CELL), measure), (scope.where["arm"], scope.changes["arm"])
-        per_task = {provider: values.per_task(provider, *arms) for provider in scope.plan.providers}
-        self._scaled: dict[Key, dict[str, list[float]]] = {key: {} for key in scope.cells}
+        values = CellValues(Groups(frame, CELL), self._column.measure)
+        arms = scope.where["arm"], scope.changes["arm"]
+        pairs = {provider: values.pairs(provider, *arms) for provider in scope.plan.providers}
+        self._pairs: dict[Key, dict[str, list[TaskPair]]] = {key: {} for key in scope.cells}
         for key, cells in scope.cells.items():
             for provider, _, task in cells:
-                if task in per_task[provider]:
-                    self._scaled[key].setdefault(task, []).append(measure.scaled(per_task[provider][task]))
+                if task in pairs[provider]:
+                    self._pairs[key].setdefault(task, []).append(pairs[provider][task])
 
-    def _value(self, sample: Sample) -> float | None:
-        return self._column.of(self._column.measure.estimate(sample))
+    def _value(self, tasks: Tasks) -> float | None:
+        return self._column.of(self._column.measure.estimate(tasks))
 
-    def _means(self, key: Key) -> dict[str, float]:
-        return {task: statistics.fmean(values) for task, values in self._scaled[key].items()}
+    def _by_task(self, key: Key) -> dict[str, TaskPair]:
+        """Where a group pools providers, a task's value is their mean: it is still one task."""
+        return {
+            task: TaskPair(*map(statistics.fmean, zip(*pairs, strict=True)))
+            for task, pairs in self._pairs[key].items()
+        }
 
     @cached_property
     def groups(self) -> dict[Key, Measured]:
         found = {}
-        for key, tasks in self._scaled.items():
-            value = self._value(Sample.of(self._means(key).values()))
+        for key, tasks in self._pairs.items():
+            value = self._value(Tasks.of(self._by_task(key).values()))
             why = "one task gives no interval" if tasks else "no task has it in both arms"
-            cells = Counter({task: len(values) for task, values in tasks.items()})
+            cells = Counter({task: len(pairs) for task, pairs in tasks.items()})
             found[key] = Measured(value, why if value is None else None, cells, value)
         return found
 
     def without_each_task(self) -> Iterator[tuple[Key, str, float | None]]:
-        for key in self._scaled:
-            means = self._means(key)
-            sample = Sample.of(means.values())
-            for task, mean in means.items():
-                yield key, task, self._value(sample.without(mean))
+        for key in self._pairs:
+            pairs = self._by_task(key)
+            tasks = Tasks.of(pairs.values())
+            for task, pair in pairs.items():
+                yield key, task, self._value(tasks.without(pair))

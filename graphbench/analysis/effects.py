@@ -1,9 +1,10 @@
 """One arm against another, paired by task."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.frame import Frame
@@ -12,6 +13,7 @@ from graphbench.analysis.intervals import (
     Sample,
     difference_interval,
     ratio_interval,
+    run_weight,
     tasks_for_difference,
     tasks_needed,
 )
@@ -21,6 +23,36 @@ from graphbench.model.record import Cell, Selection
 from graphbench.store.rounds import StoredRound
 
 RATIO_METRIC = "median_total_tokens"
+
+
+class TaskPair(NamedTuple):
+    """A metric on one task, in two arms."""
+
+    change: float
+    """Their difference, or the logarithm of their ratio."""
+    own: float
+    other: float
+    seeds: float
+
+
+class Tasks(NamedTuple):
+    """Some `TaskPair`s in summary."""
+
+    change: Sample
+    own: Sample
+    other: Sample
+    seeds: Sample
+
+    @classmethod
+    def of(cls, pairs: Collection[TaskPair]) -> "Tasks":
+        return cls(*map(Sample.of, zip(*pairs, strict=True) if pairs else [()] * len(cls._fields)))
+
+    def without(self, pair: TaskPair) -> "Tasks":
+        return Tasks(*map(Sample.without, self, pair))
+
+    @property
+    def weight(self) -> float:
+        return run_weight(self.own, self.other, self.seeds.mean)
 
 
 @dataclass(frozen=True)
@@ -45,18 +77,20 @@ class Measure:
     def higher_is_better(self) -> bool:
         return METRICS[self.metric].better == "higher"
 
-    def on_task(self, own: float | None, other: float | None) -> float | None:
-        if own is None or other is None:
-            return None
+    def compared(self, own: float, other: float) -> float:
+        return own / other if self.is_ratio else own - other
+
+    def on_task(self, own: float | None, other: float | None, seeds: float) -> TaskPair | None:
         # A ratio of zero has no logarithm. The estimate's `n` shows that the task was left out.
-        return (ratio(own, other) or None) if self.is_ratio else own - other
+        if own is None or other is None or (self.is_ratio and not (own and other)):
+            return None
+        value = self.compared(own, other)
+        return TaskPair(math.log(value) if self.is_ratio else value, own, other, seeds)
 
-    def scaled(self, value: float) -> float:
-        """A task's value, on the scale on which tasks are averaged."""
-        return math.log(value) if self.is_ratio else value
-
-    def estimate(self, scaled: Sample) -> Estimate | None:
-        return ratio_interval(scaled) if self.is_ratio else difference_interval(scaled)
+    def estimate(self, tasks: Tasks) -> Estimate | None:
+        return (
+            ratio_interval(tasks.change) if self.is_ratio else difference_interval(tasks.change, tasks.weight)
+        )
 
 
 MEASURES: Mapping[str, Measure] = {
@@ -110,7 +144,7 @@ class Effect:
     provider: str
     arm: str
     against: str
-    by_measure: Mapping[str, Mapping[str, float]]
+    by_measure: Mapping[str, Mapping[str, TaskPair]]
     planned_tasks: int
 
     @property
@@ -128,22 +162,20 @@ class Effect:
     @cached_property
     def tasks(self) -> tuple[str, ...]:
         """Those with counted runs in both arms."""
-        return tuple(self.per_task("pass_rate_difference"))
+        return tuple(self.by_measure["pass_rate_difference"])
 
-    def per_task(self, measure: str) -> Mapping[str, float]:
+    def per_task(self, measure: str) -> dict[str, float]:
         """The ratios or differences that are averaged."""
-        return self.by_measure[measure]
+        compared = MEASURES[measure].compared
+        return {task: compared(pair.own, pair.other) for task, pair in self.by_measure[measure].items()}
 
     @cached_property
-    def _estimates(self) -> dict[str, Estimate | None]:
-        return {
-            name: measure.estimate(Sample.of(list(map(measure.scaled, self.per_task(name).values()))))
-            for name, measure in MEASURES.items()
-        }
+    def _tasks(self) -> dict[str, Tasks]:
+        return {name: Tasks.of(pairs.values()) for name, pairs in self.by_measure.items()}
 
     def estimate(self, measure: str) -> Estimate | None:
         """None when no task has the measure in both arms."""
-        return self._estimates[measure]
+        return MEASURES[measure].estimate(self._tasks[measure])
 
     def is_conclusive(self, measure: str) -> bool:
         """Whether the interval rules out "no difference"."""
@@ -163,7 +195,7 @@ class Effect:
 
     def selection_of(self, measure: str) -> Selection:
         """The runs of both arms, on the tasks that have the measure."""
-        tasks = tuple(self.per_task(measure))
+        tasks = tuple(self.by_measure[measure])
         some = {"task": tasks} if 0 < len(tasks) < self.planned_tasks else {}
         return counted_only({"provider": (self.provider,), "arm": (self.arm, self.against), **some})
 
@@ -177,7 +209,8 @@ class Effect:
 
     def tasks_for_interval(self, difference: float) -> int | None:
         """The same for our own interval, which asks more of a small round than a t test does."""
-        return tasks_for_difference(self.estimate("pass_rate_difference"), difference)
+        weight = self._tasks["pass_rate_difference"].weight
+        return tasks_for_difference(self.estimate("pass_rate_difference"), difference, weight)
 
 
 class CellValues:
@@ -186,14 +219,20 @@ class CellValues:
     def __init__(self, cells: Groups, measure: Measure) -> None:
         """`cells` is by provider, arm and task."""
         self._measure = measure
-        self.by_arm: dict[tuple[str, str], dict[str, float | None]] = {}
-        for (provider, arm, task), value in cells.values(measure.metric).items():
-            self.by_arm.setdefault((provider, arm), {})[task] = value
+        self.by_arm: dict[tuple[str, str], dict[str, tuple[float | None, float]]] = {}
+        values, runs = cells.values(measure.metric).items(), cells.sums["counted"].tolist()
+        for ((provider, arm, task), value), count in zip(values, runs, strict=True):
+            self.by_arm.setdefault((provider, arm), {})[task] = value, count
 
-    def per_task(self, provider: str, arm: str, against: str) -> dict[str, float]:
+    def pairs(self, provider: str, arm: str, against: str) -> dict[str, TaskPair]:
+        """By task, for those that have the metric in both arms."""
         own, other = (self.by_arm.get((provider, side), {}) for side in (arm, against))
-        values = ((task, self._measure.on_task(own[task], other.get(task))) for task in own)
-        return {task: value for task, value in values if value is not None}
+        pairs = {
+            task: self._measure.on_task(value, other[task][0], min(runs, other[task][1]))
+            for task, (value, runs) in own.items()
+            if task in other
+        }
+        return {task: pair for task, pair in pairs.items() if pair}
 
 
 def task_ratios(cells: Groups, baseline: str | None) -> dict[Cell, float | None]:
@@ -221,6 +260,6 @@ def paired_effects(frame: Frame, stored: StoredRound) -> tuple[Effect, ...]:
         ),
     )
     return tuple(
-        Effect(*pair, {name: one.per_task(*pair) for name, one in values.items()}, len(stored.plan.tasks))
+        Effect(*pair, {name: one.pairs(*pair) for name, one in values.items()}, len(stored.plan.tasks))
         for pair in dict.fromkeys(pairs)
     )

@@ -90,19 +90,32 @@ def ratio_interval(logarithms: Sample) -> Estimate | None:
     return Estimate(math.exp(logs.value), low, high, logs.n, logs.spread)
 
 
-def difference_interval(differences: Sample) -> Estimate | None:
+def difference_interval(differences: Sample, weight: float = 1.0) -> Estimate | None:
     """The mean of the tasks' differences in a rate or a score, with Bonett and Price's (2012) interval.
 
-    It adds one task that is wholly won and one that is wholly lost, so it cannot collapse. The variance is
-    the sample's, over n - 1: theirs, over n, covers as little as 92% with five tasks.
+    It adds one win and one loss, each of this `weight` in tasks, so it cannot collapse. The variance is the
+    sample's, over n - 1: theirs, over n, covers as little as 92% with five tasks.
     """
     n, mean = differences.n, differences.mean
     if n < 2:
         return mean_interval(differences)
-    centre = mean * n / (n + 2)
-    squares = differences.squares + n * mean**2 + 2 - (n + 2) * centre**2
-    half = _Z * math.sqrt(squares / (n + 1) / (n + 2))
+    size = n + 2 * weight
+    centre = mean * n / size
+    squares = differences.squares + n * mean**2 + 2 * weight - size * centre**2
+    half = _Z * math.sqrt(squares / (size - 1) / size)
     return Estimate(mean, max(centre - half, -1.0), min(centre + half, 1.0), n, differences.spread)
+
+
+def run_weight(own: Sample, other: Sample, seeds: float) -> float:
+    """What one independent run is worth in tasks, from two arms' rates on each task: design effect / seeds.
+
+    It is 1 with one seed, and when nothing shows that seeds ever disagree. Below a third, the interval would
+    miss an arm that breaks a few tasks outright.
+    """
+    binomial = sum(arm.mean * (1 - arm.mean) for arm in (own, other))
+    if own.n < 2 or binomial < _TINY:
+        return 1.0
+    return min(1.0, max(1 / 3, 1 / seeds, (own.spread**2 + other.spread**2) / binomial))
 
 
 def rate_interval(tasks: Sequence[tuple[float, float]]) -> Estimate | None:
@@ -136,17 +149,16 @@ def _effective_runs(tasks: Sequence[tuple[float, float]], rate: float) -> float:
     return max(fewest, size * (_t_critical(int(most) - 1) / _t_critical(count - 1)) ** 2)
 
 
-def resampled_interval(value: float, resampled: Sequence[float], tasks: int) -> Estimate:
-    """A positive ratio, with a t interval from the bootstrap's standard error of its logarithm.
+def resampled_interval(value: float, resampled: Sequence[float], tasks: int, inflation: float) -> Estimate:
+    """A ratio, with a t interval on its logarithm, whose variance is `inflation` times that of the resamples.
 
     `resampled` is NaN where the ratio is undefined. If that is common, there is no interval.
     """
     logs = Sample.of([math.log(ratio) for ratio in resampled if ratio > 0])
-    if tasks < 2 or value <= 0 or logs.n < _UPPER * len(resampled):
+    if value <= 0 or logs.n < _UPPER * len(resampled):
         return Estimate(value, None, None, tasks)
-    # The bootstrap's variance divides by n, where the sample's divides by n - 1.
-    factor = _exp(_t_critical(tasks - 1) * logs.spread * math.sqrt(tasks / (tasks - 1)))
-    return Estimate(value, value / factor, min(value * factor, _exp(math.inf)), tasks)
+    half = _t_critical(tasks - 1) * logs.spread * math.sqrt(inflation)
+    return Estimate(value, _exp(math.log(value) - half), _exp(math.log(value) + half), tasks)
 
 
 def tasks_needed(estimate: Estimate | None, effect: float) -> int | None:
@@ -168,14 +180,14 @@ def tasks_needed(estimate: Estimate | None, effect: float) -> int | None:
         n += 1
 
 
-def tasks_for_difference(estimate: Estimate | None, difference: float) -> int | None:
+def tasks_for_difference(estimate: Estimate | None, difference: float, weight: float) -> int | None:
     """Tasks for `difference_interval` to exclude zero with 80% power, by the normal approximation."""
     if estimate is None or (spread := estimate.spread) is None:
         return None
 
     def is_enough(n: int) -> bool:
         unlucky = abs(difference) - _Z_POWER * spread / math.sqrt(n)
-        found = difference_interval(Sample(n, unlucky, spread**2 * (n - 1)))
+        found = difference_interval(Sample(n, unlucky, spread**2 * (n - 1)), weight)
         return found is not None and found.low is not None and found.low > 0
 
     return bisect.bisect_left(range(10**9), True, lo=2, key=is_enough)

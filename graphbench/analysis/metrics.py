@@ -1,7 +1,7 @@
 """The registry of metrics. Tables, rules, prose and charts all compute through it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -36,6 +36,7 @@ class Metric:
     compute: Callable[[Summary], Array]
     better: Better = None
     per_success: bool = False
+    quantile: float | None = None
 
     @property
     def share_of(self) -> str | None:
@@ -120,10 +121,13 @@ def _mean(name: str, unit: Unit, label: str, description: str, column: str, bett
 
 
 def _median(column: str, unit: Unit, label: str, better: Better = None) -> Metric:
+    def compute(runs: Summary) -> Array:
+        return runs.medians[column]
+
     name = column.removeprefix(OWN_PREFIX)
     description = f"The median of a run's `{name}`."
     return Metric(
-        f"median_{name}", unit, f"median {label}", description, column, lambda r: r.medians[column], better
+        f"median_{name}", unit, f"median {label}", description, column, compute, better, quantile=0.5
     )
 
 
@@ -136,13 +140,20 @@ def _per_success(name: str, unit: Unit, column: str, what: str) -> Metric:
 
 
 def _token_metrics(column: str) -> tuple[Metric, ...]:
-    label, p90 = column.replace("_", " "), f"The 90th percentile of a run's `{column}`."
+    label = column.replace("_", " ")
+    median = _median(column, Unit.QUANTILE, label, "lower")
+    p90 = replace(
+        median,
+        name=f"p90_{column}",
+        label=f"p90 of {label}",
+        description=f"The 90th percentile of a run's `{column}`.",
+        compute=lambda runs: runs.p90(column),
+        quantile=0.9,
+    )
     return (
         _sum(column, Unit.COUNT, label, f"{TOKEN_DEFINITIONS[column].capitalize()}, summed.", "lower"),
-        _median(column, Unit.QUANTILE, label, "lower"),
-        Metric(
-            f"p90_{column}", Unit.QUANTILE, f"p90 of {label}", p90, column, lambda r: r.p90(column), "lower"
-        ),
+        median,
+        p90,
     )
 
 

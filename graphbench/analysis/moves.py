@@ -7,16 +7,24 @@ import numpy as np
 
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.frame import Array, Frame
-from graphbench.analysis.intervals import Estimate, Sample, difference_interval, resampled_interval
+from graphbench.analysis.intervals import (
+    Estimate,
+    Sample,
+    difference_interval,
+    resampled_interval,
+    run_weight,
+)
 from graphbench.analysis.metrics import Groups, Metric, ratio, select
 from graphbench.analysis.pairing import paired
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.summaries import Resampled, divided
+from graphbench.analysis.summaries import Resampled, WithoutEachTask, divided
 from graphbench.analysis.units import Unit
 from graphbench.model.record import Selection
 
 _RESAMPLES = 400
 """Enough to know a standard error to within 4%."""
+_FEWEST_FOR_P90 = 20
+"""With fewer runs a p90 is about their maximum, and resampling shows nothing beyond that."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +102,7 @@ class _Sides:
             np.random.RandomState(0).multinomial(count, [1 / count] * count, _RESAMPLES).astype(np.int16)
         )
         self._resampled = [Resampled(frame, weights) for frame in frames]
+        self._left_out = [WithoutEachTask(whole) for whole in self._wholes]
 
     def move(self, provider: str, arm: str, metric: Metric) -> Move:
         was, now = (whole.values(metric.name)[()] for whole in self._wholes)
@@ -124,10 +133,17 @@ class _Sides:
             return values
 
         old, new = map(weighted, self._by_task, (was, now))
-        return difference_interval(replace(Sample.of((new - old).tolist()), mean=now - was))
+        seeds = np.minimum(*(tasks.known[metric.column] for tasks in self._by_task)).mean()
+        weight = run_weight(Sample.of(new.tolist()), Sample.of(old.tolist()), max(1, seeds))
+        return difference_interval(replace(Sample.of((new - old).tolist()), mean=now - was), weight)
 
     def _ratio(self, metric: Metric, was: float, now: float) -> Estimate | None:
         if was < 0 or (change := ratio(now, was)) is None:
             return None
-        old, new = map(metric.compute, self._resampled)
-        return resampled_interval(change, divided(new, old).tolist(), len(self._tasks))
+        count, runs = len(self._tasks), min(whole.known[metric.column].item() for whole in self._wholes)
+        if count < 2 or (metric.quantile == 0.9 and runs < _FEWEST_FOR_P90):
+            return Estimate(change, None, None, count)
+        # The jackknife covers better for skewed sums, but it fails for a quantile, which moves in steps.
+        old, new = map(metric.compute, self._resampled if metric.quantile else self._left_out)
+        inflation = count / (count - 1) if metric.quantile else (count - 1) ** 2 / count
+        return resampled_interval(change, divided(new, old).tolist(), count, inflation)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from graphbench.analysis.effects import MEASURES, Effect
+from graphbench.analysis.effects import MEASURES, Effect, Tasks
 from graphbench.analysis.intervals import (
     Estimate,
     Sample,
@@ -16,6 +16,8 @@ from graphbench.analysis.intervals import (
     tasks_needed,
 )
 from graphbench.report.effects import conclusion, planning_sentence
+
+from support import simulation
 
 
 def of_ratios(ratios):
@@ -85,6 +87,26 @@ def test_with_one_seed_the_difference_covers_93_percent_by_exact_calculation(tas
             assert chances[(low <= own - base) & (own - base <= high)].sum() >= 0.93
 
 
+@pytest.mark.parametrize("simulate", [simulation.rates, simulation.differences, simulation.ratios])
+@pytest.mark.parametrize(("tasks", "seeds"), [(5, 5), (10, 3)])
+def test_intervals_cover_the_truth_in_simulation(simulate, tasks, seeds):
+    """A quick sample of the manual's table, so single scenarios get room for chance."""
+    coverage, width = np.array(list(simulate(tasks, seeds, 400))).T
+    assert coverage.min() >= 0.92
+    assert coverage.mean() >= 0.935
+    assert width.mean() < np.mean([width for _, width in simulate(tasks, 1, 100)])
+
+
+def test_seeds_narrow_a_difference_only_as_far_as_they_disagree():
+    def width(rates, seeds):
+        measure = MEASURES["pass_rate_difference"]
+        found = measure.estimate(Tasks.of([measure.on_task(rate, rate, seeds) for rate in rates]))
+        return found.high - found.low
+
+    assert width([1] * 10, 5) == width([1] * 10, 1) == width([0, 1] * 5, 5)
+    assert width([0.6, 0.8] * 5, 5) < 0.7 * width([1] * 10, 5)
+
+
 def test_taking_a_value_out_of_a_sample_equals_leaving_it_out():
     values = [0.3, -1.2, 5.0, 0.3]
     for index, value in enumerate(values):
@@ -106,7 +128,7 @@ def test_that_many_tasks_detect_a_ratio_four_times_in_five():
 
 @pytest.mark.parametrize("spread", [0.1, 0.3])
 def test_that_many_tasks_detect_ten_points_four_times_in_five(spread):
-    tasks = tasks_for_difference(with_spread(spread), 0.1)
+    tasks = tasks_for_difference(with_spread(spread), 0.1, 1)
     samples = np.random.default_rng(5).normal(0.1, spread, size=(1000, tasks)).tolist()
     assert 0.77 <= np.mean([difference_interval(Sample.of(one)).excludes(0) for one in samples]) <= 0.86
 
@@ -128,7 +150,12 @@ def test_that_many_tasks_detect_ten_points_four_times_in_five(spread):
     ],
 )
 def test_wording(measure, values, words):
-    by_measure = {name: {} for name in MEASURES} | {measure: {f"t{n}": v for n, v in enumerate(values)}}
+    found = MEASURES[measure]
+    other = 1 if found.is_ratio or values[0] < 0 else 0
+    pairs = {
+        f"t{n}": found.on_task(v if found.is_ratio else other + v, other, 1) for n, v in enumerate(values)
+    }
+    by_measure = {name: {} for name in MEASURES} | {measure: pairs}
     effect = Effect("p", "arm", "base", by_measure, len(values))
     assert conclusion(effect, measure).startswith(words)
     assert effect.is_conclusive(measure) == (not words.startswith(("inconclusive", "unknown")))

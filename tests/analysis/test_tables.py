@@ -91,9 +91,9 @@ def test_ratios_and_effects_are_paired_by_task(files):
         -0.25,
     )
     assert effect["token_ratio_high"] == pytest.approx(4 * 2**12.7062, rel=1e-4)
-    # The differences 0 and -0.5, with 1 and -1 added, have the mean -0.125 and the standard error 0.42696.
+    # Differences 0 and -0.5, with 1 and -1 added at a weight of 2/3: mean -0.15, standard error 0.44037.
     ends = effect["pass_rate_difference_low"], effect["pass_rate_difference_high"]
-    assert ends == pytest.approx((-0.125 - 0.83682, -0.125 + 0.83682), abs=1e-5)
+    assert ends == pytest.approx((-1, -0.15 + 1.96 * 0.44037), abs=1e-4)
 
 
 def test_models_splits_a_run_by_the_models_that_ran(files):
