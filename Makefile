@@ -9,7 +9,7 @@ TEST_EXTRAS := cluster,test
 export NO_MKDOCS_2_WARNING := 1
 export DISABLE_MKDOCS_2_WARNING := true
 
-.PHONY: help setup serve build test lint check linkcheck perf perf-large graph-aggregate graph-run graph-sweep
+.PHONY: help setup serve build test lint check linkcheck perf reference perf-large graph-aggregate graph-run graph-sweep
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -33,6 +33,9 @@ lint: $(VENV)/.lint ## Run ruff, mypy and import-linter
 
 check: setup ## Check that the write-ups and seals match the runs
 	$(BIN)/graphbench check
+
+reference: setup ## Write the manual's tables of commands, keys, metrics and checks from the code
+	$(BIN)/python docs/_reference.py
 
 perf: $(VENV)/.test ## Measure speed as ratios; STUDY=DIR measures a study of your own
 	$(BIN)/python tests/perf/site_and_tables.py $(if $(STUDY),"$(STUDY)")

@@ -1,18 +1,39 @@
-"""A MkDocs hook that fills `<!-- reference: NAME -->` from the code, so that the reference cannot drift."""
+"""Writes the parts of the manual that come from the code: `make reference`.
+
+Put `<!-- reference: NAME -->` on a line of a page. The text is committed, so that it can be read in the
+repository, and a test fails when it is out of date.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from pathlib import Path
 
 import click
-from mkdocs.structure.pages import Page
 from pydantic import BaseModel
 
 from graphbench.analysis.metrics import METRICS
 from graphbench.analysis.tables import TABLES
 from graphbench.checks.registry import CHECKS
 from graphbench.cli import main
-from graphbench.model import config, freeze, limits, record, rule, settings, sweep, task
+from graphbench.importers import archives, source
+from graphbench.model import (
+    amendments,
+    arms,
+    config,
+    freeze,
+    limits,
+    prices,
+    record,
+    rule,
+    settings,
+    sweep,
+    task,
+)
+
+_BLOCK = re.compile(
+    r"^<!-- reference: ([\w-]+) -->$(?:(?:(?!<!-- reference:).)*?^<!-- /reference -->$)?",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -34,13 +55,16 @@ def _keys(model: type[BaseModel]) -> Callable[[], str]:
     return table
 
 
-def _commands() -> Iterator[str]:
-    root = click.Context(main, info_name="graphbench")
-    for name in main.list_commands(root):
-        command = main.get_command(root, name)
-        assert command is not None
-        context = click.Context(command, parent=root, info_name=name, terminal_width=84, help_option_names=[])
-        yield f"## {name}\n\n```text\n{command.get_help(context)}\n```"
+def _commands(parent: click.Context) -> Iterator[str]:
+    group = parent.command
+    for name in group.list_commands(parent) if isinstance(group, click.Group) else ():
+        command = group.get_command(parent, name)
+        context = click.Context(
+            command, parent=parent, info_name=name, terminal_width=84, help_option_names=[]
+        )
+        heading = f"### {parent.info_name} {name}" if parent.parent else f"## {name}"
+        yield f"{heading}\n\n```text\n{command.get_help(context)}\n```"
+        yield from _commands(context)
 
 
 def _tables() -> str:
@@ -69,17 +93,26 @@ def _limits() -> str:
         "A record": limits.RECORD_BYTES,
         "A transcript": limits.TRANSCRIPT_BYTES,
         "A line of a transcript": limits.TRANSCRIPT_LINE_BYTES,
+        "A run's diff": limits.DIFF_BYTES,
+        "A journal": limits.JOURNAL_BYTES,
+        "A task's hidden file or solution": limits.TASK_FILE_BYTES,
+        "A JSON Lines file of tasks": limits.TASK_LIST_BYTES,
+        "A file to import": source.FILE_BYTES,
+        "An entry of an `.eval` or `.xlsx` file, unpacked": archives.MEMBER_BYTES,
+        "All entries of one, unpacked": archives.UNPACKED_BYTES,
         "A Markdown file": limits.MARKDOWN_BYTES,
         "A YAML file": limits.YAML_BYTES,
     }
-    rows = [(what, f"{size // limits.MIB} MiB") for what, size in sizes.items()]
+    rows = [(what, f"{size // limits.MIB:,} MiB") for what, size in sizes.items()]
     rows.append(("A YAML file with its aliases expanded", f"{limits.YAML_VALUES:,} values"))
     rows.append(("Nesting in JSON and YAML", f"{limits.NESTING} levels"))
+    rows.append(("A study", f"{limits.RUNS:,} stored runs and {limits.ROUNDS:,} rounds"))
+    rows.append(("A round's providers × arms × tasks × seeds", f"{limits.PLANNED_RUNS:,}"))
     return _table(("Input", "Limit"), rows)
 
 
 _SECTIONS: dict[str, Callable[[], str]] = {
-    "commands": lambda: "\n\n".join(_commands()),
+    "commands": lambda: "\n\n".join(_commands(click.Context(main, info_name="graphbench"))),
     "metrics": lambda: _table(
         ("Metric", "Meaning"), ((f"`{m.name}`", m.description) for m in METRICS.values())
     ),
@@ -91,9 +124,15 @@ _SECTIONS: dict[str, Callable[[], str]] = {
     "corpus": _keys(settings.Corpus),
     "server": _keys(settings.Server),
     "provider": _keys(settings.Provider),
+    "arm": _keys(arms.Arm),
+    "price": _keys(prices.Price),
     "rule": _keys(rule.Rule),
     "criterion": _keys(rule.Criterion),
     "task": _keys(task.Task),
+    "task-corpus": _keys(settings.TaskCorpus),
+    "cmd": _keys(task.CmdOracle),
+    "rubric": _keys(task.RubricOracle),
+    "amendment": _keys(amendments.Amendment),
     "structured": _keys(task.StructuredOracle),
     "record": _keys(record.RunRecord),
     "order": _keys(sweep.SweepOrder),
@@ -101,7 +140,19 @@ _SECTIONS: dict[str, Callable[[], str]] = {
 }
 
 
-def on_page_markdown(markdown: str, *, page: Page, **_: Any) -> str:
-    if not page.file.src_uri.startswith("reference/"):
-        return markdown
-    return re.sub(r"^<!-- reference: (\w+) -->$", lambda match: _SECTIONS[match[1]](), markdown, flags=re.M)
+def filled(markdown: str) -> str:
+    def section(found: re.Match[str]) -> str:
+        return f"<!-- reference: {found[1]} -->\n\n{_SECTIONS[found[1]]()}\n\n<!-- /reference -->"
+
+    return _BLOCK.sub(section, markdown)
+
+
+def pages() -> list[Path]:
+    return sorted(Path(__file__).parent.rglob("*.md"))
+
+
+if __name__ == "__main__":
+    for page in pages():
+        if (text := filled(before := page.read_text("utf-8"))) != before:
+            page.write_text(text, "utf-8", newline="\n")
+            print(page)
