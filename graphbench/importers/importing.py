@@ -16,13 +16,15 @@ from graphbench.importers.recognition import Given, find_sources
 from graphbench.importers.source import Options, Remarks
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
-from graphbench.model.record import RunRecord
+from graphbench.model.plan import make_plan
+from graphbench.model.record import Cell, RunRecord
 from graphbench.model.words import joined
 from graphbench.store import layout
 from graphbench.store.files.writing import write_atomic, writing
 from graphbench.store.rounds import StoredRound, read_round
 from graphbench.store.runs.staging import NewRun
 from graphbench.store.runs.writer import finish_interrupted, open_writer
+from graphbench.store.size import refuse_large_plan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,24 +60,8 @@ def import_runs(
         import_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         records = make_records(new, stored, import_id)
 
-        every = [*(run.record for run in stored.runs), *records]
-        for kind, names in zip(
-            ("provider", "arm", "task"), zip(*(one.key.cell for one in every), strict=True), strict=True
-        ):
-            naming.refuse_lookalikes(kind, dict.fromkeys(names))
-        arms = list(dict.fromkeys(record.arm for record in every))
-        baseline = round_files.choose_baseline(stored, arms, options.baseline)
-        if baseline and not (options.baseline or stored.config.baseline):
-            remarks.note(f"Took {baseline} as the baseline. To change that, edit round.yaml.")
-        remarks.notes += naming.pairing_notes((record.key.cell for record in every), baseline)
-        metrics = list(dict.fromkeys(name for record in records for name in record.metrics or ()))
-        if stored.config.metrics and (
-            unlisted := [name for name in metrics if name not in stored.config.metrics]
-        ):
-            remarks.note(
-                f"To use the new metrics, list them under `metrics:` in round.yaml: {joined(unlisted)}."
-            )
-        files = round_files.settings_file(stored, baseline, metrics)
+        baseline = _check_pairing(stored, records, options.baseline, remarks)
+        files = round_files.settings_file(stored, baseline, _metrics(stored, records, remarks))
         files |= round_files.tasks_file(stored, (one.trial for one in new))
 
         if not dry_run and (records or files):
@@ -105,6 +91,30 @@ def _name(new: Sequence[Incoming], stored: StoredRound, options: Options, remark
             trials, records, options.provider, formats.pop() if len(formats) == 1 else "imported"
         )
         naming.name_tasks(trials, stored.tasks, strip=options.strip_task_prefix)
+
+
+def _check_pairing(
+    stored: StoredRound, records: Sequence[RunRecord], chosen: str | None, remarks: Remarks
+) -> str | None:
+    """Looks at the round as it will be, and gives its baseline."""
+    every = [*(run.record for run in stored.runs), *records]
+    refuse_large_plan(stored.path, make_plan(stored.config, stored.tasks, every))
+    cells = dict.fromkeys(record.key.cell for record in every)
+    for kind in Cell._fields:
+        naming.refuse_lookalikes(kind, dict.fromkeys(getattr(cell, kind) for cell in cells))
+    baseline = round_files.choose_baseline(stored, list(dict.fromkeys(cell.arm for cell in cells)), chosen)
+    if baseline and not (chosen or stored.config.baseline):
+        remarks.note(f"Took {baseline} as the baseline. --baseline, or round.yaml afterwards, names another.")
+    remarks.notes += naming.pairing_notes(cells, baseline)
+    return baseline
+
+
+def _metrics(stored: StoredRound, records: Sequence[RunRecord], remarks: Remarks) -> list[str]:
+    names = list(dict.fromkeys(name for record in records for name in record.metrics or ()))
+    unlisted = [name for name in names if name not in stored.config.metrics]
+    if stored.config.metrics and unlisted:
+        remarks.note(f"To use the new metrics, list them under `metrics:` in round.yaml: {joined(unlisted)}.")
+    return names
 
 
 def _order(stored: StoredRound, import_id: str, remarks: Remarks) -> dict[str, Any]:

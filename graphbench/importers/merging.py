@@ -26,7 +26,8 @@ def split_known(
     """The new runs, and the records of those that an earlier import stored."""
     records = [(run.record.source, run.record) for run in stored.runs if run.record.source]
     by_id = {source.id: record for source, record in records}
-    # A file may have been renamed or moved, and some formats have no ids but their names.
+    # A table's rows have no ids but the file's name, and a renamed copy holds no new runs.
+    records = [(source, record) for source, record in records if source.format == "table"]
     by_place: dict[tuple[str | None, ...], RunRecord] = {
         (source.hash, source.place, record.arm): record for source, record in records
     }

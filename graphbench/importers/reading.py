@@ -9,6 +9,7 @@ from graphbench.importers.formats import FORMATS
 from graphbench.importers.source import Source
 from graphbench.importers.trial import Trial, transcript_bytes
 from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
 from graphbench.model.hashes import fingerprint
 
 Span = tuple[int, int] | None
@@ -61,6 +62,9 @@ def read_sources(
             run_id = fingerprint([name, *trial.identity])[:24]
             found.append(Incoming(trial, name, run_id, spool.put(transcript), spool.put(diff)))
             progress(len(found))
+            if len(found) > limits.RUNS:
+                cause = f"there are over {limits.RUNS:,} runs to import, the limit for a study"
+                raise GraphbenchError(cause, path=trial.file.path, remedy="Import them into several studies.")
     return found
 
 

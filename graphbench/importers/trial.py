@@ -18,6 +18,8 @@ Fields = dict[str, Any]
 
 TOKEN_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
 _REASON_CHARS = 2000
+# Those that have a built-in mean or median.
+_BUILT_IN = ("score", "total_tokens", "fresh_tokens", "all_tokens", "tool_calls", "cost_usd", "wall_seconds")
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +112,8 @@ def metrics(values: dict[str, Any]) -> dict[str, float]:
     found: dict[str, float] = {}
     for name, value in values.items():
         spelled = re.sub(r"[\W_]+", "_", name).strip("_").lower()[:60] or "metric"
+        if spelled in _BUILT_IN:
+            spelled = f"source_{spelled}"
         while spelled in found:
             spelled += "_2"
         if (amount := number(value)) is not None:

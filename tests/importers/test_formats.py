@@ -1,9 +1,13 @@
 """What each format can hold that the real files lack."""
 
 import json
+import re
 import zipfile
 
 import pytest
+
+from graphbench import load_round
+from graphbench.analysis.metrics import METRICS
 
 from support.imports import harbor_job, harbor_trial, inspect_log, inspect_sample, zstandard_zip
 
@@ -278,3 +282,22 @@ def test_what_cannot_be_read_is_refused_by_name(importer, name, content, cause):
     said = importer.refused(importer.write(name, content), exits=2 if "found no" in cause else 1)
     assert cause in said
     assert name in said
+
+
+def test_two_swebench_runs_may_have_the_very_same_report(importer):
+    for run in ("first", "second"):
+        report = importer.write(f"{run}/m1/a/report.json", {"a": {"resolved": True, "patch_exists": True}})
+        importer(report.parents[2])
+    assert importer.outcomes() == {"m1/a/1": "pass", "m1/a/2": "pass"}
+
+
+def test_a_scorer_may_have_the_name_of_one_of_our_metrics(importer):
+    rewards = {"reward": 1} | {
+        name.partition("_")[2]: 0.5 for name in METRICS if re.match("me(di)?an_", name)
+    }
+    importer(harbor_job(importer, "job", harbor_trial("a", rewards)))
+    loaded = load_round(importer.round)
+    assert [one for one in loaded.findings() if one["severity"] == "error"] == []
+    row = loaded.frame().iloc[0]
+    assert (row["score"], row["cost_usd"], row["total_tokens"]) == (1, 0.25, 47)
+    assert importer.records["coder/a/1"].metrics["source_score"] == 0.5

@@ -2,6 +2,8 @@
 
 import importlib
 import os
+import re
+import shlex
 import subprocess
 import sys
 
@@ -9,6 +11,7 @@ import pytest
 
 from graphbench import load_round
 from graphbench.importers.formats import FORMATS
+from graphbench.importers.formats.table import FIELDS
 
 from support.imports import harbor_job, harbor_trial, inspect_log, inspect_sample
 from support.studies import graphbench
@@ -190,3 +193,15 @@ def test_a_killed_import_is_finished_by_the_same_command(importer, writes):
 
 def test_the_help_lists_every_format():
     assert tuple(FORMATS) == importlib.import_module("graphbench.cli.import").FORMAT_NAMES
+
+
+def test_the_guide_s_commands_print_what_it_shows(importer, checkout):
+    guide = (checkout / "docs/guides/import.md").read_text()
+    harbor_job(importer, "jobs/without-skill", harbor_trial("a", 0), harbor_trial("b", 0))
+    harbor_job(importer, "jobs/with-skill", harbor_trial("a"), harbor_trial("b"))
+    importer.write("runs.csv", re.search(r"```csv\n(.*?)```", guide, re.DOTALL)[1])
+    examples = re.findall(r"^\$ graphbench (import .*)\n((?:[^$`].*\n)+)", guide, re.MULTILINE)
+    assert len(examples) == 2
+    for command, shown in examples:
+        assert graphbench(*shlex.split(command), cwd=importer.folder).stdout == shown
+    assert [name for name in FIELDS if f"`{name}`" not in guide] == []

@@ -109,3 +109,8 @@ def test_names_stay_text_and_inside_the_round(importer):
     assert len(importer.stored.runs) == len(names)
     assert {path.name for path in importer.folder.iterdir()} == {"t.json", "benchmarks"}
     assert {"../../up", "_hidden", ".", "a b", "<b>=1</b>"} < set(importer.stored.plan.arms)
+
+
+def test_seeds_that_would_plan_over_a_million_runs_are_refused(importer):
+    rows = "".join(f"task-{number},{number},1\n" for number in range(1001))
+    assert "A seed is a run's number" in importer.refused(importer.write("t.csv", f"task,seed,score\n{rows}"))

@@ -108,7 +108,9 @@ def _task_names(rows: list[Row]) -> list[str]:
     tests, known = [], defaultdict(set)
     for row in rows:
         case, variables = mapping(row.get("testCase")), _variables(row)
-        words = "-".join(re.findall(r"\w+", " ".join(map(as_text, variables.values()))[:200])).lower()
+        # The wordiest is most likely the question.
+        values = sorted(map(as_text, variables.values()), key=lambda value: (-value.count(" "), value))
+        words = "-".join(re.findall(r"\w+", " ".join(values)[:200])).lower()
         name = (
             text(case.get("description"))
             or f"{words[:40].strip('-_') or 'test'}-{fingerprint(variables)[:6]}"

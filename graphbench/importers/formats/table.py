@@ -81,6 +81,8 @@ class _Rows:
         return columns
 
     def trials(self) -> Iterator[Trial]:
+        if not self._table.rows:
+            self._source.leave_out(self._file.name, "the table has no rows under its header")
         own = (self._name("arm") for _ in self._places())
         given = self._source.given_arm(self._file, filter(None, own))
         repeats: Counter[tuple[str | None, ...]] = Counter()
@@ -177,5 +179,5 @@ class _Rows:
         try:
             return convert(cell)
         except ValueError as error:
-            cause = f"{self._columns[name]}: '{str(cell)[:60]}' {error}."
+            cause = f"{self._columns[name]}: {str(cell)[:60]!r} {error}."
             raise GraphbenchError(cause, path=self._file.path, line=self._line) from None
