@@ -5,6 +5,7 @@ A *path* is a file's place under the site's root. An *address* is the URL for it
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
 
 FOLDER = "benchmarks"
+CHORES = f"{FOLDER}/for-the-authors"
 ASSETS = "assets/graphbench"
 
 FILTERS = (
@@ -36,6 +38,7 @@ _PLAIN = re.compile(r"[^\W_][\w.+-]*(?<!\.)")
 # `index` is a folder's own page, and Windows keeps the rest for devices.
 _RESERVED = re.compile(r"index(\.html?)?|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _LONGEST_BYTES = 200
+_FEW_TASKS = 20
 
 
 class Clicked(NamedTuple):
@@ -83,6 +86,27 @@ class RoundAddresses:
     @property
     def comparison(self) -> str:
         return self._page("comparison")
+
+    @property
+    def effects(self) -> str:
+        return self._page("overview/effects")
+
+    @property
+    def rule(self) -> str:
+        return self._page("overview/rule")
+
+    @property
+    def caveats(self) -> str:
+        return self._page("overview/caveats")
+
+    @property
+    def badge(self) -> str:
+        return quote(f"{self.folder}/badge.svg")
+
+    @property
+    def chores(self) -> str:
+        """What the authors should fix, in all rounds."""
+        return CHORES + ("/" if self.directory_urls else ".html")
 
     @property
     def explorer_path(self) -> str:
@@ -143,6 +167,18 @@ class RoundAddresses:
 
     def _page(self, name: str) -> str:
         return quote(f"{self.folder}/{name}") + ("/" if self.directory_urls else ".html")
+
+
+def shortened(selection: Selection, tasks: Sequence[str], clicked: Clicked | None = None) -> Selection:
+    """The same runs, without a long list of the round's `tasks`: servers refuse an address of a few KB."""
+    chosen = set(selection.get("task", ()))
+    if len(chosen) <= _FEW_TASKS:
+        return selection
+    rest = {key: values for key, values in selection.items() if key != "task"}
+    others = tuple(task for task in tasks if task not in chosen)
+    if not others or (clicked and clicked.against and len(others) > _FEW_TASKS):
+        return rest  # The explorer pairs two arms on the tasks that both have.
+    return rest | {"without_task": others} if len(others) < len(chosen) else selection
 
 
 _quoted = lru_cache(maxsize=16384)(quote)

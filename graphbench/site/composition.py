@@ -11,7 +11,8 @@ from graphbench.site.mirror.documents import mirror_page
 from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.mirror.targets import Targets
 from graphbench.site.navigation import Entries
-from graphbench.site.pages.rounds import INDEX, ROUND_PAGES, downloads, index_page, round_pages
+from graphbench.site.pages.rounds import ROUND_PAGES, downloads, round_pages
+from graphbench.site.pages.study import INDEX, STUDY_PAGES, chores_page, index_page
 from graphbench.site.publication import Publication
 from graphbench.site.runs.pages import RunPages
 from graphbench.store.cache import Cache
@@ -50,6 +51,9 @@ class Composition:
             entries += _entries(catalogue.titles(own, folder))
             self.section.append({escape(publication.redactor.text(name)): entries})
         self.section += _entries(catalogue.titles(loose, publication.study.stored.path))
+        chores = chores_page(publication)
+        self.pages.append(chores)
+        self.section += _entries({chores.title: chores.place})
         self.places = [*(page.place for page in self.pages), *catalogue.places.values()]
         """Of the pages that are known before `mirror`."""
 
@@ -86,7 +90,7 @@ class Composition:
 
 
 def _reserved(publication: Publication) -> list[str]:
-    places = [publication.place(INDEX)]
+    places = list(map(publication.place, STUDY_PAGES))
     paths = []
     for analysis in publication.study.rounds:
         addresses = publication.addresses(analysis)

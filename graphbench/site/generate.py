@@ -27,7 +27,7 @@ from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.options import Options
 from graphbench.site.other_plugins import docs_folders
 from graphbench.site.pages.markers import fill_markers
-from graphbench.site.pages.rounds import index_page
+from graphbench.site.pages.study import index_page
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.progress import Progress, log
 from graphbench.site.publication import Publication

@@ -29,7 +29,7 @@ from graphbench.site.navigation import StudySection, folder_of, hold_place, path
 from graphbench.site.options import Options
 from graphbench.site.other_plugins import builds_each_language
 from graphbench.site.outline import apply_outline
-from graphbench.site.pages.rounds import INDEX
+from graphbench.site.pages.study import INDEX
 from graphbench.site.progress import Progress, report_size
 
 _UNSEARCHED = re.compile(r'<(table|section) [^>]*data-search-exclude="true">.*?</\1>', re.DOTALL)

@@ -5,13 +5,16 @@ from functools import cached_property
 from pathlib import Path
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
+from graphbench.analysis.table import Table
 from graphbench.checks.registry import outside_findings, round_findings
 from graphbench.model.finding import Finding
+from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
-from graphbench.site.addresses import FOLDER, RoundAddresses
+from graphbench.site.addresses import FOLDER, Clicked, RoundAddresses, shortened
 from graphbench.site.charts.catalogue import Charts
 from graphbench.site.content import Place
 from graphbench.site.repository import RepositoryBrowser
+from graphbench.site.runs.withholding import table_without_agent_text
 from graphbench.store.files.listing import normal_name
 
 
@@ -53,6 +56,19 @@ class Publication:
     def addresses(self, analysis: RoundAnalysis) -> RoundAddresses:
         return self._addresses[analysis]
 
+    def runs(self, analysis: RoundAnalysis, selection: Selection, clicked: Clicked | None = None) -> str:
+        """The address of exactly these runs: the explorer, or the run's own page if they are named as one."""
+        addresses = self.addresses(analysis)
+        if not clicked and all(len(selection.get(field, ())) == 1 for field in RunKey._fields):
+            provider, arm, task, seed = (selection[field][0] for field in RunKey._fields)
+            if seed.isdecimal() and (key := RunKey(provider, arm, task, int(seed))) in analysis.stored.by_key:
+                return addresses.run(key)
+        return addresses.explorer(shortened(selection, analysis.stored.plan.tasks, clicked), clicked)
+
+    def public(self, table: Table) -> Table:
+        """Without transcripts, a table does not quote the agents either."""
+        return table if self.transcripts else table_without_agent_text(table)
+
     def findings(self, analysis: RoundAnalysis | None) -> Sequence[Finding]:
         """A round's findings, or with None those of the documents outside the rounds."""
         return self._outside_findings if analysis is None else round_findings(self.study, analysis)
@@ -78,6 +94,10 @@ class Publication:
     def place(self, source: str) -> Place:
         return Place.of(source, self.directory_urls)
 
+    def document(self, path: Path) -> Place:
+        """Where a round's METHOD or RESULTS stands."""
+        return self.place(self.site_path(path).removesuffix(path.suffix) + path.suffix.lower())
+
     def round_place(self, analysis: RoundAnalysis, name: str) -> Place:
-        """A round's generated page: `index`, `tables`, `tasks/index` or `comparison`."""
+        """A round's generated page, such as `index` or `tables`."""
         return self.place(f"{self.addresses(analysis).folder}/{name}.md")

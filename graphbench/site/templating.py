@@ -36,7 +36,7 @@ class Templates:
 
 class _Environment(jinja2.Environment):
     @staticmethod
-    def concat(parts: Iterable[str]) -> Markup:  # type: ignore[override]
+    def concat(parts: Iterable[str]) -> Markup:
         """What a macro has printed is escaped already."""
         return Markup("".join(parts))
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from graphbench.analysis.units import Unit
 from graphbench.markers.blocks import CHARTS as CHARTS_IN_PROSE
 from graphbench.site.charts.catalogue import CHARTS
-from graphbench.site.charts.scales import linear_scale, log_scale
+from graphbench.site.charts.scales import balanced_scale, linear_scale, log_scale
 
 from support.run_pages import EvidenceSite, selection_of
 from support.studies import RoundFiles, cost_rule
@@ -34,6 +34,11 @@ def marks(chart):
     return {mark.find("title").text: mark for drawing in drawings for mark in drawing.iter("a")}
 
 
+def values(chart):
+    """The query of each link that stands on a number."""
+    return [selection_of(link) for link in chart.values("href") if "value=" in link]
+
+
 def percent(text):
     return float(text.removesuffix("%"))
 
@@ -55,6 +60,10 @@ def test_ratios_stand_on_a_log_axis_with_the_threshold(site):
     assert percent(threshold) == pytest.approx(one + math.log2(1.3) * doubling, abs=0.05)
     assert "rule: graph-only at most 1.30×" in chart.text
     assert selection_of(dear.get("href")) == {
+        "value": ["4.00×"],
+        "what": ["Median total tokens of graph-only against no-graph, on one task"],
+        "of": ["median_total_tokens"],
+        "against": ["no-graph"],
         "provider": ["alpha"],
         "arm": ["graph-only", "no-graph"],
         "task": ["t1"],
@@ -85,9 +94,10 @@ def test_rates_have_intervals_and_leave_errors_out(site):
 
 def test_effects_say_what_the_table_does(site):
     table = site.analysis.table("effects")
-    links = {mark.get("href"): tip for tip, mark in marks(site.chart("effects")).items() if "×" in tip}
+    shown = {(link["arm"][0], link["of"][0]): link["value"][0] for link in values(site.chart("effects"))}
     for row in table.rows:
-        assert table.text(row, "token_ratio") in links[site.addresses.explorer(row.selection)]
+        for column in ("pass_rate_difference", "cost_ratio", "time_ratio", "token_ratio"):
+            assert shown[row.values["arm"], column] == table.text(row, column)
 
 
 def test_every_counted_run_is_a_dot_that_leads_to_it(site):
@@ -115,8 +125,10 @@ def test_rounds_lead_to_each_round_and_warn_of_different_tasks(site):
 
 @pytest.mark.parametrize("name", CHARTS)
 def test_filters_narrow_a_chart_and_its_links(site, name):
-    found = marks(site.chart(name, where={"arm": ("hybrid",), "task": ("t1",)}))
-    assert found
+    chart = site.chart(name, where={"arm": ("hybrid",), "task": ("t1",)})
+    found = marks(chart)
+    assert {task for link in values(chart) for task in link["task"]} == {"t1"}
+    assert not any("graph-only" in link["arm"] for link in values(chart))
     for tip, mark in found.items():
         assert "hybrid" in tip
         assert "/t1/" in mark.get("href") or selection_of(mark.get("href"))["task"] == ["t1"]
@@ -143,10 +155,10 @@ def test_zeros_gaps_and_hostile_names_are_drawn_in_bounds_and_as_text(tmp_path, 
     files.run("<i>", "hybrid", "alone", input_tokens=None, tool_calls=None)
     files.run("beta", "hybrid", "alone", verdict="error")
     chart = EvidenceSite(files.study, redact=("acme",)).chart(name)
-    assert marks(chart)
+    assert values(chart)
     assert not {"img", "i", "b"} & {tag for tag, _ in chart.elements}
     assert "acme" not in chart.source
-    assert "n/a" in chart.text
+    assert name == "effects" or "n/a" in chart.text  # That one leaves out what it cannot pair.
     assert "fixed policy with no language model" in chart.text
     assert all(0 <= percent(x) <= 100 for axis in ("cx", "x", "x1", "x2") for x in chart.values(axis))
 
@@ -166,3 +178,10 @@ def test_an_axis_holds_its_values_and_has_a_few_distinct_ticks(values, make):
     labels = [scale.label(tick) for tick in scale.ticks]
     assert 2 <= len(set(labels)) == len(labels) <= 7
     assert all(scale.low <= value <= scale.high * 1.000001 for value in values if value)
+
+
+def test_no_difference_is_in_the_middle_of_an_effects_axis():
+    ratios, points = balanced_scale([0.9, 3.1], Unit.RATIO), balanced_scale([-0.2, 0.05], Unit.POINTS)
+    assert (ratios.percent(1), points.percent(0)) == (pytest.approx(50), 50)
+    assert ratios.percent(2) - 50 == pytest.approx(50 - ratios.percent(0.5))
+    assert (ratios.high, points.low) == (4, -0.25)

@@ -1,12 +1,13 @@
 import csv
 import json
 from urllib.parse import parse_qs, urlsplit
+from xml.etree import ElementTree
 
 import pytest
 
 from graphbench.analysis.round import analyse_study
 from graphbench.model.finding import Finding
-from graphbench.site.pages.views import finding_selection
+from graphbench.site.pages.caveats import finding_selection
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
 
 from support.sites import BuiltPage, build_project, files_of, linkcheck, write_project
@@ -56,40 +57,75 @@ def test_no_link_is_broken(site):
     assert result.returncode == 0, result.stdout
 
 
-def test_the_overview_opens_with_question_verdict_decision_and_doubts(site):
-    card = BuiltPage(site, V2).texts("div[@class='gb-card']")[0]
-    for words in (
-        "Keep them?",
-        "The rule says cull",
-        "at most 1.3×",
-        "This departs from the rule",
-        "We like <b>them</b>.",
-        "The verdict changes under 2 of",
-        "cannot show that the rule came before",
-    ):
-        assert words in card
-
-
-def test_a_verdict_cell_leads_to_exactly_its_runs(site):
+def test_the_overview_says_what_was_tested_then_the_answer_then_the_doubts(site):
     page = BuiltPage(site, V2)
+    assert page.texts("h1") == ["Keep them?"]
+    places = [
+        page.text.index(words)
+        for words in (
+            "no-graph The baseline. File tools (read and search).",
+            "graph-only The graph tools (search).",
+            "alpha (alpha-model)",
+            "2 tasks, graded by searching the answer",
+            "12 runs, 2 for each agent, arm and task: 12 passed",
+            "cull The authors' rule is not met",
+            "at most 1.3×",
+            "“Total tokens” leaves out cache writes and reads",
+            "change the verdict in 2 of",
+            "We like <b>them</b>.",
+            "Each arm against no-graph",
+            "What could change the answer",
+            "from before journals",
+        )
+    ]
+    assert places == sorted(places)
+
+
+def test_the_overview_keeps_its_published_anchors(site):
+    ids = [element.get("id") for element in BuiltPage(site, V2).all("*[@id]")]
+    moved = {"verdict", "rule", "criterion-1", "alternatives", "caveats", "caveat-1", "next-round"}
+    assert moved | {"effects", "runs", "scope"} <= set(ids) and len(ids) == len(set(ids))
+
+
+def test_a_value_of_the_rule_is_one_click_away_and_leads_to_exactly_its_runs(site):
+    assert BuiltPage(site, V2).link("cost") == f"{V2}overview/rule/#criterion-1"
+    page = BuiltPage(site, f"{V2}overview/rule/")
     assert "5.00× misses by 3.70×" in page.text
-    assert query(page.link("5.00×")) == {
+    link = query(page.link("5.00×"))
+    assert link.pop("what")
+    assert link == {
         "provider": ["alpha"],
         "arm": ["graph-only", "no-graph"],
         "task": ["t2"],
         "outcome": ["pass", "fail"],
+        "value": ["5.00×"],
+        "of": ["median_total_tokens"],
+        "against": ["no-graph"],
     }
-    assert "Tasks that the next round needs" in page.text and "inconclusive" in page.text
+    with open(site / V2 / "tables/criterion-1.csv", newline="") as file:
+        assert [(row["task"], row["status"]) for row in csv.DictReader(file)] == [
+            ("t1", "met"),
+            ("t2", "unmet"),
+        ]
 
 
 def test_a_round_without_a_usable_rule_says_why(site):
-    assert "This round is descriptive" in BuiltPage(site, V1).text
+    assert "The authors set no rule" in BuiltPage(site, V1).text
     assert "unknown metric 'nonsense'" in BuiltPage(site, "benchmarks/policy/v2/").text
 
 
-def test_a_living_round_shows_recomputed_prose(site):
+def test_the_badge_has_the_verdict_and_what_would_mislead(site):
+    def title(folder):
+        return ElementTree.parse(site / folder / "badge.svg").find("{*}title").text
+
+    assert title(V2) == "graph v2: cull"
+    assert title("benchmarks/policy/v1") == "policy v1: no verdict (scripted)"
+    assert "checks fail" in title("benchmarks/policy/v2")
+
+
+def test_a_living_round_shows_the_right_number_and_that_its_text_is_wrong(site):
     page = BuiltPage(site, f"{V2}RESULTS/")
-    assert "There are 12 runs and 4 hybrid ones." in page.text
+    assert "There are 12 corrected: the text says 11 runs and 4 hybrid ones." in page.text
     assert query(page.link("4"))["arm"] == ["hybrid"]
     assert "typed by hand" not in page.text and "Erratum" not in page.text
     assert len(page.all("table/tbody/tr")) >= 3 and page.all("svg")
@@ -103,12 +139,7 @@ def test_a_frozen_round_keeps_its_prose_beside_errata(site):
 
 def test_an_unmarked_claim_that_the_records_contradict_is_answered_in_place(site):
     text = BuiltPage(site, f"{V1}METHOD/").text
-    assert "= 30 runs. The records disagree with the above." in text
-    assert "12 runs" in text.partition("Afterwards.")[0]
-
-
-def test_a_descriptive_round_still_says_what_it_shows(site):
-    assert "Every comparison with no-graph" in BuiltPage(site, V1).texts("div[@class='gb-card']")[0]
+    assert "12 runs" in text.partition("= 30 runs.")[2].partition("Afterwards.")[0]
 
 
 def test_tables_link_their_rows_and_offer_raw_downloads(site):
@@ -122,7 +153,9 @@ def test_tables_link_their_rows_and_offer_raw_downloads(site):
 
 def test_each_consecutive_pair_of_a_benchmark_has_a_comparison(site):
     page = BuiltPage(site, f"{V2}comparison/")
-    assert "On the 2 tasks in common" in page.text and "3.05×" in page.text
+    assert "No clear change in quality, cost or time on the 2 tasks in common." in page.text
+    assert "3.05×" in page.text and "changes that the runs do not record" in page.text
+    assert page.link("Method of v1") == f"{V1}METHOD/" and "it has no method document" in page.text
     assert page.link("305").startswith(f"{V2}runs/?")
     assert not (site / "benchmarks/policy/v1/comparison").exists()
 
@@ -134,10 +167,14 @@ def test_the_index_lists_every_round_and_stands_in_for_a_missing_home_page(site)
     assert BuiltPage(site, "").text == page.text
 
 
-def test_the_index_tells_failed_checks_from_caveats(tmp_path):
-    RoundFiles(tmp_path).fill(seeds=1).write("NOTES.md", "[gone](gone.md)")
-    built, _ = build_project(write_project(tmp_path))
-    assert "1 failed check" in BuiltPage(built, "benchmarks/").texts("a")
+def test_the_authors_chores_have_their_own_page_and_caveats_one_count(site):
+    chores = BuiltPage(site, "benchmarks/for-the-authors/").text
+    caveats = BuiltPage(site, f"{V2}overview/caveats/")
+    assert "stale-number" in chores and "missing-section" in chores and "harder tasks" in chores
+    assert "RESULTS.md" not in caveats.text and "harder tasks" not in caveats.text
+    count = f"{len(caveats.texts('h2')) - 1} caveats"
+    assert count in caveats.text and f"See the full list: {count}" in BuiltPage(site, V2).text
+    assert BuiltPage(site, "benchmarks/").link(count) == f"{V2}overview/caveats/"
 
 
 @pytest.mark.parametrize(
@@ -155,6 +192,8 @@ def test_findings_that_share_a_code_each_lead_to_their_own_runs(tmp_path):
     findings = [Finding(headline="", found="", advice="", code="c", runs=runs) for runs in names]
     assert finding_selection(findings[0], analysis, findings) == {"finding": ("c",), "provider": ("a",)}
     assert finding_selection(findings[1], analysis, findings) == {"run": names[1]}
+    gone = Finding(headline="", found="", advice="", code="c", runs=("b/hybrid/t9/1",))
+    assert finding_selection(gone, analysis, [gone]) is None
 
 
 def test_secrets_and_patterns_reach_no_file_and_other_text_stays_text(tmp_path):

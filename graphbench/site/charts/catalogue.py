@@ -7,7 +7,7 @@ from importlib.resources import files
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.model.record import Selection
 from graphbench.site.addresses import ASSETS, RoundAddresses
-from graphbench.site.charts import comparisons, distributions
+from graphbench.site.charts import comparisons, distributions, effects
 from graphbench.site.charts.chart import Chart
 from graphbench.site.charts.colours import ArmColours
 from graphbench.site.charts.drawing import Pen
@@ -16,12 +16,14 @@ from graphbench.site.content import Asset
 
 CHARTS: Mapping[str, Callable[[Subject], Chart | None]] = {
     "ratios": comparisons.ratios,
-    "effects": comparisons.effects,
+    "effects": effects.effects,
     "rates": distributions.rates,
     "tokens": distributions.tokens,
     "tools": distributions.tools,
     "rounds": comparisons.rounds,
 }
+"""Those that a document can ask for."""
+_ALL = {**CHARTS, "answer": effects.answer, "levels": effects.levels, "usage": distributions.usage}
 
 
 class Charts:
@@ -42,14 +44,20 @@ class Charts:
     ) -> str:
         """A `<figure>`, or "" when there is nothing to draw. `href` turns an address into the page's link."""
         subject = Subject(analysis, self._addresses_of, self.colours, where or {}, metric)
-        figure = CHARTS[name](subject)
+        figure = _ALL[name](subject)
         if figure is None:
             return ""
-        if any(one.is_scripted for one in (subject.history if name == "rounds" else [subject])):
+        if any(map(_is_scripted, comparisons.history(subject) if name == "rounds" else [subject])):
             figure = replace(
-                figure, caption=f"{figure.caption} Scripted: a fixed policy with no language model."
+                figure,
+                caption=f"{figure.caption} Scripted runs follow a fixed policy with no language model.",
             )
         return Pen(href, subject.addresses.redactor).draw(name, figure)
+
+
+def _is_scripted(subject: Subject) -> bool:
+    runs = subject.analysis.stored.runs
+    return any(run.record.scripted and run.key.provider in subject.providers for run in runs)
 
 
 def chart_stylesheet() -> Asset:

@@ -4,128 +4,152 @@ from collections import Counter
 from dataclasses import replace
 
 from graphbench.analysis.counting import counted_runs
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS, get_metric
 from graphbench.analysis.units import UNKNOWN, Unit, format_value, is_unknown
 from graphbench.model.record import RunKey
-from graphbench.model.rule import Criterion
 from graphbench.model.tools import ToolKind
 from graphbench.model.words import counted
-from graphbench.site.charts.chart import Bar, Chart, Lane, Mark, Median, Panel, Point, Row, Speck
+from graphbench.site.charts.chart import (
+    BOX_NOTE,
+    Bar,
+    Chart,
+    Lane,
+    Median,
+    Panel,
+    Point,
+    Row,
+    Speck,
+    summarised,
+)
 from graphbench.site.charts.scales import linear_scale, log_scale
-from graphbench.site.charts.subject import Subject, threshold_entry, thresholds
+from graphbench.site.charts.subject import Subject, threshold_entry, thresholds, token_note
 
 _KINDS: dict[ToolKind, str] = {
     "graph": "graph tools",
     "files": "shell and file tools",
     "other": "other tools",
 }
+_STYLES = {"graph": "gb-kind-server", "files": "gb-kind-files", "other": "gb-kind-other"}
+_RATES = {
+    "pass_rate": "runs that passed",
+    "graph_call_rate": "runs that called a graph tool",
+    "treatment_call_rate": "runs that used the arm's own server, program or skill",
+}
 _GOLDEN = 0.6180339887
 """Its multiples spread evenly between 0 and 1, without a random generator."""
+_MOST_DOTS = 600
 _MOST_TOOLS_LISTED = 12
 
 
 def rates(subject: Subject) -> Chart | None:
-    if not (subject.frame["counted"] > 0).any():
+    return _rates(subject, "How often the runs passed, and used their tools", {"pass_rate": subject.arms})
+
+
+def usage(subject: Subject) -> Chart | None:
+    return _rates(subject, "Did the agents use what they were given?", {})
+
+
+def _rates(subject: Subject, title: str, arms: dict[str, list[str]]) -> Chart | None:
+    """`arms` are those to show for each rate, besides the use of their treatments."""
+    analysis, given = subject.analysis, subject.analysis.stored.plan.given
+    if analysis.has_graph and not analysis.has_other_treatments:
+        used = {arm for (_, arm), rate in subject.values("graph_call_rate").items() if rate}
+        used |= {name for name, arm in given.items() if arm.has_server}
+        arms["graph_call_rate"] = [arm for arm in subject.arms if arm in used]
+    else:
+        arms["treatment_call_rate"] = list(filter(analysis.stored.plan.treatments, subject.arms))
+    if not any(arms.values()) or all(rate is None for rate in subject.values("pass_rate").values()):
         return None
-    given = subject.analysis.stored.plan.given
-    used = subject.groups("provider", "arm").values("graph_call_rate")
-    with_graph = [
-        arm
-        for arm in subject.arms
-        if (arm in given and given[arm].has_server)
-        or any(used.get((provider, arm)) for provider in subject.providers)
-    ]
-    criteria = [
-        criterion
-        for criterion in subject.criteria
-        if criterion.metric in ("pass_rate", "graph_call_rate") and criterion.relative_to is None
-    ]
-    rules = (threshold_entry(criterion, _percent, ("provider",)) for criterion in criteria)
-    return Chart(
-        title="Pass rate and use of the graph tools",
-        caption="Shares of the runs that passed or failed, with 95% intervals.",
-        panels=(
-            _rate_panel(subject, "Runs that passed", "pass_rate", subject.arms, criteria),
-            _rate_panel(subject, "Runs that called a graph tool", "graph_call_rate", with_graph, criteria),
-        ),
-        legend=(*subject.legend(subject.arms), *rules),
-    )
+    criteria = [one for one in subject.criteria if one.metric in arms and one.relative_to is None]
 
-
-def _percent(rate: float) -> str:
-    return format_value(rate, Unit.RATE)
-
-
-def _rate_panel(
-    subject: Subject, title: str, metric: str, arms: list[str], criteria: list[Criterion]
-) -> Panel:
-    groups = subject.groups("provider", "arm")
-    fractions, estimates = groups.fractions(metric), groups.intervals(metric)
-    own = [criterion for criterion in criteria if criterion.metric == metric]
-
-    def row(provider: str, arm: str) -> Row:
-        label, address = f"{provider} · {arm}", subject.runs(provider=provider, arm=arm)
-        part, whole = fractions.get((provider, arm), (0, 0))
-        lane = Lane((), UNKNOWN)
-        if (rate := estimates.get((provider, arm))) and rate.low is not None and rate.high is not None:
+    def row(name: str, provider: str, arm: str) -> Row:
+        label, lane = f"{provider} · {arm}", Lane((), UNKNOWN)
+        rate = subject.intervals(name).get((provider, arm))
+        if rate and rate.low is not None and rate.high is not None:
+            part, whole = fractions[name][provider, arm]
+            metric = replace(analysis.metric(name), unit=Unit.RATE)
+            text, address = subject.number(metric, rate.value, provider=provider, arm=arm)
             low, high = (format_value(end, Unit.BOUND) for end in (rate.low, rate.high))
             point = Point(
                 value=rate.value,
                 span=(rate.low, rate.high),
                 colour=subject.colours.css_class(arm),
                 address=address,
-                tip=f"{label}: {part} of {whole} {title.lower()}, {_percent(rate.value)} ({low} to {high})",
+                tip=f"{label}: {part} of {whole} {_RATES[name]}, {text} ({low} to {high})",
             )
-            lane = Lane((point,), _percent(rate.value), address, f"{part}/{whole}")
-        return Row(label, address, (lane,), thresholds(own, {"provider": provider, "arm": arm}))
+            lane = Lane((point,), text, address, f"{part:,}/{whole:,}")
+        bounds = thresholds(
+            (one for one in criteria if one.metric == name), {"provider": provider, "arm": arm}
+        )
+        return Row(label, subject.runs(provider=provider, arm=arm), (lane,), bounds)
 
-    rows = tuple(row(provider, arm) for provider in subject.providers for arm in arms)
-    return Panel(title, linear_scale((), get_metric(metric).unit), rows)
+    fractions = {name: subject.groups("provider", "arm").fractions(name) for name in arms}
+    scale = linear_scale((), Unit.RATE)
+    panels = (
+        Panel(
+            _RATES[name].capitalize(), scale, tuple(row(name, *key) for key in subject.pairs if key[1] in own)
+        )
+        for name, own in arms.items()
+    )
+    rules = (
+        threshold_entry(one, lambda rate: format_value(rate, Unit.RATE), ("provider",)) for one in criteria
+    )
+    return Chart(
+        title=title,
+        caption="A line is a 95% interval. Runs that ended in an error are left out.",
+        panels=tuple(panels),
+        legend=(*subject.legend(dict.fromkeys(arm for own in arms.values() for arm in own)), *rules),
+    )
 
 
 def tokens(subject: Subject) -> Chart | None:
-    column = (get_metric(subject.metric).tokens if subject.metric else None) or "total_tokens"
-    metric = get_metric(f"median_{column}")
-    specks: dict[tuple[str, str], list[Mark]] = {}
-    columns = (subject.frame[name].tolist() for name in (*RunKey._fields, "outcome", column))
+    analysis = subject.analysis
+    has_total = any(subject.values("median_total_tokens").values())
+    column = subject.metric and analysis.metric(subject.metric).tokens
+    metric = analysis.metric(f"median_{column or ('total_tokens' if has_total else 'all_tokens')}")
+    lanes: dict[tuple[str, str], list[tuple[float, tuple[RunKey, str]]]] = {}
+    columns = (subject.frame[name].tolist() for name in (*RunKey._fields, "outcome", metric.column))
     for provider, arm, task, seed, outcome, spent in zip(*columns, strict=True):
         if not is_unknown(spent):
-            key, lane = RunKey(provider, arm, task, seed), specks.setdefault((provider, arm), [])
-            speck = Speck(
-                value=spent,
-                height=(0.5 + len(lane) * _GOLDEN) % 1,
-                hollow=outcome == "fail",
-                colour=subject.colours.css_class(arm),
-                address=subject.addresses.run(key),
-                tip=f"{key}: {format_value(spent, Unit.COUNT, grouped=True)} tokens, {outcome}",
+            lanes.setdefault((provider, arm), []).append(
+                (spent, (RunKey(provider, arm, task, seed), outcome))
             )
-            lane.append(speck)
-    if not specks:
+    if not lanes:
         return None
-    medians = subject.groups("provider", "arm").values(metric.name)
+    known = [spent for lane in lanes.values() for spent, _ in lane]
+    is_large = len(known) > _MOST_DOTS
+
+    def speck(spent: float, run: tuple[RunKey, str], height: float = 0.5) -> Speck:
+        key, outcome = run
+        return Speck(
+            value=spent,
+            height=height,
+            hollow=outcome == "fail",
+            colour=subject.colours.css_class(key.arm),
+            address=subject.addresses.run(key),
+            tip=f"{key}: {format_value(spent, Unit.COUNT, grouped=True)} tokens, {outcome}",
+        )
 
     def row(provider: str, arm: str) -> Row:
-        address, median = subject.runs(provider=provider, arm=arm), medians.get((provider, arm))
-        text = format_value(median, metric.unit, grouped=True)
-        if median is None:
-            return Row(arm, address, (Lane((), text),))
-        middle = Median(
-            value=median, colour="gb-ink", address=address, tip=f"{provider}, {arm}: median {text}"
+        runs, median = (
+            subject.runs(provider=provider, arm=arm),
+            subject.values(metric.name).get((provider, arm)),
         )
-        return Row(arm, address, (Lane((*specks[provider, arm], middle), text, address, "median"),))
+        if median is None:
+            return Row(arm, runs, (Lane((), UNKNOWN),))
+        text, address = subject.number(metric, median, provider=provider, arm=arm)
+        lane = lanes[provider, arm]
+        spread = (speck(*point, (0.5 + index * _GOLDEN) % 1) for index, point in enumerate(lane))
+        marks = (*(summarised(lane, speck) if is_large else spread), Median(value=median, colour="gb-ink"))
+        return Row(arm, runs, (Lane(marks, text, address, "median"),))
 
-    spent = [speck.value for lane in specks.values() for speck in lane]
-    scale = log_scale(spent, metric.unit)
-    left_out = len(subject.frame) - len(spent)
+    scale = log_scale(known, metric.unit)
+    left_out = len(subject.frame) - len(known)
     return Chart(
-        title=f"{column.replace('_', ' ').capitalize()} of every run",
-        caption=f"Log axis; {TOKEN_DEFINITIONS[column]}. A dot leads to its run."
-        + (" Zeros are at the left edge." if 0 in spent else "")
+        title="Tokens of every run",
+        caption=f"Log axis.{token_note(metric)}{BOX_NOTE * is_large} A dot opens its run."
+        + (" Zeros are at the left edge." if 0 in known else "")
         + (f" Left out: {counted(left_out, 'run')} with an error or no count." if left_out else ""),
-        panels=tuple(
-            Panel(provider, scale, tuple(row(provider, arm) for arm in subject.arms))
-            for provider in subject.providers
-        ),
+        panels=subject.panels(scale, row),
         legend=(*subject.legend(subject.arms), ("gb-key-hollow", "failed"), ("gb-key-median", "median")),
         lane_pixels=34,
     )
@@ -144,19 +168,14 @@ def tools(subject: Subject) -> Chart | None:
     kinds = {kind for counts in calls.values() for kind, _ in +counts}
     if not kinds:
         return None
-    scale = linear_scale((), Unit.RATE)
+    labels = _KINDS if subject.analysis.has_graph else _KINDS | {"graph": "the servers' tools"}
     return Chart(
-        title="The mix of tools",
-        caption="Each tool's share of an arm's calls. A graph tool leads to the runs that called it.",
-        panels=tuple(
-            Panel(
-                provider,
-                scale,
-                tuple(_mix(subject, provider, arm, calls.get((provider, arm))) for arm in subject.arms),
-            )
-            for provider in subject.providers
+        title="Which tools the agents called",
+        caption="Each tool's share of an arm's calls.",
+        panels=subject.panels(
+            linear_scale((), Unit.RATE), lambda *key: _mix(subject, key[0], key[1], calls.get(key))
         ),
-        legend=tuple((f"gb-kind-{kind}", label) for kind, label in _KINDS.items() if kind in kinds),
+        legend=tuple((_STYLES[kind], label) for kind, label in labels.items() if kind in kinds),
     )
 
 
@@ -173,7 +192,7 @@ def _mix(subject: Subject, provider: str, arm: str, counts: Counter[tuple[ToolKi
             start=before / total,
             value=(before + count) / total,
             label=tool,
-            colour=f"gb-kind-{kind}",
+            colour=_STYLES[kind],
             address=subject.runs(provider=provider, arm=arm, tool=tool) if kind == "graph" else row.address,
             tip=f"{provider}, {arm}: {tool}, {count:,} of {counted(total, 'call')}",
         )
@@ -182,5 +201,6 @@ def _mix(subject: Subject, provider: str, arm: str, counts: Counter[tuple[ToolKi
     listed = [f"{tool}\N{NO-BREAK SPACE}{count:,}" for (_, tool), count in ordered[:_MOST_TOOLS_LISTED]]
     if len(ordered) > len(listed):
         listed.append(f"{len(ordered) - len(listed)} more")
-    lane = Lane(tuple(bars), counted(total, "call"), row.address)
+    text, address = subject.number(subject.analysis.metric("tool_calls"), total, provider=provider, arm=arm)
+    lane = Lane(tuple(bars), text, address, "call" if total == 1 else "calls")
     return replace(row, lanes=(lane,), detail=" · ".join(listed))

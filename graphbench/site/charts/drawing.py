@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from html import escape
 
 from graphbench.model.secrets import Redactor
-from graphbench.site.charts.chart import Bar, Chart, Lane, Mark, Median, Panel, Point, Row, Speck
+from graphbench.site.charts.chart import Bar, Box, Chart, Lane, Mark, Median, Panel, Point, Row, Speck
 from graphbench.site.charts.scales import Scale
 
 _PADDING_PIXELS = 3
@@ -29,13 +29,16 @@ class Pen:
             f'<span><span class="gb-swatch {css}"></span>{self._text(text)}</span>'
             for css, text in figure.legend
         )
-        panels = "".join(self._panel(panel, figure.lane_pixels) for panel in figure.panels if panel.rows)
+        if figure.side_by_side:
+            body = self._table(figure)
+        else:
+            panels = "".join(self._panel(panel, figure.lane_pixels) for panel in figure.panels if panel.rows)
+            body = f'<div class="gb-legend">{legend}</div><div class="gb-panels">{panels}</div>'
         return (
             f'<figure class="gb-chart gb-chart-{name}" aria-label="{self._text(figure.title)}" '
             f'style="--gb-lane:{figure.lane_pixels}px" data-search-exclude>'
             f'<div class="gb-chart-title">{self._text(figure.title)}</div>'
-            f'<div class="gb-legend">{legend}</div><div class="gb-panels">{panels}</div>'
-            f"<figcaption>{self._text(figure.caption)}</figcaption></figure>"
+            f"{body}<figcaption>{self._text(figure.caption)}</figcaption></figure>"
         )
 
     def _text(self, text: str) -> str:
@@ -46,16 +49,49 @@ class Pen:
             return content
         return f'<a href="{escape(self.href(address))}"{attributes}>{content}</a>'
 
+    def _table(self, figure: Chart) -> str:
+        panels = figure.panels
+        head = "".join(
+            f'<th scope="col">{self._text(panel.title)} <small>{self._text(panel.hint)}</small></th>'
+            for panel in panels
+        )
+        lines = []
+        for rows in zip(*(panel.rows for panel in panels), strict=True):
+            first = rows[0]
+            label = f"{self._text(first.label)} <small>{self._text(first.detail)}</small>"
+            cells = "".join(self._cell(*pair, figure.lane_pixels) for pair in zip(panels, rows, strict=True))
+            opening = '<tr class="gb-leads">' if first.leads else "<tr>"
+            lines.append(f'{opening}<th scope="row">{label}</th>{cells}</tr>')
+        letters = max(len(text) for row in panels[0].rows for text in (row.label, row.detail))
+        axes = "".join(f"<td>{_axis(panel.scale)}</td>" for panel in panels)
+        return (
+            f'<table class="gb-columns" style="--gb-columns:{len(panels)};--gb-letters:{letters}">'
+            f"<thead><tr><td></td>{head}</tr></thead><tbody>{''.join(lines)}</tbody>"
+            f'<tfoot aria-hidden="true"><tr><td></td>{axes}</tr></tfoot></table>'
+        )
+
+    def _cell(self, panel: Panel, row: Row, lane_pixels: int) -> str:
+        (lane,) = row.lanes
+        words = f'<span class="gb-value">{self._link(lane.address, self._text(lane.text))}</span>'
+        if lane.aside:
+            words += f' <span class="gb-aside">{self._text(lane.aside)}</span>'
+        if lane.conclusion:
+            words += f' <b class="{lane.tone}">{self._text(lane.conclusion)}</b>'
+        if not lane.marks:
+            return f"<td>{words}</td>"
+        origin = "" if panel.origin is None else _upright(panel.scale, panel.origin, "gb-origin")
+        track = '<line class="gb-grid" x2="100%" y1="50%" y2="50%"/>'
+        marks = "".join(self._mark(mark, panel.scale, lane_pixels / 2, lane_pixels) for mark in lane.marks)
+        drawing = f'<svg width="100%" height="{lane_pixels}" aria-hidden="true">{track}{origin}{marks}</svg>'
+        return f"<td><div>{words}</div>{drawing}</td>"
+
     def _panel(self, panel: Panel, lane_pixels: int) -> str:
         scale = panel.scale
         grid = "".join(_upright(scale, tick, "gb-grid") for tick in scale.ticks)
         if panel.origin is not None:
             grid += _upright(scale, panel.origin, "gb-origin")
         rows = "".join(self._row(row, scale, grid, lane_pixels) for row in panel.rows)
-        ticks = "".join(
-            f'<text x="{scale.percent(tick):.2f}%" y="13">{scale.label(tick)}</text>' for tick in scale.ticks
-        )
-        axis = f'<div class="gb-axis"><svg width="100%" height="18" aria-hidden="true">{ticks}</svg></div>'
+        axis = f'<div class="gb-axis">{_axis(scale)}</div>'
         above = axis if len(panel.rows) > _ROWS_ON_A_SCREEN else ""
         return f'<div class="gb-panel-title">{self._text(panel.title)}</div>{above}{rows}{axis}'
 
@@ -92,12 +128,20 @@ class Pen:
                 spread = y + (height - 0.5) * (lane_pixels - 10)
                 css = "gb-hollow" if hollow else "gb-speck"
                 shape = f'<circle class="{css}" cx="{x}" cy="{spread:.1f}" r="3.5"/>'
+            case Box(start=start, span=span):
+                x1, x2, left, right = map(scale.percent, (*span, start, mark.value))
+                shape = (
+                    f'<line x1="{x1:.2f}%" x2="{x2:.2f}%" y1="{y:g}" y2="{y:g}"/><rect class="gb-box" '
+                    f'x="{left:.2f}%" y="{y - 8:g}" width="{right - left:.2f}%" height="16" rx="2"/>'
+                )
             case Median():
                 top, bottom = y - lane_pixels / 2, y + lane_pixels / 2
                 shape = f'<line class="gb-median" x1="{x}" x2="{x}" y1="{top:g}" y2="{bottom:g}"/>'
             case _:
                 assert isinstance(mark, Bar)
                 shape = self._bar(mark, scale, y, lane_pixels - 4)
+        if mark.address is None:
+            return f'<g class="{mark.colour}">{shape}</g>'
         # The keyboard reaches the same runs through the row's label and values, in far fewer stops.
         attributes = f' class="{mark.colour}" tabindex="-1"'
         return self._link(mark.address, f"<title>{self._text(mark.tip)}</title>{shape}", attributes)
@@ -117,6 +161,13 @@ class Pen:
 def for_instant_navigation(page: str) -> str:
     """Material's instant navigation assigns to every `href`, and fails on an SVG link's: it is read-only."""
     return re.sub(r'<a href=(?="[^"]*" class="gb-[\w-]+" tabindex="-1">)', "<a xlink:href=", page)
+
+
+def _axis(scale: Scale) -> str:
+    ticks = "".join(
+        f'<text x="{scale.percent(tick):.2f}%" y="13">{scale.label(tick)}</text>' for tick in scale.ticks
+    )
+    return f'<svg width="100%" height="18" aria-hidden="true">{ticks}</svg>'
 
 
 def _upright(scale: Scale, value: float, css: str) -> str:

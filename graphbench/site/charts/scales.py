@@ -64,6 +64,17 @@ def log_scale(values: Iterable[float], unit: Unit) -> Scale:
     return Scale(low, high, next(ticks for ticks in inside if len(ticks) <= _MOST_TICKS), unit, True)
 
 
+def balanced_scale(values: Iterable[float], unit: Unit) -> Scale:
+    """For effects: "no difference" is in the middle. An interval too wide for it runs off the edge."""
+    if unit is Unit.RATIO:
+        widest = max((max(value, 1 / value) for value in values if value > 0), default=1)
+        reach = next((step for step in (1.25, 2, 4, 10, 20) if widest <= step), 100)
+        return Scale(1 / reach, reach, (1 / reach, 1, reach), unit, True)
+    widest = max(map(abs, values), default=0)
+    reach = next((step for step in (0.05, 0.1, 0.25, 0.5) if widest <= step), 1)
+    return Scale(-reach, reach, (-reach, 0, reach), unit)
+
+
 def linear_scale(values: Iterable[float], unit: Unit) -> Scale:
     """Always includes zero, and for a rate runs to 100%."""
     if unit in (Unit.RATE, Unit.SHARE):

@@ -1,17 +1,23 @@
 """The runs that a chart is about."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.frame import Frame
-from graphbench.analysis.metrics import Groups, select
+from graphbench.analysis.intervals import Estimate
+from graphbench.analysis.metrics import TOKEN_DEFINITIONS, Groups, Metric, select
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.summaries import Key
+from graphbench.analysis.units import format_value
 from graphbench.model.record import Selection
 from graphbench.model.rule import Criterion
-from graphbench.site.addresses import RoundAddresses
+from graphbench.site.addresses import Clicked, RoundAddresses, shortened
+from graphbench.site.charts.chart import Panel, Row
 from graphbench.site.charts.colours import ArmColours, arms_of
+from graphbench.site.charts.scales import Scale
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class Subject:
     colours: ArmColours
     where: Selection
     metric: str | None
+    _values: dict[str, dict[Key, float | None]] = field(default_factory=dict, init=False)
+    _intervals: dict[str, dict[Key, Estimate]] = field(default_factory=dict, init=False)
 
     @cached_property
     def addresses(self) -> RoundAddresses:
@@ -35,6 +43,10 @@ class Subject:
         return sorted(set(self.frame["provider"].tolist()))
 
     @cached_property
+    def tasks(self) -> list[str]:
+        return sorted(set(self.frame["task"].tolist()))
+
+    @cached_property
     def arms(self) -> list[str]:
         present = set(self.frame["arm"].tolist())
         return [arm for arm in arms_of(self.analysis.stored) if arm in present]
@@ -45,31 +57,64 @@ class Subject:
         rule = self.analysis.stored.config.rule
         return [] if rule is None or self.analysis.rule_problem else list(rule.criteria.values())
 
-    @property
-    def history(self) -> list["Subject"]:
-        """The rounds up to this one that have runs, oldest first."""
-        earlier = replace(self, analysis=self.analysis.previous).history if self.analysis.previous else []
-        return [*earlier, self] if self.providers else earlier
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each provider with each of the arms that it ran."""
+        ran = self.values("all_runs")
+        return [(provider, arm) for provider in self.providers for arm in self.arms if (provider, arm) in ran]
 
-    @property
-    def is_scripted(self) -> bool:
-        runs = self.analysis.stored.runs
-        return any(run.record.scripted and run.key.provider in self.providers for run in runs)
+    def panels(self, scale: Scale, row: Callable[[str, str], Row]) -> tuple[Panel, ...]:
+        """A panel for each provider, with a row for each of its arms."""
+        by_provider = groupby(self.pairs, lambda pair: pair[0])
+        return tuple(Panel(name, scale, tuple(row(*pair) for pair in own)) for name, own in by_provider)
 
     def with_all_arms(self) -> "Subject":
         """A comparison needs its baseline, whichever arms are shown."""
+        if "arm" not in self.where:
+            return self
         return replace(self, where={key: values for key, values in self.where.items() if key != "arm"})
 
     def groups(self, *by: str) -> Groups:
         return Groups(self.frame, by) if self.where else self.analysis.groups(*by)
 
-    def runs(self, **labels: str | tuple[str, ...]) -> str:
-        """The address of the counted runs that have these labels."""
-        chosen = {key: (value,) if isinstance(value, str) else value for key, value in labels.items()}
-        return self.addresses.explorer(counted_only({**self.where, **chosen}))
+    def values(self, metric: str) -> dict[Key, float | None]:
+        """By provider and arm."""
+        if metric not in self._values:
+            self._values[metric] = self.groups("provider", "arm").values(metric)
+        return self._values[metric]
+
+    def intervals(self, rate: str) -> dict[Key, Estimate]:
+        """By provider and arm."""
+        if rate not in self._intervals:
+            self._intervals[rate] = self.groups("provider", "arm").intervals(rate)
+        return self._intervals[rate]
+
+    def link(self, selection: Selection, clicked: Clicked | None = None) -> str:
+        """The address of these runs, among the chart's own."""
+        chosen = counted_only({**self.where, **selection})
+        return self.addresses.explorer(shortened(chosen, self.analysis.stored.plan.tasks, clicked), clicked)
+
+    def runs(self, **labels: str) -> str:
+        return self.link({key: (value,) for key, value in labels.items()})
+
+    def number(self, metric: Metric, value: float, *, provider: str, arm: str) -> tuple[str, str]:
+        """An arm's value as it is written, and the address that explains it."""
+        text = format_value(value, metric.unit, grouped=True)
+        clicked = Clicked(text, f"{capitalised(metric.label)} of {arm}, with {provider}", metric.name)
+        return text, self.link({"provider": (provider,), "arm": (arm,)}, clicked)
 
     def legend(self, arms: Iterable[str]) -> tuple[tuple[str, str], ...]:
         return tuple((self.colours.css_class(arm), arm) for arm in arms)
+
+
+def capitalised(label: str) -> str:
+    return label if label.startswith("p90") else label[:1].upper() + label[1:]
+
+
+def token_note(metric: Metric) -> str:
+    """Which tokens it counts, as a sentence to follow another."""
+    left_out = ": cache writes and reads are left out" if metric.tokens == "total_tokens" else ""
+    return f" Tokens here are {TOKEN_DEFINITIONS[metric.tokens]}{left_out}." if metric.tokens else ""
 
 
 def thresholds(criteria: Iterable[Criterion], labels: Mapping[str, str]) -> tuple[float, ...]:

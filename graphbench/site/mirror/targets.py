@@ -20,7 +20,7 @@ from graphbench.site.mirror.redaction import redact_markdown
 from graphbench.site.mirror.rendering import Destination
 from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.mirror.typesetting import svg_address
-from graphbench.site.pages.rounds import INDEX
+from graphbench.site.pages.study import INDEX
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.store.files.links import Dead, LinkResolver, Local, Outside, is_line_range

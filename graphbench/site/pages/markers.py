@@ -8,7 +8,8 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import parse_document
 from graphbench.markers.prose import Block, Number
-from graphbench.site.pages.views import any_scripted
+from graphbench.site.addresses import Clicked
+from graphbench.site.pages.setting import any_scripted
 from graphbench.site.pages.writer import PageWriter
 
 _COMMENT_REST = r"(?:(?!-->).)*+-->"
@@ -21,8 +22,15 @@ _MARKER = re.compile(
 
 
 def number_html(writer: PageWriter, number: Number, *, frozen: bool, as_code: bool) -> str:
-    """In a frozen round the author's number stands, with an erratum if it is wrong."""
-    return writer.part("number", number, frozen and number.stale, "code" if as_code else "strong")
+    """A wrong number is shown beside the right one. In a frozen round the author's comes first."""
+    link = writer.runs(number.analysis, number.selection, _clicked(number))
+    return writer.part("number", number, link, frozen, "code" if as_code else "strong")
+
+
+def _clicked(number: Number) -> Clicked | None:
+    if not any(map(str.isdigit, number.computed)):
+        return None
+    return Clicked(number.computed, f"Quoted in the text, as: {number.marker.query}")
 
 
 def block_html(writer: PageWriter, block: Block) -> str:
@@ -49,7 +57,7 @@ def fill_markers(content: str, writer: PageWriter, complain: Callable[[str, str]
         for problem in prose.problems:
             complain(comment, f"{problem.cause.rstrip('.')}. {problem.remedy}")
         for number in prose.numbers:
-            if number.stale:
+            if number.stale and not number.outdated:
                 complain(
                     comment, f"the page says {number.marker.written} and the records give {number.computed}."
                 )

@@ -1,29 +1,40 @@
-"""The generated pages: the index of rounds, and each round's overview, tables, tasks and comparison."""
+"""A round's generated pages and downloads. The overview answers; the others hold what is behind it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
-from urllib.parse import quote
 
 from graphbench.analysis.comparison import compare
+from graphbench.analysis.intervals import POWER
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.table import Table
-from graphbench.report.comparison import move_texts, summary_sentence
+from graphbench.analysis.tables import TABLES
+from graphbench.checks.registry import doubts
+from graphbench.report.comparison import summary_sentence
+from graphbench.report.effects import DEFAULT_AIM
 from graphbench.report.tables import redacted, to_csv, to_json
-from graphbench.site.addresses import FOLDER
 from graphbench.site.content import Asset, Page, Place
+from graphbench.site.pages import answer
+from graphbench.site.pages.arms import arm_details
+from graphbench.site.pages.badge import badge
+from graphbench.site.pages.changes import move_sheets, moved
+from graphbench.site.pages.rule import criterion_table
+from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 
-INDEX = f"{FOLDER}/index.md"
-ROUND_PAGES = ("index", "tables", "tasks/index", "comparison")
+# The newer ones lie in a folder, so as not to take the address of a study's own rule.md or caveats.md.
+ROUND_PAGES = (
+    "index",
+    "tables",
+    "tasks/index",
+    "comparison",
+    "overview/effects",
+    "overview/rule",
+    "overview/caveats",
+)
 _DOWNLOADS: Mapping[str, Callable[[Table], str]] = {"csv": to_csv, "json": to_json}
-
-
-def index_page(publication: Publication, source: str = INDEX) -> Page:
-    """At another `source`, it stands in for a home page that the site lacks."""
-    place = publication.place(source)
-    html = PageWriter(publication, place).render("index.html", benchmarks=publication.benchmarks)
-    return Page(place=place, title="Rounds", html=html, wide=True, searchable=source == INDEX)
 
 
 def round_pages(
@@ -31,41 +42,89 @@ def round_pages(
 ) -> dict[str, Page]:
     """By their titles in the navigation. `documents` are the round's own, by theirs."""
     stored = analysis.stored
+    name = f"{stored.benchmark} {stored.name}"
+    pages: dict[str, Page] = {}
 
-    def page(name: str, title: str, template: str, **values: Any) -> Page:
-        place = publication.round_place(analysis, name)
-        title = publication.redactor.text(f"{stored.benchmark} {stored.name}{title}")
-        html = PageWriter(publication, place).render(template, round=analysis, title=title, **values)
-        return Page(place=place, title=title, html=html, wide=name == "tables")
+    def add(label: str, source: str, template: str, *, wide: bool = False, **values: Any) -> None:
+        place = publication.round_place(analysis, source)
+        title = publication.redactor.text(
+            name if source == "index" else f"{name}: {label[0].lower()}{label[1:]}"
+        )
+        values = {"round": analysis, "name": name, "title": title} | values
+        html = PageWriter(publication, place).render(template, **values)
+        pages[label] = Page(place=place, title=title, html=html, wide=wide)
 
-    tables = [analysis.table(name) for name in analysis.table_names]
-    pages = {
-        "Overview": page("index", "", "overview.html", documents=documents),
-        "Scope and tasks": page("tasks/index", ": scope and tasks", "tasks.html"),
-        "Tables": page(
-            "tables",
-            ": tables",
-            "tables.html",
-            tables=tables,
-            folder=quote(f"{publication.addresses(analysis).folder}/tables/"),
-        ),
-    }
+    add("Overview", "index", "overview.html", wide=True, title=answer.title(analysis), documents=documents)
+    add("Arms and tasks", "tasks/index", "tasks.html", given=arm_details(stored), **_tasks(analysis))
+    if analysis.verdict:
+        add("Decision rule", "overview/rule", "rule.html")
+    add("Caveats", "overview/caveats", "caveats.html")
+    add("Charts", "overview/effects", "effects.html", wide=True, planning=_planning(analysis), power=POWER)
+    add(
+        "Tables",
+        "tables",
+        "tables.html",
+        wide=True,
+        tables=list(map(analysis.table, analysis.table_names)),
+        names=TABLES,
+    )
     if (previous := analysis.previous) is not None:
         comparison = compare(previous, analysis)
-        pages[f"Changes since {previous.stored.name}"] = page(
+        add(
+            f"Changes since {previous.stored.name}",
             "comparison",
-            f": changes since {previous.stored.name}",
             "comparison.html",
             comparison=comparison,
             summary=summary_sentence(comparison),
-            move_texts=move_texts,
+            moved=moved(comparison),
+            sheets=move_sheets(publication, previous, analysis, comparison),
         )
     return pages
 
 
+def _tasks(analysis: RoundAnalysis) -> dict[str, Any]:
+    """Each task with its passes and runs. Of many, the hardest, and how the others went."""
+    passed = analysis.groups("task").fractions("pass_rate")
+    tasks = [(name, *passed.get((name,), (0, 0))) for name in analysis.stored.plan.tasks]
+    kinds = Counter(
+        "no result"
+        if not runs
+        else {0: "never passed", runs: "always passed"}.get(passes, "sometimes passed")
+        for _, passes, runs in tasks
+    )
+    if len(tasks) > MOST_ROWS:
+        tasks = sorted(tasks, key=lambda task: task[1] / task[2] if task[2] else 1)[:SHOWN_ROWS]
+    spread = [f"{count:,} {'have ' * (kind == 'no result')}{kind}" for kind, count in sorted(kinds.items())]
+    return {"tasks": tasks, "spread": spread}
+
+
+def _planning(analysis: RoundAnalysis) -> Sheet:
+    factor, difference = DEFAULT_AIM
+    rows = [
+        [
+            Cell(effect.provider),
+            Cell(f"{effect.arm} against {effect.against}"),
+            *(
+                Cell(f"{tasks:,}" if tasks else "cannot tell", css="gb-right")
+                for tasks in (effect.tasks_for_points(difference), effect.tasks_for_ratio(factor))
+            ),
+        ]
+        for effect in analysis.effects[:MOST_ROWS]
+    ]
+    aims = f"for {difference * 100:g} points of pass rate", f"for {factor:g}× in uncached tokens"
+    return Sheet("Tasks needed", ("provider", "arms", *aims), 2, rows)
+
+
 def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Asset]:
-    folder = publication.addresses(analysis).folder
-    for name in analysis.exported_tables:
-        table = redacted(analysis.table(name), publication.redactor)
+    folder, redactor = publication.addresses(analysis).folder, publication.redactor
+
+    def content(write: Callable[[Table], str], table: Table) -> bytes:
+        return write(redacted(publication.public(table), redactor)).encode()
+
+    criteria = enumerate(analysis.verdict.criteria if analysis.verdict else (), start=1)
+    tables = [criterion_table(result, f"criterion-{number}") for number, result in criteria]
+    for table in (*map(analysis.table, analysis.exported_tables), *tables):
         for suffix, write in _DOWNLOADS.items():
-            yield Asset(f"{folder}/tables/{name}.{suffix}", write(table).encode)
+            yield Asset(f"{folder}/tables/{table.name}.{suffix}", partial(content, write, table))
+    has_errors = any(group[0].severity == "error" for group in doubts(publication.findings(analysis)))
+    yield Asset(f"{folder}/badge.svg", badge(analysis, redactor, has_errors=has_errors).encode)

@@ -3,29 +3,38 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
-from graphbench.analysis.metrics import METRICS
+from graphbench.analysis.counting import counted_only
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.registry import record_caveats
-from graphbench.model.finding import Finding
-from graphbench.model.record import RunKey, Selection
-from graphbench.model.words import joined
-from graphbench.report import effects, verdict
+from graphbench.checks.registry import chores, doubts, record_caveats
+from graphbench.model.finding import Finding, grouped
+from graphbench.model.record import Selection
+from graphbench.model.words import counted, joined
+from graphbench.report import verdict
+from graphbench.site.addresses import Clicked
+from graphbench.site.charts.subject import token_note
 from graphbench.site.content import Place
-from graphbench.site.pages import views
+from graphbench.site.pages import answer, rule
+from graphbench.site.pages.caveats import caveat_count, finding_selection, records_state, why
+from graphbench.site.pages.setting import GRADING, any_scripted, setting_of
+from graphbench.site.pages.sheets import heading, table_sheet
 from graphbench.site.publication import Publication
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
 from graphbench.site.templating import Templates
 
-_VOCABULARY = {
-    "views": views,
+_FUNCTIONS = (
+    *(any_scripted, setting_of),
+    *(chores, doubts, grouped, record_caveats, caveat_count, records_state, why),
+    *(counted_only, heading, joined, table_sheet, token_note),
+)
+_VOCABULARY = {function.__name__: function for function in _FUNCTIONS} | {
+    "answer": answer,
+    "rule": rule,
     "words": verdict,
-    "effect_words": effects,
-    "record_caveats": record_caveats,
-    "joined": joined,
-    "metrics": METRICS,
+    "GRADING": GRADING,
     "SCRIPTED_NOTICE": SCRIPTED_NOTICE,
 }
 _TEMPLATES = Templates("graphbench.site.pages", lambda _: _VOCABULARY)
@@ -49,26 +58,35 @@ class PageWriter:
         return escape(self.place.href(address))
 
     def to(self, analysis: RoundAnalysis, name: str) -> Markup:
-        """The link to a round's `overview`, `tables`, `tasks` or `comparison`."""
+        """The link to a page of a round, by its name in `RoundAddresses`."""
         return self.href(getattr(self.publication.addresses(analysis), name))
 
     def task(self, analysis: RoundAnalysis, task: str) -> Markup:
         return self.href(self.publication.addresses(analysis).task(task))
 
-    def runs(self, analysis: RoundAnalysis, selection: Selection | None = None) -> Markup:
-        """The link to exactly these runs: the explorer, or the run's own page if they are named as one."""
-        addresses = self.publication.addresses(analysis)
-        if selection and all(len(selection.get(field, ())) == 1 for field in RunKey._fields):
-            provider, arm, task, seed = (selection[field][0] for field in RunKey._fields)
-            if seed.isdecimal() and (key := RunKey(provider, arm, task, int(seed))) in analysis.stored.by_key:
-                return self.href(addresses.run(key))
-        return self.href(addresses.explorer(selection))
+    def download(self, analysis: RoundAnalysis, table: str) -> Markup:
+        """The link to a table's file, without its suffix."""
+        return self.href(quote(f"{self.publication.addresses(analysis).folder}/tables/{table}"))
 
-    def finding_runs(self, analysis: RoundAnalysis, finding: Finding) -> Markup:
-        return self.runs(analysis, views.finding_selection(finding, analysis, self.findings(analysis)))
+    def runs(
+        self, analysis: RoundAnalysis, selection: Selection | None = None, clicked: Clicked | None = None
+    ) -> Markup:
+        return self.href(self.publication.runs(analysis, selection or {}, clicked))
+
+    def finding_link(self, analysis: RoundAnalysis, finding: Finding) -> tuple[Markup, str]:
+        """The link to a finding's runs, and its text. That has a count only where it is exact."""
+        selection = finding_selection(finding, analysis, self.findings(analysis))
+        if selection is None:
+            return self.runs(analysis, {"finding": (finding.code,)}), "See the runs with this caveat"
+        runs = len(set(finding.runs))
+        return self.runs(analysis, selection), f"See the {counted(runs, 'run') if runs > 1 else 'run'}"
 
     def findings(self, analysis: RoundAnalysis | None) -> Sequence[Finding]:
         return self.publication.findings(analysis)
+
+    def anchor(self, analysis: RoundAnalysis) -> Markup:
+        """A round's id on a page of the whole study."""
+        return escape(quote(self.publication.addresses(analysis).folder).replace("/", "-").replace("%", ""))
 
     def source(self, path: Path, line: int | None) -> str:
         """A finding's place, from the top of the study."""
@@ -83,10 +101,3 @@ class PageWriter:
             name, analysis, self.place.href, where=where or {}, metric=metric
         )
         return Markup(f'<section data-search-exclude="true">{figure}</section>' if figure else "")
-
-    def arm(self, name: str) -> Markup:
-        """An arm's name behind its colour."""
-        colour = self.publication.charts.colours.css_class(name)
-        return Markup('<span class="gb-swatch {}"></span>{}').format(
-            colour, self.publication.redactor.text(name)
-        )

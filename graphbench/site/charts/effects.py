@@ -1,0 +1,239 @@
+"""The picture of a round's answer: each arm's quality, cost and time, side by side."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import TypeVar
+
+from graphbench.analysis.effects import MEASURES, Effect, paired_effects
+from graphbench.analysis.intervals import Estimate
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.units import UNKNOWN, Unit, format_value
+from graphbench.model.words import counted, joined
+from graphbench.report.effects import conclusion
+from graphbench.site.addresses import Clicked
+from graphbench.site.charts.chart import Bar, Chart, Lane, Mark, Panel, Point, Row
+from graphbench.site.charts.scales import balanced_scale, linear_scale
+from graphbench.site.charts.subject import Subject
+
+T = TypeVar("T")
+Column = tuple[str, ...]
+"""Names of measures. Each provider is shown in the first that it reports."""
+
+_TITLES = {
+    "pass_rate_difference": "Pass rate",
+    "score_difference": "Score",
+    "cost_ratio": "Cost",
+    "all_token_ratio": "Tokens",
+    "token_ratio": "Uncached tokens",
+    "time_ratio": "Time",
+}
+_TOKEN_NOTES = {
+    "all_token_ratio": "Tokens are all input and output, cached or not.",
+    "token_ratio": "Uncached tokens are uncached input plus output: cache writes and reads are left out.",
+}
+_NOT_REPORTED = Lane((), "not reported")
+_OVERVIEW_ROWS, _MOST_ROWS = 8, 200
+_LANE_PIXELS = 16
+
+
+def answer_columns(analysis: RoundAnalysis) -> list[Column]:
+    """Quality, cost and time. Tokens stand in for money only where no price is known."""
+    score = [("score_difference",)] if analysis.has_scores else []
+    return [
+        ("pass_rate_difference",),
+        *score,
+        ("cost_ratio", "all_token_ratio", "token_ratio"),
+        ("time_ratio",),
+    ]
+
+
+def measure_in(column: Column, effects: Sequence[Effect]) -> str | None:
+    return next((name for name in column if any(effect.estimate(name) for effect in effects)), None)
+
+
+def answer(subject: Subject) -> Chart | None:
+    columns = answer_columns(subject.analysis)
+    return _against(subject, columns, _OVERVIEW_ROWS) or _alone(subject, columns, _OVERVIEW_ROWS)
+
+
+def effects(subject: Subject) -> Chart | None:
+    columns = [
+        *(column[:1] for column in answer_columns(subject.analysis)),
+        ("token_ratio", "all_token_ratio"),
+    ]
+    return _against(subject, columns, _MOST_ROWS)
+
+
+def levels(subject: Subject) -> Chart | None:
+    return _alone(subject, answer_columns(subject.analysis), _MOST_ROWS)
+
+
+def _against(subject: Subject, columns: list[Column], most: int) -> Chart | None:
+    stored = subject.analysis.stored
+    every = (
+        paired_effects(subject.with_all_arms().frame, stored) if subject.where else subject.analysis.effects
+    )
+    paired = [effect for effect in every if effect.tasks and effect.arm in subject.arms]
+    if not paired:
+        return None
+    baseline = stored.plan.baseline
+    ranked = sorted(paired, key=lambda one: statistics.fmean(one.per_task("pass_rate_difference").values()))
+    shown = _ends(ranked, most)
+    shown.sort(key=lambda one: (one.provider, one.against != baseline, subject.arms.index(one.arm)))
+    providers = {provider: list(own) for provider, own in groupby(shown, lambda one: one.provider)}
+
+    panels, used = [], {}
+    for column in columns:
+        measures = {provider: measure_in(column, own) for provider, own in providers.items()}
+        if title := next((name for name in column if name in measures.values()), None):
+            used[title] = measures
+            panels.append(_effects_panel(subject, title, measures, providers))
+    caption = [
+        "A dot is the average over the tasks, and its line the 95% interval. "
+        "Grey means no clear difference, which does not show that two arms are equal.",
+        *_notes(subject, used),
+    ]
+    if len(shown) < len(paired):
+        caption.append(f"Of {len(paired):,} comparisons, these are the best and the worst by pass rate.")
+    if alone := [one.arm for one in every if not one.tasks and one.arm in subject.arms]:
+        caption.append(f"No task to compare on: {joined(list(dict.fromkeys(alone)), most=3)}.")
+    against = joined(list(dict.fromkeys(effect.against for effect in shown)), most=2)
+    return _chart(f"Each arm against {against}, on the same tasks", caption, panels)
+
+
+def _effects_panel(
+    subject: Subject, title: str, measures: dict[str, str | None], providers: dict[str, list[Effect]]
+) -> Panel:
+    baseline, rows, ends = subject.analysis.stored.plan.baseline, [], []
+    for provider, own in providers.items():
+        name = measures[provider]
+        if baseline and any(effect.against == baseline for effect in own):
+            level = replace(_level(subject.with_all_arms(), provider, baseline, name), marks=())
+            rows.append(Row(provider, None, (level,), detail=f"with {baseline}", leads=True))
+        else:
+            rows.append(Row(provider, None, (Lane((), ""),), leads=True))
+        for effect in own:
+            detail = "" if effect.against == baseline else f"against {effect.against} "
+            if len(effect.tasks) < len(subject.tasks):
+                detail += f"on {len(effect.tasks):,} of {counted(len(subject.tasks), 'task')}"
+            rows.append(Row(effect.arm, None, (_effect(subject, effect, name, title),), detail=detail))
+            if name and (estimate := effect.estimate(name)):
+                ends += [end for end in (estimate.value, estimate.low, estimate.high) if end is not None]
+    measure = MEASURES[title]
+    hint = "ratio; lower is better" if measure.is_ratio else "in percentage points (pp); higher is better"
+    return Panel(_TITLES[title], balanced_scale(ends, measure.unit), tuple(rows), measure.no_difference, hint)
+
+
+def _effect(subject: Subject, effect: Effect, name: str | None, title: str) -> Lane:
+    if name is None or (estimate := effect.estimate(name)) is None:
+        return _NOT_REPORTED if _is_unreported(subject, name or title, effect.provider) else Lane((), UNKNOWN)
+    unit, is_clear = MEASURES[name].unit, effect.is_conclusive(name)
+    tone = "gb-unclear" if not is_clear else "gb-better" if effect.is_better(name) else "gb-worse"
+    text = format_value(estimate.value, unit, grouped=True)
+    what = f"{_TITLES[name]} of {effect.arm} against {effect.against}, with {effect.provider}"
+    # A stand-in must not be read as what its column is headed.
+    words = conclusion(effect, name) if is_clear else _TITLES[name].lower() if name != title else ""
+    return Lane(
+        (_point(estimate, tone),),
+        text,
+        subject.link(effect.selection_of(name), Clicked(text, what, name, effect.against)),
+        _interval(estimate, unit),
+        words,
+        tone,
+    )
+
+
+def _alone(subject: Subject, columns: list[Column], most: int) -> Chart | None:
+    """Each arm's own values, which need no baseline."""
+    rates = subject.values("pass_rate")
+    ranked = sorted((key for key in rates if rates[key] is not None), key=lambda key: -(rates[key] or 0))
+    if not ranked:
+        return None
+    shown = _ends(ranked, most)
+    if len(shown) == len(ranked) and len(subject.arms) > 1:  # Then it is no league table.
+        shown = [pair for pair in subject.pairs if rates[pair] is not None]
+    panels, used = [], {}
+    for column in columns:
+        known = (name for name in column if any(subject.values(MEASURES[name].metric)[key] for key in shown))
+        if (name := column[0] if column == columns[0] else next(known, None)) is None:
+            continue
+        used[name] = dict.fromkeys((provider for provider, _ in shown), name)
+        rows = tuple(
+            Row(arm, None, (_level(subject, agent, arm, name),), detail=agent) for agent, arm in shown
+        )
+        values = [mark.value for row in rows for mark in row.lanes[0].marks]
+        measure = MEASURES[name]
+        scale = linear_scale(
+            values, subject.analysis.metric(measure.metric).unit if measure.is_ratio else Unit.RATE
+        )
+        hint = f"{'higher' if measure.higher_is_better else 'lower'} is better"
+        panels.append(Panel(_TITLES[name], replace(scale, ticks=(scale.low, scale.high)), rows, hint=hint))
+    caption = [
+        "A line is a 95% interval. Each arm is measured on all of its own tasks.",
+        *_notes(subject, used),
+    ]
+    if len(shown) < len(ranked):
+        caption.append(f"Of {len(ranked):,} arms and agents, these are the best and the worst by pass rate.")
+    return _chart("Each arm's own results", caption, panels)
+
+
+def _level(subject: Subject, provider: str, arm: str, name: str | None) -> Lane:
+    """The metric that a measure compares, on one arm."""
+    if name is None or (value := subject.values(MEASURES[name].metric).get((provider, arm))) is None:
+        return _NOT_REPORTED
+    metric, colour = subject.analysis.metric(MEASURES[name].metric), subject.colours.css_class(arm)
+    text, address = subject.number(metric, value, provider=provider, arm=arm)
+    mark: Mark = Bar(value=value, colour=colour)
+    if metric.share_of and (estimate := subject.intervals(metric.name).get((provider, arm))):
+        mark = _point(estimate, colour)
+    aside = {"pass_rate_difference": "passed", "score_difference": "on average"}.get(name, "per run (median)")
+    return Lane((mark,), text, address, f"tokens {aside}" if metric.tokens else aside)
+
+
+def _is_unreported(subject: Subject, measure: str, provider: str | None = None) -> bool:
+    """As opposed to zero, which gives no ratio."""
+    values = subject.with_all_arms().values(MEASURES[measure].metric)
+    return all(value is None for key, value in values.items() if provider in (None, key[0]))
+
+
+def _ends(ranked: list[T], most: int) -> list[T]:
+    return ranked if len(ranked) <= most else ranked[: most // 2] + ranked[-most // 2 :]
+
+
+def _point(estimate: Estimate, colour: str) -> Point:
+    span = None if estimate.low is None or estimate.high is None else (estimate.low, estimate.high)
+    return Point(value=estimate.value, span=span, colour=colour)
+
+
+def _interval(estimate: Estimate, unit: Unit) -> str:
+    if estimate.low is None:
+        return "(one task)" if estimate.n == 1 else ""
+    low, high = (format_value(end, unit, grouped=True) for end in (estimate.low, estimate.high))
+    return f"({low} to {high})".replace(" pp", "").replace("×", "")
+
+
+def _notes(subject: Subject, used: Mapping[str, Mapping[str, str | None]]) -> list[str]:
+    """`used` has each column's measure, and the one that each provider is shown in."""
+    costs = used.get("cost_ratio", {})
+    notes = []
+    if unpriced := [provider for provider, name in costs.items() if name in _TOKEN_NOTES]:
+        notes.append(f"Tokens stand in for cost with {joined(unpriced, most=3)}, which reported none.")
+    if listed := sorted(subject.analysis.list_priced & costs.keys()):
+        notes.append(f"Cost is worked out from list prices for {joined(listed, most=3)}.")
+    unused = (name for name in ("cost_ratio", "time_ratio") if name not in used)
+    if missing := [_TITLES[name].lower() for name in unused if _is_unreported(subject, name)]:
+        notes.append(f"The runs report no {' or '.join(missing)}.")
+    shown = {name for measures in used.values() for name in measures.values()}
+    return [*notes, *(note for name, note in _TOKEN_NOTES.items() if name in shown)]
+
+
+def _chart(title: str, caption: list[str], panels: list[Panel]) -> Chart:
+    return Chart(
+        title=title,
+        caption=" ".join(caption),
+        panels=tuple(panels),
+        lane_pixels=_LANE_PIXELS,
+        side_by_side=True,
+    )

@@ -1,0 +1,105 @@
+"""What a round found, in words."""
+
+from typing import NamedTuple
+
+from graphbench.analysis.effects import MEASURES, Effect
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.units import Unit, format_value
+from graphbench.model.words import counted, joined
+from graphbench.site.charts.effects import answer_columns, measure_in
+
+_NOTABLE_DROP = 0.1
+_BETTER_AND_WORSE = {
+    "pass_rate_difference": ("passed more often", "passed less often"),
+    "score_difference": ("scored higher", "scored lower"),
+    "cost_ratio": ("cost less", "cost more"),
+    "all_token_ratio": ("used fewer tokens", "used more tokens"),
+    "token_ratio": ("used fewer uncached tokens", "used more uncached tokens"),
+    "time_ratio": ("took less time", "took longer"),
+}
+
+
+def title(analysis: RoundAnalysis) -> str:
+    """The question that it was to decide, or else what it found."""
+    rule = analysis.stored.config.rule
+    return (rule and rule.question) or headline(analysis)
+
+
+def headline(analysis: RoundAnalysis) -> str:
+    """The one thing that a round shows best. It has no full stop."""
+    if clear := differences(analysis):
+        return clear[0]
+    if paired := [effect for effect in analysis.effects if effect.tasks]:
+        arms = list(dict.fromkeys(arm for effect in paired for arm in (effect.arm, effect.against)))
+        tasks = counted(len({task for effect in paired for task in effect.tasks}), "task")
+        compared = joined([f"“{arm}”" for arm in arms]) if len(arms) <= 3 else counted(len(arms), "arm")
+        return f"No clear difference between {compared} on {tasks}"
+    fractions = analysis.groups("arm").fractions("pass_rate")
+    ranked = sorted((part / whole, arm, part, whole) for (arm,), (part, whole) in fractions.items() if whole)
+    if not ranked:
+        return "No run has a result" if analysis.as_stored.runs else "No runs yet"
+    (low, worst, *_), (high, best, part, whole) = ranked[0], ranked[-1]
+    if len(ranked) == 1:
+        return f"“{best}” passed {part:,} of {counted(whole, 'run')}"
+    lowest, highest = format_value(low, Unit.RATE), format_value(high, Unit.RATE)
+    if low == high:
+        return f"Every arm passed {lowest} of its runs"
+    return f"Pass rates range from {lowest} ({worst}) to {highest} ({best})"
+
+
+def differences(analysis: RoundAnalysis) -> list[str]:
+    """A sentence for each pair of arms that clearly differ: those in quality first, then cost, then time."""
+    by_provider: dict[str, list[Effect]] = {}
+    for effect in analysis.effects:
+        if effect.tasks:
+            by_provider.setdefault(effect.provider, []).append(effect)
+    found: dict[tuple[tuple[tuple[int, str], ...], str, str, str], list[str]] = {}
+    for provider, effects in by_provider.items():
+        measures = [measure_in(column, effects) for column in answer_columns(analysis)]
+        for effect in effects:
+            phrases = tuple(
+                (rank, _BETTER_AND_WORSE[name][not effect.is_better(name)])
+                for rank, name in enumerate(measures)
+                if name and effect.is_conclusive(name)
+            )
+            if phrases:
+                found.setdefault((phrases, effect.arm, effect.against, _but(effect)), []).append(provider)
+    ranked = sorted(found, key=lambda key: (key[0][0][0], -len(key[0]), -len(found[key])))
+    sentences = []
+    for key in ranked:
+        phrases, arm, against, doubt = key
+        who = "" if len(found[key]) == len(by_provider) else f"With {joined(found[key], most=2)}, "
+        sentences.append(f"{who}“{arm}” {joined([phrase for _, phrase in phrases])} than “{against}”{doubt}")
+    return sentences
+
+
+def _but(effect: Effect) -> str:
+    """An arm that gives up early is cheap and fast, and a few tasks cannot prove that it is worse."""
+    quality = effect.estimate("pass_rate_difference")
+    is_open = quality and quality.value <= -_NOTABLE_DROP and not effect.is_conclusive("pass_rate_difference")
+    return ", but may pass less often" if is_open and any(map(effect.is_better, MEASURES)) else ""
+
+
+class TokensLeftOut(NamedTuple):
+    provider: str
+    share: str
+
+
+def tokens_left_out(analysis: RoundAnalysis) -> TokensLeftOut | None:
+    """The provider whose `total_tokens` are the least of all that it used, if under half."""
+    groups = analysis.groups("provider")
+    counted_in, used = groups.values("total_tokens"), groups.values("all_tokens")
+    shares = [(part / whole, key[0]) for key, whole in used.items() if whole and (part := counted_in[key])]
+    share, provider = min(shares, default=(1, ""))
+    return TokensLeftOut(provider, format_value(share, Unit.RATE)) if share < 0.5 else None
+
+
+def rests_on_total_tokens(analysis: RoundAnalysis) -> bool:
+    """Whether the rule is judged by a count that leaves out the cache."""
+    names = [result.criterion.metric for result in analysis.verdict.criteria] if analysis.verdict else []
+    return any(
+        analysis.metrics[name].tokens == "total_tokens"
+        if name in analysis.metrics
+        else name.startswith("token_ratio")
+        for name in names
+    )

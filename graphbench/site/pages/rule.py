@@ -1,0 +1,103 @@
+"""The rule's values, for its page and for download."""
+
+from typing import NamedTuple
+
+from graphbench.analysis.criteria import CriterionResult, Group
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.table import Row, Table
+from graphbench.analysis.units import Unit
+from graphbench.analysis.verdict import Verdict
+from graphbench.model.words import counted
+from graphbench.report.verdict import margin_text, reading_text, sensitivity_lines, value_text
+from graphbench.site.addresses import Clicked
+from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet, heading, key_cell
+from graphbench.site.publication import Publication
+
+_MOST_ACROSS = 4
+
+
+class Alternative(NamedTuple):
+    """Another choice that was open, and the verdict under it."""
+
+    description: str
+    verdict: str
+    same: bool
+
+
+def alternatives(verdict: Verdict) -> list[Alternative]:
+    readings = [
+        Alternative(f"Reading “{name}”: {reading_text(verdict, name)}", word, word == verdict.verdict)
+        for name, word in verdict.readings.items()
+    ]
+    return readings + [Alternative(*line) for line in sensitivity_lines(verdict)]
+
+
+def alternatives_sheet(verdict: Verdict) -> Sheet:
+    rows = [
+        (
+            Cell(one.description),
+            Cell(one.verdict) if one.same else Cell(one.verdict, None, "differs", "gb-departs"),
+        )
+        for one in alternatives(verdict)
+    ]
+    return Sheet("The verdict under other choices", ("another choice", "verdict"), 1, rows)
+
+
+def criterion_sheet(publication: Publication, analysis: RoundAnalysis, result: CriterionResult) -> Sheet:
+    """A few providers stand side by side, where the rule splits by more than them."""
+    groups, note = _extremes(result)
+    dimensions: list[str] = [step.dimension for step in result.criterion.require]
+    providers = list(dict.fromkeys(group.key.get("provider", "") for group in groups))
+    across = "provider" in dimensions and len(dimensions) > 1 and len(providers) <= _MOST_ACROSS and not note
+    down = [name for name in dimensions if not (across and name == "provider")]
+    columns = providers if across else ["value"]
+    grid: dict[tuple[str, ...], dict[str, Cell]] = {}
+    for group in groups:
+        cells = grid.setdefault(tuple(group.key[name] for name in down), {})
+        cells[group.key["provider"] if across else "value"] = _cell(publication, analysis, result, group)
+    rows = [
+        [key_cell(publication, analysis, *pair) for pair in zip(down, labels, strict=True)]
+        + [cells.get(column, Cell("not planned", css="gb-quiet")) for column in columns]
+        for labels, cells in grid.items()
+    ]
+    return Sheet(f"The values of {result.name}", [*map(heading, down), *columns], len(down), rows, note)
+
+
+def _cell(publication: Publication, analysis: RoundAnalysis, result: CriterionResult, group: Group) -> Cell:
+    text, criterion = value_text(result, group), result.criterion
+    other = criterion.relative_to.as_dict() if criterion.relative_to else {}
+    what = f"The criterion “{result.name}”" + (f", for {', '.join(group.key.values())}" if group.key else "")
+    if criterion.metric not in analysis.metrics:  # an effect
+        other = other or {"arm": analysis.stored.plan.baseline or ""}
+    basis = (criterion.metric, other.get("arm", "")) if other.keys() <= {"arm"} else ()
+    clicked = None if group.value is None else Clicked(text, what, *basis)
+    note = margin_text(result, group)
+    return Cell(
+        text, publication.runs(analysis, group.selection, clicked), note, f"gb-group gb-{group.status}"
+    )
+
+
+def _extremes(result: CriterionResult) -> tuple[list[Group], str]:
+    if len(result.groups) <= MOST_ROWS:
+        return list(result.groups), ""
+    ranked = sorted(result.groups, key=lambda group: (group.margin is not None, group.margin or 0))
+    half = SHOWN_ROWS // 2
+    note = f"Of {counted(len(ranked), 'value')}, these are the {half} worst or unknown, and the {half} best."
+    return ranked[:half] + ranked[-half:], note
+
+
+def criterion_table(result: CriterionResult, name: str) -> Table:
+    keys = tuple(step.dimension for step in result.criterion.require)
+    columns = dict.fromkeys(keys, Unit.TEXT) | {
+        "value": result.unit,
+        "margin": result.unit,
+        "status": Unit.TEXT,
+    }
+    rows = (
+        Row(
+            group.key | {"value": group.value, "margin": group.margin, "status": group.status},
+            group.selection,
+        )
+        for group in result.groups
+    )
+    return Table(name, result.name, "", keys, columns, tuple(rows), tuple(columns))

@@ -1,0 +1,149 @@
+"""What a round tested, in words that need no manual."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from graphbench.analysis.counting import counts
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.amended import what_changed
+from graphbench.model.words import counted, joined
+from graphbench.site.charts.subject import capitalised
+from graphbench.site.pages.arms import ArmLine, arm_lines
+from graphbench.store.cache import Cache
+from graphbench.store.rounds import StoredRound
+
+GRADING = {
+    "grep": "graded by searching the answer for expected text",
+    "structured": "graded against a list of right answers",
+    "cmd": "graded by running a command",
+    "rubric": "graded by a model",
+}
+_SOURCES = {
+    "harbor": "Harbor",
+    "inspect": "Inspect",
+    "swebench": "SWE-bench",
+    "table": "a table",
+}
+_LONGEST_FILE_NAME = 48
+_HASH = re.compile(r"[0-9a-f]{12,}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """Backticks in its texts mark code."""
+
+    dates: str
+    arms: list[ArmLine]
+    models: dict[str, list[str]]
+    """By provider."""
+    tasks: str
+    """To follow the count of tasks: the code that they are about, and how they were graded."""
+    plan: str
+    """To follow the count of runs."""
+    outcomes: Counter[str]
+    """Of the stored runs. Those that an amendment took out are `excluded`."""
+    source: str
+    amendments: list[tuple[str, str]]
+    """What each did, and why."""
+    any_scripted: bool
+    all_scripted: bool
+
+
+_settings: Cache[Setting] = Cache()
+
+
+def setting_of(analysis: RoundAnalysis) -> Setting:
+    return _settings.get(analysis.stored.path, analysis, lambda: _setting(analysis))
+
+
+def any_scripted(rounds: Iterable[RoundAnalysis]) -> bool:
+    return any(setting_of(analysis).any_scripted for analysis in rounds)
+
+
+def _setting(analysis: RoundAnalysis) -> Setting:
+    stored = analysis.stored
+    records = [run.record for run in stored.runs]
+    # An imported run's sweep id has the day of the import.
+    days = sorted({day for one in records if (one.started_at or not one.source) and (day := one.day)})
+    scripted = {record.scripted for record in records}
+    outcomes = Counter[str](record.outcome for record in records)
+    outcomes["excluded"] = len(analysis.as_stored.runs) - len(records)
+    return Setting(
+        dates=" to ".join(day.isoformat() for day in dict.fromkeys(days[:1] + days[-1:])),
+        arms=arm_lines(stored),
+        models=_models(stored),
+        tasks=f"{_code(stored)}{_grading(stored)}",
+        plan=_plan(analysis),
+        outcomes=outcomes,
+        source=_source(stored),
+        amendments=[
+            (capitalised(what_changed(one)), one.reason) for one in analysis.as_stored.amendments.root
+        ],
+        any_scripted=True in scripted,
+        all_scripted=scripted == {True},
+    )
+
+
+def _models(stored: StoredRound) -> dict[str, list[str]]:
+    seen: dict[str, set[str | None]] = {provider: set() for provider in stored.plan.providers}
+    for run in stored.runs:
+        # An error run may know only the alias that was asked for.
+        seen.setdefault(run.key.provider, set()).add(run.record.model if counts(run) else None)
+    for name, provider in stored.config.providers.items():
+        seen[name] = seen.get(name) or {provider.model}
+    return {provider: sorted(filter(None, models)) for provider, models in seen.items()}
+
+
+def _code(stored: StoredRound) -> str:
+    corpora = [corpus for task in stored.plan.tasks if (corpus := stored.corpus_of(task))]
+    # A path of dots leads to the repository around the study, whose folder has another name in every clone.
+    names = sorted({PurePosixPath(corpus.path).name.strip(".") for corpus in corpora})
+    where = joined([f"`{name}`" if name else "this study's own repository" for name in names], most=2)
+    commits = {run.record.corpus_commit for run in stored.runs} - {None} or {one.commit for one in corpora}
+    versions = sorted({commit[:7] if _HASH.fullmatch(commit) else commit for commit in commits if commit})
+    at = (
+        f" at commit `{versions[0]}`"
+        if len(versions) == 1
+        else f" at {len(versions):,} commits" * bool(versions)
+    )
+    return f" on {where or 'one repository'}{at}" if where or at else ""
+
+
+def _grading(stored: StoredRound) -> str:
+    kinds = {task.oracle.kind for task in stored.tasks.values() if task.oracle}
+    judges = {run.record.judge_model for run in stored.runs} - {None}
+    if not judges and stored.config.judge and "rubric" in kinds:
+        judges = {stored.config.judge.model}
+    ways = [
+        way.removeprefix("graded ") for kind, way in GRADING.items() if kind in kinds and kind != "rubric"
+    ]
+    if named := sorted(filter(None, judges)):
+        ways.append(f"by the model {joined(named, most=2)}")
+    elif "rubric" in kinds:
+        ways.append("by a model")
+    text = f", graded {' or '.join(ways)}." if ways else "."
+    is_unnamed = stored.runs and not _code(stored) and not stored.runs[0].record.source
+    return f"{text} The runs do not record the repository or commit." if is_unnamed else text
+
+
+def _plan(analysis: RoundAnalysis) -> str:
+    plan, seeds = analysis.stored.plan, len(analysis.stored.plan.seeds)
+    if analysis.absent_runs:
+        return f" ({len(analysis.absent_runs):,} missing)"
+    is_grid = len(analysis.as_stored.runs) == len(plan.providers) * len(plan.arms) * len(plan.tasks) * seeds
+    return f", {seeds} for each agent, arm and task" if is_grid and seeds > 1 else ""
+
+
+def _source(stored: StoredRound) -> str:
+    sources = {(source.format, source.file) for run in stored.runs if (source := run.record.source)}
+    if not sources:
+        return ""
+    tools = joined(sorted({_SOURCES.get(tool, tool) for tool, _ in sources}))
+    names = sorted({file for _, file in sources})
+    is_short = len(names) == 1 and len(names[0]) <= _LONGEST_FILE_NAME
+    files = names[0] if is_short else counted(len(names), "file")
+    some = "They" if all(run.record.source for run in stored.runs) else "Some"
+    return f"{some} were imported from {tools} ({files})."

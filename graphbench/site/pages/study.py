@@ -1,0 +1,74 @@
+"""The pages of the whole study: its front page, and the list of what its authors should fix."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from graphbench.documents.document import plain_text
+from graphbench.model.errors import GraphbenchError
+from graphbench.site.addresses import CHORES, FOLDER
+from graphbench.site.content import Page
+from graphbench.site.mirror.redaction import shown_document
+from graphbench.site.pages.writer import PageWriter
+from graphbench.site.publication import Publication
+from graphbench.store.files.markdown import read_document
+
+INDEX = f"{FOLDER}/index.md"
+STUDY_PAGES = (INDEX, f"{CHORES}.md")
+_SENTENCE = re.compile(r"(\S+\s+){3}\S*.*[.?!。](\s|$)")
+
+
+class About(NamedTuple):
+    """What a folder's README says of it."""
+
+    title: str | None = None
+    summary: str | None = None
+
+
+def index_page(publication: Publication, source: str = INDEX) -> Page:
+    """At another `source`, it stands in for a home page that the site lacks."""
+    study, place = publication.study.stored, publication.place(source)
+    benchmarks = {
+        name: _about(publication, rounds[0].stored.path.parent, study.documents)
+        for name, rounds in publication.benchmarks.items()
+    }
+    about = _about(publication, study.path, study.documents)
+    if len(benchmarks) == 1:
+        ((name, own),) = benchmarks.items()
+        about = About(own.title or about.title or f"The {name} benchmark", own.summary or about.summary)
+    title = publication.redactor.text(about.title or "Benchmarks")
+    html = PageWriter(publication, place).render(
+        "index.html",
+        title=title,
+        about=about,
+        benchmarks=benchmarks,
+        chores_address=publication.place(f"{CHORES}.md").address,
+    )
+    return Page(place=place, title="Rounds", html=html, wide=True, searchable=source == INDEX)
+
+
+def chores_page(publication: Publication) -> Page:
+    place = publication.place(f"{CHORES}.md")
+    html = PageWriter(publication, place).render("chores.html")
+    return Page(place=place, title="For the authors", html=html, searchable=False)
+
+
+def _about(publication: Publication, folder: Path, documents: Iterable[Path]) -> About:
+    """Its title, and its first paragraph of whole sentences: badges and lines like `kind: agent` are not."""
+    readme = next(
+        (path for path in documents if path.parent == folder and path.stem.lower() == "readme"), None
+    )
+    if readme is None:
+        return About()
+    try:
+        document = shown_document(read_document(readme), publication.redactor)
+    except GraphbenchError:  # The checks report it.
+        return About()
+    paragraphs = (
+        " ".join(plain_text(inline.children or ()).split())[:1000]
+        for opening, inline in pairwise(document.tokens)
+        if opening.type == "paragraph_open" and opening.level == 0
+    )
+    return About(document.title, next(filter(_SENTENCE.match, paragraphs), None))

@@ -1,0 +1,150 @@
+"""A round's own pages as a reader meets them: their size, their numbers, a phone, a keyboard, a disk."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+PAGES = ("", "overview/rule/", "overview/caveats/", "overview/effects/", "tasks/", "tables/", "comparison/")
+STUDY_PAGES = ("../../", "../../for-the-authors/")
+NUMBER = re.compile(r"(?<![\w.,/-])[-+−]?\d[\d,]*(?:\.\d+)?(?![\w-])")
+
+# Each text with a digit that reaches past the window, or past a box that would cut or scroll it.
+CLIPPED = """() => {
+  const texts = document.createTreeWalker(document.querySelector("article"), NodeFilter.SHOW_TEXT);
+  const [found, range] = [[], document.createRange()];
+  while (texts.nextNode()) {
+    const text = texts.currentNode;
+    if (!/\\d/.test(text.data) || !text.parentElement.checkVisibility()) continue;
+    range.selectNodeContents(text);
+    const box = range.getBoundingClientRect();
+    let [left, right] = [0, document.documentElement.clientWidth];
+    for (let above = text.parentElement; above.tagName !== "ARTICLE"; above = above.parentElement) {
+      if (getComputedStyle(above).overflowX === "visible" && !above.matches("td, th")) continue;
+      const frame = above.getBoundingClientRect();
+      [left, right] = [Math.max(left, frame.left), Math.min(right, frame.right)];
+    }
+    if (box.width && (box.left < left - 1 || box.right > right + 1)) found.push(text.data.trim());
+  }
+  return found;
+}"""
+
+
+def test_the_overview_fits_two_screens_in_under_600_words(real, open_page):
+    page = open_page(real.round)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    article = page.locator("article")
+    box = article.bounding_box()
+    assert box["y"] + box["height"] <= 1600
+    assert len(article.inner_text().split()) < 600
+    assert [text.rstrip("¶") for text in page.locator("article h2").all_text_contents()] == [
+        "What was tested",
+        "The answer",
+        "What could change the answer",
+    ]
+    expect(page.locator(".gb-doubts li")).to_have_count(3)
+
+
+def test_every_linked_number_is_found_where_it_lands(site, open_page):
+    page, links = open_page(site.url), {}
+    for path in ("../../", *PAGES, "../v2/", "METHOD/", f"tasks/{site.task}.html"):
+        page.goto(site.round + path)
+        found = page.locator(":is(article, main.page) a[href]:not(.headerlink)").evaluate_all(
+            "links => links.map(a => [a.href, a.textContent])"
+        )
+        # A mark in a chart has no `href` as text. It leads where the value beside it does.
+        links |= {(href, text): path for href, text in found if isinstance(href, str) and NUMBER.search(text)}
+    assert sum("value=" in href for href, _ in links) > 30
+
+    wrong, opened = [], None
+    for (href, text), path in sorted(links.items()):
+        address = urlsplit(href)
+        if address.path != opened:
+            page.goto(href)
+            opened = address.path
+        landed = _explore(page, address.query) if address.path.endswith("/runs/") else _text(page)
+        if missing := set(NUMBER.findall(text)) - set(NUMBER.findall(landed)):
+            wrong.append(f"{path}: {missing} of {text!r} is not in {landed[:200]!r}")
+    assert wrong == []
+
+
+def _text(page):
+    return page.locator("article, main.page").inner_text()
+
+
+def _explore(page, query):
+    """The figure that the explorer leads with. It must also work the clicked number out again."""
+    expect(page.locator("#runs.ready")).to_be_attached()
+    page.evaluate(
+        """query => {
+          document.querySelector("#clicked")?.remove();
+          document.querySelector("#count").textContent = "";
+          history.pushState(null, "", `?${query}`);
+          dispatchEvent(new Event("popstate"));
+        }""",
+        query,
+    )
+    if "value" not in parse_qs(query):
+        expect(page.locator("#count")).not_to_be_empty()
+        return page.locator("#count").inner_text().partition(" of ")[0]
+    shown = page.locator("#clicked-value").inner_text()
+    return (page.locator("#clicked .bad").all_inner_texts()[:1] and "another number") or shown
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_no_number_is_clipped_and_no_page_scrolls_sideways(site, open_page, width):
+    page, faults = open_page(site.url, width=width), {}
+    for path in (*STUDY_PAGES, *PAGES):
+        page.goto(site.round + path)
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            faults[path] = "scrolls sideways"
+        elif clipped := page.evaluate(CLIPPED):
+            faults[path] = clipped[:5]
+    assert faults == {}
+
+
+def test_on_a_phone_each_value_of_a_wide_table_has_its_heading_and_its_row(made_up, open_page):
+    page = open_page(f"{made_up.round}tables/", width=390)
+    row = page.locator("#primary ~ .gb-frame").first.locator("tbody tr").first
+    label = "cell => getComputedStyle(cell, '::before').content"
+    assert row.locator("td").nth(1).evaluate(label) == '"pass rate"'
+    assert row.bounding_box()["width"] < 390
+    page.set_viewport_size({"width": 1280, "height": 900})
+    assert row.locator("td").nth(1).evaluate(label) == "none"
+
+
+# axe takes seconds on a page, so the widths and themes are shared out.
+@pytest.mark.parametrize(
+    ("width", "scheme", "paths"),
+    [
+        (390, "light", ("", "overview/rule/", "tasks/")),
+        (390, "dark", ("../../", "overview/effects/", "comparison/")),
+        (1280, "light", ("../../for-the-authors/", "overview/caveats/", "tables/")),
+        (1280, "dark", ("", "overview/rule/")),
+    ],
+)
+def test_no_axe_violation(made_up, open_page, axe, width, scheme, paths):
+    page, faults = open_page(made_up.url, width=width, color_scheme=scheme), []
+    for path in paths:
+        page.goto(made_up.round + path)
+        page.add_script_tag(path=axe)
+        for found in page.evaluate("axe.run({resultTypes: ['violations']}).then(all => all.violations)"):
+            faults.append(f"{path}: {found['id']}: {[node['html'][:120] for node in found['nodes'][:3]]}")
+    assert faults == []
+
+
+def test_from_disk_the_keyboard_leads_from_an_effect_to_its_runs(made_up, open_page):
+    page = open_page((made_up.folder / "benchmarks/graph/v3/index.html").as_uri())
+    effect = page.locator("#effects tr:not(.gb-leads) a").first
+    for _ in range(100):
+        page.keyboard.press("Tab")
+        if effect.evaluate("link => link === document.activeElement"):
+            break
+    expect(effect).to_be_in_viewport()
+    value = effect.inner_text()
+    page.keyboard.press("Enter")
+    expect(page.locator("#clicked-value")).to_have_text(value)
+    page.go_back()
+    page.get_by_role("link", name="The authors' rule").press("Enter")
+    expect(page.locator("h1")).to_contain_text("decision rule")
