@@ -17,14 +17,15 @@ def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
     history = [(stored.name, counted_by_provider(stored)) for stored in earlier_rounds(analysis)]
     for provider, runs in counted_by_provider(analysis.stored).items():
         models = _models(runs)
-        if len(models) > 1:
+        # An imported arm that is named after its model is meant to differ in it.
+        if len(models) > 1 and not all(run.record.source and run.record.model == run.key.arm for run in runs):
             uses = [f"{model} ({counted(count, 'run')})" for model, count in models.most_common()]
             usual = models.most_common(1)[0][0]
             yield Finding(
                 headline=f"{provider} ran on {len(models)} different models in this round",
                 found=f"Its runs used {joined(uses, most=5)}.",
                 why="A difference between arms may really be a difference between models.",
-                advice="Pin the model in round.yaml. To leave the odd runs out, use `graphbench exclude`.",
+                advice="Use one model for every arm. To leave the odd runs out, use `graphbench exclude`.",
                 impact=Impact.DECISIVE,
                 runs=run_names(run for run in runs if run.record.model not in (None, usual)),
             )

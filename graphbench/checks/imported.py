@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import RecordCheck, as_sentence, record_check, run_names
+from graphbench.checks.check import RecordCheck, record_check, run_names
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey, listed_arms
 from graphbench.model.words import counted, joined
@@ -26,10 +25,10 @@ def source_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
 @record_check("caveat", "An import could not take some of what its sources hold.")
 def not_imported(analysis: RoundAnalysis) -> Iterator[Finding]:
     left = dict.fromkeys((one.file, one.reason) for s in analysis.stored.sweeps for one in s.order.left_out)
-    if left:
+    if parts := [f"{file} ({reason.rstrip('.')})" for file, reason in left]:
         yield Finding(
             headline="Part of the source was not imported",
-            found=as_sentence(joined([f"{file} ({reason.rstrip('.')})" for file, reason in left], most=3)),
+            found=f"Left out: {joined(parts, most=3)}.",
             why="It is in no figure here, and may differ from what is.",
             advice="The import's order.json, under runs/_sweeps, lists all of it.",
             impact=Impact.LIMITING,
@@ -83,7 +82,7 @@ def unpaired_arms(analysis: RoundAnalysis) -> Iterator[Finding]:
     if baseline is None or not analysis.is_imported:
         return  # in a sweep, `incomplete` says it
     arms: dict[tuple[str, str], list[RunKey]] = {}
-    for run in counted_runs(stored):
+    for run in stored.runs:  # error runs too, since `incomplete` speaks of those
         arms.setdefault((run.key.provider, run.key.arm), []).append(run.key)
     for (provider, arm), keys in arms.items():
         others = arms.get((provider, baseline), [])
@@ -100,7 +99,7 @@ def unpaired_arms(analysis: RoundAnalysis) -> Iterator[Finding]:
         yield Finding(
             headline=f"{arm} {'is only partly' if shared else 'cannot be'} compared with {baseline}",
             found=f"For {provider}, they share {len(shared):,} of {counted(len(own | base), 'task')}. Only "
-            f"one of them has results for {joined(sorted(own ^ base), most=3)}.",
+            f"one of them has runs of {joined(sorted(own ^ base), most=3)}.",
             why="Effects use only the shared tasks, and each arm's own totals are about different tasks.",
             advice=advice,
             impact=Impact.DECISIVE,

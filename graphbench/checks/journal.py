@@ -25,7 +25,7 @@ def restore_or_exclude(stored: StoredRound, restore: str, flags: str) -> str:
     """The two honest ways out. `flags` are those of `graphbench exclude`."""
     if stored.frozen:
         return f"{restore} If you cannot, explain what happened in CORRECTIONS.md."
-    return f"{restore} Or leave it out, with a reason: `graphbench exclude {flags} --reason TEXT`."
+    return f"{restore} Or leave the runs out, with a reason: `graphbench exclude {flags} --reason TEXT`."
 
 
 def run_flag(keys: Sequence[RunKey]) -> str:
@@ -103,10 +103,12 @@ def _given_up(stored: StoredRound) -> Iterator[Finding]:
     if keys := [key for key in dropped if not stored.amendments.excluding(key)]:
         yield Finding(
             headline="The plan was cut down after a sweep began",
-            found=f"A sweep set out to do {counted(len(keys), 'run')} that the round neither holds nor plans "
-            f"now: {joined(run_names(keys), most=3)}.",
+            found=f"A sweep set out to do {counted(len(keys), 'run')} that the round no longer plans, and does "
+            f"not have: {joined(run_names(keys), most=3)}.",
             why=f"They may never have started. {_BIAS}",
-            advice=restore_or_exclude(stored, "Put them back in the plan.", "--task TASK"),
+            advice="Say why in CORRECTIONS.md."
+            if stored.frozen
+            else restore_or_exclude(stored, "Put them back in the plan.", "--task TASK"),
             impact=Impact.DECISIVE,
             severity="caveat",
             runs=run_names(keys),

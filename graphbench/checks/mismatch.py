@@ -7,6 +7,7 @@ from pathlib import Path
 from graphbench.analysis.counting import counts
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import record_check, run_names, scan
+from graphbench.checks.earlier_readings import earlier_readings
 from graphbench.checks.journal import line_of, restore_or_exclude, run_flag
 from graphbench.grading.oracles import TEXT_ORACLES, grade
 from graphbench.model.finding import Finding, Impact
@@ -57,7 +58,7 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
     yield from _strays(analysis.as_stored)
     yield from _unproven(stored, unproven)
-    yield from _corrected(stored, corrected)
+    yield from earlier_readings(stored, corrected)
     yield from _missing_files(stored, lacking)
 
 
@@ -140,7 +141,9 @@ def _outcome(stored: StoredRound, record: RunRecord, answer: str | None) -> str 
 def _is_our_correction(stored: StoredRound, run: StoredRun) -> bool:
     """Whether the record is what the stream's closing event says, which is all that 0.1.0 read."""
     seen = scan(stored, run)
-    return not _differences(stored, run, seen.closing or seen.reading)
+    earlier = _differences(stored, run, seen.closing or seen.reading)
+    # Nor did it accept a right path that was written another way.
+    return earlier in ({}, {"verdict": ("fail", "pass")})
 
 
 def _said(differences: _Differences) -> str:
@@ -179,35 +182,6 @@ def _unproven(stored: StoredRound, runs: Mapping[RunKey, _Differences]) -> Itera
             severity="caveat",
             runs=run_names(runs),
         )
-
-
-def _corrected(stored: StoredRound, runs: Mapping[RunKey, _Differences]) -> Iterator[Finding]:
-    for provider in sorted({key.provider for key in runs}):
-        own = [stored.by_key[key] for key in runs if key.provider == provider]
-        if short := [run for run in own if not runs[run.key].keys().isdisjoint(TOKEN_COUNTS)]:
-            recorded = sum(getattr(run.record, name) or 0 for run in short for name in TOKEN_COUNTS)
-            read = sum(sum(filter(None, one.tokens)) for run in short if (one := scan(stored, run).reading))
-            yield Finding(
-                headline=f"{provider}'s records leave out some of the tokens that it spent",
-                found=f"For {counted(len(short), 'run')} the records hold {recorded:,} tokens of all kinds, "
-                f"and the transcripts show {read:,}.",
-                why="They count only the main conversation, without subagents, compaction or helper models. "
-                "The figures here use the records as they were stored.",
-                advice="Runs made with this version count them all, so do not mix the two in a comparison.",
-                impact=Impact.DECISIVE if read > 1.2 * recorded else Impact.MINOR,
-                severity="caveat",
-                runs=run_names(short),
-            )
-        if graded := [run for run in own if "verdict" in runs[run.key]]:
-            yield Finding(
-                headline=f"{counted(len(graded), 'run')} of {provider} would be graded differently today",
-                found=f"Only a part of the final answer was graded in {joined(run_names(graded), most=3)}.",
-                why="The figures here use the grades as they were stored.",
-                advice="In a living round, `graphbench regrade --apply --reason TEXT` takes the new grades.",
-                impact=Impact.DECISIVE,
-                severity="caveat",
-                runs=run_names(graded),
-            )
 
 
 def _missing_files(stored: StoredRound, lacking: Sequence[StoredRun]) -> Iterator[Finding]:

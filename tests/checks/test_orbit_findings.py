@@ -26,6 +26,15 @@ def providers(findings):
     return {(one.round, run.split("/")[0]) for one in findings for run in one.runs}
 
 
+def test_its_only_errors_are_in_the_write_up(study):
+    findings = (one for each in study.rounds for one in round_findings(study, each))
+    assert {one.code for one in findings if one.severity == "error"} == {
+        "stated-count",
+        "stale-table",
+        "broken-link",
+    }
+
+
 def test_stated_count(of):
     assert (
         places(of("stated-count"))
@@ -50,6 +59,7 @@ def test_stale_table(of):
         ("model-drift", {("v2", "codex")}),
         ("low-utilization", {("v1", "claude"), ("v1", "codex"), ("v2", "codex"), ("v3", "claude")}),
         ("ceiling", {("v1", "claude"), ("v2", "codex"), ("v3", "codex")}),
+        ("record-mismatch", {("v1", "claude"), ("v3", "claude")}),
         ("unbilled", {("v1", "codex"), ("v2", "codex"), ("v3", "codex")}),
     ],
 )
@@ -79,6 +89,9 @@ def test_own_files_seen(of, orbit):
         "rule-changed",
         "stale-number",
         "missing-section",
+        "rerun",
+        "duplicate-run",
+        "seal-missing",
     ],
 )
 def test_no_false_alarm(of, code):

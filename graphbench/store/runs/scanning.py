@@ -77,6 +77,8 @@ class TranscriptScan:
     closing: Reading | None = None
     """What its closing event alone says, where that is something else."""
     has_session_id: bool = False
+    used_late_server: bool = False
+    """Whether it answered, with a call of a server that was still connecting at the start."""
     digest: Digest | None = None
     used: frozenset[str] = frozenset()
     """Tools with a call that went through."""
@@ -122,12 +124,14 @@ def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptSc
         return TranscriptScan(whole, problem)
     calls = transcript.calls
     used = frozenset(call.tool for call in calls if not call.failed)
+    late = tuple(f"mcp__{name}__" for name, status in transcript.servers.items() if status == "pending")
     reading, closing = (_reading(one.answer, one.usage) for one in (transcript, transcript.closing))
     return TranscriptScan(
         file=whole,
         reading=reading if transcript.finished else None,
         closing=None if closing == reading else closing,
         has_session_id=_SESSION_ID.search(data, 0, 4096) is not None,
+        used_late_server=transcript.answer is not None and any(tool.startswith(late) for tool in used),
         digest=digest_of(transcript, names),
         used=used,
         refused=frozenset(call.tool for call in calls) - used,
