@@ -44,7 +44,8 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
     facts, states = [], []
     if absent:
         planned = len(absent) + sum(key in stored.by_key for key in stored.plan.runs())
-        states.append(f"{len(absent):,} of {counted(planned, 'planned run')} missing")
+        noun = "run" if analysis.is_imported else "planned run"
+        states.append(f"{len(absent):,} of {counted(planned, noun)} missing")
         facts.append(f"Missing: {joined(run_names(absent), most=3)}.")
     if errors:
         states.append(f"{counted(len(errors), 'run')} ended in an error")

@@ -103,8 +103,8 @@ def _given_up(stored: StoredRound) -> Iterator[Finding]:
     if keys := [key for key in dropped if not stored.amendments.excluding(key)]:
         yield Finding(
             headline="The plan was cut down after a sweep began",
-            found=f"A sweep set out to do {counted(len(keys), 'run')} that the round no longer plans, and does "
-            f"not have: {joined(run_names(keys), most=3)}.",
+            found=f"A sweep set out to do {counted(len(keys), 'run')} that the round no longer plans, and "
+            f"does not have: {joined(run_names(keys), most=3)}.",
             why=f"They may never have started. {_BIAS}",
             advice="Say why in CORRECTIONS.md."
             if stored.frozen

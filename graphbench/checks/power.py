@@ -56,6 +56,8 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
     "caveat", f"A provider passed {CEILING:.0%} of its runs or more, so accuracy cannot separate its arms."
 )
 def ceiling(analysis: RoundAnalysis) -> Iterator[Finding]:
+    if analysis.is_imported and len(analysis.stored.plan.arms) == 1:
+        return  # nobody meant to compare
     for provider, runs in counted_by_provider(analysis.stored).items():
         passes = sum(run.record.outcome == "pass" for run in runs)
         if passes / len(runs) >= CEILING:
