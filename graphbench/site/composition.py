@@ -96,6 +96,7 @@ def _reserved(publication: Publication) -> list[str]:
         addresses = publication.addresses(analysis)
         places += [publication.round_place(analysis, name) for name in ROUND_PAGES]
         paths += [addresses.explorer_path, *map(addresses.task_path, analysis.stored.plan.tasks)]
+        paths += [f"{addresses.folder}/open.html"] * addresses.packed
     return [*paths, *(path for place in places for path in (place.source, place.output))]
 
 

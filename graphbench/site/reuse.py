@@ -4,28 +4,22 @@ import os
 from functools import partial
 from pathlib import Path
 
-from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_rounds
 from graphbench.store import layout
 from graphbench.store.cache import Cache, signature
 from graphbench.store.files.listing import Lister
 from graphbench.store.rounds import StoredRound, read_round
-from graphbench.store.study import read_study
+from graphbench.store.study import StoredStudy, read_study
 
 _readings: Cache[StoredRound] = Cache()
-_analyses: Cache[RoundAnalysis] = Cache()
 
 
-def analyse_again(study: Path) -> StudyAnalysis:
-    """A round keeps its analysis while no file has changed in it, or in a round before it."""
-    return analyse_rounds(read_study(study, _read), _analyse)
+def read_again(study: Path) -> StoredStudy:
+    """A round in which no file has changed is the same object as before."""
+    return read_study(study, _read)
 
 
 def _read(path: Path) -> StoredRound:
     return _readings.get(path, _state(path), partial(read_round, path))
-
-
-def _analyse(stored: StoredRound, previous: RoundAnalysis | None) -> RoundAnalysis:
-    return _analyses.get(stored.path, (stored, previous), partial(RoundAnalysis, stored, previous))
 
 
 def _state(path: Path) -> object | None:
