@@ -44,9 +44,6 @@ validation:
   unrecognized_links: warn
   anchors: warn
 
-hooks:
-  - docs/_reference.py
-
 exclude_docs: |
   *.py
   __pycache__/
@@ -57,8 +54,10 @@ nav:
   - Benchmarks: benchmarks/
   - Guides:
       - guides/own-server.md
+      - guides/import.md
       - guides/tasks.md
       - guides/rule.md
+      - guides/corrections.md
       - guides/numbers-in-prose.md
       - guides/existing-site.md
       - guides/publish.md
