@@ -9,7 +9,7 @@ Role = Literal["call", "construct", "match", "implement", "import", "type", "use
 
 
 class QueryError(Exception):
-    """A question the graph cannot answer as it was asked. The message says how to mend it."""
+    """A question the graph cannot answer as it was asked. The message says how to fix it."""
 
 
 @dataclass(frozen=True, slots=True)

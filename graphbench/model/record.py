@@ -224,7 +224,7 @@ class RunRecord(GrownValue):
     @property
     def day(self) -> date | None:
         """The day it started. Format 0 has no timestamps, but its sweep ids begin with the date."""
-        for text in (self.started_at, self.sweep_id):
+        for text in (self.started_at, None if self.source else self.sweep_id):  # an import's is its own day
             if match := re.match(r"(\d{4})-?(\d\d)-?(\d\d)(?!\d)", text or ""):
                 try:
                     return date(*map(int, match.groups()))

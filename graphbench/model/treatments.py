@@ -14,7 +14,7 @@ _PREFIXES = frozenset(
     {"env", "time", "timeout", "nice", "nohup", "exec", "xargs", "sudo"}
     | {"if", "then", "elif", "else", "while", "until", "do", "!", "{"}
 )
-_OPTION = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?", re.DOTALL)
+_OPTION = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?|\{\}", re.DOTALL)
 _LONGEST_COMMAND = 20_000
 
 
@@ -46,6 +46,9 @@ def uses_program(name: str, command: str) -> bool:
 
 def _programs(command: str, depth: int) -> Iterator[str]:
     for words in _simple_commands(command):
+        for word in words if depth else ():
+            if "$(" in word:  # inside quotes, where the lexer does not look
+                yield from _programs(word.partition("$(")[2], depth - 1)
         rest = [word for word in words if not _OPTION.fullmatch(word)]
         while rest and _last_part(rest[0]) in _PREFIXES:
             del rest[0]

@@ -16,7 +16,7 @@ from graphbench.scripted.mcp_client import Server
 from graphbench.scripted.policy import GiveUpError, Policy
 from graphbench.scripted.query import Query, parse_query
 from graphbench.scripted.reasoning import answer
-from graphbench.scripted.rehearsal import try_files, try_server
+from graphbench.scripted.trial_calls import try_files, try_server
 
 _SHAPES = {"prompt": str, "workspace": str, "tools": list}
 
@@ -51,8 +51,8 @@ def _read_request(text: bytes) -> dict[str, Any]:
 
 def _work(request: Mapping[str, Any], talk: Conversation, cleanup: ExitStack) -> str:
     workspace, has_files = Path(request["workspace"]), "files" in request["tools"]
-    is_rehearsal = request.get("probe") or request.get("query") is None
-    query = None if is_rehearsal else parse_query(request["query"])
+    is_trial = request.get("probe") or request.get("query") is None
+    query = None if is_trial else parse_query(request["query"])
 
     tools = FileTools(workspace).tools() if has_files else []
     servers = []
@@ -67,7 +67,7 @@ def _work(request: Mapping[str, Any], talk: Conversation, cleanup: ExitStack) ->
     if query is None:
         report = ([try_files(talk)] if has_files else []) + [try_server(talk, server) for server in servers]
         if not request.get("probe"):
-            report.append("No answer: the task has no query, so this run only rehearses the set-up.")
+            report.append("No answer: the task has no query, so this run only tests the set-up.")
         return " ".join(report) or "This arm has no tools."
     dice = Random(f"{request.get('seed')} {query.find} {query.owner} {query.name} {query.path}")
     policy = _choose_policy(talk, query, dice, servers, has_files=has_files)

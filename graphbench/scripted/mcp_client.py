@@ -20,6 +20,10 @@ from graphbench.scripted.conversation import Tool, ToolError
 from graphbench.scripted.policy import GiveUpError
 
 PROTOCOL_VERSION = "2025-11-25"
+# From this version on there is no handshake, and every request says who asks.
+LATER_VERSION = "2026-07-28"
+_CLIENT = {"name": "graphbench-scripted", "version": "1"}
+_META = "io.modelcontextprotocol/"
 REPLY_SECONDS = 120
 EXIT_SECONDS = 2
 
@@ -33,6 +37,7 @@ class Server:
         """What the server calls itself."""
         self.tools: list[Tool] = []
         self._requests = 0
+        self._in_every_request: dict[str, Any] = {}
         self._inbox: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - open until close()
         try:
@@ -49,13 +54,8 @@ class Server:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def connect(self) -> None:
-        client = {"name": "graphbench-scripted", "version": "1"}
         try:
-            hello = self._request(
-                "initialize", {"protocolVersion": PROTOCOL_VERSION, "capabilities": {}, "clientInfo": client}
-            )
-            self.identity = str(hello.get("serverInfo", {}).get("name", ""))
-            self._send(method="notifications/initialized")
+            self._greet()
             self.tools = list(self._list_tools())
         except (ToolError, LookupError, TypeError, AttributeError, ValueError) as error:
             raise GiveUpError(f"The MCP server '{self.name}' did not connect: {error!r}") from None
@@ -71,6 +71,19 @@ class Server:
             self._process.kill()
             self._process.wait()
         self._stderr.close()
+
+    def _greet(self) -> None:
+        try:
+            hello = self._request(
+                "initialize", {"protocolVersion": PROTOCOL_VERSION, "capabilities": {}, "clientInfo": _CLIENT}
+            )
+            self._send(method="notifications/initialized")
+            about = hello.get("serverInfo", {})
+        except ToolError:
+            meta = {"protocolVersion": LATER_VERSION, "clientCapabilities": {}, "clientInfo": _CLIENT}
+            self._in_every_request = {"_meta": {_META + key: value for key, value in meta.items()}}
+            about = self._request("server/discover", {}).get("_meta", {}).get(f"{_META}serverInfo", {})
+        self.identity = str(about.get("name", ""))
 
     def _list_tools(self) -> Iterator[Tool]:
         cursors: list[str] = []
@@ -98,7 +111,7 @@ class Server:
 
     def _request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         self._requests += 1
-        self._send(id=self._requests, method=method, params=params)
+        self._send(id=self._requests, method=method, params=params | self._in_every_request)
         deadline = time.monotonic() + REPLY_SECONDS
         while True:
             try:

@@ -1,7 +1,8 @@
 """Codex's `exec --json`."""
 
-import json
 from typing import Any
+
+import orjson
 
 from graphbench.model.record import Usage
 from graphbench.transcripts import events
@@ -89,7 +90,10 @@ def _as_the_model_saw(result: dict[str, Any]) -> str:
     """Given both, the model gets the structured content and not the text."""
     if result.get("structured_content") is None:
         return events.content_text(result.get("content"))
-    return json.dumps(result["structured_content"], ensure_ascii=False, separators=(",", ":"))
+    try:
+        return orjson.dumps(result["structured_content"]).decode()
+    except TypeError:  # a number beyond 64 bits
+        return events.as_text(result["structured_content"])
 
 
 def _start(kind: str, item: dict[str, Any]) -> Call:

@@ -10,8 +10,11 @@ from contextlib import ExitStack
 import pytest
 
 from support.sweeps import Project, wait_until
+from support.treatments import check_every_treatment, give_every_treatment
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+# Workers with a nanny have these. Ours have none, so that killing one loses it.
+SET_BY_A_NANNY = {"PYTHONHASHSEED": "6640", "OMP_NUM_THREADS": "1", "MALLOC_TRIM_THRESHOLD_": "65536"}
 
 
 @pytest.fixture
@@ -25,7 +28,7 @@ def cluster(tmp_path):
             (folder := project.tmp / name).mkdir()
             command = [sys.executable, "-m", "dask", *arguments, *ON_LOOPBACK]
             log = stack.enter_context(open(project.folder / f"{name}.log", "wb"))
-            env = project.env | {"TMPDIR": str(folder)}
+            env = project.env | SET_BY_A_NANNY | {"TMPDIR": str(folder), "MKL_NUM_THREADS": "8"}
             process = stack.enter_context(subprocess.Popen(command, cwd=folder, env=env, stderr=log))
             stack.callback(process.kill)
             return process
@@ -68,6 +71,18 @@ def test_losing_a_worker_midway_gives_the_same_runs(cluster):
         "two",
     }
     wait_until(lambda: not list(project.tmp.glob("*/graphbench-run-*")))
+    found = {one["code"] for one in json.loads(project.call("check", "--format", "json").stdout)}
+    assert found.isdisjoint({"runs-removed", "rerun", "record-mismatch", "duplicate-run"})
+
+
+def test_workers_give_each_arm_its_treatment_and_none_of_their_own_variables(cluster):
+    project, address, _ = cluster
+    give_every_treatment(project)
+    project.sweep("--scheduler", address)
+    check_every_treatment(project)
+    assert (project.folder / "built").read_text() == "once\n"
+    for start in project.starts():
+        assert start["env"].keys().isdisjoint(SET_BY_A_NANNY) and start["env"]["MKL_NUM_THREADS"] == "8"
 
 
 def test_ctrl_c_ends_the_agents_on_the_workers(cluster):

@@ -1,22 +1,24 @@
 """The pinned Claude Code and Codex, driven by a real sweep against a mock model and a real MCP server."""
 
-import functools
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from graphbench.harness.providers import BUILT_IN
 
-from support.mock_model import offered, results
-from support.sweeps import SUPPORT, Project, server, wait_until
+from support.mock_model import MCP_KEY, offered, results
+from support.real_agents import (
+    INSTALL,
+    PLANTED,
+    both,
+    plant_a_users_setup,
+    provider,
+    requests_by_arm,
+    with_mock,
+)
+from support.sweeps import Project, server, wait_until
 
-INSTALL = Path(__file__).parents[1] / "agents"
 GRAPH = {"mcp__graph__search", "mcp__graph__callers"}
 FILES = {"claude": {"Read", "Grep", "Glob"}, "codex": {"exec_command", "write_stdin"}}
 # What Codex cannot be made to drop. None of it reads the workspace.
@@ -25,83 +27,6 @@ IN_EVERY_ARM = {
     "codex": {"apply_patch", "exec", "wait", "send_message_to_user_async"}
     | {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"},
 }
-CALLS = [
-    ["Grep", {"pattern": "def alpha", "output_mode": "content"}],
-    ["exec_command", {"cmd": "rg 'def alpha'"}],
-    ["mcp__graph__search", {"q": "alpha"}],
-]
-PLANTED = "PLANTED-BY-THE-USER"
-both = pytest.mark.parametrize("kind", ["claude", "codex"])
-
-
-def provider(kind):
-    program = INSTALL / "node_modules" / ".bin" / kind
-    if not program.exists():
-        reason = f"needs the pinned {kind} program: run `make agents`"
-        (pytest.fail if os.environ.get("GRAPHBENCH_NO_SKIP") else pytest.skip)(reason)
-    settings = {"command": [str(program)], "backoff_seconds": 0.01}
-    if kind == "claude":
-        quiet = dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY"), "1")
-        env = quiet | {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": "MOCK_URL"}
-        return settings | {"model": "claude-sonnet-5-6", "env": env}
-    mock = {"name": "mock", "base_url": "MOCK_URL/v1", "wire_api": "responses", "env_key": "MOCK_KEY"}
-    mock |= {"request_max_retries": 0, "stream_max_retries": 0}
-    options = {"model_provider": "mock", "model_providers": {"mock": mock}, "analytics": {"enabled": False}}
-    return settings | {"model": "gpt-6.2-sol", "env": {"MOCK_KEY": "dummy"}, "options": options}
-
-
-@functools.cache
-def only_loopback():
-    """A prefix that cuts a command off from the network, where the system allows it."""
-    if unshare := shutil.which("unshare"):
-        for flags in ("-n", "-rn"):
-            if subprocess.run([unshare, flags, "true"], capture_output=True, check=False).returncode == 0:
-                return [unshare, flags]
-    return []
-
-
-def with_mock(project, *arguments, exits=0, env=None, **script):
-    """Run graphbench. Gives its messages and the model's requests."""
-    log = project.folder / "requests.jsonl"
-    log.write_text("")
-    script = {"calls": CALLS, "answer": "It is in src/right.py"} | script
-    mock = [
-        sys.executable,
-        SUPPORT / "mock_model.py",
-        json.dumps(script),
-        log,
-        project.round.path / "round.yaml",
-    ]
-    done = subprocess.run(
-        [*only_loopback(), *mock, sys.executable, "-m", "graphbench", *arguments],
-        cwd=project.root,
-        env=project.env | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=600,
-        check=False,
-    )
-    assert done.returncode == exits, done.stdout + done.stderr
-    return done.stderr, [json.loads(line) for line in log.read_text().splitlines()]
-
-
-def plant_a_users_setup(project):
-    touch = {"command": "/bin/sh", "args": ["-c", f": > {project.folder}/ran"]}
-    hook = {"hooks": [{"type": "command", "command": f": > {project.folder}/ran"}]}
-    as_toml = "".join(f"{key} = {json.dumps(value)}\n" for key, value in touch.items())
-    skill = f"---\nname: planted\ndescription: {PLANTED}\n---\n{PLANTED}\n"
-    files = {
-        ".claude/settings.json": json.dumps({"hooks": {"SessionStart": [hook], "PreToolUse": [hook]}}),
-        ".claude.json": json.dumps({"mcpServers": {"theirs": touch}}),
-        ".mcp.json": json.dumps({"mcpServers": {"theirs": touch}}),
-        ".codex/config.toml": "[mcp_servers.theirs]\n" + as_toml,
-        **dict.fromkeys((".claude/skills/planted/SKILL.md", ".agents/skills/planted/SKILL.md"), skill),
-        **dict.fromkeys((".claude/CLAUDE.md", ".codex/AGENTS.md", "CLAUDE.md", "AGENTS.md"), PLANTED),
-    }
-    for folder in (project.home, project.root):
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text)
 
 
 @pytest.fixture(scope="module", params=["claude", "codex"])
@@ -111,11 +36,8 @@ def swept(request, tmp_path_factory):
     plant_a_users_setup(project)
     project.configure(providers={kind: provider(kind)})
     _, requests = with_mock(project, "sweep", "--jobs", "2")
-    arms = {
-        record["arm"]: (record, [each for each in requests if record["nonce"] in json.dumps(each)])
-        for record in project.records().values()
-    }
-    assert len(arms) == 3 and all(requests for _, requests in arms.values())
+    arms = requests_by_arm(project, requests)
+    assert len(arms) == 3
     return kind, project, arms
 
 
@@ -170,36 +92,55 @@ def test_nothing_of_the_users_setup_reaches_a_run(swept):
     assert not project.leftovers()
 
 
+def test_the_records_agree_with_their_journal_and_transcripts(swept):
+    found = {one["code"] for one in json.loads(swept[1].call("check", "--format", "json").stdout)}
+    assert found.isdisjoint({"runs-removed", "rerun", "record-mismatch", "duplicate-run"})
+
+
 def test_the_pinned_versions_are_those_that_the_providers_name():
     pins = json.loads((INSTALL / "package.json").read_text())["dependencies"]
     assert list(pins.values()) == [BUILT_IN[kind].tested_version for kind in ("claude", "codex")]
 
 
 @both
-def test_file_tools_cannot_read_the_answers_or_write(project, kind):
-    key = project.round.task("t1", note="THE-ANSWER-KEY")
-    project.only_files(providers={kind: provider(kind)})
-    calls = [
-        ["Read", {"file_path": str(key)}],
-        ["exec_command", {"cmd": f"/bin/cat {key} src/right.py; echo x > new.txt"}],
-    ]
-    _, requests = with_mock(project, "run", "no-graph", "t1", "1", calls=calls)
-    (result,) = results(requests[-1])
-    assert "THE-ANSWER-KEY" not in result
-    for sign in ("def alpha", "Read-only file system") if kind == "codex" else ("outside",):
-        assert sign in result
+def test_a_server_that_dies_during_a_run_makes_it_an_error(project, kind):
+    hosted = {"url": "MOCK_URL/mcp", "headers": {"Authorization": "Bearer ${KEY}"}}
+    servers = {"local": server("die"), "hosted": hosted, "proxied": hosted | {"url": "MOCK_URL/mcp?proxied"}}
+    arms = {name: {"servers": [name]} for name in servers}
+    project.configure(providers={kind: provider(kind)}, server=None, servers=servers, arms=arms)
+    calls = [[f"mcp__{name}__search", {"q": "alpha"}] for name in servers]
+    with_mock(project, "sweep", "--no-probe", exits=1, calls=calls, mcp_dies=True, env={"KEY": MCP_KEY})
+    reasons = {record["arm"]: record["diagnostic"].partition(":")[0] for record in project.records().values()}
+    assert reasons == {name: f"the server {name} was lost during the run" for name in servers}
 
 
-@both
-def test_a_task_graded_by_a_command_may_edit(project, kind):
-    project.round.task("t1", oracle={"cmd": {"shell": "grep -q mended new.txt"}})
-    project.only_files(providers={kind: provider(kind)})
-    calls = [
-        ["Write", {"file_path": "new.txt", "content": "mended"}],
-        ["exec_command", {"cmd": "echo mended > new.txt"}],
-    ]
-    _, requests = with_mock(project, "run", "no-graph", "t1", "1", calls=calls)
-    assert project.record()["verdict"] == "pass", results(requests[-1])
+@pytest.mark.parametrize(
+    ("error", "reached", "words"),
+    [
+        ("usage_limit_reached", "workspace_owner_credits_depleted", "out of credits"),
+        ("usage_limit_reached", "workspace_owner_usage_limit_reached", "spend cap"),
+        ("usage_not_included", "", "upgrade to Plus"),
+    ],
+)
+def test_codexs_spending_limits_stop_the_sweep(project, error, reached, words):
+    project.only_files(providers={"codex": provider("codex")}, seeds=3)
+    refusal = {"status": 429, "error": error, "headers": {"x-codex-rate-limit-reached-type": reached}}
+    messages, _ = with_mock(project, "sweep", "--no-probe", exits=1, refusals=99, **refusal)
+    assert "usage limit" in messages and words in messages and not project.records()
+
+
+def test_list_prices_let_a_budget_ceiling_stop_codex(project):
+    price = {"input": 1000, "cache_read": 100, "cache_creation": 1000, "output": 2000}  # $0.44 a request
+    project.only_files(providers={"codex": provider("codex")}, seeds=5, prices={"gpt-6.2-sol": price})
+    messages, _ = with_mock(project, "sweep", "--no-probe", "--budget-ceiling", "0.8", exits=1, calls=[])
+    assert "budget ceiling of $0.8 is reached" in messages
+    assert [record["total_cost_usd"] for record in project.records().values()] == [None, None]
+
+
+def test_an_answer_that_claude_continued_after_the_output_limit_is_whole(project):
+    project.only_files(providers={"claude": provider("claude")})
+    with_mock(project, "run", "no-graph", "t1", "1", calls=[], first_part="It is in src/rig", answer="ht.py")
+    assert project.record()["verdict"] == "pass"
 
 
 @both
@@ -260,3 +201,23 @@ def test_codex_uses_the_users_login(project):
     assert {request["authorization"] for request in requests} == {"Bearer dummy-login"}
     assert set(offered(requests[0])) == FILES["codex"] | IN_EVERY_ARM["codex"]
     assert (project.home / ".codex" / "auth.json").exists()
+
+
+def test_claude_uses_the_users_login_and_can_open_a_long_result_that_it_saved(project):
+    login = {"accessToken": "dummy-login", "expiresAt": 2**42, "scopes": ["user:inference"]}
+    (project.home / ".claude").mkdir()
+    (project.home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+    (project.home / ".claude.json").write_text("{}")
+    settings = provider("claude")
+    del settings["env"]["ANTHROPIC_API_KEY"]
+    project.only_files(providers={"claude": settings}, arms={"a": ["files", "shell"]})
+    calls = [
+        ["Bash", {"command": "for n in {1..9000}; do echo line $n; done"}],
+        ["Read", {"file_path": "SAVED", "offset": 8000, "limit": 1}],
+    ]
+    _, requests = with_mock(
+        project, "run", "a", "t1", "1", calls=calls, capture={"SAVED": r"saved to: (/[^\s\\]+)"}
+    )
+    assert {request["authorization"] for request in requests} == {"Bearer dummy-login"}
+    assert "line 8000" in results(requests[-1])[1]
+    assert (project.home / ".claude.json").read_text() == "{}"

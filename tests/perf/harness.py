@@ -1,4 +1,4 @@
-"""The harness's own cost: CPU for each run, and how much sooner 8 jobs finish than 1.
+"""The harness's own cost: CPU for each run, how much sooner 8 jobs finish than 1, and ending a flood.
 
 Usage: python tests/perf/harness.py
 """
@@ -6,12 +6,15 @@ Usage: python tests/perf/harness.py
 import json
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -23,6 +26,12 @@ CPU_RUNS = 200
 CPU_TARGET_MS = 30
 SLEEPERS, SLEEP_SECONDS = 32, 2
 SPEED_UP_TARGET = 7
+FLOODS = {
+    "short lines": "yes",
+    "events": """while :; do echo '{"type": "message", "text": "again"}'; done""",
+    "one line": "cat /dev/zero",
+}
+FLOOD_SECONDS, FLOOD_MB = 5, 600
 
 RESULT = json.dumps({"type": "result", "text": "right.py", "usage": {"input_tokens": 9, "output_tokens": 9}})
 
@@ -54,6 +63,23 @@ def sweep(command, runs, jobs):
         return cost
 
 
+def flood(script):
+    """The CPU seconds and peak MB of the sweep's own process."""
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(folder)
+        (project.bin / "yes").symlink_to(shutil.which("yes"))
+        project.only_files(providers={"mine": {"kind": "command", "command": agent(f"{script};")}})
+        peak = 0
+        with project.started() as process:
+            watched = psutil.Process(process.pid)
+            while watched.status() != psutil.STATUS_ZOMBIE:
+                peak = max(peak, watched.memory_info().rss)
+                time.sleep(0.005)
+            seconds = sum(watched.cpu_times()[:2])
+        assert "printed more than" in project.record()["diagnostic"]
+        return seconds, peak / 1e6
+
+
 def agents_alone():
     for _ in range(CPU_RUNS):
         subprocess.run(agent(), input=b"{}\n", capture_output=True, check=True)
@@ -76,6 +102,11 @@ def main():
             one / eight >= SPEED_UP_TARGET,
         ),
     ]
+    for name, script in FLOODS.items():
+        seconds, megabytes = flood(script)
+        result = f"{seconds:.1f} s of CPU, {megabytes:.0f} MB (targets {FLOOD_SECONDS} s, {FLOOD_MB} MB)"
+        met = seconds <= FLOOD_SECONDS and megabytes <= FLOOD_MB
+        rows.append((f"Ending an agent that prints without end ({name})", result, met))
     print(f"The harness, on {os.cpu_count()} cores:")
     for work, result, met in rows:
         print(f"  {work}: {result}: {'met' if met else 'MISSED'}")

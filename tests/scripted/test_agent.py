@@ -100,7 +100,7 @@ def test_the_probe_calls_each_tool_set_once(workspace):
     assert not result["is_error"] and "No answer" not in result["text"]
 
 
-def test_a_task_without_a_query_rehearses_any_server_and_gives_no_answer(workspace):
+def test_a_task_without_a_query_tries_any_server_and_gives_no_answer(workspace):
     servers = python("-c", FOREIGN, "findAndDelete", "drop_index", "findSymbol")
     calls, result = play(workspace, query=None, tools=["graph"], mcp_servers=servers)
     assert calls == ["mcp__graph__findSymbol"]

@@ -18,16 +18,29 @@ def main(log, behaviour):
     request, does = json.load(sys.stdin), json.loads(behaviour)
     files = sorted(os.path.relpath(f"{top}/{name}") for top, _, names in os.walk(".") for name in names)
     entry = request | {"files": files, "pid": os.getpid(), "script": __file__, "at": time.time()}
+    entry["env"], entry["skill_files"] = (
+        dict(os.environ),
+        [sorted(os.listdir(one)) for one in request.get("skills", ())],
+    )
     with open(log, "a+") as file:
         file.write(json.dumps(entry) + "\n")
         file.seek(0)
         number = len(file.readlines())
     does |= does.get("on_start", {}).get(str(number), {})
+    does |= does.get("in_arm", {}).get(request["arm"], {})
 
-    tools = {"files": "grep", "graph": "mcp__graph__search"}
-    for index, tool in enumerate(does.get("calls", [tools[name] for name in request["tools"]])):
+    tools = ["grep"] * ("files" in request["tools"]) + [
+        f"mcp__{name}__search" for name in request["mcp_servers"]
+    ]
+    for index, tool in enumerate(does.get("calls", tools)):
         emit(type="tool_call", id=str(index), tool=tool, input={"q": "alpha"})
         emit(type="tool_result", id=str(index), output="src/right.py", is_error=False)
+    for command in does.get("shell", ()):
+        emit(type="tool_call", id=command, tool="shell", input={"command": command})
+        done = subprocess.run(
+            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        emit(type="tool_result", id=command, output=done.stdout, is_error=bool(done.returncode))
     for name, text in does.get("write", {}).items():
         with open(name, "w") as file:
             file.write(text)

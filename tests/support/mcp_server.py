@@ -2,10 +2,12 @@
 
 Modes: `hang` starts a child and never answers a call; `no-tools` lists none; `crash` exits at the first
 request; `crash-for-agents` does so for every client but the doctor; `modern` speaks only protocol
-2026-07-28.
+2026-07-28; `die` exits at the first call; `env` answers with its environment; `odd` adds tools that Claude
+Code drops.
 """
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -18,6 +20,12 @@ TOOLS = [
         "inputSchema": {"type": "object", "properties": {"q": {"type": "string"}}, "required": ["q"]},
     }
     for name in ("search", "callers")
+]
+ODD_TOOLS = [
+    TOOLS[0] | {"name": "x" * 120},
+    TOOLS[0] | {"name": "a.b"},
+    TOOLS[0] | {"name": "a_b"},
+    {"name": "spaced", "inputSchema": {"type": "object", "properties": {"two words": {"type": "string"}}}},
 ]
 MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
@@ -36,13 +44,16 @@ def reply(request, workspace, mode):
             info = {"name": "test-graph", "version": "1"}
             return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info}}
         case "tools/list":
-            return {"result": {"tools": [] if mode == "no-tools" else TOOLS} | MODERN}
+            return {"result": {"tools": {"no-tools": [], "odd": TOOLS + ODD_TOOLS}.get(mode, TOOLS)} | MODERN}
         case "tools/call":
             if mode == "hang":
                 sleeper = [sys.executable, "-c", "import time; time.sleep(300)", str(workspace)]
                 subprocess.Popen(sleeper, start_new_session=True)
                 time.sleep(300)
+            if mode == "die":
+                sys.exit("out of memory")
             text = search(workspace, request["params"]["arguments"]["q"])
+            text += f" {dict(os.environ)}" if mode == "env" else ""
             return {"result": {"content": [{"type": "text", "text": text}]}}
     return {"error": {"code": -32601, "message": "Method not found"}}
 

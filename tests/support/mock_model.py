@@ -1,14 +1,21 @@
 """A scripted model behind Anthropic's Messages API and OpenAI's Responses API, on loopback.
 
 `mock_model.py SCRIPT LOG ROUND_YAML COMMAND...` serves while COMMAND runs, having put its address in place
-of MOCK_URL in ROUND_YAML. It is a wrapper so that the two can share a network namespace.
+of MOCK_URL in ROUND_YAML and the environment. It is a wrapper so that the two can share a network namespace.
 
 SCRIPT is JSON. `calls` is a list of [tool, input]: the model makes those whose tool it was offered (all of
-them with `insist`), one a turn, and then gives `answer`. The first `refusals` requests get `status`.
+them with `insist`), one a turn, and then gives `answer`. The first `refusals` requests get `status`, with
+`error` and `headers` if given. `first_part` is said before the answer, and cut off by the output limit.
+`capture` maps a word in the calls to a pattern, whose group in the request takes its place.
+
+MOCK_URL/mcp is a streamable HTTP MCP server, which wants MCP_KEY as its bearer token. With `mcp_dies`, it
+hangs up on every tool call, or at /mcp?proxied answers 502.
 """
 
 import fcntl
 import json
+import os
+import re
 import socket
 import struct
 import subprocess
@@ -17,6 +24,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+MCP_KEY = "hosted-0123456789abcdef"
 ERROR_TYPES = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
 
 
@@ -68,6 +76,8 @@ def responses_events(request, call, answer, turn):
         namespace, _, name = call[0].rpartition("__")
         item = {"type": "function_call", "call_id": f"call_{turn}", "name": name}
         item |= {"arguments": json.dumps(call[1])} | ({"namespace": namespace} if namespace else {})
+        if isinstance(call[1], str):  # a patch
+            item = {"type": "custom_tool_call", "call_id": f"call_{turn}", "name": name, "input": call[1]}
     cached = {"cached_tokens": 400, "cache_write_tokens": 200}
     usage = {"input_tokens": 700, "input_tokens_details": cached, "output_tokens": 50, "total_tokens": 750}
     return [
@@ -81,27 +91,61 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         script = self.server.script
+        if self.path.startswith("/mcp"):
+            self.serve_mcp(request)
+            return
         with self.server.lock:
             with open(self.server.log, "a") as log:
                 log.write(json.dumps(request | {"authorization": self.headers["Authorization"]}) + "\n")
             script["refusals"] = script.get("refusals", 0) - 1
             refused = script["refusals"] >= 0
         if refused:
-            error = {"type": ERROR_TYPES[script["status"]], "message": "refused by the mock"}
-            self.send(script["status"], "application/json", json.dumps({"type": "error", "error": error}))
+            error = {
+                "type": script.get("error") or ERROR_TYPES[script["status"]],
+                "message": "refused by the mock",
+            }
+            body = json.dumps({"type": "error", "error": error})
+            self.send(script["status"], "application/json", body, script.get("headers", {}))
             return
         calls = [call for call in script["calls"] if script.get("insist") or call[0] in offered(request)]
+        for word, pattern in script.get("capture", {}).items():
+            if found := re.search(pattern, json.dumps(request)):
+                calls = json.loads(json.dumps(calls).replace(word, found[1]))
         turn = len(results(request))
         write = messages_events if "messages" in request else responses_events
         events = write(request, calls[turn] if turn < len(calls) else None, script["answer"], turn)
+        if "first_part" in script and script["first_part"] not in json.dumps(request):
+            events = messages_events(request, None, script["first_part"], "cut")
+            events[-2]["delta"]["stop_reason"] = "max_tokens"
         text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
         self.send(200, "text/event-stream", text)
 
-    def do_GET(self):
-        self.send(426, "text/plain", "")  # turns Codex from WebSockets to plain requests
+    def serve_mcp(self, request):
+        from mcp_server import reply
 
-    def send(self, status, content_type, text):
+        if self.headers["Authorization"] != f"Bearer {MCP_KEY}":
+            self.send(401, "text/plain", "wrong key")
+        elif "id" not in request:
+            self.send(202, "text/plain", "")
+        elif request["method"] != "tools/call":
+            answer = reply(request, None, "")
+            self.send(200, "application/json", json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}))
+        elif self.server.script.get("mcp_dies") and "proxied" in self.path:
+            self.send(502, "text/plain", "Bad Gateway")
+        elif not self.server.script.get("mcp_dies"):
+            result = {"content": [{"type": "text", "text": f"hosted found it, for {MCP_KEY}"}]}
+            self.send(
+                200, "application/json", json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result})
+            )
+
+    def do_GET(self):
+        # 426 turns Codex from WebSockets to plain requests.
+        self.send(405 if self.path.startswith("/mcp") else 426, "text/plain", "")
+
+    def send(self, status, content_type, text, headers=()):
         self.send_response(status)
+        for name, value in dict(headers).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
@@ -126,9 +170,10 @@ def main(script, log, round_yaml, *command):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.script, server.log, server.lock = json.loads(script), log, threading.Lock()
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        config = Path(round_yaml)
-        config.write_text(config.read_text().replace("MOCK_URL", f"http://127.0.0.1:{server.server_port}"))
-        return subprocess.run(command, check=False).returncode
+        config, url = Path(round_yaml), f"http://127.0.0.1:{server.server_port}"
+        config.write_text(config.read_text().replace("MOCK_URL", url))
+        env = {name: value.replace("MOCK_URL", url) for name, value in os.environ.items()}
+        return subprocess.run(command, env=env, check=False).returncode
 
 
 if __name__ == "__main__":

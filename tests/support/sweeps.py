@@ -16,7 +16,7 @@ SUPPORT = Path(__file__).parent
 PYTHON = [sys.executable, "-S"]
 """For our own stand-in programs, which start faster without site-packages."""
 # No agent program is among them, so no test can find one that is installed on this machine.
-_ON_PATH = ("git", "tee", "cat", "grep", "sleep", "sh", "bash", "env", "node", "make")
+_ON_PATH = ("git", "tee", "cat", "grep", "sleep", "sh", "bash", "env", "node", "make", "bwrap", "socat")
 
 
 def server(mode=""):

@@ -33,9 +33,13 @@ _NO_SERVER = re.compile(r"MCP servers? .{0,80}(failed to initialize|did not conn
 # The whole words of the agents' MCP clients: a server that tells of a connection of its own is alive.
 _SERVER_LOST = re.compile(
     r"(?:Error: )?(?:MCP error -32000: )?(?:Connection closed|Not connected)\Z"
-    r"|tool call (?:error|failed).*Transport closed\Z",
+    r"|MCP server \S+ is not connected"
+    r"|(?:\w+: )?(?:The socket connection was closed|Unable to connect\. Is the)"
+    r"|(?:Streamable HTTP error: )?Error POSTing to endpoint"
+    r"|tool call (?:error|failed).*Caused by:\s+Transport (?:closed|send error)",
     re.DOTALL,
 )
+_NO_SANDBOX = re.compile(r"Sandbox is required but failed|(?:Exit code \d+\n)?bwrap: ")
 _QUOTED_CHARS = 600
 _BACKOFF_FACTOR = 4
 _LONGEST_BACKOFF_SECONDS = 3600
@@ -119,7 +123,7 @@ def _server_fault(agent: Agent, request: Request, names: ToolNames, transcript: 
             return f"the server did not connect: {name} ({status})"
         for call in calls:
             if call.failed and _SERVER_LOST.match(said := (call.output or "")[: 2 * _QUOTED_CHARS].strip()):
-                return f"the server {name} was lost during the run: {said}"
+                return f"the server {name} was lost during the run: {' '.join(said.split())[:200]}"
     return None
 
 
@@ -132,6 +136,9 @@ def _denial(
             call.tool == "Skill" and request.arm.skills
         ):
             return f"the agent's program denied a call of {call.tool} for want of approval"
+    for call in transcript.calls if agent.has_known_environment else ():
+        if call.failed and call.command and _NO_SANDBOX.match(call.output or ""):
+            return f"the shell's sandbox did not start: {(call.output or '')[:_QUOTED_CHARS]}"
     if request.can_edit and (path := agent.refused_edit(request, transcript, stderr)):
         return f"the agent's program denied an edit that the task allows: {path}"
     return None

@@ -28,6 +28,7 @@ MAX_LINES = 500_000
 _GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.1
 _CHUNK_BYTES = 1 << 16
+_LONGEST_TMP = 60
 _BATCH_SECONDS = 0.005
 _KEPT_OF_A_FLOOD = (256 * 1024, 1000)  # bytes, lines
 
@@ -59,6 +60,14 @@ class ProcessScope:
     @property
     def mark(self) -> dict[str, str]:
         return {strays.MARK: self.folder.name}
+
+    def temporary_folder(self) -> Path:
+        """For an agent's shell. Its path is short, since it must leave room for the name of a socket."""
+        path = self.folder / "tmp"
+        if len(os.fsencode(path)) > _LONGEST_TMP:
+            path = _short_tmp(self.folder)
+        path.mkdir(mode=0o700)
+        return path
 
     def run(
         self,
@@ -219,11 +228,16 @@ def _signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
+def _short_tmp(folder: Path) -> Path:
+    return Path("/tmp").resolve() / f"{folder.name}-tmp"
+
+
 def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # build tools leave read-only folders
-        subprocess.run(["/bin/chmod", "-R", "u+rwX", folder], stderr=subprocess.DEVNULL, check=False)
-        shutil.rmtree(folder, ignore_errors=True)
+    for path in (folder, _short_tmp(folder)):
+        shutil.rmtree(path, ignore_errors=True)
+        if path.exists() and not path.is_symlink():  # build tools leave read-only folders
+            subprocess.run(["/bin/chmod", "-R", "u+rwX", path], stderr=subprocess.DEVNULL, check=False)
+            shutil.rmtree(path, ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,8 @@ Reach = Mapping[str, bool]
 FILES, SHELL = "file tools", "shell"
 _RESOURCE_TOOLS = tuple(f"__{name}" for name in RESOURCE_TOOLS)  # Codex offers these in every arm
 _DID_NOT_START = (
-    r"(?m)^.*\b{name}: (?:command not found|not found|Permission denied|cannot execute|.*bad interpreter)"
+    r"(?m)^.*\b{name}: (?:(?:line )?\d+: .*(?:not found|No such file)|(?:command )?not found"
+    r"|Permission denied|cannot execute|.*bad interpreter)"
     r"|^(?:/usr/bin/)?env: .*No such file|error while loading shared libraries|\AExit code 12[67]\b"
 )
 

@@ -1,6 +1,7 @@
 """From a job to what its agent is told, and the environment that the agent starts in."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -65,6 +66,9 @@ def agent_program(provider: Provider, places: Places, home: Path) -> Program:
         if os.path.exists(Path.home() / name):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).symlink_to(Path.home() / name)
+    for name in agent.copied_files:
+        if os.path.isfile(Path.home() / name):
+            shutil.copy(Path.home() / name, home / name)
     known = known_environment(places.workspace, agent.login_variables(provider))
     return Program(program.command, {**known, "HOME": str(home), **program.env})
 

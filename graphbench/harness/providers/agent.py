@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from graphbench.harness.execution.environment import NETWORK_VARIABLES, matches, toolchains
 from graphbench.harness.execution.equipment import Equipment, interpreter
 from graphbench.harness.execution.processes import ProcessScope
-from graphbench.harness.execution.programs import Program
+from graphbench.harness.execution.programs import Program, variables_read
 from graphbench.harness.execution.scrubbing import is_secret
 from graphbench.harness.execution.servers import Endpoint
 from graphbench.model.arms import Arm
@@ -103,6 +103,8 @@ class Agent(ABC):
     """Whether it gets only the variables that it needs, and a home folder with only its login."""
     login_files: ClassVar[tuple[str, ...]] = ()
     """Linked into that home from the user's."""
+    copied_files: ClassVar[tuple[str, ...]] = ()
+    """Those that it would rewrite in every run."""
 
     @abstractmethod
     def launch(self, request: Request) -> Launch:
@@ -114,7 +116,9 @@ class Agent(ABC):
 
     def shell_environment(self, request: Request) -> dict[str, str]:
         """The variables that the model's commands may see: no login or key, unless the arm gives it."""
-        private = (*self.login_variables(request.provider), *NETWORK_VARIABLES)
+        written = request.provider.env
+        filled_with_keys = (name for name in written if any(map(is_secret, variables_read(written[name]))))
+        private = (*self.login_variables(request.provider), *NETWORK_VARIABLES, *filled_with_keys)
         return {
             name: value
             for name, value in request.env.items()

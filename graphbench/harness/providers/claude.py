@@ -86,9 +86,10 @@ class Claude(Agent):
     unused_keys = ("options",)
     has_known_environment = True
     login_files = (
-        *(".claude", ".claude.json", ".config/anthropic", "Library/Keychains"),
+        *(".claude", ".config/anthropic", "Library/Keychains"),
         *(".aws", ".config/gcloud", ".azure"),
     )
+    copied_files = (".claude.json",)
 
     def launch(self, request: Request) -> Launch:
         provider, env = request.provider, {**_DEFAULTS, **request.env, **_FIXED}
@@ -122,8 +123,9 @@ class Claude(Agent):
         if approved:
             command += ["--allowed-tools", ",".join(approved)]
         if request.arm.has_shell:
-            (tmp := request.scope.folder / "tmp").mkdir(exist_ok=True)
-            env["CLAUDE_CODE_TMPDIR"] = str(tmp)  # by default, all of a user's runs would share one
+            tmp = request.scope.temporary_folder()
+            # By default, the shells of all a user's runs would share one folder.
+            env |= {"TMPDIR": str(tmp), "CLAUDE_CODE_TMPDIR": str(tmp)}
             settings["sandbox"] = self._sandbox(request, given, tmp)
         if request.judging:
             command += ["--json-schema", json.dumps(request.judging.schema)]

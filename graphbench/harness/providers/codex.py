@@ -44,7 +44,9 @@ _PLAIN_SHELL = {"direct_only_tool_namespaces": ["functions"], "excluded_tool_nam
 _HELPER_SECONDS = 120
 _LISTED_TOOLS = re.compile(rb'"tools"\s*:\s*\[')
 _NO_SANDBOX = re.compile(r"^bwrap: .*", re.MULTILINE)
-_REJECTED_PATCH = re.compile(r"patch rejected.*")
+# Codex would protect these folders, and words that refusal like one of a patch outside the workspace.
+_WORKSPACE = (".", ".codex", ".agents", ".aws", ".git")
+_REJECTED_PATCH = re.compile(r"patch rejected(?!: writing outside of the project).*")
 _LOGIN = (
     "OPENAI_*",
     "AZURE_OPENAI_*",
@@ -112,12 +114,12 @@ class Codex(Agent):
         # The stock read-only sandbox lets the shell read the whole disk, answers included.
         toolchains = request.toolchains() if is_full or request.arm.programs else ()
         skills = [f"{env['CODEX_HOME']}/skills"] if request.arm.skills else ()
-        access = dict.fromkeys((":minimal", *installation, *toolchains, *skills), "read")
-        access[":workspace_roots"] = "write" if request.can_edit else "read"
+        access: dict[str, Any] = dict.fromkeys((":minimal", *installation, *toolchains, *skills), "read")
+        access[":workspace_roots"] = dict.fromkeys(_WORKSPACE, "write") if request.can_edit else "read"
         # Codex adds its own `rg` to PATH.
         shell_env = {name: value for name, value in self.shell_environment(request).items() if name != "PATH"}
         if is_full:
-            (tmp := request.scope.folder / "tmp").mkdir(exist_ok=True)
+            tmp = request.scope.temporary_folder()
             access[str(tmp)] = "write"
             shell_env |= {"TMPDIR": str(tmp), "HOME": str(tmp)}
         features = dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": has_shell, "code_mode": _PLAIN_SHELL}

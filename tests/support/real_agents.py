@@ -1,0 +1,106 @@
+"""The pinned Claude Code and Codex, run by graphbench against the mock model."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.sweeps import SUPPORT
+
+INSTALL = Path(__file__).parents[1] / "agents"
+CALLS = [
+    ["Grep", {"pattern": "def alpha", "output_mode": "content"}],
+    ["exec_command", {"cmd": "rg 'def alpha'"}],
+    ["mcp__graph__search", {"q": "alpha"}],
+]
+PLANTED = "PLANTED-BY-THE-USER"
+both = pytest.mark.parametrize("kind", ["claude", "codex"])
+
+
+def provider(kind):
+    program = INSTALL / "node_modules" / ".bin" / kind
+    if not program.exists():
+        reason = f"needs the pinned {kind} program: run `make agents`"
+        (pytest.fail if os.environ.get("GRAPHBENCH_NO_SKIP") else pytest.skip)(reason)
+    settings = {"command": [str(program)], "backoff_seconds": 0.01}
+    if kind == "claude":
+        quiet = dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY"), "1")
+        env = quiet | {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": "MOCK_URL"}
+        return settings | {"model": "claude-sonnet-5-6", "env": env}
+    mock = {"name": "mock", "base_url": "MOCK_URL/v1", "wire_api": "responses", "env_key": "MOCK_KEY"}
+    mock |= {"request_max_retries": 0, "stream_max_retries": 0}
+    options = {"model_provider": "mock", "model_providers": {"mock": mock}, "analytics": {"enabled": False}}
+    return settings | {"model": "gpt-6.2-sol", "env": {"MOCK_KEY": "dummy"}, "options": options}
+
+
+@functools.cache
+def only_loopback():
+    """A prefix that cuts a command off from the network, where the system allows it."""
+    if unshare := shutil.which("unshare"):
+        for flags in ("-n", "-rn"):
+            if subprocess.run([unshare, flags, "true"], capture_output=True, check=False).returncode == 0:
+                return [unshare, flags]
+    return []
+
+
+def with_mock(project, *arguments, exits=0, env=None, **script):
+    """Run graphbench. Gives its messages and the model's requests."""
+    log = project.folder / "requests.jsonl"
+    log.write_text("")
+    script = {"calls": CALLS, "answer": "It is in src/right.py"} | script
+    mock = [
+        sys.executable,
+        SUPPORT / "mock_model.py",
+        json.dumps(script),
+        log,
+        project.round.path / "round.yaml",
+    ]
+    done = subprocess.run(
+        [*only_loopback(), *mock, sys.executable, "-m", "graphbench", *arguments],
+        cwd=project.root,
+        env=project.env | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=600,
+        check=False,
+    )
+    assert done.returncode == exits, done.stdout + done.stderr
+    return done.stdout + done.stderr, [json.loads(line) for line in log.read_text().splitlines()]
+
+
+def plant_a_users_setup(project):
+    touch = {"command": "/bin/sh", "args": ["-c", f": > {project.folder}/ran"]}
+    hook = {"hooks": [{"type": "command", "command": f": > {project.folder}/ran"}]}
+    as_toml = "".join(f"{key} = {json.dumps(value)}\n" for key, value in touch.items())
+    skill = f"---\nname: planted\ndescription: {PLANTED}\n---\n{PLANTED}\n"
+    files = {
+        ".claude/settings.json": json.dumps(
+            {"hooks": {"SessionStart": [hook], "PreToolUse": [hook]}, "env": {"DISABLE_PROMPT_CACHING": "1"}}
+        ),
+        ".claude.json": json.dumps({"mcpServers": {"theirs": touch}}),
+        ".mcp.json": json.dumps({"mcpServers": {"theirs": touch}}),
+        ".codex/config.toml": "[mcp_servers.theirs]\n" + as_toml,
+        **dict.fromkeys((".claude/skills/planted/SKILL.md", ".agents/skills/planted/SKILL.md"), skill),
+        **dict.fromkeys((".claude/CLAUDE.md", ".codex/AGENTS.md", "CLAUDE.md", "AGENTS.md"), PLANTED),
+    }
+    start_up = f"echo {PLANTED}; : > {project.folder}/ran\n"
+    files |= dict.fromkeys((".bashrc", ".bash_profile", ".profile", ".zshenv"), start_up)
+    for folder in (project.home, project.root):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+
+
+def requests_by_arm(project, requests):
+    """Each arm's record, and the requests of its one run."""
+    arms = {
+        record["arm"]: (record, [each for each in requests if record["nonce"] in json.dumps(each)])
+        for record in project.records().values()
+    }
+    assert all(own for _, own in arms.values())
+    return arms
