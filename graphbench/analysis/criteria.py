@@ -21,7 +21,7 @@ from graphbench.model.rule import Criterion
 from graphbench.model.words import counted
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Group:
     """One value, compared with the threshold."""
 

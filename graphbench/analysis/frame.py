@@ -27,13 +27,9 @@ class Labels:
     """A column of names, each stored as its place among the sorted names."""
 
     def __init__(self, labels: Sequence[Any]) -> None:
-        self.names = np.array(sorted(set(labels)), dtype=object)
-        self._labels = labels
-
-    @cached_property
-    def codes(self) -> Array:
-        places = {name: place for place, name in enumerate(self.names.tolist())}
-        return np.array([places[label] for label in self._labels], dtype=np.int64)
+        places = {name: place for place, name in enumerate(sorted(set(labels)))}
+        self.names = np.array(list(places), dtype=object)
+        self.codes = np.array([places[label] for label in labels], dtype=np.int32)
 
     @cached_property
     def _by_text(self) -> dict[str, int]:

@@ -8,6 +8,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -22,12 +23,17 @@ Ranked = Callable[[Array], Array]
 """Gives each set's nth smallest known value, from 0."""
 
 
-class _ByColumn(dict[str, Array]):
-    def __init__(self, compute: Callable[[str], Array]) -> None:
-        self._compute = compute
+@dataclass(frozen=True, slots=True)
+class _ByColumn:
+    """Made anew on each use: kept, it would form a cycle with its summary, and hold the arrays too long."""
 
-    def __missing__(self, column: str) -> Array:
-        return self.setdefault(column, self._compute(column))
+    results: dict[str, Array]
+    compute: Callable[[str], Array]
+
+    def __getitem__(self, column: str) -> Array:
+        if column not in self.results:
+            self.results[column] = self.compute(column)
+        return self.results[column]
 
 
 class Summary(ABC):
@@ -35,10 +41,22 @@ class Summary(ABC):
 
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
-        self.sums = _ByColumn(lambda column: self.add(np.nan_to_num(frame[column])))
-        self.known = _ByColumn(lambda column: self.add(~np.isnan(frame[column])))
+        self._sums: dict[str, Array] = {}
+        self._known: dict[str, Array] = {}
+        self._medians: dict[str, Array] = {}
+
+    @property
+    def sums(self) -> _ByColumn:
+        return _ByColumn(self._sums, lambda column: self.add(np.nan_to_num(self.frame[column])))
+
+    @property
+    def known(self) -> _ByColumn:
         """How many runs report the value."""
-        self.medians = _ByColumn(self._median)
+        return _ByColumn(self._known, lambda column: self.add(~np.isnan(self.frame[column])))
+
+    @property
+    def medians(self) -> _ByColumn:
+        return _ByColumn(self._medians, self._median)
 
     @abstractmethod
     def add(self, values: Array) -> Array:

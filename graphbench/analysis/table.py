@@ -12,15 +12,18 @@ from graphbench.model.record import Selection
 if TYPE_CHECKING:
     import pandas as pd
 
+_NONE: frozenset[str] = frozenset()
+"""Shared, since an empty set takes 216 bytes and a table can have 100,000 rows."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Row:
     values: dict[str, Any]
     """By column, unrounded. None is unknown."""
     selection: Selection
     """The runs behind it."""
     fractions: Mapping[str, tuple[int, int]] = field(default_factory=dict)
-    without_success: frozenset[str] = frozenset()
+    without_success: frozenset[str] = _NONE
     """The columns that are unknown only because no run passed."""
 
 
@@ -72,6 +75,6 @@ def metric_rows(groups: Groups, metrics: Sequence[str]) -> list[Row]:
         }
         selection = counted_only({dimension: (label,) for dimension, label in labels.items()})
         shares = {metric: found[key] for metric, found in fractions.items()}
-        without_success = frozenset(metric for metric in metrics if key in unpassed[metric])
+        without_success = frozenset(metric for metric in metrics if key in unpassed[metric]) or _NONE
         rows.append(Row(labels | numbers, selection, shares, without_success))
     return rows

@@ -8,7 +8,7 @@ import pytest
 from graphbench.analysis.tables import TABLES
 
 from support.findings import found
-from support.studies import RoundFiles, cost_rule, graphbench
+from support.studies import RoundFiles, conversation, cost_rule, graphbench
 
 
 @pytest.fixture
@@ -154,3 +154,15 @@ def test_compare_sees_each_change_alone(tmp_path, settings, record, subject, det
     assert change["subject"] == subject
     assert detail in change["details"][0]
     assert "hush" not in text
+
+
+def test_transcripts_read_on_a_second_core_give_the_same_table_and_name_a_bad_one(tmp_path):
+    files = RoundFiles(tmp_path)
+    for seed in range(1, 211):
+        files.run(
+            arm="hybrid", seed=seed, events=conversation([("mcp__graph__search", "x" * seed)], "right.py")
+        )
+    files.write("runs/alpha/hybrid/t1/1.transcript.json", "<<<<<<< HEAD\n{}\n=======\n{}\n>>>>>>> other\n")
+    done = graphbench("aggregate", files.path, "--table", "tools", "--format", "csv")
+    assert done.stdout.splitlines()[1] == "search,210,209,0,106.0,190.0"
+    assert (done.returncode, done.stderr.count("1.transcript.json")) == (1, 1)
