@@ -30,13 +30,6 @@ def exclusion(as_stored: StoredRound, key: RunKey) -> Amendment | None:
     return as_stored.amendments.excluding(key)
 
 
-def regrade_of(as_stored: StoredRound, key: RunKey) -> Amendment | None:
-    """The amendment that gives a run its present grade."""
-    run = as_stored.by_key.get(key)
-    found = run and as_stored.amendments.regrading(run.record)
-    return found[1] if found else None
-
-
 @dataclass(frozen=True, eq=False)
 class _Replanned(StoredRound):
     """A round whose plan does not follow from its files alone."""

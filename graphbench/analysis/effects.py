@@ -147,18 +147,6 @@ class Effect:
     by_measure: Mapping[str, Mapping[str, TaskPair]]
     planned_tasks: int
 
-    @property
-    def baseline(self) -> str:
-        return self.against
-
-    @property
-    def token_ratio(self) -> Estimate | None:
-        return self.estimate("token_ratio")
-
-    @property
-    def pass_rate_difference(self) -> Estimate | None:
-        return self.estimate("pass_rate_difference")
-
     @cached_property
     def tasks(self) -> tuple[str, ...]:
         """Those with counted runs in both arms."""

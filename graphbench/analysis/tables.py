@@ -15,13 +15,6 @@ from graphbench.analysis.units import Unit
 from graphbench.model.errors import WrongCallError, suggest
 from graphbench.model.record import RunRecord, Usage, reported_cost
 
-CORRECTED_COLUMNS = frozenset(
-    f"{name}_{end}"
-    for name in ("pass_rate", "graph_call_rate", "pass_rate_difference")
-    for end in ("low", "high")
-)
-"""Version 0.1.0 computed these by methods that covered less than 95%."""
-
 _IN_PLACE_OF = {"graph_calls": "treatment_calls", "graph_call_rate": "treatment_call_rate"}
 
 

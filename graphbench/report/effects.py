@@ -59,14 +59,6 @@ def conclusion(effect: Effect, measure: str) -> str:
     return words.better if effect.is_better(measure) else words.worse
 
 
-def token_conclusion(effect: Effect) -> str:
-    return conclusion(effect, "token_ratio")
-
-
-def accuracy_conclusion(effect: Effect) -> str:
-    return conclusion(effect, "pass_rate_difference")
-
-
 def _measure_text(effect: Effect, name: str) -> str:
     measure, estimate = MEASURES[name], effect.estimate(name)
     text = f"{measure.label} {with_interval(estimate, measure.unit)}"
