@@ -158,6 +158,15 @@ class Effect:
         return {task: compared(pair.own, pair.other) for task, pair in self.by_measure[measure].items()}
 
     @cached_property
+    def telling(self) -> tuple[str, ...]:
+        """The measures, less scores that are only the outcomes, and all tokens where nothing was cached."""
+        repeats = {"score_difference": "pass_rate_difference", "all_token_ratio": "token_ratio"}
+        pairs = self.by_measure
+        return tuple(
+            name for name in MEASURES if name not in repeats or pairs[name] not in ({}, pairs[repeats[name]])
+        )
+
+    @cached_property
     def _tasks(self) -> dict[str, Tasks]:
         return {name: Tasks.of(pairs.values()) for name, pairs in self.by_measure.items()}
 

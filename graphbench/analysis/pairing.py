@@ -14,7 +14,10 @@ _IMPLIED = {"task_class": "task", "model": "provider"}
 
 def reporting(frame: Frame, metric: str) -> Frame:
     """The rows of a counted frame that bear on a metric."""
-    return frame.where(~np.isnan(frame[get_metric(metric, frame.metrics).column]))
+    found = get_metric(metric, frame.metrics)
+    # A run without a cost or a time stays in, so that a sum of them is unknown and not that of the others.
+    is_optional = found.share_of or found.tokens or found.is_own or found.column == "counted"
+    return frame.where(~np.isnan(frame[found.column if is_optional else "passed"]))
 
 
 def paired(own: Frame, other: Frame, metric: str, differing: Collection[str]) -> tuple[Frame, Frame]:

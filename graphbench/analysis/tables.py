@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from graphbench.analysis import run_tables
 from graphbench.analysis.counting import counted_only, counts
-from graphbench.analysis.effects import EFFECT_COLUMNS, task_ratios
+from graphbench.analysis.effects import EFFECT_COLUMNS, RATIO_METRIC, task_ratios
 from graphbench.analysis.frame import UNKNOWN_MODEL, Frame
 from graphbench.analysis.intervals import interval_values
 from graphbench.analysis.metrics import METRICS, Groups
@@ -50,6 +50,29 @@ def _without_graph(data: RoundData, spec: TableSpec) -> TableSpec:
         return replace(spec, hidden=frozenset(_IN_PLACE_OF))
     kept = (name for name in spec.values if data.has_other_treatments or name not in _IN_PLACE_OF)
     return replace(spec, values={_IN_PLACE_OF.get(name, name): spec.values[name] for name in kept})
+
+
+def _without_unknowns(data: RoundData, spec: TableSpec) -> TableSpec:
+    """An import may lack whole kinds of value, and a reader gains nothing from columns of n/a."""
+    spec = _without_graph(data, spec)
+    if not data.is_imported:
+        return spec
+    if not _is_known(data, "median_total_tokens"):
+        spec = replace(spec, values={**spec.values, **metric_columns("median_all_tokens")})
+    metrics = (name for name in spec.values if name in METRICS and METRICS[name].column != "passed")
+    return replace(spec, hidden=frozenset(name for name in metrics if not _is_known(data, name)))
+
+
+def _is_known(data: RoundData, metric: str) -> bool:
+    return bool(data.groups().known[METRICS[metric].column].any())
+
+
+def _with_telling_effects(data: RoundData, spec: TableSpec) -> TableSpec:
+    """Those that are unknown in every row, or only repeat another, are left to the downloads."""
+    shown = {"pass_rate_difference", *([] if data.is_imported else ["token_ratio"])}
+    shown |= {name for effect in data.effects for name in effect.telling if effect.by_measure[name]}
+    hidden = (name for name, column in EFFECT_COLUMNS.items() if column.measure.name not in shown)
+    return replace(spec, hidden=frozenset(hidden))
 
 
 def _with_own_metrics(data: RoundData, spec: TableSpec) -> TableSpec:
@@ -145,7 +168,7 @@ TABLES: Mapping[str, TableSpec] = {
         metric_columns("runs", "pass_rate", "median_total_tokens", "p90_total_tokens", "tokens_per_success")
         | metric_columns("graph_calls", "graph_call_rate", "shell_or_fs_calls"),
         _by_keys,
-        fitted=_without_graph,
+        fitted=_without_unknowns,
     ),
     "accuracy": TableSpec(
         "Accuracy",
@@ -204,7 +227,7 @@ TABLES: Mapping[str, TableSpec] = {
         )
         | {"all_passed": Unit.FLAG},
         _cells,
-        fitted=_without_graph,
+        fitted=_without_unknowns,
     ),
     "ratios": TableSpec(
         "Ratios",
@@ -212,6 +235,7 @@ TABLES: Mapping[str, TableSpec] = {
         ("provider", "task", "arm"),
         {"ratio": Unit.RATIO},
         _ratios,
+        applies=lambda data: not data.is_imported or _is_known(data, RATIO_METRIC),
     ),
     "effects": TableSpec(
         "Effects",
@@ -219,6 +243,7 @@ TABLES: Mapping[str, TableSpec] = {
         ("provider", "arm", "against"),
         {name: column.unit for name, column in EFFECT_COLUMNS.items()},
         _effects,
+        fitted=_with_telling_effects,
     ),
     "tools": TableSpec(
         "Graph tools",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from graphbench.analysis.effects import MEASURES, Effect
 from graphbench.analysis.intervals import POWER, Estimate
 from graphbench.analysis.units import Unit, format_value
-from graphbench.model.words import counted
+from graphbench.model.words import counted, joined
 from graphbench.report.text import escape_markdown
 
 
@@ -68,13 +68,13 @@ def _measure_text(effect: Effect, name: str) -> str:
 
 
 def effect_lines(effect: Effect) -> list[str]:
-    """One for each measure. One that only repeats another is left out."""
-    repeats = {"score_difference": "pass_rate_difference", "all_token_ratio": "token_ratio"}
-    return [
-        _measure_text(effect, name)
-        for name in _WORDS
-        if name not in repeats or effect.per_task(name) not in ({}, effect.per_task(repeats[name]))
-    ]
+    """One for each measure that is known, then one for the rest."""
+    names = [name for name in _WORDS if name in effect.telling]
+    lines = [_measure_text(effect, name) for name in names if effect.estimate(name)]
+    unknown = [MEASURES[name].label for name in names if not effect.estimate(name)]
+    if effect.estimate("all_token_ratio") and "tokens" in unknown:
+        unknown.remove("tokens")
+    return lines + ([f"{joined(unknown)} unknown: not reported in both arms on any task"] if unknown else [])
 
 
 def planning_sentence(effect: Effect, aim: Aim = DEFAULT_AIM) -> str:

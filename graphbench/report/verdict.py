@@ -58,7 +58,7 @@ def _capitalised(text: str) -> str:
 
 
 def criterion_sentence(result: CriterionResult) -> str:
-    """What the criterion asks: `Pass rate in hybrid must be at least 90%, for every provider`."""
+    """What the criterion asks: `Pass rate in hybrid must be at least 90% on every task`."""
     where, other = (
         " / ".join(names) for names in (result.criterion.where.as_dict().values(), result.against)
     )
@@ -68,7 +68,7 @@ def criterion_sentence(result: CriterionResult) -> str:
     else:
         subject += f" in {where}" if where else ""
         limit += f" that of {other}" if other else ""
-    return f"{_capitalised(subject)} must be {limit}, {scope_text(result.criterion.require)}."
+    return f"{_capitalised(subject)} must be {limit} {scope_text(result.criterion.require)}."
 
 
 def threshold_text(result: CriterionResult) -> str:
@@ -89,15 +89,15 @@ def scope_text(require: tuple[Quantifier, ...]) -> str:
     for step in require:
         noun = step.dimension.replace("_", " ")
         if step.at_least is None:
-            amount = f"every {noun}" if step.all else f"at least one {noun}"
+            amount = f"every {noun}" if step.all else f"one {noun} or more"
         elif step.at_least.endswith("%"):
             amount = f"at least {step.at_least} of the {counted(2, noun)[2:]}"
         else:
             amount = f"at least {counted(int(step.at_least), noun)}"
         parts.append(f"{'for' if step.dimension == 'provider' else 'on'} {amount}")
-    if not any(step.dimension == "task" for step in require):
-        parts.append("over its tasks together" if require else "over all runs together")
-    return ", ".join(parts)
+    if not require:
+        return "over all runs together"
+    return ", ".join(parts) + ("" if any(step.dimension == "task" for step in require) else " (tasks pooled)")
 
 
 def tally(result: CriterionResult) -> str:
@@ -109,11 +109,15 @@ def tally(result: CriterionResult) -> str:
     noun = dimensions[0] if len(dimensions) == 1 else f"{' and '.join(dimensions)} pair"
     total = counted(statuses.total(), noun if 0 < len(dimensions) <= 2 else "group")
     met, unknown = statuses["met"], statuses["unknown"]
+    holds = f"{_is(met or 1)} within the limit"
+    if result.criterion.at_most is None:
+        holds = f"{'reach' if met > 1 else 'reaches'} the threshold"
     if met == statuses.total() > 1:
-        return f"{'both' + total[1:] if met == 2 else 'all ' + total} are within the limit"
+        return f"{'both' + total[1:] if met == 2 else 'all ' + total} {holds}"
     count = f"{'only ' if result.status == 'unmet' else ''}{met:,}" if met else "none"
-    open_ = f", and {unknown:,} {_is(unknown)} unknown" if unknown else ""
-    return f"{count} of the {total} {_is(met or 1)} within the limit{open_}"
+    return f"{count} of the {total} {holds}" + (
+        f", and {unknown:,} {_is(unknown)} unknown" if unknown else ""
+    )
 
 
 def value_text(result: CriterionResult, group: Group) -> str:

@@ -82,7 +82,7 @@ def test_a_criterion_on_an_interval_reads_plainly(files):
     configure(files, rule=rule("pass_rate_difference_low", at_least="-5%"))
     text = verdict_markdown(analysed(files))
     assert "For ours against plain, the difference in pass rate (low end of its 95% interval) must" in text
-    assert "must be at least -5 points, for every provider" in text
+    assert "must be at least -5 points for every provider" in text
     assert "| a | -37.0 pp | misses by 32.0 pp | not met |" in text
 
 
@@ -223,3 +223,11 @@ def test_the_verdict_without_a_task_is_that_of_the_round_with_it_excluded(tmp_pa
         assert quick == {task: amend(files, exclude={"tasks": [task]}).verdict.verdict for task in TASKS}
         flips += len(set(quick.values())) > 1
     assert flips >= 2
+
+
+def test_a_pooled_sum_is_unknown_when_one_provider_reports_no_cost(files):
+    for task in TASKS:
+        for arm in ARMS:
+            files.run("b", arm, task, total_cost_usd=None, events=False)
+    configure(files, rule=rule("cost_usd", relative_to={"arm": "plain"}, at_most=1, require=[]))
+    assert analysed(files).verdict.verdict == "undetermined"

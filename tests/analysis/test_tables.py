@@ -158,5 +158,18 @@ def test_what_is_missing_is_named_rightly(tmp_path):
     cost = analysis.table("cost")
     assert cost.text(cost.rows[0], "cost_per_success_usd") == "n/a"
     without, partly = ("; ".join(effect_lines(effect)) for effect in analysis.effects)
-    assert "no task has a token count" in without
+    assert "tokens unknown: not reported in both arms" in without
     assert "tokens 1.00× on the 1 with a token count" in partly
+
+
+def test_an_import_shows_what_it_has_and_exports_the_rest_as_unknown(files):
+    files.config(baseline="plain")
+    source = {"format": "table", "file": "runs.csv", "hash": "0"}
+    for arm in ("plain", "tool"):
+        files.run(arm=arm, source=source, input_tokens=None, gross_input_tokens=90, total_cost_usd=None)
+    analysis = RoundAnalysis(read_round(files.path))
+    primary, effects = analysis.table("primary"), analysis.table("effects")
+    assert list(primary.columns)[3:] == ["runs", "pass_rate", "shell_or_fs_calls", "median_all_tokens"]
+    assert [name for name in effects.columns if name.endswith("_ratio")] == ["time_ratio", "all_token_ratio"]
+    assert primary.records()[0]["median_total_tokens"] is effects.records()[0]["cost_ratio"] is None
+    assert "ratios" not in analysis.table_names
