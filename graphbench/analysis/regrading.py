@@ -1,43 +1,105 @@
-"""Grading a round's stored answers again."""
+"""Comparing a round's runs with what grading them again gives."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from graphbench.analysis.round_data import RoundData
-from graphbench.grading.oracles import TEXT_ORACLES
-from graphbench.model.record import Outcome
+from graphbench.grading.oracles import TEXT_ORACLES, grade
+from graphbench.model.amendments import NewGrade
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import Outcome, RunRecord, score_of
+from graphbench.model.secrets import Redactor
+from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.work import stored_answer, why_not_gradable
+
+_KEPT_OUTPUT = 1000
 
 
 @dataclass(frozen=True)
 class Regrade:
-    run: str
-    stored: Outcome
-    regraded: Outcome | None
-    """None when it cannot be graded again; `reason` then says why."""
+    run: StoredRun
+    record: RunRecord
+    """With the grade that counts now, which an amendment may have given."""
     reason: str
+    """For the new grade, or why there is none."""
+    grade: Mapping[str, Any] = field(default_factory=dict)
+    """The record's keys as grading gives them now. Empty when it was not graded."""
+    waits_for: str | None = None
+    """`cmd` or `rubric`, when it can be graded only by running that oracle."""
+    problem: GraphbenchError | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.grade.get("verdict")
 
     @property
     def differs(self) -> bool:
-        return self.regraded is not None and self.regraded != self.stored
+        """A record from before scores has none to differ from."""
+        return bool(self.grade) and (
+            self.outcome != self.record.outcome or self.record.score not in (None, self.grade["score"])
+        )
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "run": str(self.run.key),
+            "stored": self.record.outcome,
+            "regraded": self.outcome,
+            "reason": self.reason,
+            "stored_score": score_of(self.record),
+            "score": self.grade.get("score"),
+        }
+
+    def new_grade(self, stored: StoredRound) -> NewGrade | None:
+        """For an amendment. A grade that is the same enters it too if its task or judge is not."""
+        if not self.grade:
+            return None
+        record, task_hash = self.record, stored.task_hashes[self.run.key.task]
+        is_new = record.task_hash not in (None, task_hash) or record.judge_hash != self.grade.get(
+            "judge_hash"
+        )
+        if not (self.differs or is_new):
+            return None
+        keys = {key: value for key, value in self.grade.items() if key in NewGrade.model_fields}
+        output = self.grade.get("grader_output")
+        keys["grader_output"] = output[-_KEPT_OUTPUT:] if output and self.differs else None
+        if record.metrics and "metrics" in keys:  # an oracle that was run, and no longer gives them
+            keys["metrics"] = keys["metrics"] or {}
+        first = self.run.record
+        return NewGrade(
+            run=first.name,
+            was=first.outcome,
+            nonce=first.nonce,
+            outcome=self.grade["verdict"],
+            task_hash=task_hash,
+            **keys,
+        )
 
 
-def regrade(data: RoundData) -> list[Regrade]:
-    """Every run, against its task as that stands now."""
-    return [_regrade(data, run) for run in data.stored.runs]
+def regrade(stored: StoredRound) -> list[Regrade]:
+    """Every run, against its task as that is now. Nothing is run, so only text oracles give a grade here."""
+    return [_regrade(stored, run) for run in stored.runs]
 
 
-def _regrade(data: RoundData, run: StoredRun) -> Regrade:
-    stored = run.record.outcome
-    grade = None if stored == "error" else data.grade(run)
-    if grade is not None:
-        return Regrade(str(run.key), stored, "pass" if grade.passed else "fail", grade.reason)
-    task = data.stored.tasks.get(run.key.task)
-    if stored == "error":
-        why = "the run ended in an error"
-    elif task is None or task.oracle is None:
-        why = "the task or its oracle is absent"
-    elif task.oracle.kind not in TEXT_ORACLES:
-        why = f"a {task.oracle.kind} oracle needs more than the answer"
-    else:
-        why = "no transcript holds the answer"
-    return Regrade(str(run.key), stored, None, why)
+def _regrade(stored: StoredRound, run: StoredRun) -> Regrade:
+    record = stored.amendments.regraded(run.record)
+    if stored.amendments.excluding(run.key):
+        return Regrade(run, record, "the run is excluded")
+    if why := why_not_gradable(stored, run, record):
+        return Regrade(run, record, why)
+    oracle = stored.tasks[run.key.task].oracle
+    assert oracle is not None
+    if oracle.cmd or oracle.rubric:
+        return Regrade(run, record, f"its {oracle.kind} oracle was not run", waits_for=oracle.kind)
+    if oracle.kind not in TEXT_ORACLES:
+        return Regrade(run, record, f"graphbench has no {oracle.kind} oracle")
+    try:
+        answer = stored_answer(run)
+    except GraphbenchError as problem:
+        return Regrade(run, record, "its transcript cannot be read", problem=problem)
+    if answer is None:
+        return Regrade(run, record, "no transcript holds the answer")
+    result = grade(oracle, answer)
+    reason = Redactor().text(result.reason)
+    fields = {"verdict": "pass" if result.passed else "fail", "score": result.score, "oracle_reason": reason}
+    return Regrade(run, record, reason, fields)

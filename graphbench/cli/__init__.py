@@ -14,6 +14,7 @@ from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 VERBS = (
     "init",
     "new",
+    "tasks",
     "doctor",
     "run",
     "sweep",

@@ -2,7 +2,8 @@
 
 import click
 
-from graphbench.cli.sweep import require_posix
+from graphbench.cli.output import note
+from graphbench.cli.sweep import DEFAULT_TIMEOUT, require_posix
 
 
 @click.command("doctor")
@@ -20,17 +21,17 @@ def command(round_: str | None, providers: tuple[str, ...], scheduler: str | Non
     from graphbench.cli.sweeping import examine
     from graphbench.harness.execution.pool import open_pool
     from graphbench.harness.planning.plan import Choice, plan_sweep
-    from graphbench.harness.preflight.doctor import add_machines
+    from graphbench.harness.preflight.doctor import inspect_machines
     from graphbench.model.words import counted
     from graphbench.report.text import one_line
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round
 
     plan = plan_sweep(read_round(find_round(round_)), Choice(providers))
-    found = examine(plan)
+    found = examine(plan, DEFAULT_TIMEOUT)
     if found.inputs:
         with closing(open_pool(found.inputs, scheduler=scheduler)) as pool:
-            add_machines(plan, found, pool.inspect(plan.providers))
+            inspect_machines(plan, found, pool, note)
     for label, lines in (("ok", found.facts), ("warning", found.warnings), ("error", found.errors)):
         for line in lines:
             click.echo(one_line(f"{label}: {line}"))

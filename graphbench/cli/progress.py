@@ -22,6 +22,8 @@ def duration(seconds: float) -> str:
 def describe(record: RunRecord) -> str:
     """`fail, 1,200 tokens, 3 calls, 4.2 s (missing: a.py)`."""
     parts: list[str] = [record.outcome]
+    if record.score not in (None, record.outcome == "pass"):
+        parts.append(f"score {record.score:.2f}")
     if record.total_tokens is not None:
         parts.append(f"{record.total_tokens:,} tokens")
     if record.tool_calls is not None:

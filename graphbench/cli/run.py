@@ -15,6 +15,7 @@ _SEED: Any = click.IntRange(1, 10**6)
 @click.option("--arm", metavar="NAME", help="The arm.")
 @click.option("--task", metavar="ID", help="The task.")
 @click.option("--seed", type=_SEED, metavar="N", help="The replicate number. Default: 1.")
+@click.option("--no-verify", is_flag=True, help="Skip `tasks verify` for a task that has a solution.")
 @timeout_option
 def command(
     words: tuple[str, ...],
@@ -22,6 +23,7 @@ def command(
     arm: str | None,
     task: str | None,
     seed: int | None,
+    no_verify: bool,
     timeout: float,
 ) -> None:
     """Do one run and record it.
@@ -43,6 +45,6 @@ def command(
     stored = open_round(words[0] if words else None)
     choice = Choice([provider or default_provider(stored)], [arm], [task], [seed or 1], retry_errors=True)
     plan = plan_sweep(stored, choice)
-    sweep(plan, Options(timeout, no_probe=True))
+    sweep(plan, Options(timeout, no_probe=True, no_verify=no_verify))
     if not plan.pending and not plan.excluded:
         click.echo(one_line(f"{plan.order[0]}: {describe(plan.recorded[plan.order[0]])}"))

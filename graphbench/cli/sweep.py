@@ -9,6 +9,7 @@ import click
 
 from graphbench.model.errors import GraphbenchError
 
+DEFAULT_TIMEOUT = 1200
 _LISTS = ("--arms", "--tasks")
 
 
@@ -23,10 +24,18 @@ class _Amount(click.FloatRange):
 timeout_option = click.option(
     "--timeout",
     type=_Amount(0, min_open=True),
-    default=1200,
+    default=DEFAULT_TIMEOUT,
     show_default=True,
     metavar="S",
-    help="Seconds that one run may take.",
+    help="Seconds that an agent, a setup or an oracle may each take.",
+)
+
+
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="How many at once. Default: 1, or a cluster's threads.",
 )
 
 
@@ -69,12 +78,8 @@ def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
 @click.option("--sweep-seed", type=int, metavar="N", help="Of the shuffle. Default: the last sweep's.")
 @click.option("--dry-run", is_flag=True, help="Print the plan and an estimate, and run nothing.")
 @click.option("--no-probe", is_flag=True, help="Skip the trial run of each provider and arm.")
-@click.option(
-    "--jobs",
-    type=click.IntRange(1, 256),
-    metavar="N",
-    help="Runs at once. Default: 1, or a cluster's threads.",
-)
+@click.option("--no-verify", is_flag=True, help="Skip `tasks verify` for the tasks that have a solution.")
+@jobs_option
 @click.option("--spacing", type=_Amount(0), default=0, metavar="S", help="Seconds between starts.")
 @timeout_option
 @click.option("--budget-ceiling", type=_Amount(0), metavar="USD", help="Start no run after spending this.")

@@ -10,12 +10,13 @@ import click
 from graphbench.cli.output import note
 from graphbench.cli.progress import Progress, describe, duration
 from graphbench.harness.execution.dispatch import Dispatcher
-from graphbench.harness.execution.pool import open_pool
+from graphbench.harness.execution.pool import Pool, open_pool
 from graphbench.harness.execution.spending import Spending
 from graphbench.harness.planning.estimate import estimate
-from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.planning.plan import SweepPlan, settle_judge
 from graphbench.harness.planning.scratch import counterparts
-from graphbench.harness.preflight.doctor import Diagnosis, add_machines, examine_round
+from graphbench.harness.preflight.doctor import Diagnosis, examine_round, inspect_machines
+from graphbench.harness.preflight.verification import verify_tasks
 from graphbench.harness.providers import find_agent
 from graphbench.harness.sweep import Sweep
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
@@ -32,6 +33,7 @@ class Options:
 
     timeout: float
     no_probe: bool
+    no_verify: bool = False
     jobs: int | None = None
     spacing: float = 0
     budget_ceiling: float | None = None
@@ -39,9 +41,9 @@ class Options:
     scheduler: str | None = None
 
 
-def examine(plan: SweepPlan) -> Diagnosis:
+def examine(plan: SweepPlan, timeout: float) -> Diagnosis:
     """The harness's checks, and the rule's, which it cannot make itself."""
-    found = examine_round(plan)
+    found = examine_round(plan, timeout)
     if plan.stored.config.rule is not None and not plan.stored.frozen:
         from graphbench.analysis.rules import validate_rule
 
@@ -54,7 +56,7 @@ def examine(plan: SweepPlan) -> Diagnosis:
 
 def print_plan(plan: SweepPlan, options: Options) -> None:
     _refuse_blind_ceiling(plan, options)
-    found = examine(plan)
+    found = examine(plan, options.timeout)
     for key in plan.pending:
         _result(str(key))
     to_do = f"{counted(len(plan.pending), 'run')} to do, {len(_kept(plan)):,} recorded"
@@ -83,15 +85,17 @@ def _estimate(plan: SweepPlan, provider: str, options: Options) -> str:
 def sweep(plan: SweepPlan, options: Options) -> None:
     """Exits 1 when a run is an error or is left undone, and 130 when interrupted."""
     _refuse_blind_ceiling(plan, options)
-    found = examine(plan)
+    found = examine(plan, options.timeout)
     if found.errors or found.inputs is None or not plan.pending:
         _report(found)
         note(f"Nothing to do: {counted(len(_kept(plan)), 'run')} recorded already.{_not_redone(plan)}")
         return
     spending = Spending(options.budget_ceiling, options.token_ceiling, plan.stored.config.prices)
     with closing(open_pool(found.inputs, jobs=options.jobs, scheduler=options.scheduler)) as pool:
-        add_machines(plan, found, pool.inspect(plan.providers))
+        inspect_machines(plan, found, pool, note)
         _report(found)
+        if not options.no_verify:
+            _verify(plan, found, pool, options.timeout)
         if done := len(_kept(plan)):
             note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_not_redone(plan)}")
         with closing(Progress(len(plan.pending), spending)) as progress:
@@ -103,11 +107,32 @@ def sweep(plan: SweepPlan, options: Options) -> None:
     _conclude(work)
 
 
+def _verify(plan: SweepPlan, found: Diagnosis, pool: Pool, timeout: float) -> None:
+    """A task that has a graded run was verified before it, and cannot have changed since."""
+    assert found.reader is not None
+    ran = () if plan.why_scratch else {key.task for key, record in plan.recorded.items() if is_graded(record)}
+    tasks = {
+        name: plan.stored.tasks[name] for name in sorted({key.task for key in plan.pending}.difference(ran))
+    }
+    names = [name for name, task in tasks.items() if task.solution and task.oracle and task.oracle.cmd]
+    unsound = 0
+    for number, one in enumerate(verify_tasks(plan.stored, names, found.reader, pool, timeout), 1):
+        unsound += bool(one.problem)
+        note(f"error: {one.problem}" if one.problem else f"[{number}/{len(names)}] verified {one.task}")
+    if unsound:
+        remedy = "Fix or remove each, or choose others with --tasks. --no-verify skips this check."
+        raise GraphbenchError(
+            f"no run was started, as {counted(unsound, 'task')} did not verify", remedy=remedy
+        )
+
+
 def _refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
     if options.budget_ceiling is None or options.token_ceiling is not None:
         return
-    for name in dict.fromkeys(key.provider for key in plan.pending):
-        provider = plan.providers[name]
+    payers = {key.provider: plan.providers[key.provider] for key in plan.pending}
+    if judge := settle_judge(plan.stored, {key.task for key in plan.pending}):
+        payers["the judge"] = judge
+    for name, provider in payers.items():
         if find_agent(provider.kind).never_reports_cost and provider.model not in plan.stored.config.prices:
             raise WrongCallError(
                 f"{name} reports no cost, so --budget-ceiling would never stop it",

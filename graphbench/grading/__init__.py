@@ -1,1 +1,1 @@
-"""Oracles."""
+"""How an agent's work is graded. Nothing here starts a process."""

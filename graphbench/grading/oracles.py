@@ -1,18 +1,18 @@
-"""The oracles: a task's expectation held against an answer."""
+"""The oracles: how each kind turns an agent's work into an outcome and a score."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from graphbench.grading.answer import extract_answer
+from graphbench.grading.paths import from_workspace, plain_path, with_slashes
+from graphbench.grading.scores import read_score_line
 from graphbench.model.errors import GraphbenchError, suggest
-from graphbench.model.task import CmdOracle, GrepOracle, Oracle, StructuredOracle
-
-CommandRunner = Callable[[CmdOracle], tuple[int, str]]
-"""Runs a `cmd` oracle, giving its exit code and output."""
+from graphbench.model.record import CriterionGrade
+from graphbench.model.task import GrepOracle, Oracle, RubricOracle, StructuredOracle
 
 TEXT_ORACLES = ("grep", "structured")
-"""The oracles that need only the answer, and so can grade a stored run again."""
+"""The oracles that need only the answer. The harness runs the others' command or judge."""
+ORACLES = (*TEXT_ORACLES, "cmd", "rubric")
 
 _LISTED = 10
 
@@ -20,41 +20,53 @@ _LISTED = 10
 @dataclass(frozen=True)
 class Grade:
     passed: bool
+    score: float
+    """From 0 to 1."""
     reason: str
     missing: tuple[str, ...] = ()
     forbidden: tuple[str, ...] = ()
     extra: tuple[str, ...] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    warning: str | None = None
+    """For the task's author."""
 
 
-def grade(oracle: Oracle, message: str, *, run: CommandRunner | None = None) -> Grade:
-    """Grade an agent's final message. Only a `cmd` oracle needs `run`."""
-    if oracle.kind not in ORACLES:
-        raise GraphbenchError(f"unknown oracle '{oracle.kind}'", remedy=suggest(oracle.kind, ORACLES))
-    return ORACLES[oracle.kind](getattr(oracle, oracle.kind), message, run)
+def grade(oracle: Oracle, message: str) -> Grade:
+    """Grade an agent's final message with one of the text oracles."""
+    if oracle.grep:
+        return grade_grep(oracle.grep, message)
+    if oracle.structured:
+        return grade_structured(oracle.structured, message)
+    raise GraphbenchError(
+        f"a {oracle.kind} oracle cannot grade an answer by itself", remedy=suggest(oracle.kind, TEXT_ORACLES)
+    )
 
 
-def grade_grep(oracle: GrepOracle, message: str, run: CommandRunner | None) -> Grade:
-    missing = tuple(item for item in oracle.must_include if item not in message)
-    forbidden = tuple(item for item in oracle.must_not_include if item in message)
+def grade_grep(oracle: GrepOracle, message: str) -> Grade:
+    slashed = with_slashes(message)
+    missing = tuple(item for item in oracle.must_include if item not in message and item not in slashed)
+    forbidden = tuple(item for item in oracle.must_not_include if item in message or item in slashed)
     reason = _reason(missing, forbidden, ()) or "everything required is there, and nothing forbidden"
-    return Grade(not missing and not forbidden, reason, missing, forbidden)
+    passed = not missing and not forbidden
+    return Grade(passed, float(passed), reason, missing, forbidden)
 
 
-def grade_structured(oracle: StructuredOracle, message: str, run: CommandRunner | None) -> Grade:
+def grade_structured(oracle: StructuredOracle, message: str) -> Grade:
     answer = extract_answer(message)
     if answer is None:
         reason = 'the final message has no JSON object with an "answer" list'
-        return Grade(False, reason, missing=oracle.ground_truth.answer)
-
-    def fold(item: str) -> str:
-        return item if oracle.case_sensitive else item.casefold()
-
-    given = {fold(item.strip()): item for item in answer}
-    expected = {fold(item.strip()): item for item in oracle.ground_truth.answer}
+        return Grade(False, 0.0, reason, missing=oracle.ground_truth.answer)
+    fold: Callable[[str], str] = str if oracle.case_sensitive else str.casefold
+    given = {fold(plain_path(item.strip())): item for item in answer}
+    expected = {fold(plain_path(item.strip())): item for item in oracle.ground_truth.answer}
     missing = tuple(item for key, item in expected.items() if key not in given)
     extra = tuple(item for key, item in given.items() if key not in expected)
     patterns = [fold(denial.pattern) for denial in oracle.deny_list]
-    forbidden = tuple(item for key, item in given.items() if any(pattern in key for pattern in patterns))
+    forbidden = tuple(
+        item
+        for key, item in given.items()
+        if any(pattern in key or pattern in fold(from_workspace(item.strip())) for pattern in patterns)
+    )
     matches = {
         "exact_set": not missing and not extra,
         "superset_ok": not missing,
@@ -65,24 +77,32 @@ def grade_structured(oracle: StructuredOracle, message: str, run: CommandRunner 
     reason = _reason(missing, forbidden, extra)
     if passed:
         reason = f"allowed by {oracle.scoring}; {reason}" if reason else "the answer is the expected set"
-    return Grade(passed, reason, missing, forbidden, extra)
+    f1 = 2 * (len(given) - len(extra)) / (len(given) + len(expected)) if given or expected else 1.0
+    return Grade(passed, f1, reason, missing, forbidden, extra)
 
 
-def grade_cmd(oracle: CmdOracle, message: str, run: CommandRunner | None) -> Grade:
-    if run is None:
-        raise GraphbenchError(
-            "a cmd oracle needs the run's workspace", remedy="Run the task again to grade it."
-        )
-    code, output = run(oracle)
+def grade_cmd(exit_code: int, stdout: str, output: str) -> Grade:
+    """`output` is what the command wrote to either stream."""
+    line = read_score_line(stdout)
     tail = output.strip()[-500:]
-    return Grade(code == 0, f"the command exited {code}" + (f": {tail}" if code and tail else ""))
+    reason = f"the command exited {exit_code}" + (f": {tail}" if exit_code and tail else "")
+    warning = line.problem and f"the oracle's score line was not used in full: {line.problem}"
+    return Grade(
+        passed=exit_code == 0,
+        score=float(exit_code == 0 if line.score is None else line.score),
+        reason=f"{reason} ({warning})" if warning else reason,
+        metrics=line.metrics,
+        warning=warning,
+    )
 
 
-ORACLES: dict[str, Callable[[Any, str, CommandRunner | None], Grade]] = {
-    "grep": grade_grep,
-    "cmd": grade_cmd,
-    "structured": grade_structured,
-}
+def grade_rubric(oracle: RubricOracle, judgements: Mapping[str, CriterionGrade]) -> Grade:
+    missing = tuple(name for name, judgement in judgements.items() if not judgement.met)
+    met, total = len(judgements) - len(missing), len(judgements)
+    reason = f"{met} of {total} criteria met" + (f"; not met: {_listed(missing)}" if missing else "")
+    # To two places, as people write a share: two of three is 0.67.
+    passed = met / total >= oracle.pass_at or round(met / total, 2) == oracle.pass_at < 1
+    return Grade(passed, met / total, reason, missing)
 
 
 def _reason(missing: Sequence[str], forbidden: Sequence[str], extra: Sequence[str]) -> str:

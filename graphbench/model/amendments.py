@@ -41,7 +41,9 @@ class NewGrade(StrictValue):
         kept = ("run", "was", "nonce", "outcome")
         changes = {key: value for key, value in self if key not in kept and value is not None}
         grade = {"verdict": self.outcome, "score": self.score, "diagnostic": self.oracle_reason}
-        return record.model_copy(update=changes | grade | {"oracle_reason": self.oracle_reason})
+        return record.model_copy(
+            update=changes | grade | {"oracle_reason": self.oracle_reason, "grading_failed": None}
+        )
 
 
 class Amendment(StrictValue):

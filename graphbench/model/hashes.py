@@ -36,9 +36,11 @@ def task_hash(task: Task, files: Mapping[str, str] | None = None, setup: Sequenc
     return fingerprint(_question(task) | {"oracle": oracle} | _set(later))
 
 
-def prompt_hash(task: Task) -> str:
+def prompt_hash(task: Task, setup: Sequence[str] = (), scripts: Mapping[str, str] | None = None) -> str:
     """Of what the agent is given. While it holds, old work can be graded by a corrected oracle."""
-    return fingerprint(_question(task) | {"edits": task.may_edit})
+    return fingerprint(
+        _question(task) | {"edits": task.may_edit} | _set({"setup": setup, "scripts": scripts})
+    )
 
 
 def _question(task: Task) -> dict[str, Any]:

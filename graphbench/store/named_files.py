@@ -25,7 +25,13 @@ def read_task_file(stored: StoredTask, written: str, study: Path) -> bytes:
         raise stored.error(f"{written} lies outside the study", *at, remedy=remedy)
     if not os.path.exists(path):
         raise stored.error(f"there is no file {written}", *at, remedy="Give its path from the task's file.")
-    return read_bytes(path, limits.TASK_FILE_BYTES)
+    if os.path.getsize(path) > limits.TASK_FILE_BYTES:
+        cause = f"{written} is over the limit of {limits.TASK_FILE_BYTES // limits.MIB} MiB"
+        raise stored.error(cause, *at, remedy="Leave large and generated files out of it.")
+    try:
+        return read_bytes(path, limits.TASK_FILE_BYTES)
+    except GraphbenchError as error:
+        raise stored.error(f"{written}: {error.cause}", *at, remedy=error.remedy) from error
 
 
 def file_hashes(files: Mapping[str, Path], study: Path) -> dict[str, str]:

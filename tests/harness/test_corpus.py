@@ -2,13 +2,13 @@
 
 import os
 
-from graphbench.harness.planning.corpus import read_corpus
+from graphbench.harness.planning.corpora import Corpora
 from graphbench.store.rounds import read_round
 
 
 def corpus(project, **settings):
     project.configure(corpus={"path": "../../.."} | settings)
-    return read_corpus(read_round(project.round.path))
+    return Corpora(read_round(project.round.path)).of(None)
 
 
 def test_a_commit_is_copied_as_it_is(project):

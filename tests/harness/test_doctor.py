@@ -162,5 +162,5 @@ def test_a_cmd_oracle_whose_program_is_missing_is_pointed_out(project):
     for name, shell in {"t1": "pytestt -q", "t2": "cd src && cat", "t3": "A=1 cat", "t4": "./made"}.items():
         project.round.task(name, oracle={"cmd": {"shell": shell}})
     shown = project.call("doctor").stdout
-    assert "t1.yaml: there is no pytestt here" in shown
-    assert shown.count("every run would fail") == 1
+    assert "t1.yaml:4: there is no pytestt here" in shown
+    assert shown.count("every run would end in an error") == 1

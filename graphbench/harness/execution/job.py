@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from graphbench.harness.execution.processes import ShouldStop
 from graphbench.harness.planning.corpus import Snapshot
+from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.model.arms import Arm
 from graphbench.model.prices import Price
 from graphbench.model.record import RunKey
@@ -16,6 +17,18 @@ from graphbench.store.runs.writer import NewRun
 
 NextStep = Literal["record", "retry", "stop", "drop"]
 """Record the outcome; try again later; stop the sweep; or drop an attempt that we cut short ourselves."""
+Step = Literal["setup", "agent", "diff", "oracle"]
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A task and what is handed in for it: a stored run's work, the solution, or nothing at all."""
+
+    task: Task
+    task_inputs: TaskInputs
+    timeout_seconds: float
+    answer: str = ""
+    diff: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,8 @@ class SweepInputs:
     hidden: tuple[str, ...] = ()
     """The study's and the corpus's own folders, which hold answers and later history."""
     prices: Mapping[str, Price] = field(default_factory=dict)
+    sample: Submission | None = None
+    """The task in whose workspace servers and arms are tried before the runs."""
 
 
 A = TypeVar("A")
@@ -61,6 +76,10 @@ class Job:
     stamp: Mapping[str, Any] = field(default_factory=dict)
     """The fields of the record that are known beforehand."""
     probe: bool = False
+    task_inputs: TaskInputs = field(default_factory=TaskInputs)
+    grades_timeouts: bool = False
+    earlier: tuple[NewRun, str] | None = None
+    """A run that lacks only its grade, and its answer. No agent is started for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,3 +89,7 @@ class Attempt(NewRun):
     """Whether only the grading was done again, so that the agent spent nothing."""
     reached: Mapping[str, bool] = field(default_factory=dict)
     """Of a probe: for each part of the arm that the agent tried, whether it worked."""
+    failed_step: Step | None = None
+    stop_reason: str | None = None
+    """Why no more runs should start, once this one is recorded."""
+    warnings: tuple[str, ...] = ()

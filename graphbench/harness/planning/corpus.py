@@ -1,20 +1,19 @@
-"""The files that an agent sees: read once, and written afresh for every run."""
+"""The files that an agent sees: read from a commit or a folder, and written afresh for every run."""
 
 import fnmatch
 import io
 import os
 import posixpath
+import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from graphbench.model import hashes, limits
-from graphbench.store import layout
 from graphbench.store.git import GitError, git
-from graphbench.store.rounds import StoredRound
 
 MAX_BYTES = 2048 * limits.MIB
 _HISTORY = frozenset({".git", ".hg", ".svn", ".jj"})
@@ -30,6 +29,20 @@ class File(NamedTuple):
     kind: Kind
     data: bytes
 
+    def write(self, path: Path | str) -> None:
+        """Nothing may be there yet."""
+        if self.kind == "link":
+            os.symlink(os.fsdecode(self.data), path)
+            return
+        with open(path, "xb") as file:
+            file.write(self.data)
+        if self.kind == "program":
+            os.chmod(path, 0o755)
+
+
+Changes = Mapping[str, File | None]
+"""By path: the file as it is now, or None if it is gone."""
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -43,162 +56,127 @@ class Snapshot:
     def digest(self) -> str:
         return hashes.corpus_hash(self.files)
 
+    def changes_since(self, earlier: "Snapshot") -> Changes:
+        changed = {name: file for name, file in self.files.items() if earlier.files.get(name) != file}
+        return changed | dict.fromkeys(earlier.files.keys() - self.files.keys())
+
+    def changed_by(self, changes: Changes) -> "Snapshot":
+        if not changes:
+            return self
+        files = {**self.files, **changes}
+        return Snapshot({name: file for name in sorted(files) if (file := files[name])})
+
     def write(self, folder: Path) -> None:
         for parent in sorted({"", *map(posixpath.dirname, self.files)}):
             os.makedirs(os.path.join(folder, parent), exist_ok=True)
-        for name, (kind, data) in self.files.items():
-            path = os.path.join(folder, name)
-            if kind == "link":
-                os.symlink(os.fsdecode(data), path)
-                continue
-            with open(path, "xb") as file:
-                file.write(data)
-            if kind == "program":
-                os.chmod(path, 0o755)
+        for name, file in self.files.items():
+            file.write(os.path.join(folder, name))
 
 
-def corpus_folder(stored: StoredRound) -> Path:
-    if stored.config.corpus is None:
-        raise stored.config_error(
-            "there is no corpus, so agents would have no code to work on",
-            remedy="Add one to round.yaml, such as `corpus: {path: ../../.., commit: <commit>}`.",
-        )
-    folder = Path(os.path.realpath(stored.path / os.path.expanduser(stored.config.corpus.path)))
-    if not folder.is_dir():
-        raise stored.config_error(
-            f"the corpus {folder} is not a folder", "corpus", "path", remedy="Give it relative to round.yaml."
-        )
-    return folder
-
-
-def own_folders(stored: StoredRound, root: Path) -> list[str]:
-    """The parts of the corpus that are the study: all of it, or if the corpus lies within, its rounds."""
-    study = stored.study_path
-    benchmarks = layout.benchmark_paths(study)
-    for folders in ([study], benchmarks, [*layout.round_paths(stored.path.parent), stored.path]):
-        if inside := [folder for folder in folders if root in folder.parents]:
-            return [folder.relative_to(root).as_posix() for folder in inside]
-    if root == stored.path:
-        raise stored.config_error(
-            "the corpus is the round itself, with its answers",
-            "corpus",
-            "path",
-            remedy="Name the code's folder.",
-        )
-    return []
-
-
-def read_corpus(stored: StoredRound) -> Snapshot:
-    """The pinned commit, or the folder as it is, without the study and without history."""
-    root = corpus_folder(stored)
-    settings = stored.config.corpus
-    assert settings is not None
-    hidden = [*own_folders(stored, root), *map(posixpath.normpath, settings.exclude)]
-    patterns = [
-        spelling for pattern in hidden for spelling in (pattern.strip("/"), f"{pattern.strip('/')}/*")
-    ]
-    prefixes = tuple(f"{folder}/" for folder in hidden)
-
-    def wanted(name: str) -> bool:
-        parts = set(name.lower().split("/"))
-        if parts & {*_HISTORY, ".."} or name.startswith(prefixes):
-            return False
-        return not any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
-
-    try:
-        commit = _resolve(stored, root, settings.commit) if settings.commit else None
-        found = dict(_from_commit(root, commit, wanted) if commit else _from_folder(root, wanted))
-    except (OSError, GitError) as error:
-        raise stored.config_error(
-            f"the corpus cannot be read ({error})", "corpus", remedy="Mend that, or list it under `exclude`."
-        ) from error
-    except _TooLargeError:
-        raise stored.config_error(
-            f"the corpus is over the limit of {MAX_BYTES // limits.MIB:,} MiB",
-            "corpus",
-            remedy="List its large folders under `exclude`.",
-        ) from None
-    sites = _built_sites(found)
-    found = {name: file for name, file in found.items() if not name.startswith(sites)}
-    files = {name: file for name, file in sorted(found.items()) if file and not _leads_out(name, file)}
-    if not files:
-        raise stored.config_error("the corpus has no files", "corpus", remedy="Check its path and commit.")
-    return Snapshot(files, commit, tuple(sorted(found.keys() - files.keys())))
-
-
-class _TooLargeError(Exception):
+class CorpusTooLargeError(Exception):
     pass
 
 
-def _resolve(stored: StoredRound, root: Path, commit: str) -> str:
-    try:
-        return git(root, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}").decode().strip()
-    except GitError as error:
-        raise stored.config_error(
-            f"the corpus has no commit '{commit}' ({error})",
-            "corpus",
-            "commit",
-            remedy="Fetch it (in a shallow clone, `git fetch --unshallow`), or pin another.",
-        ) from error
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Whether a path is one of these, matches one as a pattern, or lies in a folder that does."""
+    names = [posixpath.normpath(pattern).strip("/") for pattern in patterns]
+    spellings = [re.escape(f"{name}/") for name in names]
+    spellings += [fnmatch.translate(spelling) for name in names for spelling in (name, f"{name}/*")]
+    expression = re.compile("|".join(spellings) or "(?!)")
+    return lambda path: expression.match(path) is not None
 
 
-def _from_commit(root: Path, commit: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, File | None]]:
+def read_snapshot(root: Path, commit: str | None, hidden: Sequence[str], blobs: dict[str, File]) -> Snapshot:
+    """A commit, or the folder as it is, without history and without what `hidden` matches.
+
+    `blobs` holds the files of the commit that was read last, and is updated. Two commits of a repository
+    have most files in common, so these are neither read nor kept in memory twice.
+    """
+    is_hidden = matcher(hidden)
+
+    def wanted(name: str) -> bool:
+        return (
+            _HISTORY.isdisjoint(parts := name.lower().split("/"))
+            and ".." not in parts
+            and not is_hidden(name)
+        )
+
+    found = _from_commit(root, commit, wanted, blobs) if commit else _from_folder(root, wanted)
+    sites = _built_sites(found)
+    found = {name: file for name, file in found.items() if not name.startswith(sites)}
+    files = {name: file for name, file in sorted(found.items()) if file and not _leads_out(name, file)}
+    return Snapshot(files, commit, tuple(sorted(found.keys() - files.keys())))
+
+
+def _from_commit(
+    root: Path, commit: str, wanted: Callable[[str], bool], blobs: dict[str, File]
+) -> Mapping[str, File | None]:
     # Not `git archive`, which drops and rewrites files as .gitattributes tells it.
-    blobs = []
-    for entry in git(root, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
-        details, _, name = os.fsdecode(entry).partition("\t")
-        mode, kind, identity, length = details.split()
-        if wanted(name) and kind == "blob":
-            blobs.append((name, mode, identity, int(length)))
-        elif wanted(name):
-            yield name, None
-    if sum(size for *_, size in blobs) > MAX_BYTES:
-        raise _TooLargeError
-    request = "".join(f"{identity}\n" for _, _, identity, _ in blobs).encode()
-    contents = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
-    for name, mode, _, size in blobs:
-        contents.readline()
-        yield name, File(_GIT_KINDS.get(mode, "file"), contents.read(size + 1)[:-1])
+    listing = os.fsdecode(git(root, "ls-tree", "-r", "-z", "--long", commit)).split("\0")[:-1]
+    entries = {name: details for details, _, name in (one.partition("\t") for one in listing) if wanted(name)}
+    parts = {details: words for details in entries.values() if (words := details.split())[1] == "blob"}
+    if sum(int(parts[details][3]) for details in entries.values() if details in parts) > MAX_BYTES:
+        raise CorpusTooLargeError
+    for details in blobs.keys() - parts.keys():
+        del blobs[details]
+    if new := {details: words for details, words in parts.items() if details not in blobs}:
+        request = "".join(f"{identity}\n" for _, _, identity, _ in new.values()).encode()
+        contents = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
+        for details, (mode, _, _, size) in new.items():
+            contents.readline()
+            blobs[details] = File(_GIT_KINDS.get(mode, "file"), contents.read(int(size) + 1)[:-1])
+    return {name: blobs.get(details) for name, details in entries.items()}
 
 
-def _from_folder(root: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, File | None]]:
-    size = 0
-    for path in _paths(root):
-        name = path.relative_to(root).as_posix()
-        if not wanted(name) or not os.path.lexists(path):  # git also lists deleted files
-            continue
-        status = path.lstat()
-        size += status.st_size
-        if size > MAX_BYTES:
-            raise _TooLargeError
-        if stat.S_ISLNK(status.st_mode):
-            yield name, File("link", os.fsencode(os.readlink(path)))
-        elif stat.S_ISREG(status.st_mode):
-            yield name, File("program" if status.st_mode & stat.S_IXUSR else "file", path.read_bytes())
+def _from_folder(root: Path, wanted: Callable[[str], bool]) -> Mapping[str, File | None]:
+    found, size = {}, 0
+    for name in source_names(root):
+        if wanted(name) and os.path.lexists(root / name):  # git also lists deleted files
+            size += os.lstat(root / name).st_size
+            if size > MAX_BYTES:
+                raise CorpusTooLargeError
+            if file := read_file(root / name):
+                found[name] = file
+    return found
 
 
-def _paths(folder: Path) -> Iterator[Path]:
-    """In a repository, what git does not ignore. Elsewhere, everything."""
+def read_file(path: Path | str) -> File | None:
+    """None for a folder, a pipe or a socket."""
+    mode = os.lstat(path).st_mode
+    if stat.S_ISLNK(mode):
+        return File("link", os.fsencode(os.readlink(path)))
+    if not stat.S_ISREG(mode):
+        return None
+    with open(path, "rb") as file:
+        return File("program" if mode & stat.S_IXUSR else "file", file.read())
+
+
+def source_names(folder: Path, *git_options: str) -> Iterator[str]:
+    """In a repository, the files that git does not ignore. Elsewhere, all that are not generated."""
     try:
-        listing = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        listing = git(folder, *git_options, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     except GitError:
         listing = b""
-    names = [PurePosixPath(os.fsdecode(name)) for name in listing.split(b"\0")[:-1] if name != b"./"]
+    names = [name.rstrip("/") for name in os.fsdecode(listing).split("\0")[:-1] if name != "./"]
     if not names:
-        yield from _walk(folder)
-    generated = {top for top in {name.parts[0] for name in names} if _is_generated(folder / top)}
+        yield from walk(folder, skip=lambda path: path.name in _HISTORY or _is_generated(path))
+    generated = {top for top in {name.partition("/")[0] for name in names} if _is_generated(folder / top)}
     for name in names:
-        if name.parts[0] not in generated and "__pycache__" not in name.parts:
-            path = folder / name
-            yield from _paths(path) if path.is_dir() and not path.is_symlink() else [path]
+        if name.partition("/")[0] in generated or "__pycache__" in name.split("/"):
+            continue
+        if os.path.isdir(path := os.path.join(folder, name)) and not os.path.islink(path):
+            yield from (f"{name}/{inner}" for inner in source_names(folder / name, *git_options))
+        else:
+            yield name
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if path.is_symlink() or not path.is_dir():
-            yield path
-        elif path.name not in _HISTORY and not _is_generated(path):
-            yield from _walk(path)
+def walk(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[str]:
+    """The files and links below a folder. No link is followed."""
+    for entry in list(os.scandir(folder)):
+        if not entry.is_dir(follow_symlinks=False):
+            yield entry.name
+        elif not skip(path := folder / entry.name):
+            yield from (f"{entry.name}/{inner}" for inner in walk(path, skip))
 
 
 def _is_generated(folder: Path) -> bool:

@@ -1,12 +1,13 @@
 """What a sweep is likely to cost, going by the provider's latest runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from statistics import fmean
 
 from graphbench.harness.planning.plan import SweepPlan
-from graphbench.model.record import RunKey, RunRecord, is_graded
+from graphbench.model.prices import Price, list_price
+from graphbench.model.record import RunKey, RunRecord, Usage, is_graded
 from graphbench.store import layout
 from graphbench.store.rounds import read_round
 
@@ -22,14 +23,15 @@ class Estimate:
     seconds: float | None
 
 
-def all_tokens(record: RunRecord) -> int | None:
-    counts = (
-        record.input_tokens,
-        record.output_tokens,
-        record.cache_read_tokens,
-        record.cache_creation_tokens,
+def all_tokens(used: RunRecord | Usage) -> int | None:
+    if used.input_tokens is None or used.output_tokens is None:
+        return None
+    return (
+        used.input_tokens
+        + used.output_tokens
+        + (used.cache_read_tokens or 0)
+        + (used.cache_creation_tokens or 0)
     )
-    return None if record.total_tokens is None else sum(count or 0 for count in counts)
 
 
 def estimate(plan: SweepPlan, provider: str) -> Estimate | None:
@@ -42,11 +44,17 @@ def estimate(plan: SweepPlan, provider: str) -> Estimate | None:
         if graded := list(filter(is_graded, records)):
             return Estimate(
                 source.name,
-                _total(pending, graded, lambda record: record.cost_usd),
+                _total(pending, graded, lambda record: _cost(record, stored.config.prices)),
                 _total(pending, graded, all_tokens),
                 _total(pending, graded, lambda record: record.wall_seconds),
             )
     return None
+
+
+def _cost(record: RunRecord, prices: Mapping[str, Price]) -> float | None:
+    """With its judge's, since a ceiling counts both."""
+    cost = list_price(record, prices) if record.cost_usd is None else record.cost_usd
+    return None if cost is None else cost + (record.judge_cost_usd or 0)
 
 
 def _total(

@@ -5,24 +5,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.planning.task_inputs import TaskReader
 from graphbench.model.fields import FORMAT
 from graphbench.store import layout
 from graphbench.store.runs.writer import RunWriter
 
 
-def shared_stamp(plan: SweepPlan, corpus: Snapshot) -> dict[str, Any]:
-    """The fields that order.json and every record have alike."""
-    return {"rule_hash": plan.stored.rule_hash, "corpus_commit": corpus.commit, "corpus_hash": corpus.digest}
+def shared_stamp(plan: SweepPlan, reader: TaskReader, task: str | None = None) -> dict[str, Any]:
+    """The fields that order.json and records have alike. Without a task, the corpus is the round's."""
+    is_used = task is not None or reader.uses_round_corpus
+    return {
+        "rule_hash": plan.stored.rule_hash,
+        "corpus_commit": reader.corpora.source(task).commit if is_used else None,
+        "corpus_hash": reader.corpora.digest(task) if is_used else None,
+    }
 
 
-def write_orders(plan: SweepPlan, corpus: Snapshot, writer: RunWriter) -> dict[str, Path]:
+def write_orders(plan: SweepPlan, reader: TaskReader, writer: RunWriter) -> dict[str, Path]:
     """The sweep's folder for each provider with work to do. A resumed sweep keeps the one it has."""
     new_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
     folders = {}
     for provider in dict.fromkeys(key.provider for key in plan.pending):
-        order = _order(plan, corpus, provider)
+        order = _order(plan, reader, provider)
         same = (
             sweep
             for sweep in plan.stored.sweeps
@@ -35,12 +40,12 @@ def write_orders(plan: SweepPlan, corpus: Snapshot, writer: RunWriter) -> dict[s
     return folders
 
 
-def _order(plan: SweepPlan, corpus: Snapshot, provider: str) -> dict[str, Any]:
+def _order(plan: SweepPlan, reader: TaskReader, provider: str) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "provider": provider,
         "sweep_seed": plan.sweep_seed,
-        **shared_stamp(plan, corpus),
+        **shared_stamp(plan, reader),
         "requested_model": plan.providers[provider].model,
         "arms": list(plan.arms),
         "tasks": list(plan.tasks),

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from graphbench.store.rounds import StoredRound, read_round
 from graphbench.store.runs.writer import finish_interrupted
 
 SCRIPTED = "scripted"
+JUDGE = "judge"
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _NAME_BYTES = 200
 
@@ -100,7 +101,9 @@ def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:
         raise stored.config_problem
     if not stored.tasks:
         raise next(iter(stored.problems), None) or GraphbenchError(
-            "the round has no tasks", path=stored.path, remedy="Write one in tasks/<task>.yaml."
+            "the round has no tasks",
+            path=stored.path,
+            remedy="Make some with `graphbench tasks mine`, or write one in tasks/<task>.yaml.",
         )
     listed = stored.config.providers
     if not choice.providers and not listed:
@@ -162,30 +165,46 @@ def _chosen(
     return tuple(name for name in valid if name in names) if names else tuple(known)
 
 
+def settle_judge(stored: StoredRound, tasks: Iterable[str]) -> Provider | None:
+    """With its kind, model and effort filled in. None if none of these tasks needs one."""
+    judged = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.rubric]
+    judge = stored.config.judge
+    if not judged:
+        return None
+    if judge is None:
+        remedy = "Add one to round.yaml, such as `judge: {kind: claude, model: MODEL}`."
+        raise stored.task_sources[judged[0]].error(
+            "a rubric needs a judge", "oracle", "rubric", remedy=remedy
+        )
+    if not judge.kind and not judge.command:
+        raise stored.config_error("the judge has no `kind`", "judge", remedy="Give claude, codex or command.")
+    return _with_defaults(stored, judge, judge.kind or "command", "judge")
+
+
 def _settle(stored: StoredRound, name: str) -> Provider:
-    settings = stored.config.providers.get(name) or Provider()
-    kind = settings.kind or name
+    written = stored.config.providers.get(name) or Provider()
+    provider = _with_defaults(stored, written, written.kind or name, "providers", name)
+    variable = find_agent(provider.kind).model_variable
+    override = os.environ.get(variable, "").strip() if variable else None
+    return provider.model_copy(update={"model": override or provider.model})
+
+
+def _with_defaults(stored: StoredRound, settings: Provider, kind: str, *at: str) -> Provider:
     try:
         agent = find_agent(kind)
     except GraphbenchError as error:
         remedy = error.remedy if settings.kind else f"Give it a `kind`. {error.remedy}"
-        raise stored.config_error(error.cause, "providers", name, "kind", remedy=remedy) from error
+        raise stored.config_error(error.cause, *at, "kind", remedy=remedy) from error
     if not settings.command and not agent.program:
-        raise stored.config_error(
-            f"the provider '{name}' has no command",
-            "providers",
-            name,
-            remedy="Add one, such as `command: [python3, ./agent.py]`.",
-        )
+        remedy = "Add one, such as `command: [python3, ./agent.py]`."
+        raise stored.config_error(f"'{at[-1]}' has no command", *at, remedy=remedy)
     for key in agent.unused_keys:
         if getattr(settings, key):
-            cause = f"a {kind} provider has no use for `{key}`"
-            raise stored.config_error(cause, "providers", name, key, remedy="Remove it.")
-    override = os.environ.get(agent.model_variable, "").strip() if agent.model_variable else None
-    model = override or settings.model or agent.default_model
-    return settings.model_copy(
-        update={"kind": kind, "model": model, "effort": settings.effort or agent.default_effort}
-    )
+            raise stored.config_error(
+                f"a {kind} provider has no use for `{key}`", *at, key, remedy="Remove it."
+            )
+    model, effort = settings.model or agent.default_model, settings.effort or agent.default_effort
+    return settings.model_copy(update={"kind": kind, "model": model, "effort": effort})
 
 
 def _sweep_seed(stored: StoredRound) -> int:

@@ -1,20 +1,25 @@
 """A throwaway round, for runs that may not go into the real one."""
 
 import glob
+import os
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from graphbench.harness.execution.job import SweepInputs
-from graphbench.harness.planning.corpus import corpus_folder, own_folders
+from graphbench.harness.planning.corpora import corpus_folder, own_folders
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.preflight.treatments import with_full_paths
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
+from graphbench.model.settings import Corpus
 from graphbench.store import layout
 from graphbench.store.files.writing import write_atomic
+from graphbench.store.rounds import StoredRound
 
 
 def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:
@@ -25,21 +30,45 @@ def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:
         name: provider.model_dump(mode="json", exclude_defaults=True)
         for name, provider in plan.providers.items()
     }
-    root = corpus_folder(stored)
-    corpus = config["corpus"]
-    corpus["path"] = str(root)
-    corpus["exclude"] = [*map(glob.escape, own_folders(stored, root)), *corpus.get("exclude", ())]
+    if stored.config.corpus:
+        config["corpus"] |= _from_anywhere(stored, stored.config.corpus)
     with_full_paths(config, inputs.local_paths)
     try:
         study = Path(tempfile.mkdtemp(prefix="graphbench-scratch-")) / layout.STUDY_FOLDER
-        tasks = {name: stored.task_paths[name].read_bytes() for name in plan.tasks}
+        folder = study / stored.benchmark / stored.name
+        _write_yaml(folder / "round.yaml", config)
+        for name in plan.tasks:
+            _copy_task(stored, name, folder)
     except OSError as error:
         raise GraphbenchError(f"a scratch folder cannot be made ({error})", remedy="Check TMPDIR.") from error
-    folder = study / stored.benchmark / stored.name
-    write_atomic(folder / "round.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True).encode())
-    for name, data in tasks.items():
-        write_atomic(folder / "tasks" / f"{layout.folder_name(name)}.yaml", data)
     return folder
+
+
+def _from_anywhere(stored: StoredRound, corpus: Corpus) -> dict[str, Any]:
+    """The real study is not the scratch round's, so it has to be hidden by name."""
+    root = corpus_folder(stored, corpus)
+    return {"path": str(root), "exclude": [*map(glob.escape, own_folders(stored, root)), *corpus.exclude]}
+
+
+def _copy_task(stored: StoredRound, name: str, folder: Path) -> None:
+    """With the files that it names, each in the same place in the round."""
+
+    def placed(path: Path) -> Path:
+        return Path(os.path.normpath(folder / os.path.relpath(path, stored.path)))
+
+    source, corpus = stored.task_sources[name], stored.corpus_of(name)
+    task, own = source.task.model_dump(mode="json", by_alias=True, exclude_defaults=True), source.task.corpus
+    if corpus and own and (own.path or own.exclude is not None):
+        task["corpus"] |= _from_anywhere(stored, corpus)
+    _write_yaml(placed(source.path).with_name(f"{layout.folder_name(name)}.yaml"), task)
+    for path in (*map(source.file, source.task.named_files.values()), *stored.setup_files(name).values()):
+        placed(path).parent.mkdir(parents=True, exist_ok=True)
+        placed(path).unlink(missing_ok=True)  # two tasks may share a file that is read-only
+        shutil.copy(path, placed(path))
+
+
+def _write_yaml(path: Path, data: dict[str, Any]) -> None:
+    write_atomic(path, yaml.safe_dump(data, sort_keys=False, allow_unicode=True).encode())
 
 
 def counterparts(plan: SweepPlan, record: RunRecord) -> Sequence[RunRecord]:

@@ -8,8 +8,11 @@ from pathlib import PurePosixPath
 
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.planning.task_inputs import TaskReader
+from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, is_graded
+from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 from graphbench.model.words import counted, joined
 from graphbench.store.settings import Setting, planned_settings, recorded_settings
@@ -66,10 +69,12 @@ def _is_path(text: str, corpus: Snapshot) -> bool:
     )
 
 
-def changed_settings(plan: SweepPlan, corpus: Snapshot) -> tuple[list[GraphbenchError], list[str]]:
+def changed_settings(
+    plan: SweepPlan, reader: TaskReader, judge: Provider | None
+) -> tuple[list[GraphbenchError], list[str]]:
     """Errors and warnings on why new runs would not be comparable with those that count already."""
     errors, warnings = [], []
-    for (setting, change), runs in _changes(plan, corpus).items():
+    for (setting, change), runs in _changes(plan, reader, judge).items():
         if setting == "launch":  # a moved program or another key is the same agent; only the user can tell
             warnings.append(
                 f"{change} since {counted(len(runs), 'run')}, such as {runs[0]}. "
@@ -97,13 +102,18 @@ def repeat_warnings(plan: SweepPlan) -> list[str]:
     ]
 
 
-def _changes(plan: SweepPlan, corpus: Snapshot) -> dict[tuple[Setting, str], list[RunKey]]:
+def _changes(
+    plan: SweepPlan, reader: TaskReader, judge: Provider | None
+) -> dict[tuple[Setting, str], list[RunKey]]:
     """Each change, with the runs from before it."""
     changes: dict[tuple[Setting, str], list[RunKey]] = {}
     for record in filter(is_graded, plan.recorded.values()):
         provider = plan.providers.get(record.provider)
         now = planned_settings(plan.stored, record, provider)
-        now = replace(now, commit=corpus.commit, corpus=corpus.digest)
+        now = replace(now, judge=hashes.judge_hash(judge) if judge else None)
+        task = record.task_id if reader.has_own_corpus(record.task_id) else None
+        if task in plan.tasks_in_use if task else reader.uses_round_corpus:
+            now = replace(now, commit=reader.corpora.source(task).commit, corpus=reader.corpora.digest(task))
         # Arms and providers outside this sweep count too: its runs will be compared with theirs.
         if provider is None:
             now = replace(now, model=None, launch=None)
@@ -113,7 +123,7 @@ def _changes(plan: SweepPlan, corpus: Snapshot) -> dict[tuple[Setting, str], lis
         if "commit" in found:
             found.pop("corpus", None)
         for setting, (old, new) in found.items():
-            unpinned = "" if corpus.commit else " (it has no pinned commit)"
+            unpinned = "" if now.commit else " (it has no pinned commit)"
             change = _CHANGES[setting].format(key=record.key, old=old, new=new, unpinned=unpinned)
             changes.setdefault((setting, change), []).append(record.key)
     return changes

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from graphbench.harness.execution.attempt import fresh_workspace
 from graphbench.harness.execution.environment import SYSTEM_FOLDERS, inherited_environment
 from graphbench.harness.execution.equipment import equip, interpreter, is_installed, set_up_arm
 from graphbench.harness.execution.job import ServerSeen, SweepInputs
@@ -18,6 +17,7 @@ from graphbench.harness.execution.programs import Places, Program, own_module
 from graphbench.harness.execution.requests import agent_program, server_environment, server_keys
 from graphbench.harness.execution.scrubbing import hide_keys
 from graphbench.harness.execution.servers import ready_server
+from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
 from graphbench.model.errors import GraphbenchError
@@ -52,16 +52,17 @@ def inspect_machine(
     """This runs each `setup`, so that one that fails does so before any run."""
     found = Inspection()
     agents = {name: find_agent(one.kind) for name, one in providers.items() if name != _JUDGE}
-    with fresh_workspace(inputs, should_stop) as (scope, workspace):
+    with sample_workspace(inputs, should_stop) as (scope, workspace, state, problem):
+        found.warnings += [problem] if problem else []
         for name, provider in providers.items():
             with found.trying(name):
                 _try_agent(name, provider, inputs, scope, workspace, found)
         for name, server in inputs.servers.items():
             with found.trying(_label(name)):
-                _try_server(server, agents, inputs, scope, workspace, inputs.corpus.digest, found)
+                _try_server(server, agents, inputs, scope, workspace, state, found)
     for name, arm in inputs.arms.items():
         if arm.extras:
-            with fresh_workspace(inputs, should_stop) as (scope, workspace), found.trying(f"arm {name}"):
+            with sample_workspace(inputs, should_stop) as (scope, workspace, *_), found.trying(f"arm {name}"):
                 _try_arm(name, agents, inputs, scope, workspace, found)
     return found
 

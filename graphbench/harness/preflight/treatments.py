@@ -11,7 +11,8 @@ from graphbench.harness.execution.equipment import is_installed, skill_folder
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.programs import is_local
 from graphbench.harness.execution.scrubbing import is_secret
-from graphbench.harness.planning.corpus import Snapshot, corpus_folder
+from graphbench.harness.planning.corpora import corpus_folder
+from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
 from graphbench.harness.preflight.arm_files import file_errors
 from graphbench.harness.providers import find_agent
@@ -90,7 +91,7 @@ def leak_errors(plan: SweepPlan, corpus: Snapshot) -> Iterator[GraphbenchError]:
     stored = plan.stored
     if stored.config.corpus is None or len(stored.plan.given) < 2:
         return
-    root = corpus_folder(stored)
+    root = corpus_folder(stored, stored.config.corpus)
     for name in _arms(plan):
         for key in ("instructions", "skills", "programs"):
             files = (

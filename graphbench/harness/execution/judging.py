@@ -1,0 +1,77 @@
+"""Asking a rubric's judge until it gives a reply that can be read."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphbench.grading import rubric
+from graphbench.harness.execution.faults import Fault, backoff_seconds
+from graphbench.harness.execution.job import SweepInputs
+from graphbench.harness.execution.judge_call import JudgeReply, ask_judge
+from graphbench.harness.execution.processes import ShouldStop
+from graphbench.harness.execution.workspace import StepError
+from graphbench.harness.planning.estimate import all_tokens
+from graphbench.model import hashes
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import CriterionGrade
+from graphbench.model.settings import Provider
+from graphbench.model.task import RubricOracle
+from graphbench.model.words import counted
+
+
+@dataclass
+class Judge:
+    provider: Provider
+    inputs: SweepInputs
+    should_stop: ShouldStop
+    timeout_seconds: float
+    _replies: list[JudgeReply] = field(default_factory=list)
+
+    def judge(self, oracle: RubricOracle, prompt: str) -> dict[str, CriterionGrade]:
+        tries = 1 + self.provider.retries
+        for number in range(1, tries + 1):
+            reply = self._ask(oracle, prompt)
+            if reply.fault is None:
+                try:
+                    return rubric.read_reply(oracle, reply.text or "")
+                except rubric.UnreadableReplyError as error:
+                    fault = Fault(f"its reply cannot be read: {error}")
+            elif (fault := reply.fault).next_step in ("stop", "drop"):
+                break
+            elif fault.next_step == "retry" and number < tries:
+                self._wait(backoff_seconds(self.provider, number - 1))
+        reason = f"the judge gave no grade in {counted(len(self._replies), 'call')}; {fault.reason}"
+        raise StepError(Fault(reason, "record" if fault.next_step == "retry" else fault.next_step))
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """For the record. Every call is paid for, also one whose reply was of no use."""
+        costs = [reply.usage.cost_usd for reply in self._replies if reply.usage.cost_usd is not None]
+        tokens = [count for reply in self._replies if (count := all_tokens(reply.usage)) is not None]
+        return {
+            "judge_model": next((reply.model for reply in self._replies if reply.model), self.provider.model),
+            "judge_hash": hashes.judge_hash(self.provider),
+            "judge_cost_usd": sum(costs) if costs else None,
+            "judge_tokens": sum(tokens) if tokens else None,
+        }
+
+    def _ask(self, oracle: RubricOracle, prompt: str) -> JudgeReply:
+        try:
+            reply = ask_judge(
+                self.provider,
+                instructions=rubric.INSTRUCTIONS,
+                prompt=prompt,
+                schema=rubric.reply_schema(oracle),
+                inputs=self.inputs,
+                should_stop=self.should_stop,
+                timeout=self.timeout_seconds,
+            )
+        except GraphbenchError as error:
+            raise StepError(Fault(f"the judge did not start: {error.cause}", "stop")) from error
+        self._replies.append(reply)
+        return reply
+
+    def _wait(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self.should_stop():
+            time.sleep(0.05)

@@ -1,0 +1,168 @@
+"""A run's own copy of the corpus: making it, setting it up, and putting the hidden files in."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from graphbench.harness.execution.environment import inherited_environment
+from graphbench.harness.execution.faults import Fault
+from graphbench.harness.execution.job import SweepInputs
+from graphbench.harness.execution.processes import Output, ProcessScope, ShouldStop, process_scope
+from graphbench.harness.execution.programs import Places, resolve
+from graphbench.harness.execution.scrubbing import scrub
+from graphbench.harness.planning.corpus import File, Snapshot, matcher, read_file, walk
+from graphbench.harness.planning.task_inputs import TaskInputs
+from graphbench.model.errors import GraphbenchError
+
+_QUOTED_CHARS = 600
+_SHOWN_BYTES = 8000
+
+
+class StepError(Exception):
+    """A step before or after the agent went wrong, so there is no grade."""
+
+    def __init__(self, fault: Fault, output: str = "") -> None:
+        self.fault = fault
+        self.output = output
+
+
+class Sample(NamedTuple):
+    scope: ProcessScope
+    workspace: Path
+    state: str
+    problem: str | None
+
+
+@contextmanager
+def fresh_workspace(corpus: Snapshot, should_stop: ShouldStop) -> Iterator[tuple[ProcessScope, Path]]:
+    try:
+        with process_scope(should_stop) as scope:
+            workspace = scope.folder / "workspace"
+            corpus.write(workspace)
+            yield scope, workspace
+    except OSError as error:
+        raise GraphbenchError(
+            f"a run's temporary folder cannot be set up ({error.strerror})",
+            remedy="Free some space, or set TMPDIR to a folder that has it.",
+        ) from error
+
+
+@contextmanager
+def sample_workspace(inputs: SweepInputs, should_stop: ShouldStop) -> Iterator[Sample]:
+    """As a run will find it, so that a server's index is built once. Only a run records a failed setup."""
+    sample = inputs.sample
+    task = sample.task_inputs if sample else TaskInputs()
+    corpus = inputs.corpus.changed_by(task.corpus_changes)
+    with fresh_workspace(corpus, should_stop) as (scope, workspace):
+        state, problem = task.state or corpus.digest, None
+        if sample and (inputs.servers or any(arm.setup for arm in inputs.arms.values())):
+            try:
+                run_setup(task, scope, workspace, sample.timeout_seconds)
+            except StepError as error:
+                reason = scrub(error.fault.reason, workspace=workspace, env=os.environ)
+                state, problem = f"{state}-not-set-up", f"{sample.task.task_id}: {reason}"
+        yield Sample(scope, workspace, state, problem)
+
+
+def run_setup(task: TaskInputs, scope: ProcessScope, workspace: Path, timeout: float) -> float | None:
+    """`corpus.setup`. Gives the seconds that it took, or None if there is none."""
+    if not task.setup:
+        return None
+    words = task.setup
+    if len(words) == 1 and " " in words[0] and words[0] not in task.files.setup:
+        words = ("/bin/sh", "-c", words[0])
+    elif "/" in words[0] and words[0][0] not in "/~{" and words[0] not in task.files.setup:
+        words = (f"{{workspace}}/{words[0]}", *words[1:])
+    paths = {}
+    for number, (word, file) in enumerate(task.files.setup.items()):
+        paths[word] = str(scope.folder / "setup" / str(number) / os.path.basename(word))
+        os.makedirs(os.path.dirname(paths[word]))
+        file.write(paths[word])
+    try:
+        command = resolve(words, {}, Places(workspace, paths)).command
+    except GraphbenchError as error:
+        raise StepError(Fault(f"corpus.setup did not run: {error.cause}")) from error
+    output = run_step("corpus.setup", command, scope, workspace, timeout=timeout)
+    if output.exit_code:
+        raise step_error(f"corpus.setup exited {output.exit_code}", output)
+    return round(output.seconds, 3)
+
+
+def run_step(
+    name: str,
+    command: Sequence[str],
+    scope: ProcessScope,
+    workspace: Path,
+    *,
+    timeout: float,
+    cwd: Path | None = None,
+    stdin: bytes = b"",
+) -> Output:
+    """Run a task's own command to its end."""
+    cwd = cwd or workspace
+    env = inherited_environment(workspace) | {"PWD": str(cwd), "GRAPHBENCH_WORKSPACE": str(workspace)}
+    try:
+        output = scope.run(command, cwd=cwd, env=env, stdin=stdin, timeout=timeout)
+    except GraphbenchError as error:
+        raise StepError(Fault(f"{name} did not run: {error.cause}")) from error
+    if output.ending == "stopped":
+        raise StepError(Fault("interrupted", "drop"))
+    if output.ending != "exited":
+        why = f"in {timeout:g} s (--timeout)" if output.ending == "timeout" else "(it printed without end)"
+        raise step_error(f"{name} did not finish {why}", output)
+    return output
+
+
+def step_error(reason: str, output: Output) -> StepError:
+    said = printed(output)
+    return StepError(Fault(f"{reason}: {said[-_QUOTED_CHARS:]}" if said else reason), said)
+
+
+def printed(output: Output) -> str:
+    """The end of each stream, from the start of a line. Results are usually on stdout, so that is last."""
+    parts = []
+    for stream in (output.stderr.encode(), output.stdout):
+        text = stream[-_SHOWN_BYTES:].decode(errors="replace").strip()
+        parts.append(f"…\n{text.partition(chr(10))[2] or text}" if len(stream) > _SHOWN_BYTES else text)
+    return "\n".join(filter(None, parts))
+
+
+class Restorer:
+    """Remembers the files that match some patterns, ignored ones too, so as to undo any change to them."""
+
+    def __init__(self, workspace: Path, patterns: Sequence[str]) -> None:
+        self._workspace, self._patterns = workspace, patterns
+        self._files = {name: file for name in self._names() if (file := read_file(workspace / name))}
+
+    def restore(self) -> None:
+        for name in self._names():
+            _clear(self._workspace, name)
+        put_files(self._workspace, self._files)
+
+    def _names(self) -> list[str]:
+        if not self._patterns or self._workspace.is_symlink() or not self._workspace.is_dir():
+            return []
+        return list(filter(matcher(self._patterns), walk(self._workspace)))
+
+
+def put_files(workspace: Path, files: Mapping[str, File]) -> None:
+    for name, file in files.items():
+        file.write(_clear(workspace, name))
+
+
+def _clear(workspace: Path, name: str) -> Path:
+    """Make room for a file, whatever the agent left in the way. No link is followed out of the workspace."""
+    path = workspace / name
+    for folder in reversed(path.parents[: len(Path(name).parts)]):
+        if not (folder.is_dir() and folder.resolve().is_relative_to(workspace)):
+            folder.unlink(missing_ok=True)
+            folder.mkdir()
+        elif not os.access(folder, os.W_OK | os.X_OK):
+            folder.chmod(0o755)
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+    return path

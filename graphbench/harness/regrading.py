@@ -1,0 +1,55 @@
+"""Running a `cmd` oracle or a judge on the work that stored runs keep."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from graphbench.harness.execution.batches import grading_inputs, in_order
+from graphbench.harness.execution.grader import Graded, grade_again
+from graphbench.harness.execution.job import Submission, SweepInputs
+from graphbench.harness.execution.pool import open_pool
+from graphbench.harness.execution.processes import ShouldStop
+from graphbench.harness.planning.corpus import Snapshot
+from graphbench.harness.planning.plan import settle_judge
+from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
+from graphbench.model.errors import GraphbenchError
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.work import stored_answer, stored_diff
+
+
+def grade_stored(
+    stored: StoredRound, runs: Sequence[StoredRun], *, jobs: int | None, timeout: float
+) -> Iterator[Graded | GraphbenchError]:
+    """A grade for each run in turn, or why it has none."""
+    tasks = list(dict.fromkeys(run.key.task for run in runs))
+    judge = settle_judge(stored, tasks)
+    # A judge reads only the answer and the diff, so its runs need no corpus.
+    built = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.cmd]
+    reader = TaskReader(stored, built)
+    stops: list[GraphbenchError] = []
+
+    def work(run: StoredRun) -> Submission | GraphbenchError:
+        name = run.key.task
+        try:
+            if name not in built and stops:
+                return stops[0]
+            inputs = reader.inputs(name) if name in built else TaskInputs(judge=judge)
+            return Submission(stored.tasks[name], inputs, timeout, stored_answer(run) or "", stored_diff(run))
+        except GraphbenchError as error:
+            return error
+
+    inputs = grading_inputs(stored, reader.corpus if built else Snapshot({}))
+    with closing(open_pool(inputs, jobs=jobs)) as pool:
+        for run, result in zip(runs, in_order(pool, _grade, map(work, runs)), strict=True):
+            if isinstance(result, GraphbenchError) or result.fault is None:
+                yield result
+                continue
+            yield (error := GraphbenchError(result.reason, path=run.path))
+            if result.fault.next_step == "stop":
+                stops.append(error)
+
+
+def _grade(
+    work: Submission | GraphbenchError, inputs: SweepInputs, should_stop: ShouldStop
+) -> Graded | GraphbenchError:
+    return work if isinstance(work, GraphbenchError) else grade_again(work, inputs, should_stop)

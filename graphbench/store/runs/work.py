@@ -1,0 +1,53 @@
+"""What a stored run keeps of its agent's work, for grading it again."""
+
+from graphbench.model import hashes, limits
+from graphbench.model.record import RunRecord, is_graded
+from graphbench.store.files.reading import read_bytes
+from graphbench.store.named_files import file_hashes
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.transcripts import read_transcript
+from graphbench.store.settings import planned_settings, recorded_settings
+
+
+def prompt_hash(stored: StoredRound, task: str) -> str:
+    corpus, scripts = stored.corpus_of(task), file_hashes(stored.setup_files(task), stored.study_path)
+    return hashes.prompt_hash(stored.tasks[task], corpus.setup if corpus else (), scripts)
+
+
+def why_not_gradable(stored: StoredRound, run: StoredRun, record: RunRecord) -> str | None:
+    """Against the task as it is now. `record` is the run's, with any new grade."""
+    task = stored.tasks.get(run.key.task)
+    if not is_graded(record) and not record.grading_failed:
+        return "the run ended in an error"
+    if task is None or task.oracle is None:
+        return "the task or its oracle is absent"
+    if record.prompt_hash not in (None, prompt_hash(stored, task.task_id)):
+        return "the task's prompt or corpus has changed, so the run did another task"
+    if (task.oracle.cmd or task.oracle.rubric) and task.may_edit:
+        if run.diff_path is None:
+            return "the run has no stored diff"
+        if record.diff_omits:
+            return "the run's diff leaves some files out"
+    if task.oracle.cmd and _is_at_other_commit(stored, record):
+        return "the corpus's commit has changed"
+    return None if run.transcript_path else "no transcript holds the answer"
+
+
+def _is_at_other_commit(stored: StoredRound, record: RunRecord) -> bool:
+    changes = recorded_settings(record).differences(planned_settings(stored, record))
+    return any(setting == "commit" for setting, _, _ in changes)
+
+
+def stored_answer(run: StoredRun) -> str | None:
+    """The text that was graded. None when no transcript holds it."""
+    if run.transcript_path is None:
+        return None
+    transcript = read_transcript(run.transcript_path, run.record.dialect)
+    if transcript.answer is None and run.record.timed_out:
+        return transcript.last_words or ""
+    return transcript.answer
+
+
+def stored_diff(run: StoredRun) -> bytes | None:
+    return read_bytes(run.diff_path, 2 * limits.DIFF_BYTES) if run.diff_path else None  # CRLF adds to it
