@@ -30,7 +30,8 @@ class Progress:
 
     def _report(self) -> None:
         start = time.monotonic()
-        while not self._stopped.wait(INTERVAL_SECONDS):
+        # Less often as time goes on, or a long build's log would be nothing else.
+        while not self._stopped.wait(max(INTERVAL_SECONDS, (time.monotonic() - start) / 8)):
             step = self.step
             log.info("%s (%.0f s)", step if isinstance(step, str) else step(), time.monotonic() - start)
 

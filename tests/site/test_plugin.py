@@ -123,7 +123,7 @@ def test_handwritten_pages_use_marked_numbers_and_blocks(tmp_path):
     )
     page = BuiltPage(site, "")
     assert page.link("100%").startswith("benchmarks/graph/v1/runs/?arm=hybrid")
-    assert "There were 6 runs" in page.text and "**1**<!-- = runs -->" in page.text
+    assert "There were 6 corrected: the text says 7 runs" in page.text and "**1**<!-- = runs -->" in page.text
     assert len(page.all("tbody/tr")) == 3
     assert len(page.all("p[@class='gb-notice']")) == 1
     assert len(warnings) == 2
@@ -154,7 +154,7 @@ def test_the_navigation_names_documents_in_folders_by_their_titles(tmp_path):
         "latency/untitled.md",
         "Cold start (latency/old/README.md)",
     ]
-    assert navigation(site)[-4:] == expected
+    assert navigation(site)[-5:] == [*expected, "For the authors"]
 
 
 def test_a_page_lists_the_newest_rounds_and_its_own(tmp_path):
