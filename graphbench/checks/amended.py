@@ -1,7 +1,9 @@
 """Telling readers what amendments.yaml changed, and why."""
 
+import itertools
 import os
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from graphbench.analysis.round import RoundAnalysis
@@ -13,7 +15,10 @@ from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
 from graphbench.store.files.listing import normal_name
 from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.matching import line_of, was_done_again
 from graphbench.store.runs.records import key_of
+
+_MOST_FLAGS = 20
 
 
 @record_check("caveat", "Runs or tasks were excluded, or graded again, through `amendments.yaml`.")
@@ -22,16 +27,23 @@ def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
     if not stored.amendments or source is None:
         return
     now, before = (one.verdict if one else None for one in (analysis.verdict, analysis.unamended))
-    touched = _runs_by_amendment(stored)
+    touched, spoilt = _runs_by_amendment(stored), _spoilt(stored)
+    why = "Changes made after seeing the results can favour one answer."
+    if spoilt:
+        why += (
+            f" The original result of {counted(spoilt, 'excluded run')} was deleted or changed, so the "
+            "verdict without amendments may not be the one that the round first had."
+        )
+    elif now and before == now:
+        why += f" The verdict is {now} without them too."
     for index, amendment in enumerate(stored.amendments.root):
         yield Finding(
             headline="The round was amended after its runs"
             + (f": without that, the verdict is {before}" if before != now else ""),
-            found=f"{as_sentence(what_changed(amendment))} Reason: {as_sentence(amendment.reason.strip())}",
-            why="Changes made after seeing the results can favour one answer."
-            + (f" The verdict is {now} without them too." if now and before == now else ""),
+            found=f"{as_sentence(what_changed(amendment))} Reason: “{amendment.reason.strip()}”",
+            why=why,
             advice="",
-            impact=Impact.LIMITING if now and before == now else Impact.DECISIVE,
+            impact=Impact.LIMITING if now and before == now and not spoilt else Impact.DECISIVE,
             path=source.path,
             line=source.line(index),
             runs=run_names(touched.get(id(amendment), ())),
@@ -56,6 +68,18 @@ def what_changed(amendment: Amendment) -> str:
         and f"graded {counted(len(amendment.regrade), 'run')} again, changing {counted(changed, 'outcome')}",
     ]
     return joined([part for part in parts if part])
+
+
+def exclude_command(stored: StoredRound, keys: Iterable[RunKey]) -> str:
+    """Ready to paste. It names the round, since the default is the newest."""
+    flags = dict.fromkeys(
+        ("--task", key.task) if stored.tasks and key.task not in stored.tasks else ("--run", str(key))
+        for key in sorted(keys)
+    )
+    words = itertools.chain(*flags) if 0 < len(flags) <= _MOST_FLAGS else ("--run", "PROVIDER/ARM/TASK/SEED")
+    return shlex.join(
+        ["graphbench", "exclude", f"{stored.benchmark}/{stored.name}", *words, "--reason", "TEXT"]
+    )
 
 
 def new_exclusion(stored: StoredRound, tasks: Sequence[str], runs: Sequence[str]) -> Exclusion:
@@ -90,6 +114,12 @@ def ordered_runs(stored: StoredRound) -> Iterator[RunKey]:
             match item:
                 case {"provider": str(provider), "arm": str(arm), "task_id": str(task), "seed": int(seed)}:
                     yield RunKey(provider, arm, task, seed)
+
+
+def _spoilt(stored: StoredRound) -> int:
+    """Excluding a run clears its errors, but must not hide that it was tampered with."""
+    runs = [stored.by_key.get(key) for key in stored.journalled if stored.amendments.excluding(key)]
+    return sum(not run or not line_of(stored, run) or bool(was_done_again(stored, run)) for run in runs)
 
 
 def _runs_by_amendment(stored: StoredRound) -> dict[int, list[RunKey]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.checks.amended import exclude_command
 from graphbench.checks.check import counted_by_provider, record_check, run_names, scan, treatment_words
 from graphbench.model.arms import Arm
 from graphbench.model.finding import Finding, Impact
@@ -22,13 +23,13 @@ _LOADER = re.compile(r"tools?[_.-]?search|(?:search|load|discover)[_.-]?tools?",
 def arm_violation(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     offenders = [(run, tools) for run in counted_runs(stored) if (tools := _forbidden_calls(stored, run))]
+    leave_out = f" Leave the runs out with `{exclude_command(stored, (run.key for run, _ in offenders))}`."
     for run, tools in offenders:
         yield Finding(
             headline=f"{counted(len(offenders), 'run')} used tools that the arm forbids",
             found=f"{run.key} called {joined(tools, most=5)}, which {run.key.arm} does not have.",
             why="The run counts for an arm whose rules it broke.",
-            advice="Fix how the agent's tools are restricted. To leave the run out, use `graphbench "
-            "exclude --run RUN --reason TEXT`.",
+            advice=f"Fix how the agent's tools are restricted.{'' if stored.frozen else leave_out}",
             impact=Impact.DECISIVE,
             path=run.path,
             runs=run_names([run]),

@@ -14,7 +14,6 @@ from graphbench.store.runs.records import StoredRun
     "caveat", "A provider's model changed within the round, or since the last round that it ran in."
 )
 def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
-    history = [(stored.name, counted_by_provider(stored)) for stored in earlier_rounds(analysis)]
     for provider, runs in counted_by_provider(analysis.stored).items():
         models = _models(runs)
         # An imported arm that is named after its model is meant to differ in it.
@@ -29,6 +28,7 @@ def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
                 impact=Impact.DECISIVE,
                 runs=run_names(run for run in runs if run.record.model not in (None, usual)),
             )
+        history = ((one.name, counted_by_provider(one)) for one in earlier_rounds(analysis))
         last = next(((name, _models(ran[provider])) for name, ran in history if provider in ran), None)
         if last and last[1] and (new := sorted(models.keys() - last[1].keys())):
             name, old = last[0], joined(sorted(last[1]), most=3)

@@ -27,6 +27,8 @@ _in_rounds: Cache[_Sensitive] = Cache()
 @record_check("caveat", "Tool results showed the benchmark's own `tasks/` or `runs/` files.")
 def own_files_seen(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
+    if not any(scan(stored, run).files_seen for run in stored.runs):
+        return
     # By the tasks' names and not the study's path, which differs between checkouts and layouts.
     tasks = {task for one in (stored, *earlier_rounds(analysis)) for task in one.plan.tasks}
     tasks |= {path.stem for path in stored.task_paths.values()}

@@ -52,6 +52,8 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
         facts.append(f"Errors: {joined(run_names(errors), most=3)}.")
     fill = f"Run `graphbench sweep{' --retry-errors' if errors else ''}` to fill the gaps"
     fill = "Import the results that are missing" if analysis.is_imported else fill
+    if any(key in stored.journalled for key in absent):
+        fill = "Restore the runs that had been stored"  # doing them again would be a `rerun`
     if facts:
         yield Finding(
             headline=f"The round is incomplete: {joined(states)}",

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from graphbench.checks.check import Subject, document_check, run_names
 from graphbench.model import limits
-from graphbench.model.errors import GraphbenchError, display_path
+from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.freeze import Freeze
 from graphbench.model.words import counted, joined
@@ -60,8 +60,8 @@ def seal_missing(subject: Subject) -> Iterator[Finding]:
             headline=f"The round was frozen, and its seal was then {state}",
             found=f"Commit {old.commit} has a {FREEZE_FILE} that was {state}. {since}".strip(),
             why=_CITED if changed else "Without it, a change to the round would not show.",
-            advice=f"Restore the round with `git restore --source {old.commit} {display_path(stored.path)}`. "
-            "Put corrections in CORRECTIONS.md, and new work in the next round (`graphbench new`).",
+            advice=f"Save your changes elsewhere, and run `git restore --source {old.commit} .` in the "
+            "round's folder. Put corrections in CORRECTIONS.md, and new work in the next round.",
             impact=Impact.DECISIVE,
             path=old.path,
         )
@@ -116,7 +116,7 @@ def _deleted_rounds(study: StoredStudy, history: History) -> Iterator[Finding]:
             headline="A frozen round was deleted",
             found=f"Commit {old.commit} has {folder.parent.name}/{folder.name}, which is no longer there.",
             why="Readers see only the rounds that were kept.",
-            advice=f"Restore it with `git restore --source {old.commit} {display_path(folder)}`.",
+            advice=f"Run `git restore --source {old.commit} {folder.name}` in its benchmark's folder.",
             impact=Impact.LIMITING,
             severity="caveat",
         )
@@ -150,8 +150,8 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
             headline="Runs were taken out of the journal",
             found=f"{found}, for {joined(runs, most=3)}.",
             why="Without those lines, nothing shows whether the runs were deleted, edited or done again.",
-            advice=f"Restore them with `git restore --source {old.commit} {display_path(old.path)}`. To "
-            "leave runs out, use `graphbench exclude`.",
+            advice=f"Run `git restore --source {old.commit} {old.path.relative_to(stored.path)}` in the "
+            "round's folder. To leave runs out, use `graphbench exclude`.",
             impact=Impact.DECISIVE,
             path=old.path,
             runs=runs,

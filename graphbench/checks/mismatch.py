@@ -8,7 +8,7 @@ from graphbench.analysis.counting import counts
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import record_check, run_names, scan
 from graphbench.checks.earlier_readings import earlier_readings
-from graphbench.checks.journal import line_of, restore_or_exclude, run_flag
+from graphbench.checks.journal import restore_or_exclude
 from graphbench.grading.oracles import TEXT_ORACLES, grade
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey, RunRecord
@@ -17,6 +17,7 @@ from graphbench.store.layout import JOURNAL_FILE
 from graphbench.store.lifecycle.provenance import harness_provenance
 from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.journal import JournalEntry
+from graphbench.store.runs.matching import line_of
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import TOKEN_COUNTS, Reading, resaved_hashes, scan_file
 
@@ -45,7 +46,7 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
         if entry and _lacks_a_file(run, entry):
             lacking.append(run)
 
-    advice = restore_or_exclude(stored, "Restore the files from version control.", run_flag([*edits]))
+    advice = restore_or_exclude(stored, "Restore the files from version control.", edits)
     for key, (path, found) in edits.items():
         yield Finding(
             headline=f"{counted(len(edits), 'run')} changed after being stored",
@@ -81,10 +82,15 @@ def _edit(
             now = (scan(stored, run).file if what == "transcript" else scan_file(path)).content_hash
             if now not in (None, then) and then not in [*resaved_hashes(path)]:
                 return path, f"The {what} of {run.key} is not the one that was stored."
-    # This version would have written what it reads today, so the line was rewritten too.
-    if differences and not entry.adopted and run.record.harness_version == harness_provenance().version:
+    if differences and not entry.adopted and _is_by_this_version(run.record):
         return run.path, f"The record of {run.key} contradicts its transcript. {_said(differences)}"
     return None
+
+
+def _is_by_this_version(record: RunRecord) -> bool:
+    """Then it was stored as it is read today, and a line that says otherwise was rewritten too."""
+    ours = harness_provenance()
+    return (record.harness_version, record.harness_commit) == (ours.version, ours.commit)
 
 
 def _lacks_a_file(run: StoredRun, entry: JournalEntry) -> bool:

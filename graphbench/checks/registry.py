@@ -20,6 +20,7 @@ from graphbench.checks import (
 )
 from graphbench.checks.amended import amended
 from graphbench.checks.check import DocumentCheck, RecordCheck, Subject, is_corrections, labelled
+from graphbench.checks.copies import duplicate_run
 from graphbench.checks.corrections import Corrections
 from graphbench.checks.mismatch import record_mismatch
 from graphbench.checks.off_plan import off_plan
@@ -38,7 +39,7 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "seal-missing": history.seal_missing,
     "runs-removed": journal.runs_removed,
     "rerun": journal.rerun,
-    "duplicate-run": journal.duplicate_run,
+    "duplicate-run": duplicate_run,
     "record-mismatch": record_mismatch,
     "rule-changed": integrity.rule_changed,
     "arm-violation": arms.arm_violation,

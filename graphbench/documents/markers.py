@@ -126,7 +126,9 @@ def _pair_blocks(tokens: Sequence[Token], found: Markers) -> None:
             opened = None
         else:
             remedy = "Remove it, or open one: <!-- graphbench: table primary -->."
-            found.problems.append(MarkerProblem(_first_line(token), "this closes no block", remedy, True))
+            found.problems.append(
+                MarkerProblem(_first_line(token), "there is no open block for this to close", remedy, True)
+            )
     if opened:
         give_up(opened[0])
 
@@ -137,7 +139,7 @@ def _refuse_in_html(token: Token, found: Markers) -> None:
         line += token.content.count("\n", position, comment.start())
         position = comment.start()
         if _NUMBER.fullmatch(comment[0]):
-            cause = "the marker opens a line or stands in raw HTML, where Markdown is turned off"
+            cause = "the marker starts a line or is inside raw HTML, where Markdown does not apply"
             found.problems.append(MarkerProblem(line, cause, _EXAMPLE))
         else:
             _refuse_shared_line(comment[0], line, found)
@@ -192,10 +194,12 @@ def _read_inline(inline: Token, comments: _Comments, found: Markers) -> None:
         column = columns.get(child.meta["offset"])
         ends = _locate(span, comments.source(line), column) if span and column is not None else None
         if not span:
-            found.problems.append(MarkerProblem(line, "the marker follows no bold or code span", _EXAMPLE))
+            found.problems.append(
+                MarkerProblem(line, "there is no bold or code value just before the marker", _EXAMPLE)
+            )
         elif ends is None:
-            cause = "the span before the marker holds other markup or a line break"
-            found.problems.append(MarkerProblem(line, cause, "Keep the value alone in it, on one line."))
+            cause = "the value before the marker has other markup or a line break in it"
+            found.problems.append(MarkerProblem(line, cause, "Write the value alone, on one line."))
         else:
             is_code = any(token.type == "code_inline" for token in span)
             place = Place(line, *ends)

@@ -94,6 +94,10 @@ def scope_markdown(analysis: RoundAnalysis) -> str:
     planned = len(plan.cells) * len(plan.seeds)
     if left_out := len(plan.providers) * len(plan.arms) * len(plan.tasks) * len(plan.seeds) - planned:
         product += f", less {left_out:,} for tasks that are kept out of mixed arms"
+    if plan.left_out:
+        product += f", less {len(plan.left_out):,} excluded"
+        planned -= len(plan.left_out)
+    excluded = len(analysis.as_stored.runs) - len(stored.runs)
     outcomes = [run.record.outcome for run in stored.runs]
     recorded = (
         f"{outcomes.count('pass'):,} passed, {outcomes.count('fail'):,} failed "
@@ -101,8 +105,9 @@ def scope_markdown(analysis: RoundAnalysis) -> str:
     )
     classes = list(plan.classes.values())
     lines = {
-        "Planned": f"{product} = {counted(planned, 'run')}",
+        "Planned": "" if analysis.is_imported else f"{product} = {counted(planned, 'run')}",
         "Recorded": f"{counted(len(outcomes), 'run')}, of which {recorded}" if outcomes else "no runs yet",
+        "Excluded": f"{counted(excluded, 'more run')}, through amendments.yaml" if excluded else "",
         "Providers": joined([_with_models(analysis, provider) for provider in plan.providers]),
         "Arms": joined([f"{arm} (the baseline)" if arm == plan.baseline else arm for arm in plan.arms]),
         "Tasks by class": joined([f"{name} {classes.count(name):,}" for name in sorted(set(classes))]),

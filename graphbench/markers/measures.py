@@ -115,10 +115,10 @@ def measure(query: Query) -> Answer:
 def _refuse_misleading(metric: str, side: _Side) -> None:
     """Filters that would quietly match no value."""
     if "error" in side.where.get("outcome", ()) and metric not in ("error_runs", "all_runs"):
-        raise GraphbenchError(f"{metric} leaves error runs out", remedy="Count them with error_runs.")
+        raise GraphbenchError(f"'{metric}' leaves error runs out", remedy="Count them with error_runs.")
     for model in set(side.where.get("model", ())).difference(side.analysis.runs.labels["model"].names):
         remedy = "Add table=models for its own usage."
-        raise GraphbenchError(f"{model} was not the main model of any run", remedy=remedy)
+        raise GraphbenchError(f"no run had {model} as its main model", remedy=remedy)
 
 
 def _alone(query: Query, side: _Side) -> ComputedValue:
@@ -200,7 +200,9 @@ def threshold(query: Query, key: str, default: float) -> float:
         return default
     match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,15})?)([%x×]?)", query.options[key])
     if match is None:
-        raise GraphbenchError(f"{key}={query.options[key]} is no number", remedy="Write 1.3, 1.3x or 20%.")
+        raise GraphbenchError(
+            f"'{key}={query.options[key]}' is not a number", remedy="Write 1.3, 1.3x or 20%."
+        )
     return float(match[1]) / (100 if match[2] == "%" else 1)
 
 

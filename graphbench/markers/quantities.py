@@ -117,7 +117,10 @@ def _planned(*dimensions: str, seeded: bool = False) -> Callable[[Query], Answer
             for cell in cells
             if all(cell[key] in names for key, names in where.items())
         }
-        return Answer(figure_of(len(distinct) * (len(plan.seeds) if seeded else 1), Unit.COUNT), where)
+        excluded = sum(key.cell in distinct for key in plan.left_out) if seeded else 0
+        return Answer(
+            figure_of(len(distinct) * (len(plan.seeds) if seeded else 1) - excluded, Unit.COUNT), where
+        )
 
     return count
 
@@ -136,8 +139,8 @@ def _reached(query: Query) -> Verdict:
     analysis = query.analysis
     if analysis.verdict is None:
         why = "its rule cannot be read" if analysis.rule_problem else "it has no rule"
-        remedy = "Mend `rule` in its round.yaml, or remove the marker."
-        raise GraphbenchError(f"{analysis.stored.name} has no verdict: {why}", remedy=remedy)
+        remedy = "Fix `rule` in its round.yaml, or remove the marker."
+        raise GraphbenchError(f"round {analysis.stored.name} has no verdict: {why}", remedy=remedy)
     return analysis.verdict
 
 

@@ -57,7 +57,9 @@ def parse_query(
         if not equals:
             words.append(item)
         elif not key or not value:
-            raise GraphbenchError(f"'{item}' is half an option", remedy="Write key=value, without spaces.")
+            raise GraphbenchError(
+                f"'{item}' lacks a key or a value", remedy="Write key=value, without spaces."
+            )
         elif key in options:
             raise GraphbenchError(f"'{key}' is given twice", remedy=f"List values with commas: {key}=a,b.")
         else:
@@ -114,6 +116,6 @@ def names_in(analysis: RoundAnalysis, key: str, text: str) -> tuple[str, ...]:
     for name in names:
         if name not in known:
             raise GraphbenchError(
-                f"{analysis.stored.name} has no {key} '{name}'", remedy=suggest(name, known)
+                f"round {analysis.stored.name} has no {key} '{name}'", remedy=suggest(name, known)
             )
     return names

@@ -62,7 +62,7 @@ class ComputedValue:
         if any(_JOINT.sub("", written[a.end : b.start]) for a, b in itertools.pairwise(typed)):
             raise GraphbenchError(
                 f"'{written}' holds several numbers with words between them, and the value is {usual.text}",
-                remedy="End the span after the one that is meant.",
+                remedy="Put only the one that you mean in bold.",
             )
         if len(typed) == len(usual.parts) == 1:
             (one,), ((value, unit),) = typed, usual.parts

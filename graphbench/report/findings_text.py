@@ -1,5 +1,6 @@
 """Findings for a terminal, as JSON, and as GitHub Actions annotations."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from graphbench.model.words import counted
 from graphbench.report.text import one_line
 
 _INDENT = "    "
-_wrapped = textwrap.TextWrapper(100, _INDENT, _INDENT, break_long_words=False, break_on_hyphens=False).wrap
+_WRAPPER = textwrap.TextWrapper(100, _INDENT, _INDENT, break_long_words=False, break_on_hyphens=False)
 
 
 def place_of(finding: Finding) -> str:
@@ -40,6 +41,12 @@ def _details(group: Sequence[Finding]) -> Iterator[str]:
         # A place stays on one line with its finding, for grep and for editors.
         yield from [f"{_INDENT}{place_of(one)}: {one.found}"] if one.path else _wrapped(one.found)
     yield from _wrapped(group[0].closing)
+
+
+def _wrapped(text: str) -> list[str]:
+    """A command in backticks stays on one line, so that it can be pasted."""
+    glued = re.sub("`[^`]+`", lambda command: command[0].replace(" ", "\0"), text)
+    return [line.replace("\0", " ") for line in _WRAPPER.wrap(glued)]
 
 
 def summary(findings: Sequence[Finding]) -> str:

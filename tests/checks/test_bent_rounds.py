@@ -1,6 +1,8 @@
 """Ways to turn the demo's `reject` into `adopt`: each fails `check`, and each has an honest counterpart."""
 
 import json
+import re
+import shlex
 import shutil
 
 import pytest
@@ -109,7 +111,9 @@ def test_an_untouched_round_is_journalled_and_intact(swept):
 def test_deleting_tasks_with_their_runs_fails_until_they_are_excluded(demo):
     delete_costly_tasks(demo)
     assert demo.verdict() == "adopt"
-    assert "graphbench exclude --task deps-money --task locate-tax-rate" in demo.refused("runs-removed")
+    assert "graphbench exclude graph/v1 --task deps-money --task locate-tax-rate" in demo.refused(
+        "runs-removed"
+    )
     assert "runs-removed" in demo.call("build", "--strict", "--out", "site", exits=1).stderr
     assert demo.standing().journal == "broken"
     demo.call("exclude", "--task", COSTLY[0], "--task", COSTLY[1], "--reason", "Too easy.")
@@ -172,7 +176,7 @@ def test_an_edited_record_fails_even_with_its_line_rewritten(demo, changes, said
     before = content_hash(demo.file(RUN).read_bytes())
     demo.edit(RUN, **changes)
     message = demo.refused("record-mismatch")
-    assert said in message and f"graphbench exclude --run {RUN}" in message
+    assert said in message and f"graphbench exclude graph/v1 --run {RUN}" in message
 
     [journal] = demo.round.glob("runs/_sweeps/*/*/journal.jsonl")
     journal.write_text(journal.read_text().replace(before, content_hash(demo.file(RUN).read_bytes())))
@@ -189,8 +193,10 @@ def test_an_edit_that_no_transcript_shows_and_an_edited_transcript(demo):
     transcript = demo.file(OTHER_SEED, ".transcript.json")
     transcript.write_text(transcript.read_text() + '{"type": "message", "text": "So."}\n')
     assert [one.path for one in demo.findings("error")] == [demo.file(RUN), transcript]
-    demo.call("exclude", "--run", RUN, "--run", demo.file(OTHER_SEED), "--reason", "Damaged.")
+    demo.call("exclude", "--run", RUN, "--run", demo.file(OTHER_SEED), "--reason", "damaged")
     assert demo.errors() == set()
+    [caveat] = demo.caveats("amended")
+    assert "“damaged”" in caveat.found and "1 excluded run was deleted or changed" in caveat.why
 
 
 def test_files_that_were_only_saved_again_or_kept_out_of_git_are_no_error(demo):
@@ -206,7 +212,7 @@ def test_deleting_a_run_and_sweeping_again_fails_until_the_first_is_back(demo):
     first = {path: path.read_bytes() for path in demo.round.glob(f"runs/{RUN}.*")}
     demo.delete(f"runs/{RUN}.*")
     assert "exclude" in demo.sweep().stderr
-    assert f"graphbench exclude --run {RUN}" in demo.refused("rerun")
+    assert f"graphbench exclude graph/v1 --run {RUN}" in demo.refused("rerun")
     assert demo.errors() == {"rerun"}
     for path, data in first.items():
         path.write_bytes(data)
@@ -320,3 +326,18 @@ def test_excluding_twice_adds_nothing_and_a_typed_name_is_checked(demo):
     assert (
         "There is no task deps-mony" in demo.caveats("amended")[-1].found + demo.caveats("amended")[0].found
     )
+
+
+def test_the_command_in_a_message_can_be_pasted_and_the_write_up_follows_it(demo):
+    demo.call("new")
+    demo.delete(f"tasks/{COSTLY[0]}.yaml")
+    demo.delete("runs/scripted/hybrid/trace-round-money/2.*")
+    for _ in range(2):
+        command = re.search("`graphbench (exclude graph/v1 .+)`", demo.call("check", exits=1).stdout)
+        demo.call(*shlex.split(command[1]))
+    assert demo.errors() == set()
+    markers = "**?**<!-- = planned_runs -->\n\n<!-- graphbench: scope -->\n<!-- /graphbench -->\n"
+    (demo.round / "RESULTS.md").write_text(markers)
+    demo.call("refresh", "v1")
+    written = (demo.round / "RESULTS.md").read_text(encoding="utf-8")
+    assert all(text in written for text in ("**23**", "less 1 excluded = 23 runs", "6 more runs"))

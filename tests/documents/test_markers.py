@@ -62,9 +62,9 @@ def test_code_and_other_comments_hold_no_marker(text):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        (f"a\n12{RUNS}", 2, "follows no bold"),
-        (f"**12** runs{RUNS}", 1, "follows no bold"),
-        (f"**12**\n{RUNS}", 2, "opens a line"),
+        (f"a\n12{RUNS}", 2, "no bold or code value"),
+        (f"**12** runs{RUNS}", 1, "no bold or code value"),
+        (f"**12**\n{RUNS}", 2, "starts a line"),
         (f"<div>\n**12**{RUNS}\n</div>", 2, "raw HTML"),
         (f"**[12](a.md)**{RUNS}", 1, "other markup"),
         (f"`1``2`{RUNS}", 1, "other markup"),
@@ -72,7 +72,7 @@ def test_code_and_other_comments_hold_no_marker(text):
         (f"a\n\n{OPEN}\ntext", 3, "not closed"),
         (f"{OPEN}\nmine\n{OPEN}\n{CLOSE}", 1, "not closed"),
         (f"- {OPEN}\n- mine\n\n{CLOSE}", 1, "not closed"),
-        (f"a\n\n{CLOSE}", 3, "closes no block"),
+        (f"a\n\n{CLOSE}", 3, "no open block"),
         (f"{OPEN}{CLOSE}", 1, "joined to other text"),
         (f"see {OPEN}", 1, "joined to other text"),
     ],

@@ -116,7 +116,7 @@ def test_what_is_right_to_its_own_digits_stays_as_written(analysed, query, writt
         ("pass_rate arm=hybird", "Did you mean 'hybrid'"),
         ("pass_rate arms=hybrid", "Did you mean 'arm'"),
         ("pass_rate hybrid", "one quantity"),
-        ("pass_rate arm = hybrid", "half an option"),
+        ("pass_rate arm = hybrid", "lacks a key or a value"),
         ("pass_rate arm=hybrid arm=no-graph", "given twice"),
         ('pass_rate arm="hybrid', "not closed"),
         ("pass_rate round=v9", "unknown round"),

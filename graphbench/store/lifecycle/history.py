@@ -10,8 +10,6 @@ from graphbench.store.cache import Cache
 from graphbench.store.git import GitError, ask_git, git
 from graphbench.store.layout import FREEZE_FILE, JOURNAL_FILE
 
-# A partial clone would otherwise fetch old files from the network.
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1"}
 _CHANGE = re.compile(rb"(?:([0-9a-f]{7,64})\0\n)?:\d+ \d+ \w+ (\w+) (\w)\0([^\0]+)\0")
 
 
@@ -67,7 +65,7 @@ def _versions(study: Path) -> Iterator[_Version]:
     output = ["--format=%h", "--raw", "--no-abbrev", "--relative", "--no-color", "-z"]
     names = [f":(glob)**/{name}" for name in (FREEZE_FILE, JOURNAL_FILE)]
     commit = b""
-    for first, blob, change, name in _CHANGE.findall(git(study, "log", *options, *output, "--", *names)):
+    for first, blob, change, name in _CHANGE.findall(_ask(study, "log", *options, *output, "--", *names)):
         commit = first or commit
         if change != b"D":
             yield study / os.fsdecode(name), commit.decode()[:12], blob.decode()
@@ -83,4 +81,9 @@ def _contents(study: Path, versions: Sequence[_Version], sizes: Mapping[str, int
 
 def _cat(study: Path, mode: str, versions: Sequence[_Version]) -> bytes:
     blobs = "".join(f"{blob}\n" for _, _, blob in versions)
-    return git(study, "cat-file", mode, stdin=blobs.encode(), env={**os.environ, **_OFFLINE})
+    return _ask(study, "cat-file", mode, stdin=blobs.encode())
+
+
+def _ask(study: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    # A partial clone would otherwise fetch old files from the network.
+    return git(study, *arguments, stdin=stdin, env={**os.environ, "GIT_NO_LAZY_FETCH": "1"})

@@ -1,0 +1,24 @@
+"""Which journal line a stored run is."""
+
+from graphbench.store.rounds import StoredRound
+from graphbench.store.runs.journal import JournalLine
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.scanning import resaved_hashes, scan_file
+
+
+def line_of(stored: StoredRound, run: StoredRun) -> JournalLine | None:
+    """The first line that has the hash of the run's record."""
+    lines = stored.journalled.get(run.key)
+    if not lines:
+        return None
+    by_hash = {line.entry.record_hash: line for line in reversed(lines)}
+    found = by_hash.get(scan_file(run.path).content_hash or "")
+    return found or next(filter(None, map(by_hash.get, resaved_hashes(run.path))), None)
+
+
+def was_done_again(stored: StoredRound, run: StoredRun) -> JournalLine | None:
+    """The line of its first pass or fail, if a later try has taken that one's place."""
+    lines = stored.journalled.get(run.key, ())
+    first = next((line for line in lines if line.entry.outcome != "error"), None) if len(lines) > 1 else None
+    now = first and line_of(stored, run)
+    return first if first and now and now.entry.record_hash != first.entry.record_hash else None
