@@ -85,4 +85,5 @@ def _file_format(source: Source, path: str) -> str | None:
             path=path,
             remedy="Give the folder of the Harbor job or SWE-bench run that it belongs to.",
         )
-    return "table" if is_one_file and len(items) > 1 and FORMATS["table"].recognises(items) else None
+    is_list = len(items) > 1 or data.lstrip().startswith(b"[")
+    return "table" if is_one_file and is_list and FORMATS["table"].recognises(items) else None

@@ -71,8 +71,16 @@ class Source:
         except GraphbenchError as error:
             raise UnreadableError(error.cause, path=path) from None
 
-    def text(self, path: str) -> str:
-        return decode(self.content(path))
+    def attached(self, path: str) -> str:
+        """The text of a file that a run may have beside it, such as a patch. Empty if there is none."""
+        try:
+            return decode(self.content(path)) if path in self.files else ""
+        except UnreadableError as error:
+            self.do_without(path, error.cause)
+            return ""
+
+    def do_without(self, path: str, cause: str) -> None:
+        self.leave_out(self.files[path], f"{cause}; its run is imported without it")
 
     def read_json(self, path: str) -> tuple[SourceFile, Any]:
         file, data = self.read(path)

@@ -17,7 +17,7 @@ Fields = dict[str, Any]
 """Part of a record, under the record's own keys. None means that the source does not say."""
 
 TOKEN_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
-_REASON_CHARS = 2000
+REASON_CHARS = 2000
 # Those that have a built-in mean or median.
 _BUILT_IN = ("score", "total_tokens", "fresh_tokens", "all_tokens", "tool_calls", "cost_usd", "wall_seconds")
 
@@ -81,7 +81,7 @@ def graded_run(passed: bool, reason: str | None = None, *, score: float | None =
 
 def shortened(reason: str) -> str:
     reason = reason.strip()
-    return reason if len(reason) <= _REASON_CHARS else f"{reason[:_REASON_CHARS]}…"
+    return reason if len(reason) <= REASON_CHARS else f"{reason[:REASON_CHARS]}…"
 
 
 def split_input(gross: int | None, read: int | None, written: int | None, output: int | None) -> Fields:

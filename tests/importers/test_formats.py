@@ -28,7 +28,11 @@ def test_harbor_tells_a_crash_from_a_graded_timeout(importer):
     importer.write("job/unfinished__1/config.json", {})
     importer.write("job/torn__1/result.json", '{"task_name": "to')
     importer.write("job/result.json", {"n_total_trials": 6, "stats": {}})
+    importer.write("job/half__coderm10/verifier/test-stdout.txt", "." * 5000 + "\n1 failed\n")
+    importer.write("job/half__coderm10/artifacts/model.patch", "+half\n")
     said = importer(job)
+    assert importer.records["coder/half/1"].oracle_reason.endswith("..\n1 failed")
+    assert importer.run("coder/half/1").diff_path.read_text() == "+half\n"
     assert importer.outcomes() == {
         "coder/crash/1": "error",
         "coder/half/1": "fail",

@@ -6,19 +6,19 @@ Usage: python tests/perf/imports.py [TRIALS]
 import json
 import os
 import random
-import subprocess
+import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from measuring import GRAPHBENCH, report, side_by_side
 
 from support.imports import Importer, harbor_trial
 
 TRIALS = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
 ARMS, REPEATS, STEPS = ("plain", "skill"), 5, 20
-TIME_TARGET, MEMORY_TARGET_MB = 3, 500
 PARSE = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.json"):
@@ -62,40 +62,24 @@ def write_jobs(importer):
         importer.write(f"jobs/{arm}/trial-{number}/agent/trajectory.json", chance.choice(transcripts))
 
 
-def measured(*arguments):
-    """Wall seconds, CPU seconds and peak megabytes."""
-    os.sync()  # or it would wait for what the step before it wrote
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, process.stderr.read()
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes
-
-
 def main():
     with tempfile.TemporaryDirectory() as folder:
         importer = Importer(folder)
         write_jobs(importer)
         jobs = importer.folder / "jobs"
-        parse_wall, parse_cpu, _ = measured("-c", PARSE, jobs)
-        arms = (f"{arm}={jobs / arm}" for arm in ARMS)
-        wall, cpu, megabytes = measured("-m", "graphbench", "import", *arms, "--into", importer.round)
+
+        def clear():
+            shutil.rmtree(importer.round, ignore_errors=True)
+            os.sync()  # or a command would wait for what the one before it wrote
+
+        command = [*GRAPHBENCH, "import", *(f"{arm}={jobs / arm}" for arm in ARMS), "--into", importer.round]
+        parsing, importing = side_by_side(
+            [sys.executable, "-c", PARSE, jobs], command, repeats=3, before=clear
+        )
         assert len(list(importer.round.glob("runs/*/*/*/*.transcript.json"))) == TRIALS
-    rows = [
-        (
-            f"{wall / parse_wall:.2f}× the time of parsing them ({wall:.1f} s against {parse_wall:.1f} s; "
-            f"{cpu / parse_cpu:.2f}× the CPU; target {TIME_TARGET}×)",
-            wall / parse_wall < TIME_TARGET,
-        ),
-        (f"{megabytes:.0f} MB at most (target {MEMORY_TARGET_MB} MB)", megabytes < MEMORY_TARGET_MB),
-    ]
-    print(f"Importing {TRIALS:,} Harbor trials with their transcripts, start-up included:")
-    for result, met in rows:
-        print(f"  {result}: {'met' if met else 'MISSED'}")
-    return 0 if all(met for _, met in rows) else 1
+    print("| Work | Time | Parsing its files | Ratio | Peak memory | Target | |\n" + "|---" * 7 + "|")
+    met = report(f"Import {TRIALS:,} Harbor trials", importing, parsing, 3, most_megabytes=500)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from typing import Any
 from graphbench.importers.formats.atif import Trajectory, read_trajectory
 from graphbench.importers.source import Source, UnreadableError
 from graphbench.importers.trial import (
+    REASON_CHARS,
     Fields,
     SourceFile,
     Trial,
@@ -97,6 +98,7 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
     fields = _outcome(source, file, data, parts) | _usage([data] if data.get("agent_result") else parts, told)
     fields |= {
         "wall_seconds": total(_seconds(mapping(part.get("agent_execution"))) for part in parts or [data]),
+        "oracle_reason": _verifier_output(source, folder),
         "tool_calls": None if steps is None else call_counts(steps),
         "cli_version": None if agent.get("version") == "unknown" else text(agent.get("version")),
         "started_at": started and started.isoformat(),
@@ -165,13 +167,19 @@ def _transcript(source: Source, folder: str) -> Trajectory | None:
             stream = parse_transcript(source.content(path))
             return Trajectory(stream.steps, model=stream.model) if stream.dialect else None
         except GraphbenchError as error:
-            source.leave_out(source.files[path], f"{error.cause}; the run is imported without it")
+            source.do_without(path, error.cause)
     return None
+
+
+def _verifier_output(source: Source, folder: str) -> str | None:
+    """Its end, where a test runner sums up."""
+    path = f"{folder}{os.sep}verifier{os.sep}test-stdout.txt"
+    return source.attached(path).strip()[-REASON_CHARS:] or None
 
 
 def _diff(source: Source, folder: str) -> str | None:
     paths = (f"{folder}{os.sep}{part}{os.sep}{name}" for part in ("artifacts", "agent") for name in _DIFFS)
-    return next((source.text(path) for path in paths if path in source.files), None)
+    return next(filter(None, map(source.attached, paths)), None)
 
 
 def _moment(value: Any) -> datetime | None:

@@ -85,12 +85,12 @@ def _trials(
 
 def _transcript(source: Source, paths: list[str]) -> Transcript | None:
     if len(paths) > 1:
-        source.leave_out(source.files[paths[0]], "its run has several logs, and is imported without one")
+        source.do_without(paths[0], "other logs have the same task and arm")
     elif paths:
         try:
             return read_events(mappings(mapping(source.read_json(paths[0])[1]).get("events")), "claude")
         except UnreadableError as error:
-            source.leave_out(source.files[paths[0]], f"{error.cause}; the run is imported without it")
+            source.do_without(paths[0], error.cause)
     return None
 
 

@@ -156,8 +156,7 @@ def _trial(source: Source, evaluation: _Evaluation, name: str, listed: Fields | 
     patch = evaluation.patches.get(name, told.patch if told else None)
     if name in evaluation.reports:
         outcome = graded_run(report["resolved"] is True, _why(report))
-        if (graded := str(file.path.with_name("patch.diff"))) in source.files:
-            patch = source.text(graded)
+        patch = source.attached(str(file.path.with_name("patch.diff"))) or patch
     else:
         outcome = listed or _LISTS["empty_patch_ids" if patch == "" else "submitted_ids"]
     if told and told.crash and outcome["verdict"] != "pass":
@@ -193,7 +192,7 @@ def _transcript(source: Source, path: str | None) -> mini_swe_agent.Trajectory |
         cause = "this is not a mini-swe-agent trajectory"
     except UnreadableError as error:
         cause = error.cause
-    source.leave_out(source.files[path], f"{cause}; the run is imported without it")
+    source.do_without(path, cause)
     return None
 
 
