@@ -45,6 +45,7 @@ perf: $(VENV)/.test ## Measure speed as ratios; STUDY=DIR measures a study of yo
 
 perf-large: $(VENV)/.test ## Measure studies of up to 100,000 runs; needs Chromium
 	$(BIN)/python tests/perf/scale.py $(if $(STUDY),"$(STUDY)")
+	$(BIN)/python tests/perf/kills.py
 
 # GRAPH_VERSION and the model overrides reach graphbench through the environment.
 option = $(if $(2),$(1) '$(subst ','\'',$(2))')
