@@ -1,20 +1,28 @@
 """List prices, for runs whose agent reports no cost."""
 
 from collections.abc import Mapping
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from graphbench.model.fields import Amount, StrictValue
 from graphbench.model.record import RunRecord, Usage
 
 
+def _without_sign(value: Any) -> Any:
+    return value.strip().removeprefix("$") if isinstance(value, str) else value
+
+
+_Dollars = Annotated[Amount, BeforeValidator(_without_sign)]
+
+
 class Price(StrictValue):
     """US dollars for a million tokens."""
 
-    input: Amount = Field(description="Input neither read from nor written to a cache.")
-    cache_read: Amount | None = Field(None, description="Input read from the cache.")
-    cache_creation: Amount | None = Field(None, description="Input written to the cache.")
-    output: Amount = Field(description="Output.")
+    input: _Dollars = Field(description="Input neither read from nor written to a cache.")
+    cache_read: _Dollars | None = Field(None, description="Input read from the cache.")
+    cache_creation: _Dollars | None = Field(None, description="Input written to the cache.")
+    output: _Dollars = Field(description="Output.")
 
     def cost(self, usage: Usage | RunRecord) -> float | None:
         """None when a count is unknown, or tokens were spent that have no price."""

@@ -71,7 +71,7 @@ def test_short_arms_without_a_graph_keep_its_fields_for_programs_only(tmp_path):
 
 def test_list_prices_apply_only_where_no_cost_was_reported(tmp_path):
     files = RoundFiles(tmp_path)
-    files.config(prices={f"{name}-model": {"input": 2, "cache_read": 1, "output": 10} for name in "ab"})
+    files.config(prices={f"{name}-model": {"input": "$2", "cache_read": 1, "output": 10} for name in "ab"})
     files.run("a", total_cost_usd=7)
     files.run("b", tokens=1_000_000, cache_read_tokens=500_000, total_cost_usd=0)
     files.run("c", total_cost_usd=None)
