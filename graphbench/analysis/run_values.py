@@ -22,6 +22,8 @@ _NUMBERS = (
     *("tool_calls", "graph_calls", "shell_or_fs_calls", "used_graph", "treatment_calls", "used_treatment"),
     *("score", "gross_input_tokens", "judge_cost_usd", "list_priced"),
 )
+_UNNAMED_TOOL = "unnamed"
+"""Imports keep under this name the calls that their source only counted."""
 
 
 class RunValues:
@@ -79,6 +81,8 @@ class RunValues:
     def _calls(self, record: RunRecord) -> tuple[int | None, ...]:
         if record.tool_calls is None:
             return (None,) * 4
+        if record.source and record.tool_calls.get(_UNNAMED_TOOL):
+            return sum(record.tool_calls.values()), None, None, None
         by_kind = {"graph": 0, "files": 0, "other": 0}
         for tool, count in record.tool_calls.items():
             by_kind[self._stored.tool_names.kind(tool)] += count

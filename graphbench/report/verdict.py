@@ -162,7 +162,10 @@ def sensitivity_lines(verdict: Verdict) -> list[tuple[str, str, bool]]:
         for name, word in tests.token_definitions.items()
     ]
     word = tests.errors_as_failures
-    lines.append((f"Counting error runs ({verdict.error_runs}) as failures", word, word == verdict.verdict))
+    if verdict.error_runs or not tests.without_task:
+        lines.append(
+            (f"Counting error runs ({verdict.error_runs}) as failures", word, word == verdict.verdict)
+        )
     if planned := tests.planned_seeds_only:
         lines.append(("Leaving out the runs beyond the planned seeds", planned, planned == verdict.verdict))
     changed = {task: word for task, word in tests.without_task.items() if word != verdict.verdict}

@@ -96,6 +96,13 @@ def test_gross_input_counts_in_all_tokens_alone(tmp_path):
     ]
 
 
+def test_calls_that_an_import_only_counted_are_of_no_known_kind(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.run(tool_calls={"unnamed": 14}, source={"format": "table", "file": "runs.csv", "hash": "0"})
+    values = analysed(files).groups().values
+    assert (values("tool_calls")[()], values("shell_or_fs_calls")[()]) == (14, None)
+
+
 def test_scores_own_metrics_and_the_judges_cost(tmp_path):
     files = RoundFiles(tmp_path)
     files.config(metrics={"tests_passed": {"unit": "tests"}})
