@@ -53,6 +53,7 @@ nav:
   - first-run.md
   - Benchmarks: benchmarks/
   - Guides:
+      - guides/what-to-test.md
       - guides/own-server.md
       - guides/import.md
       - guides/tasks.md

@@ -59,10 +59,11 @@ def _as_threshold(value: Any) -> Any:
     value = _as_number(value)
     if not isinstance(value, str):
         return value
-    match = re.fullmatch(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+))\s?([%x×])", value)
+    typed = value.replace("−", "-").removeprefix("$")
+    match = re.fullmatch(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+))\s?(%|pp|points?|x|×|)", typed)
     if match is None:
         return value
-    return float(f"{match[1]}e-2" if match[2] == "%" else match[1])
+    return float(match[1] if match[2] in ("x", "×", "") else f"{match[1]}e-2")
 
 
 def as_list(value: Any) -> Any:
@@ -78,7 +79,7 @@ Amount = Annotated[float, Field(ge=0, le=limits.COUNT, allow_inf_nan=False), Bef
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_as_number)]
 Score = Annotated[Number, Field(ge=0, le=1)]
 Threshold = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_as_threshold)]
-"""A number, which may be written `20%` or `1.3x`."""
+"""A number, which may be written `20%`, `-5 points`, `1.3x` or `$0.10`."""
 
 
 class Value(BaseModel):

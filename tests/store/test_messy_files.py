@@ -215,7 +215,14 @@ def test_yaml_words_are_names(tmp_path):
 
 def test_a_percentage_is_the_same_rule(files):
     digests = set()
-    for threshold, share in (("20%", "80%"), ("0.20", "80 %"), ("'0.2'", "80.0%"), ("20 %", "80\u00a0%")):
+    for threshold, share in (
+        ("20%", "80%"),
+        ("0.20", "80 %"),
+        ("'0.2'", "80.0%"),
+        ("20 %", "80\u00a0%"),
+        ("+20 pp", "80%"),
+        ("$0.20", "80%"),
+    ):
         require = f"{{at_least: {share}, of: task}}"
         criterion = f"{{metric: pass_rate, at_least: {threshold}, require: {require}}}"
         files.write("round.yaml", f"format: 1\nrule:\n  criteria:\n    c: {criterion}\n")
