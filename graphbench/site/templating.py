@@ -22,7 +22,6 @@ class Templates:
     package: str
     vocabulary: Callable[[Redactor], Mapping[str, Any]]
     """What its templates can name. A function among them is a filter as well."""
-    escape: Callable[[str], str] = escape
 
     def render(self, template: str, redactor: Redactor, /, **values: Any) -> Markup:
         return Markup(_environment(self, redactor).get_template(template).render(values))
@@ -44,7 +43,7 @@ class _Environment(jinja2.Environment):
 @lru_cache(maxsize=8)
 def _environment(templates: Templates, redactor: Redactor) -> jinja2.Environment:
     def label(text: str) -> str:
-        return str(templates.escape(redactor.text(text)))
+        return str(escape(redactor.text(text)))
 
     name = lru_cache(maxsize=8192)(label)
 

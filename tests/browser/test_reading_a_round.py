@@ -75,21 +75,17 @@ def _text(page):
 
 def _explore(page, query):
     """The figure that the explorer leads with. It must also work the clicked number out again."""
-    expect(page.locator("#runs.ready")).to_be_attached()
+    ready = page.locator("#runs.ready:not([aria-busy])")
+    expect(ready).to_be_attached()
     page.evaluate(
-        """query => {
-          document.querySelector("#clicked")?.remove();
-          document.querySelector("#count").textContent = "";
-          history.pushState(null, "", `?${query}`);
-          dispatchEvent(new Event("popstate"));
-        }""",
-        query,
+        "query => { history.pushState(null, '', `?${query}`); dispatchEvent(new Event('popstate')) }", query
     )
+    expect(ready).to_be_attached()
     if "value" not in parse_qs(query):
-        expect(page.locator("#count")).not_to_be_empty()
         return page.locator("#count").inner_text().partition(" of ")[0]
-    shown = page.locator("#clicked-value").inner_text()
-    return (page.locator("#clicked .bad").all_inner_texts()[:1] and "another number") or shown
+    if page.locator("#clicked .note").count():
+        return "The runs give another number."
+    return page.locator("#clicked-value").inner_text()
 
 
 @pytest.mark.parametrize("width", [390, 1280])
@@ -146,5 +142,5 @@ def test_from_disk_the_keyboard_leads_from_an_effect_to_its_runs(made_up, open_p
     page.keyboard.press("Enter")
     expect(page.locator("#clicked-value")).to_have_text(value)
     page.go_back()
-    page.get_by_role("link", name="The authors' rule").press("Enter")
+    page.get_by_role("link", name="The rule").press("Enter")
     expect(page.locator("h1")).to_contain_text("decision rule")

@@ -68,7 +68,7 @@ def test_the_overview_says_what_was_tested_then_the_answer_then_the_doubts(site)
             "alpha (alpha-model)",
             "2 tasks, graded by searching the answer",
             "12 runs, 2 for each agent, arm and task: 12 passed",
-            "cull The authors' rule is not met",
+            "The rule says cull. The authors set it to say retain only if",
             "at most 1.3×",
             "“Total tokens” leaves out cache writes and reads",
             "change the verdict in 2 of",
@@ -126,7 +126,8 @@ def test_the_badge_has_the_verdict_and_what_would_mislead(site):
 def test_a_living_round_shows_the_right_number_and_that_its_text_is_wrong(site):
     page = BuiltPage(site, f"{V2}RESULTS/")
     assert "There are 12 corrected: the text says 11 runs and 4 hybrid ones." in page.text
-    assert query(page.link("4"))["arm"] == ["hybrid"]
+    link = query(page.link("4"))
+    assert (link["arm"], link["value"], link["of"]) == (["hybrid"], ["4"], ["runs"])
     assert "typed by hand" not in page.text and "Erratum" not in page.text
     assert len(page.all("table/tbody/tr")) >= 3 and page.all("svg")
 

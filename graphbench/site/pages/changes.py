@@ -73,7 +73,7 @@ def move_sheets(
     by_metric: dict[str, list[Move]] = {}
     for move in comparison.moves:
         by_metric.setdefault(move.metric, []).append(move)
-    headings = ("provider", "arm", "tasks", before.stored.name, after.stored.name, "change")
+    headings = ("agent", "arm", "tasks", before.stored.name, after.stored.name, "change")
     sheets = {}
     for metric, moves in by_metric.items():
         note = token_note(after.metric(metric))

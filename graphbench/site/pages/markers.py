@@ -4,6 +4,8 @@ import html
 import re
 from collections.abc import Callable
 
+from graphbench.analysis.effects import MEASURES
+from graphbench.analysis.frame import DIMENSIONS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import parse_document
@@ -12,6 +14,7 @@ from graphbench.site.addresses import Clicked
 from graphbench.site.pages.setting import any_scripted
 from graphbench.site.pages.writer import PageWriter
 
+_PLAIN_OPTIONS = (*DIMENSIONS, "seed", "model", "round", "digits", "against")
 _COMMENT_REST = r"(?:(?!-->).)*+-->"
 _MARKER = re.compile(
     rf"(?:<(?P<tag>strong|code)>(?P<written>[^<>]*+)</(?P=tag)>[ \t]*+)?(?P<number><!--\s*+={_COMMENT_REST})"
@@ -30,7 +33,18 @@ def number_html(writer: PageWriter, number: Number, *, frozen: bool, as_code: bo
 def _clicked(number: Number) -> Clicked | None:
     if not any(map(str.isdigit, number.computed)):
         return None
-    return Clicked(number.computed, f"Quoted in the text, as: {number.marker.query}")
+    query, analysis = number.marker.query, number.analysis
+    options = dict(word.partition("=")[::2] for word in query.split())
+    name = next((word for word, value in options.items() if not value), "")
+    what = f"Quoted in the text, which asks for: {query}"
+    # The explorer can work out a plain metric or effect again, but not a saving or an interval's end.
+    if not options.keys() <= {name, *_PLAIN_OPTIONS}:
+        return Clicked(number.computed, what)
+    if name in MEASURES:
+        return Clicked(
+            number.computed, what, name, options.get("against") or analysis.stored.plan.baseline or ""
+        )
+    return Clicked(number.computed, what, name if name in analysis.metrics else "")
 
 
 def block_html(writer: PageWriter, block: Block) -> str:

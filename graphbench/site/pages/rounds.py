@@ -112,7 +112,7 @@ def _planning(analysis: RoundAnalysis) -> Sheet:
         for effect in analysis.effects[:MOST_ROWS]
     ]
     aims = f"for {difference * 100:g} points of pass rate", f"for {factor:g}× in uncached tokens"
-    return Sheet("Tasks needed", ("provider", "arms", *aims), 2, rows)
+    return Sheet("Tasks needed", ("agent", "arms", *aims), 2, rows)
 
 
 def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Asset]:

@@ -19,7 +19,18 @@ SHOWN_ROWS = 50
 
 _RANKED_BY = ("ratio", "pass_rate_difference", "pass_rate", "median_total_tokens")
 _HEADINGS = {
-    "task_class": "task class",
+    "provider": "agent",
+    "task_class": "kind of task",
+    "median_total_tokens": "median uncached tokens",
+    "token_ratio": "uncached tokens",
+    "all_token_ratio": "all tokens",
+    "cost_ratio": "cost",
+    "time_ratio": "time",
+    "pass_rate_difference": "pass rate",
+    "score_difference": "score",
+    "ratio": "uncached tokens, as a ratio",
+    "treatment_calls": "calls of the arm's own tools",
+    "treatment_call_rate": "runs with such a call",
     "cost_usd": "cost",
     "cost_per_success_usd": "cost per pass",
     "tokens_per_success": "tokens per pass",
