@@ -1,7 +1,6 @@
 """A round's own pages as a reader meets them: their size, their numbers, a phone, a keyboard, a disk."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +8,18 @@ from playwright.sync_api import expect
 PAGES = ("", "overview/rule/", "overview/caveats/", "overview/effects/", "tasks/", "tables/", "comparison/")
 STUDY_PAGES = ("../../", "../../for-the-authors/")
 NUMBER = re.compile(r"(?<![\w.,/-])[-+−]?\d[\d,]*(?:\.\d+)?(?![\w-])")
+
+# What the explorer leads with at each address. It works a clicked number out again, and notes a difference.
+LEADING_FIGURES = """async addresses => {
+  const found = [], text = selector => document.querySelector(selector)?.textContent;
+  for (const address of addresses) {
+    history.replaceState(null, "", `?${new URL(address).searchParams}`);
+    dispatchEvent(new Event("popstate"));
+    do await new Promise(resume => setTimeout(resume)); while (document.querySelector("#runs[aria-busy]"));
+    found.push(text("#clicked .note") ?? text("#clicked-value") ?? text("#count").split(" of ")[0]);
+  }
+  return found;
+}"""
 
 # Each text with a digit that reaches past the window, or past a box that would cut or scroll it.
 CLIPPED = """() => {
@@ -57,38 +68,26 @@ def test_every_linked_number_is_found_where_it_lands(site, open_page):
         links |= {(href, text): path for href, text in found if isinstance(href, str) and NUMBER.search(text)}
     assert sum("value=" in href for href, _ in links) > 30
 
-    wrong, opened = [], None
-    for (href, text), path in sorted(links.items()):
-        address = urlsplit(href)
-        if address.path != opened:
-            page.goto(href)
-            opened = address.path
-        landed = _explore(page, address.query) if address.path.endswith("/runs/") else _text(page)
-        if missing := set(NUMBER.findall(text)) - set(NUMBER.findall(landed)):
-            wrong.append(f"{path}: {missing} of {text!r} is not in {landed[:200]!r}")
+    by_page = {}
+    for href, text in links:
+        by_page.setdefault(re.split("[?#]", href)[0].removesuffix("index.html"), []).append((href, text))
+    wrong = []
+    for address, own in by_page.items():
+        page.goto(address)
+        if address.endswith("/runs/"):
+            expect(page.locator("#runs.ready:not([aria-busy])")).to_be_attached()
+            landings = page.evaluate(LEADING_FIGURES, [href for href, _ in own])
+        else:
+            landings = [page.locator("article, main.page").inner_text()] * len(own)
+        for (href, text), landed in zip(own, landings, strict=True):
+            if not set(NUMBER.findall(text)) <= set(NUMBER.findall(landed)):
+                wrong.append(f"{links[href, text]}: {text!r} lands on {landed[:100]!r}, at {href}")
     assert wrong == []
 
 
-def _text(page):
-    return page.locator("article, main.page").inner_text()
-
-
-def _explore(page, query):
-    """The figure that the explorer leads with. It must also work the clicked number out again."""
-    ready = page.locator("#runs.ready:not([aria-busy])")
-    expect(ready).to_be_attached()
-    page.evaluate(
-        "query => { history.pushState(null, '', `?${query}`); dispatchEvent(new Event('popstate')) }", query
-    )
-    expect(ready).to_be_attached()
-    if "value" not in parse_qs(query):
-        return page.locator("#count").inner_text().partition(" of ")[0]
-    if page.locator("#clicked .note").count():
-        return "The runs give another number."
-    return page.locator("#clicked-value").inner_text()
-
-
-@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize(
+    ("site", "width"), [("made_up", 390), ("real", 390), ("real", 1280)], indirect=["site"]
+)
 def test_no_number_is_clipped_and_no_page_scrolls_sideways(site, open_page, width):
     page, faults = open_page(site.url, width=width), {}
     for path in (*STUDY_PAGES, *PAGES):
