@@ -12,7 +12,7 @@ from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.mirror.targets import Targets
 from graphbench.site.navigation import Entries
 from graphbench.site.pages.rounds import ROUND_PAGES, downloads, round_pages
-from graphbench.site.pages.study import INDEX, STUDY_PAGES, chores_page, index_page
+from graphbench.site.pages.study import INDEX, STUDY_PAGES, about_benchmark, chores_page, index_page
 from graphbench.site.publication import Publication
 from graphbench.site.runs.pages import RunPages
 from graphbench.store.cache import Cache
@@ -69,10 +69,12 @@ class Composition:
         publication, catalogue = self._publication, self._catalogue
         addresses = publication.addresses(analysis)
         documents = catalogue.titles(analysis.stored.documents, analysis.stored.path)
-        findings = publication.findings(analysis)
+        findings, about = publication.findings(analysis), about_benchmark(publication, analysis).summary
 
         def make() -> tuple[dict[str, Page], list[Asset]]:
-            return round_pages(publication, analysis, documents), list(downloads(publication, analysis))
+            return round_pages(publication, analysis, documents, about), list(
+                downloads(publication, analysis)
+            )
 
         inputs = (
             analysis,
@@ -81,6 +83,7 @@ class Composition:
             publication.charts.colours,
             publication.transcripts,
             list(documents.items()),
+            about,
         )
         pages, assets = _generated.get(analysis.stored.path, inputs, make)
         self.pages += pages.values()

@@ -83,6 +83,7 @@ def imported(root):
 def amended(root):
     files = RoundFiles(root, "v1", "amended")
     files.fill(tokens=lambda provider, arm, task, seed: 500 if (arm, task) == ("graph-only", "t2") else 100)
+    files.task("t1", commit_sha="ab12cd3")
     files.config(rule=cost_rule())
     files.write(
         "amendments.yaml", yaml.safe_dump([{"reason": "Its answer is wrong.", "exclude": {"tasks": ["t2"]}}])
@@ -122,6 +123,7 @@ def test_an_arm_that_fails_fast_is_not_simply_titled_faster(site):
 def test_each_arm_has_a_line_and_the_round_its_code_and_judge(site):
     text = BuiltPage(site, "benchmarks/search/v1/").text
     for words in (
+        "Does our index help an agent find code?",
         "ours Our index beside the file tools.",
         "theirs File tools (read and search), plus the MCP server rival.",
         "the instructions in AGENTS.md",
@@ -168,6 +170,7 @@ def test_an_amended_round_shows_what_why_and_the_verdict_without_it(site):
     assert (
         "Without the amendment, the verdict is cull. Excluded 1 task (t2): Its answer is wrong." in page.text
     )
+    assert "1 task, written for commit ab12cd3, graded" in page.text
     assert page.link("6 excluded").endswith("runs/?outcome=excluded")
     assert "the rule gave cull" in BuiltPage(site, "benchmarks/").text
 

@@ -38,9 +38,9 @@ _DOWNLOADS: Mapping[str, Callable[[Table], str]] = {"csv": to_csv, "json": to_js
 
 
 def round_pages(
-    publication: Publication, analysis: RoundAnalysis, documents: Mapping[str, Place]
+    publication: Publication, analysis: RoundAnalysis, documents: Mapping[str, Place], about: str | None
 ) -> dict[str, Page]:
-    """By their titles in the navigation. `documents` are the round's own, by theirs."""
+    """By their titles in the navigation. `documents` are the round's own; `about` is its benchmark."""
     stored = analysis.stored
     name = f"{stored.benchmark} {stored.name}"
     pages: dict[str, Page] = {}
@@ -54,7 +54,15 @@ def round_pages(
         html = PageWriter(publication, place).render(template, **values)
         pages[label] = Page(place=place, title=title, html=html, wide=wide)
 
-    add("Overview", "index", "overview.html", wide=True, title=answer.title(analysis), documents=documents)
+    add(
+        "Overview",
+        "index",
+        "overview.html",
+        wide=True,
+        title=answer.title(analysis),
+        documents=documents,
+        about=about,
+    )
     add("Arms and tasks", "tasks/index", "tasks.html", given=arm_details(stored), **_tasks(analysis))
     if analysis.verdict:
         add("Decision rule", "overview/rule", "rule.html")

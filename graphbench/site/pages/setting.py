@@ -64,7 +64,7 @@ def any_scripted(rounds: Iterable[RoundAnalysis]) -> bool:
 
 
 def _setting(analysis: RoundAnalysis) -> Setting:
-    stored = analysis.stored
+    stored, code = analysis.stored, _code(analysis.stored)
     records = [run.record for run in stored.runs]
     # An imported run's sweep id has the day of the import.
     days = sorted({day for one in records if (one.started_at or not one.source) and (day := one.day)})
@@ -75,7 +75,8 @@ def _setting(analysis: RoundAnalysis) -> Setting:
         dates=" to ".join(day.isoformat() for day in dict.fromkeys(days[:1] + days[-1:])),
         arms=arm_lines(stored),
         models=_models(stored),
-        tasks=f"{_code(stored)}{_grading(stored)}",
+        tasks=f"{code}{_grading(stored)}."
+        + (" The repository is not recorded." if records and not code else ""),
         plan=_plan(analysis),
         outcomes=outcomes,
         source=_source(stored),
@@ -103,13 +104,25 @@ def _code(stored: StoredRound) -> str:
     names = sorted({PurePosixPath(corpus.path).name.strip(".") for corpus in corpora})
     where = joined([f"`{name}`" if name else "this study's own repository" for name in names], most=2)
     commits = {run.record.corpus_commit for run in stored.runs} - {None} or {one.commit for one in corpora}
-    versions = sorted({commit[:7] if _HASH.fullmatch(commit) else commit for commit in commits if commit})
-    at = (
-        f" at commit `{versions[0]}`"
-        if len(versions) == 1
-        else f" at {len(versions):,} commits" * bool(versions)
+    if at := _at(commits):
+        return f" on {where or 'one repository'} at {at}"
+    # Before runs recorded their commit, authors noted it in their tasks.
+    notes = ((task.model_extra or {}).get("commit_sha") for task in stored.tasks.values())
+    noted = _at(note for note in notes if isinstance(note, str))
+    return (where and f" on {where}") + (noted and f", written for {noted}")
+
+
+def _at(commits: Iterable[str | None]) -> str:
+    names = sorted({commit[:7] if _HASH.fullmatch(commit) else commit for commit in commits if commit})
+    if len(names) == 1:
+        return f"commit `{names[0]}`"
+    return (
+        f"commits `{names[0]}` and `{names[1]}`"
+        if len(names) == 2
+        else counted(len(names), "commit")
+        if names
+        else ""
     )
-    return f" on {where or 'one repository'}{at}" if where or at else ""
 
 
 def _grading(stored: StoredRound) -> str:
@@ -124,9 +137,7 @@ def _grading(stored: StoredRound) -> str:
         ways.append(f"by the model {joined(named, most=2)}")
     elif "rubric" in kinds:
         ways.append("by a model")
-    text = f", graded {' or '.join(ways)}." if ways else "."
-    is_unnamed = stored.runs and not _code(stored) and not stored.runs[0].record.source
-    return f"{text} The runs do not record the repository or commit." if is_unnamed else text
+    return f", graded {' or '.join(ways)}" if ways else ""
 
 
 def _plan(analysis: RoundAnalysis) -> str:

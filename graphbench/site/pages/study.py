@@ -1,11 +1,11 @@
 """The pages of the whole study: its front page, and the list of what its authors should fix."""
 
 import re
-from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from graphbench.analysis.round import RoundAnalysis
 from graphbench.documents.document import plain_text
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.addresses import CHORES, FOLDER
@@ -30,11 +30,8 @@ class About(NamedTuple):
 def index_page(publication: Publication, source: str = INDEX) -> Page:
     """At another `source`, it stands in for a home page that the site lacks."""
     study, place = publication.study.stored, publication.place(source)
-    benchmarks = {
-        name: _about(publication, rounds[0].stored.path.parent, study.documents)
-        for name, rounds in publication.benchmarks.items()
-    }
-    about = _about(publication, study.path, study.documents)
+    benchmarks = {name: about_benchmark(publication, own[0]) for name, own in publication.benchmarks.items()}
+    about = _about(publication, study.path)
     if len(benchmarks) == 1:
         ((name, own),) = benchmarks.items()
         about = About(own.title or about.title or f"The {name} benchmark", own.summary or about.summary)
@@ -55,8 +52,13 @@ def chores_page(publication: Publication) -> Page:
     return Page(place=place, title="For the authors", html=html, searchable=False)
 
 
-def _about(publication: Publication, folder: Path, documents: Iterable[Path]) -> About:
+def about_benchmark(publication: Publication, analysis: RoundAnalysis) -> About:
+    return _about(publication, analysis.stored.path.parent)
+
+
+def _about(publication: Publication, folder: Path) -> About:
     """Its title, and its first paragraph of whole sentences: badges and lines like `kind: agent` are not."""
+    documents = publication.study.stored.documents
     readme = next(
         (path for path in documents if path.parent == folder and path.stem.lower() == "readme"), None
     )
