@@ -6,6 +6,8 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import orjson
+
 from graphbench.analysis.table import Table
 from graphbench.analysis.units import Unit
 from graphbench.model.secrets import Redactor
@@ -46,7 +48,8 @@ def to_csv(table: Table) -> str:
 
 def to_json(table: Table) -> str:
     """A list of row objects with raw numbers. An unknown is null."""
-    return json_text(table.records())
+    # With an indent, the standard encoder runs in pure Python, and a table can have 100,000 rows.
+    return orjson.dumps(table.records(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
 
 
 def json_text(data: Any) -> str:
