@@ -22,4 +22,5 @@ def searcher(pattern: str) -> Callable[[str | bytes], bool]:
 
 def searchable(text: str) -> str | bytes:
     # Half a surrogate pair would fail validation, and so look like a clean text.
-    return text if text.isascii() else text.encode(errors="replace")
+    # Asking costs less than encoding, since a string keeps its UTF-8 form for the next search.
+    return text if text.isascii() or searcher("")(text) else text.encode(errors="replace")

@@ -187,7 +187,7 @@ def _spans(text: str, *, guesses: bool, patterns: tuple[str, ...] = ()) -> Itera
 
 
 def _has_colour(text: str) -> bool:
-    return "\x1b" in text or "\\u001" in text
+    return "\x1b" in text or "u001" in text
 
 
 def _plain_spans(text: str, guesses: bool, patterns: tuple[str, ...]) -> Iterator[_Span]:

@@ -31,6 +31,7 @@ _HOMES = (
     ("/-(?:Users|home)-", r"/-(?:Users|home)-(\w{1,64})", "/~"),
 )
 _ANY_HOME = "|".join(hint for hint, _, _ in _HOMES)
+_ANY_RARE_HOME = "|".join(hint for hint, _, _ in _HOMES[2:])
 _ACCOUNT = re.compile(r"[^\W\d][\w.-]{0,30}\w(?: \w+)?")
 
 _NOBODY = re.compile(
@@ -48,6 +49,7 @@ _ALSO_A_WORD = re.compile(
 )
 """Names that prose and code use in another sense. They are hidden only where an account must be meant."""
 
+_WORD_START = re.compile(rf"(?<!\w)|{AFTER_ESCAPE}")
 _Q = r"""\\{0,3}["'`]?"""
 _SEPARATOR = r"(?:\\{0,3}/|\\{1,4})"
 _LINE_START = r"(?:\n|\\n)"
@@ -90,7 +92,8 @@ def _homes_in(text: str) -> list[tuple[re.Pattern[str], str]]:
     haystack = searchable(text)
     if not searcher(_ANY_HOME)(haystack):
         return []
-    return [(_compiled(exact), short) for hint, exact, short in _HOMES if searcher(hint)(haystack)]
+    likely = _HOMES if searcher(_ANY_RARE_HOME)(haystack) else _HOMES[:2]
+    return [(_compiled(exact), short) for hint, exact, short in likely if searcher(hint)(haystack)]
 
 
 _compiled = cache(re.compile)
@@ -98,13 +101,17 @@ _compiled = cache(re.compile)
 
 @lru_cache(maxsize=8)
 def _any_of(users: frozenset[str]) -> tuple[str, re.Pattern[str]]:
+    # Spelled out, and with nothing before them: ignoring case or looking behind is thirty times slower.
+    spellings = {spell(name) for name in users for spell in (str, str.lower, str.title, str.upper)}
     # Claude Code's folder names have hyphens for dots. A name's other characters need no escape.
-    names = "|".join(re.sub("[._]", "[._-]", name) for name in sorted(users, key=len, reverse=True))
-    return f"(?i:{names})", re.compile(rf"(?:(?<!\w)|{AFTER_ESCAPE})(?i:{names})(?!\w)")
+    names = "|".join(re.sub("[._]", "[._-]", name) for name in sorted(spellings, key=len, reverse=True))
+    return names, re.compile(rf"(?:{names})(?!\w)")
 
 
 def _is_a_name(found: re.Match[str], users: frozenset[str]) -> bool:
     text, (start, end) = found.string, found.span()
+    if not _WORD_START.match(text, start):
+        return False
     before = text[max(0, start - _LOOKED_AT) : start]
     if _AFTER_AN_ACCOUNT.match(text, end) or _BEFORE_AN_ACCOUNT.search(before):
         return True
