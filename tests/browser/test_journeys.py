@@ -31,9 +31,10 @@ def go_within_explorer(page, address):
     )
 
 
-def test_from_the_verdict_to_a_transcript_in_two_clicks(site, open_page):
+def test_from_the_verdict_to_a_transcript(site, open_page):
     page = open_page(site.round)
     expect(page.locator("#verdict")).to_be_visible()
+    page.locator('article a[href*="overview/rule"]').first.click()
     page.locator("table a", has_text="12.43×").first.click()
     expect(page.locator(ROWS)).to_have_count(6)
     expect(page.locator("#clicked-value")).to_have_text("12.43×")
@@ -50,7 +51,7 @@ def test_from_the_verdict_to_a_transcript_in_two_clicks(site, open_page):
 
 
 def test_from_a_chart_to_its_runs_and_from_a_task_to_one_call(site, open_page):
-    page = open_page(site.round)
+    page = open_page(f"{site.round}overview/effects/")
     page.locator(".gb-chart-ratios svg a", has_text="12.43×").locator("circle").click()
     expect(page.locator(ROWS)).to_have_count(6)
     page.go_back()
@@ -279,6 +280,7 @@ def test_a_site_with_instant_navigation_and_its_own_colour(served, open_page, tm
     page = open_page(url, color_scheme="dark")
     page.wait_for_load_state("networkidle")  # It navigates instantly once it has the sitemap.
     page.locator("article").get_by_role("link", name="Round").click()
+    page.get_by_role("link", name="More charts").click()
     page.locator(".gb-chart-ratios circle").first.click()
     expect(page.locator(ROWS)).to_have_count(4)
     expect(page.locator("header.top")).to_have_css("background-color", "rgb(0, 148, 133)")

@@ -276,7 +276,7 @@ def test_a_regraded_run_shows_both_outcomes_and_downloads_as_stored(files):
         ("timeout: no answer after 900 s", "The agent ran out of time"),
         ("claude run reported is_error=True: 529", "The model's API was overloaded"),
         ("the agent exited 1 without a result: timeout in a.py", "The agent stopped without an answer"),
-        ("something new", "The run ended before it could be graded"),
+        ("something new", "something new"),
     ],
 )
 def test_an_error_is_explained_on_every_page_and_its_cost_is_unknown(files, diagnostic, cause):
@@ -333,6 +333,12 @@ def test_a_task_with_many_runs_stays_small(files):
     assert page.text.count("It is in right.py") == 36 and page.text.count("All 40 seeds") == 3
 
 
+def test_a_run_among_many_arms_lists_its_own_the_baseline_and_a_few_more(files):
+    files.fill(arms=[*(f"arm{number:02}" for number in range(30)), "no-graph"], tasks=("t1",), seeds=1)
+    text = EvidenceSite(files.study).page("runs/alpha/arm29/t1/1.html").text
+    assert "no-graph baseline" in text and "arm29 seed 1" in text and "Compare with 23 more arms" in text
+
+
 DIFF = """\
 diff --git a/a.py b/a.py
 --- a/a.py
@@ -382,8 +388,10 @@ def test_a_judged_run_names_its_judge_and_each_criterion(files):
 def test_an_imported_run_says_where_it_came_from(files):
     source = {"format": "table", "file": "results.csv", "hash": "0", "place": "row 5"}
     record = {"verdict": "pass", "source": source, "gross_input_tokens": 900, "output_tokens": 100}
+    record["sweep_id"] = "20260102-030405-abcdef"
     files.write(f"{RUN}.json", json.dumps(record))
     text = EvidenceSite(files.study).page().text
+    assert "Started" not in text
     assert "Imported from results.csv, row 5 (table)" in text and "All tokens 1,000" in text
 
 

@@ -24,7 +24,6 @@ from graphbench.site.addresses import FILTERS
 from graphbench.site.content import Asset
 from graphbench.site.runs import text
 from graphbench.site.runs.packing import packed
-from graphbench.site.runs.reasons import plain_cause
 from graphbench.site.runs.recipes import recipes
 from graphbench.site.runs.views import COLUMNS, Column, Layout, RoundView
 from graphbench.store.runs.records import StoredRun
@@ -48,7 +47,6 @@ _TITLES = {
 _RATIO = Column("ratio", "Tokens vs baseline", Unit.RATIO)
 _GRAPH_CALLS = Column("graph_calls", "Graph calls", Unit.COUNT)
 _TREATMENT_CALLS = Column("treatment_calls", "Treatment calls", Unit.COUNT)
-_IN_SUMMARY = ("cost_usd", "wall_seconds", "total_tokens")
 
 
 class Entry(NamedTuple):
@@ -131,15 +129,11 @@ def _block(view: RoundView, numbers: Mapping[str, NDArray[np.float64]], start: i
 
 def _reason(view: RoundView, run: StoredRun) -> str | None:
     """Why the run did not pass or does not count, redacted and short."""
-    outcome = run.record.outcome
-    if amendment := exclusion(view.analysis.as_stored, run.key):
-        reason = amendment.reason
-    elif outcome == "error":
-        reason = plain_cause(outcome, run.record.diagnostic)
-    else:
-        reason = (view.reason(run) or "") if outcome == "fail" else ""
+    amendment = exclusion(view.analysis.as_stored, run.key)
+    if not (reason := amendment.reason if amendment else view.short_reason(run)):
+        return None
     line = " ".join(text.clean(reason, view.addresses.redactor).encode(errors="replace").decode().split())
-    return (line if len(line) <= _REASON_CHARS else f"{line[:_REASON_CHARS]}…") or None
+    return line if len(line) <= _REASON_CHARS else f"{line[:_REASON_CHARS]}…"
 
 
 def _codes(view: RoundView, run: StoredRun) -> tuple[str, ...]:
@@ -204,13 +198,14 @@ def _address_parts(view: RoundView, key: RunKey) -> dict[str, str]:
     return dict(zip(("start", *RunKey._fields), view.addresses.run(key).rsplit("/", 4), strict=True))
 
 
-def _settings(view: RoundView, columns: Iterable[Column], version: int) -> Markup:
+def _settings(view: RoundView, columns: tuple[Column, ...], version: int) -> Markup:
     addresses, public = view.addresses, view.addresses.filter_value
     headlines: dict[str, dict[str, None]] = defaultdict(dict)
     for finding in view.findings:
         if finding.runs:
             headlines[public(finding.code)][addresses.redactor.text(finding.headline)] = None
     start = _address_parts(view, RunKey("a", "a", "a", 1))["start"]
+    tokens = "total_tokens" if COLUMNS["total_tokens"] in columns else "all_tokens"
     settings = {
         "folder": "../explorer/",
         "version": version,  # so that a browser never mixes this build's labels with the last one's numbers
@@ -220,7 +215,10 @@ def _settings(view: RoundView, columns: Iterable[Column], version: int) -> Marku
         "filters": FILTERS,
         "titles": list(_TITLES.items()),
         "counted": COUNTED,
-        "summary": [column._asdict() for column in columns if column.name in _IN_SUMMARY],
+        "scored": view.layout.has_scores,
+        "summary": [
+            column._asdict() for column in columns if column.name in ("cost_usd", "wall_seconds", tokens)
+        ],
         "arms": [(public(arm), view.colours.css_class(arm)) for arm in view.arms],
         "findings": [(code, joined(list(said), most=2)) for code, said in headlines.items()],
     }

@@ -1,7 +1,6 @@
 """Why a run did not pass, in plain words that quote nothing."""
 
 import re
-from functools import lru_cache
 
 # A record keeps its reason as its harness worded it, so this is only a reading aid: nothing is decided by it.
 _ERRORS = {
@@ -14,7 +13,7 @@ _ERRORS = {
     r"^the agent printed more": "The agent printed too much, and was stopped",
     r"^(agent ?)?time(d ?)?out|exit=124\b": "The agent ran out of time",
     r"^the agent (exited|was ended)|no parseable result": "The agent stopped without an answer",
-    r"^the (judge|grader)|^grading": "The grader failed",
+    r"^the (judge|grader|oracle)|^grading": "The grader failed",
     r"^[^:]*\bset-?up\b": "Setting up the workspace failed",
     r"is_error=True": "The agent reported an error",
 }
@@ -26,9 +25,11 @@ _OTHERWISE = {
 }
 
 
-@lru_cache(maxsize=1024)
+def known_cause(diagnostic: str | None) -> str | None:
+    """For an error run's `codex produced no parseable result (exit=124)`: The agent ran out of time."""
+    start = (diagnostic or "")[:120].partition("\n")[0]
+    return next((cause for pattern, cause in _PATTERNS if pattern.search(start)), None)
+
+
 def plain_cause(outcome: str, reason: str | None) -> str:
-    """For `codex produced no parseable result (exit=124)`: The agent ran out of time."""
-    start = (reason or "")[:120] if outcome == "error" else ""
-    matches = (cause for pattern, cause in _PATTERNS if pattern.search(start.partition("\n")[0]))
-    return next(matches, _OTHERWISE[outcome])
+    return (known_cause(reason) if outcome == "error" else None) or _OTHERWISE[outcome]

@@ -16,7 +16,7 @@ from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundV
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest
 
-_SEEDS_LISTED = 8
+_ARMS_LISTED = _SEEDS_LISTED = 8
 _FINDINGS_LISTED = 5
 
 
@@ -61,7 +61,8 @@ class RunPage:
     """The outcome that it had at first, and what changed it."""
     caveats: tuple[Caveat, ...]
     cells: tuple[CellView, ...]
-    """The same provider and task in every arm."""
+    """The same provider and task in its own arm, the baseline and a few others."""
+    other_arms: int
     previous: RunKey | None
     next: RunKey | None
 
@@ -156,8 +157,8 @@ class RunPage:
             "Set-up of the arm": seconds(record.arm_setup_seconds),
             "Set-up of the code": seconds(record.corpus_setup_seconds),
             "Turns": record.turns,
-            "Started": record.started_at or record.day,
-            "Batch": record.sweep_id,
+            "Started": record.started_at or (None if record.source else record.day),  # not the import's day
+            "Batch": None if record.source else record.sweep_id,
             "Code at commit": record.corpus_commit,
             "Harness commit": record.harness_commit,
         }
@@ -170,6 +171,8 @@ def run_page(view: RoundView, place: int) -> RunPage:
     key, files, task = run.key, view.files(run), stored.tasks.get(run.key.task)
     cells = view.cells(key.provider, key.task)
     shown = next(one for cell in cells for one in cell.runs if one.key == key)
+    first = sorted(cells, key=lambda cell: (cell.cell.arm != key.arm, not cell.is_baseline))[:_ARMS_LISTED]
+    listed = tuple(sorted(first, key=lambda cell: view.arms.index(cell.cell.arm)))
     regrade = stored.amendments.regrading(stored.by_key[key].record)
     return RunPage(
         layout=view.layout,
@@ -185,7 +188,8 @@ def run_page(view: RoundView, place: int) -> RunPage:
         excluded_by=exclusion(stored, key),
         regraded=regrade and (regrade[0].was, regrade[1]),
         caveats=_caveats(view, run),
-        cells=cells,
+        cells=listed,
+        other_arms=len(cells) - len(listed),
         previous=view.ordered[place - 1].key if place else None,
         next=view.ordered[place + 1].key if place + 1 < len(view.ordered) else None,
     )

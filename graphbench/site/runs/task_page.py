@@ -75,6 +75,11 @@ class TaskPage:
         return any(detail.record.scripted for detail in self.details.values())
 
     @property
+    def sources(self) -> list[str]:
+        """The formats that its runs were imported from."""
+        return sorted({source.format for detail in self.details.values() if (source := detail.record.source)})
+
+    @property
     def judges(self) -> list[str]:
         return sorted({model for detail in self.details.values() if (model := detail.record.judge_model)})
 
@@ -123,4 +128,4 @@ def _detail(view: RoundView, run: StoredRun, *, is_in_full: bool) -> RunDetail:
     files = view.files(run) if is_in_full else RunFiles()
     digest = view.analysis.digest(run) if files.transcript else None
     output = run.record.grader_output if is_in_full and view.transcripts else None
-    return RunDetail(run.record, view.reason(run), digest.answer if digest else None, output, files)
+    return RunDetail(run.record, view.short_reason(run), digest.answer if digest else None, output, files)

@@ -6,6 +6,7 @@ A page is rendered from such values alone. So when they equal those of the last 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
 from graphbench.site.runs.calls import ToolsUnderTest
 from graphbench.site.runs.chrome import Chrome
+from graphbench.site.runs.reasons import known_cause, plain_cause
 from graphbench.store.cache import Cache, signature
 from graphbench.store.runs.records import StoredRun
 
@@ -186,10 +188,10 @@ class RoundView:
         return self._latest_cells.get(None, (provider, task), lambda: self._cells(provider, task))
 
     def _cells(self, provider: str, task: str) -> tuple[CellView, ...]:
-        plan, runs = self.analysis.as_stored.plan, self.runs_of(provider, task)
-        cells = []
+        plan, cells = self.analysis.as_stored.plan, []
+        runs = {arm: list(own) for arm, own in groupby(self.runs_of(provider, task), lambda run: run.key.arm)}
         for arm in self.arms:
-            cell, own = Cell(provider, arm, task), [run for run in runs if run.key.arm == arm]
+            cell, own = Cell(provider, arm, task), runs.get(arm, [])
             seeds = {run.key.seed for run in own}
             if own or cell in self._planned:
                 given = self.analysis.as_stored.config.arms.get(arm)
@@ -232,6 +234,13 @@ class RoundView:
     def reason(self, run: StoredRun) -> str | None:
         """As the harness or the grader worded it, which may quote the agent."""
         return self.analysis.reason(run) if self.transcripts else None
+
+    def short_reason(self, run: StoredRun) -> str | None:
+        """Why it did not pass, for a list of runs. An error's is in plain words where we have them."""
+        record = run.record
+        if record.outcome != "error":
+            return self.reason(run) if record.outcome == "fail" else None
+        return known_cause(record.diagnostic) or self.reason(run) or plain_cause("error", None)
 
     @cached_property
     def findings_by_run(self) -> dict[str, list[Finding]]:

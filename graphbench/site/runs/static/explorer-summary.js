@@ -31,9 +31,10 @@
         .map(({ median, unit, noun }) => `${format(median, unit)} ${noun}`.trim().replace(" ", "\u00a0"));
       const passes = sum(own.map((run) => runs.value("passed", run)));
       const arm = label("arm", own[0]);
+      const score = withMedians && settings.scored ? `, mean score ${format(statistic("mean", "score", own), "decimal")}` : "";
       return element("div", {},
         element("span", {}, swatch(arm), `${label("provider", own[0])} · ${arm}`),
-        muted(`${format(passes, "count")}/${format(own.length, "count")} passed`),
+        muted(`${format(passes, "count")}/${format(own.length, "count")} passed${score}`),
         medians.length ? muted(`Median ${medians.join(", ")}`) : "");
     });
     const rest = groups.length - cards.length;

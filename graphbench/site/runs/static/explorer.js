@@ -23,7 +23,7 @@
       made.append(format(runs.value(name, run), unit));
       made.classList.toggle("unknown", isNaN(runs.value(name, run)));
     } else if (name === "task") {
-      made.append(element("a", { href: runs.address(run) }, `${label("task", run)}/${label("seed", run)}`));
+      made.append(element("a", { href: runs.address(run) }, `${label("task", run)}, seed\u00a0${label("seed", run)}`));
       if (runs.reasons[run]) made.append(element("small", {}, runs.reasons[run]));
     } else if (name === "outcome") {
       made.append(element("span", { className: `outcome ${label(name, run)}` }, label(name, run)));
