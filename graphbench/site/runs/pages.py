@@ -1,11 +1,11 @@
 """Run pages, task pages and the explorer as files. Each is made when written, and only if it has changed."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from markupsafe import Markup
@@ -27,7 +27,6 @@ from graphbench.site.runs.vocabulary import render
 from graphbench.site.runs.withholding import record_without_agent_text
 from graphbench.store.cache import signature
 from graphbench.store.files.jsonfile import read_json
-from graphbench.store.runs.records import StoredRun
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,9 +57,19 @@ class RunPages:
         if not addresses.packed:
             return [*assets, *pages]
         packs = Packs.of(run.key.task for run in view.ordered)
-        path = f"{addresses.folder}/open.html"
+        path = _opener_path(addresses)
         opener = Asset(path, partial(_html, "open.html", path, view.layout, packs=packs))
         return [*assets, opener, *packs.assets(addresses.folder, pages)]
+
+
+class _Later(NamedTuple):
+    """A file's content. A large round has 200,000, and a closure is five times the size."""
+
+    make: Callable[[int], bytes]
+    place: int
+
+    def __call__(self) -> bytes:
+        return self.make(self.place)
 
 
 class _RoundPages:
@@ -68,31 +77,47 @@ class _RoundPages:
 
     def __init__(self, view: RoundView, read: Callable[..., Conversation], builds_once: bool) -> None:
         self._view = view
-        self._builds_once = builds_once
         self._read = read
+        self._builds_once = builds_once
 
     def assets(self) -> Iterator[Asset]:
         """A task's page follows those of its runs, which have just read the same transcripts."""
         view, addresses = self._view, self._view.addresses
-        stored = view.analysis.as_stored
-        for number, task in enumerate(stored.plan.tasks):
+        of_run, of_task, download = self._maker(run_page), self._maker(task_page), self._record
+        for number, task in enumerate(view.analysis.as_stored.plan.tasks):
             for provider in view.providers:
                 for place in view.places.get((provider, task), ()):
-                    key = view.ordered[place].key
-                    yield self._page(addresses.run_path(key), run_page, place)
-                    yield self._download(addresses.record_path(key), stored.by_key[key])
-            yield self._page(addresses.task_path(task), task_page, number)
+                    run = view.ordered[place]
+                    state = None if self._builds_once else signature(run.path)
+                    yield of_run(addresses.run_path(run.key), place)
+                    yield Asset(
+                        addresses.record_path(run.key),
+                        _Later(download, place),
+                        state and (state, view.layout),
+                    )
+            yield of_task(addresses.task_path(task), number)
 
-    def _page(self, path: str, make: Callable[[RoundView, int], RunPage | TaskPage], place: int) -> Asset:
-        if self._builds_once:
-            return Asset(path, lambda: self._render(path, make(self._view, place)))
-        page = make(self._view, place)
-        shown = [page.files] if isinstance(page, RunPage) else [one.files for one in page.details.values()]
-        return Asset(path, partial(self._render, path, page), page if _are_settled(shown) else None)
+    def _maker(self, page_at: Callable[[RoundView, int], RunPage | TaskPage]) -> Callable[[str, int], Asset]:
+        """Under `serve`, a page's values are kept as its key. A single build has no use for them."""
 
-    def _render(self, path: str, page: RunPage | TaskPage) -> bytes:
-        template, addresses = "run.html" if isinstance(page, RunPage) else "task.html", page.layout.addresses
-        shown_at = f"{addresses.folder}/open.html" if addresses.packed else path
+        def content(place: int) -> bytes:
+            return self._render(page_at(self._view, place))
+
+        def asset(path: str, place: int) -> Asset:
+            if self._builds_once:
+                return Asset(path, _Later(content, place))
+            page = page_at(self._view, place)
+            return Asset(path, partial(self._render, page), page if _is_settled(page) else None)
+
+        return asset
+
+    def _render(self, page: RunPage | TaskPage) -> bytes:
+        addresses = page.layout.addresses
+        if isinstance(page, RunPage):
+            template, path = "run.html", addresses.run_path(page.run.key)
+        else:
+            template, path = "task.html", addresses.task_path(page.name)
+        shown_at = _opener_path(addresses) if addresses.packed else path
         return _html(template, shown_at, page.layout, page=page, read=self._conversation)
 
     def _conversation(self, run: RunFiles) -> Conversation | None:
@@ -101,30 +126,33 @@ class _RoundPages:
             return None
         return self._read(run.transcript, run.dialect, layout.tools, layout.addresses.redactor)
 
-    def _download(self, path: str, run: StoredRun) -> Asset:
+    def _record(self, place: int) -> bytes:
+        """As it is stored, whatever amendments say."""
         view = self._view
-        state = None if self._builds_once else signature(run.path)
-        return Asset(path, partial(_record, view, run), state and (state, view.layout))
+        run = view.analysis.as_stored.by_key[view.ordered[place].key]
+        try:
+            stored = read_json(run.path) if view.transcripts else record_without_agent_text(run.record)
+        except (
+            GraphbenchError
+        ):  # It has changed since this build read it, and `serve` is about to build again.
+            stored = run.record.model_dump(mode="json", exclude_unset=True)
+        record = view.addresses.redactor.data(stored)
+        try:
+            return orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        except TypeError:  # an integer of more than 64 bits
+            return f"{json.dumps(record, indent=2)}\n".encode()
 
 
-def _are_settled(runs: Iterable[RunFiles]) -> bool:
+def _is_settled(page: RunPage | TaskPage) -> bool:
+    runs = [page.files] if isinstance(page, RunPage) else [one.files for one in page.details.values()]
     return all(state is not None for run in runs for state in run.states)
+
+
+def _opener_path(addresses: RoundAddresses) -> str:
+    return f"{addresses.folder}/open.html"
 
 
 def _html(template: str, path: str, layout: Layout, **values: Any) -> bytes:
     root = Markup("../" * path.count("/"))
-    return render(template, layout.addresses.redactor, layout=layout, root=root, **values).encode(
-        errors="replace"
-    )
-
-
-def _record(view: RoundView, run: StoredRun) -> bytes:
-    try:
-        stored = read_json(run.path) if view.transcripts else record_without_agent_text(run.record)
-    except GraphbenchError:  # It has changed since this build read it, and `serve` is about to build again.
-        stored = run.record.model_dump(mode="json", exclude_unset=True)
-    record = view.addresses.redactor.data(stored)
-    try:
-        return orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-    except TypeError:  # an integer of more than 64 bits
-        return f"{json.dumps(record, indent=2)}\n".encode()
+    html = render(template, layout.addresses.redactor, layout=layout, root=root, **values)
+    return html.encode(errors="replace")
