@@ -5,6 +5,9 @@ import re
 import pytest
 import yaml
 
+from graphbench.store.lifecycle.freezing import freeze_round
+from graphbench.store.rounds import read_round
+
 from support.sites import BuiltPage, build_project, write_project
 from support.studies import RoundFiles, cost_rule
 
@@ -90,10 +93,29 @@ def amended(root):
     )
 
 
+def tampered(root):
+    files = RoundFiles(root, "v1", "tampered").fill(seeds=1)
+    files.write("METHOD.md", "# Method\n")
+    freeze_round(read_round(files.path))
+    files.write("METHOD.md", "# Another method\n")
+
+
+def decided(root):
+    files = RoundFiles(root, "v1", "decided")
+    no_worse = {"metric": "pass_rate_difference_low", "where": {"arm": "hybrid"}, "at_least": -0.05}
+    more = {"metric": "mean_tests", "where": {"arm": "hybrid"}, "at_least": 3}
+    criteria = {"no worse": no_worse | {"require": [{"all": "provider"}]}, "more": more | {"require": []}}
+    prices = {"alpha-model": {"input": 1, "output": 10}}
+    files.config(rule={"criteria": criteria}, metrics={"tests": {"unit": "tests"}}, prices=prices)
+    for task in TASKS:
+        for arm in ("no-graph", "hybrid"):
+            files.run("alpha", arm, task, total_cost_usd=None, metrics={"tests": 4})
+
+
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     root = tmp_path_factory.mktemp("kinds")
-    for make in (rivals, unpriced, quitter, imported, amended):
+    for make in (rivals, unpriced, quitter, imported, amended, tampered, decided):
         make(root)
     return build_project(write_project(root, {}))[0]
 
@@ -175,6 +197,21 @@ def test_an_amended_round_shows_what_why_and_the_verdict_without_it(site):
     assert "the rule gave cull" in BuiltPage(site, "benchmarks/").text
 
 
+def test_a_round_that_changed_after_it_was_sealed_says_so_first(site):
+    page = BuiltPage(site, "benchmarks/tampered/v1/")
+    assert "Changed since it was frozen" in page.text and "sealed" not in page.texts("p")[0]
+    assert "failed check" in page.texts("ol/li")[0] and "No file has changed" not in page.text
+    assert "checks fail" in (site / "benchmarks/tampered/v1/badge.svg").read_text()
+
+
+def test_a_rule_on_an_intervals_end_or_an_own_metric_links_its_values(site):
+    page = BuiltPage(site, "benchmarks/decided/v1/")
+    assert page.texts("h1") == ["No clear difference between “hybrid” and “no-graph” on 6 tasks"]
+    links = [link.get("href") for link in page.all("ul[@class='gb-criteria']/li/span/a")]
+    assert "of=pass_rate_difference_low&against=no-graph" in links[1] and links[3].endswith("of=mean_tests")
+    assert "Total tokens" not in page.text and "list prices for alpha" in page.text
+
+
 def test_the_front_page_says_what_each_benchmark_is_and_what_each_round_found(site):
     text = BuiltPage(site, "benchmarks/").text
     assert "Code search Does our index help an agent find code? v1 “ours” cost less than “plain”" in text
@@ -199,5 +236,8 @@ def test_a_large_round_keeps_a_small_overview_and_shows_extremes(tmp_path):
     rule = BuiltPage(site, "benchmarks/graph/v1/overview/rule/")
     assert "3.09×" in rule.text and "2.00×" not in rule.text
     assert (site / rule.link("Download the whole table")).read_text().count("\n") == 212
-    assert "the 25 highest and the 25 lowest by ratio" in BuiltPage(site, "benchmarks/graph/v1/tables/").text
+    assert (
+        "the 25 highest and the 25 lowest by token ratio"
+        in BuiltPage(site, "benchmarks/graph/v1/tables/").text
+    )
     assert "the 50 that passed least often" in BuiltPage(site, "benchmarks/graph/v1/tasks/").text

@@ -131,7 +131,8 @@ def _details(stored: StoredRound, name: str, records: list[RunRecord]) -> Iterat
 def _server(server: Server, records: list[RunRecord]) -> str:
     if server.url:
         # A key may stand in the path, the query or before the host.
-        text = f"Over HTTP, at `{urlsplit(server.url).netloc.rpartition('@')[2] or server.url}`."
+        host = urlsplit(server.url).netloc.rpartition("@")[2] or server.url.partition("/")[0]
+        text = f"Over HTTP, at `{host}`."
     else:
         text = f"Started with `{shlex.join(server.command)}`."
     versions = {(record.server_versions or {}).get(server.name) for record in records}

@@ -19,7 +19,7 @@ _JOURNALS = {
     "intact": "The runs are intact: each still matches the journal (a log) written when it was stored.",
     "partial": "Only some runs were logged in a journal when they were stored. Those still match it.",
     "absent": "These runs are from before journals (logs of every stored run), "
-    "so a deleted or repeated run would leave no trace.",
+    "so a deleted or repeated run would have left no trace.",
     "broken": "The runs do not match the journal that logged them: some were removed, repeated or edited.",
 }
 

@@ -25,12 +25,15 @@ def moved(comparison: Comparison) -> str:
     """The clear changes as a sentence or two."""
     if not comparison.moves:
         return "The two rounds have no results that can be compared."
+    has_several = len({move.provider for move in comparison.moves}) > 1
     clear: dict[tuple[str, str], list[str]] = {}
     for metric, label in _HEADLINES.items():
         for move in comparison.moves:
             if move.metric == metric and move.is_conclusive:
                 way = "rose" if (move.after or 0) > (move.before or 0) else "fell"
-                clear.setdefault((label, way), []).append(f"{move.provider} in {move.arm}")
+                clear.setdefault((label, way), []).append(
+                    f"“{move.arm}”" + f" with {move.provider}" * has_several
+                )
     tasks = f"the {counted(len(comparison.tasks), 'task')} in common"
     if not clear:
         return f"No clear change in quality, cost or time on {tasks}."

@@ -54,7 +54,7 @@ def criterion_sheet(publication: Publication, analysis: RoundAnalysis, result: C
     grid: dict[tuple[str, ...], dict[str, Cell]] = {}
     for group in groups:
         cells = grid.setdefault(tuple(group.key[name] for name in down), {})
-        cells[group.key["provider"] if across else "value"] = _cell(publication, analysis, result, group)
+        cells[group.key["provider"] if across else "value"] = value_cell(publication, analysis, result, group)
     rows = [
         [key_cell(publication, analysis, *pair) for pair in zip(down, labels, strict=True)]
         + [cells.get(column, Cell("not planned", css="gb-quiet")) for column in columns]
@@ -63,7 +63,9 @@ def criterion_sheet(publication: Publication, analysis: RoundAnalysis, result: C
     return Sheet(f"The values of {result.name}", [*map(heading, down), *columns], len(down), rows, note)
 
 
-def _cell(publication: Publication, analysis: RoundAnalysis, result: CriterionResult, group: Group) -> Cell:
+def value_cell(
+    publication: Publication, analysis: RoundAnalysis, result: CriterionResult, group: Group
+) -> Cell:
     text, criterion = value_text(result, group), result.criterion
     other = criterion.relative_to.as_dict() if criterion.relative_to else {}
     what = f"The criterion “{result.name}”" + (f", for {', '.join(group.key.values())}" if group.key else "")

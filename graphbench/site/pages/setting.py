@@ -106,9 +106,7 @@ def _code(stored: StoredRound) -> str:
     commits = {run.record.corpus_commit for run in stored.runs} - {None} or {one.commit for one in corpora}
     if at := _at(commits):
         return f" on {where or 'one repository'} at {at}"
-    # Before runs recorded their commit, authors noted it in their tasks.
-    notes = ((task.model_extra or {}).get("commit_sha") for task in stored.tasks.values())
-    noted = _at(note for note in notes if isinstance(note, str))
+    noted = _at(task.commit_sha for task in stored.tasks.values())
     return (where and f" on {where}") + (noted and f", written for {noted}")
 
 
@@ -143,7 +141,7 @@ def _grading(stored: StoredRound) -> str:
 def _plan(analysis: RoundAnalysis) -> str:
     plan, seeds = analysis.stored.plan, len(analysis.stored.plan.seeds)
     if analysis.absent_runs:
-        return f" ({len(analysis.absent_runs):,} missing)"
+        return f" ({len(analysis.absent_runs):,} {'missing' if analysis.stored.runs else 'planned'})"
     is_grid = len(analysis.as_stored.runs) == len(plan.providers) * len(plan.arms) * len(plan.tasks) * seeds
     return f", {seeds} for each agent, arm and task" if is_grid and seeds > 1 else ""
 

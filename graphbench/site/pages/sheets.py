@@ -28,7 +28,7 @@ _HEADINGS = {
     "time_ratio": "time",
     "pass_rate_difference": "pass rate",
     "score_difference": "score",
-    "ratio": "uncached tokens, as a ratio",
+    "ratio": "token ratio",
     "treatment_calls": "calls of the arm's own tools",
     "treatment_call_rate": "runs with such a call",
     "cost_usd": "cost",
@@ -41,7 +41,7 @@ _HEADINGS = {
     "median_response_chars": "median reply, characters",
     "p90_response_chars": "90th percentile, characters",
 }
-_LETTER_REM, _PADDING_REM = 0.37, 1.1
+_LETTER_REM, _PADDING_REM = 0.315, 0.5
 _LONGEST_NAME, _LONGEST_TEXT = 18, 400
 
 
@@ -66,7 +66,7 @@ class Sheet:
 
     @property
     def width_rem(self) -> float:
-        """About what it needs so that no number is cut. With less room, each row becomes a card."""
+        """What it needs, set tight, so that no number is cut. With less room, each row becomes a card."""
         letters = [max(map(len, heading.split()), default=0) for heading in self.headings]
         for row in self.rows:
             for index, cell in enumerate(row):
