@@ -134,10 +134,7 @@ def mine(
         with closing(miner.mine(limit, jobs)) as commits:
             for tried in commits:
                 seen.append(tried)
-                if tried.is_new or tried.detail is not None:
-                    result = f"dropped, as it {tried.dropped.value}" if tried.dropped else "kept"
-                    commit = f"{tried.commit.id[:7]} {tried.commit.subject[:60]}"
-                    note(f"[{len(seen)}/{miner.total}] {commit}: {result}")
+                _show_progress(seen, miner.total)
     except KeyboardInterrupt:
         note("Interrupted. The tasks made so far are kept, and the same command resumes.")
         raise click.exceptions.Exit(130) from None
@@ -156,9 +153,20 @@ def mine(
         )
 
 
+def _show_progress(seen: "Sequence[Tried]", total: int) -> None:
+    """Of the latest commit, if its tests were run."""
+    tried = seen[-1]
+    if not tried.is_new and tried.detail is None:
+        return
+    result = f"dropped, as it {tried.dropped.value}" if tried.dropped else "kept"
+    note(f"[{len(seen)}/{total}] {tried.commit.id[:7]} {tried.commit.subject[:60]}: {result}")
+    # At once, since a wrong --test fails on every commit of a long history.
+    if tried.detail and not any(one.dropped == tried.dropped for one in seen[:-1]):
+        note(f"    {tried.detail}")
+
+
 def _explain_dropped(seen: "Sequence[Tried]") -> None:
     from graphbench.harness.mining.miner import HINTS
-    from graphbench.report.text import one_line
 
     counts = Counter(tried.dropped for tried in seen if tried.dropped)
     if counts:
@@ -166,8 +174,5 @@ def _explain_dropped(seen: "Sequence[Tried]") -> None:
     is_fruitless = not any(tried.task for tried in seen)
     for why, count in counts.most_common():
         click.echo(f"{count:>6,}  {why.value}")
-        first = next(tried for tried in seen if tried.dropped == why)
-        if first.detail:
-            click.echo(f"{'':8}such as {first.commit.id[:7]}: {one_line(first.detail)}")
         if is_fruitless and why in HINTS:
             click.echo(f"{'':8}{HINTS[why]}")

@@ -2,10 +2,18 @@
 
 import json
 import os
+import pickle
 import shutil
 import sys
 
 import pytest
+
+from graphbench.harness.execution.attempt import attempt
+from graphbench.harness.execution.job import Job
+from graphbench.harness.planning.plan import Choice, plan_sweep
+from graphbench.harness.preflight.doctor import examine_round
+from graphbench.model.record import RunKey
+from graphbench.store.rounds import read_round
 
 from support.coding import BUGGY, FIX, HIDDEN_TEST, ORACLE, CodingProject
 from support.studies import writable_copy
@@ -229,3 +237,20 @@ def test_an_answer_given_before_the_time_limit_is_graded(shared, tmp_path):
     project.sweep("--timeout", 3)
     assert (project.record()["verdict"], project.record()["timed_out"]) == ("pass", True)
     assert "1 the same" in project.call("regrade").stdout
+
+
+def test_a_worker_needs_none_of_the_studys_files(project):
+    """As on a cluster: all that a run needs travels with its job."""
+    project.round.write("tasks/fix/prepare.sh", ": > ready")
+    project.task(corpus={"commit": project.before, "setup": ["sh", "./fix/prepare.sh"]})
+    project.round.task("other")
+    project.agents(fixes=f"[ -f ready ] && {FIX}")
+    plan = plan_sweep(read_round(project.round.path), Choice())
+    found = examine_round(plan, 60)
+    key, task_inputs = RunKey("fixes", "no-graph", "fix", 1), found.reader.inputs_for_agent("fix")
+    assert sorted(task_inputs.corpus_changes) == ["src/add.sh", "tests/test_add.sh"]
+    arm = plan.stored.plan.given[key.arm]
+    job = Job(key, plan.stored.tasks["fix"], plan.providers["fixes"], arm, 60, task_inputs=task_inputs)
+    parcel = pickle.dumps((job, found.inputs))
+    shutil.rmtree(project.root)
+    assert attempt(*pickle.loads(parcel), lambda: False).record.outcome == "pass"

@@ -65,11 +65,11 @@ def test_commits_that_verify_become_tasks_and_the_rest_are_counted(project):
         "1  has no parent",
         "1  has tests that pass without its source change",
         "1  has tests that fail with its source change",
-        "exited 1: still broken",
         "may give the fix away",
     ):
         assert line in done.stdout
     assert f'{good[:7]} Add double: ×2, "quoted": kept' in done.stderr
+    assert "exited 1: still broken" in done.stderr
     (task,) = (task for task in mined(project) if task["mined_from"] == good)
     assert (task["prompt"], task["corpus"]) == (
         'Add double: ×2, "quoted"\n\n  It\'s #1.\n',

@@ -110,8 +110,7 @@ def _attempt(fields: Mapping[str, Any], graded: Graded, *, keeps_work: bool = Fa
         warnings=(graded.warning,) if graded.warning else (),
         **rest,
     )
-    if (
-        done.next_step == "stop" and graded.step == "oracle"
-    ):  # the judge's limit must not cost the agent's work
+    # A judge's usage limit must not cost the agent's work.
+    if done.next_step == "stop" and graded.step == "oracle":
         return replace(done, next_step="record", stop_reason=record.diagnostic)
     return done

@@ -1,11 +1,12 @@
 """Making and applying diffs with git, in a repository of our own that no setting of anyone else's reaches."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from graphbench.harness.planning.corpus import Changes, File, source_names
-from graphbench.store.git import GitError, git
+from graphbench.store.git import git
 from graphbench.text import decode
 
 _MODES = {"file": b"100644", "program": b"100755", "link": b"120000"}
@@ -53,10 +54,10 @@ class Differ:
         """All of it, or nothing and a `GitError`. Git refuses a path that leaves the workspace."""
         if not diff.strip():
             return
-        try:
+        # Only the first line tells how it was saved: the files' own lines may hold any bytes.
+        if re.match(rb"[ -~]{2}[^\r\n]*\n", diff) and diff.endswith(b"\n"):
             self._git(workspace, "apply", "--whitespace=nowarn", stdin=diff)
-        except GitError:
-            # An editor or a checkout may have changed its encoding, its line ends or its last newline.
+        else:  # an editor or a checkout has changed its encoding or its line ends
             plain = decode(diff).removesuffix("\n") + "\n"
             self._git(workspace, "apply", "--whitespace=nowarn", "--ignore-whitespace", stdin=plain.encode())
 
