@@ -44,6 +44,11 @@ def verify(round_: str | None, tasks: tuple[str, ...], jobs: int | None, timeout
     stored = read_round(find_round(round_))
     if stored.config_problem:
         raise stored.config_problem
+    if not stored.tasks:
+        exit_on_problems(stored.problems)
+        raise GraphbenchError(
+            "the round has no tasks", path=stored.path, remedy="See `graphbench tasks mine`."
+        )
     for name in set(tasks) - stored.tasks.keys():
         raise WrongCallError(f"the round has no task '{name}'", remedy=suggest(name, stored.tasks))
     chosen = list(dict.fromkeys(tasks)) or [

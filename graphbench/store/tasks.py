@@ -1,6 +1,7 @@
 """Reading a round's `tasks/` folder: YAML files of one task each, and JSON Lines files of many."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -131,7 +132,11 @@ def _read_many(path: Path) -> tuple[list[StoredTask], list[GraphbenchError]]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(as_utf8(read_bytes(path, limits.TASK_LIST_BYTES)).splitlines(), 1):
+    data = as_utf8(read_bytes(path, limits.TASK_LIST_BYTES))
+    if re.match(rb"\s*\[\s*\{", data):
+        remedy = "Write one task on each line, as `jq -c '.[]'` does."
+        raise GraphbenchError("this is one JSON array, not JSON Lines", path=path, line=1, remedy=remedy)
+    for number, line in enumerate(data.splitlines(), 1):
         try:
             if line.strip():
                 yield number, parse_json(line)

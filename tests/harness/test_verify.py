@@ -140,3 +140,11 @@ def test_the_doctor_says_what_would_have_no_effect(project):
     ):
         assert message in shown
     assert "`notes`" not in shown
+
+
+def test_a_round_with_no_task_that_can_be_read_does_not_verify(project):
+    (project.round.path / "tasks/fix.yaml").unlink()
+    assert "the round has no tasks" in project.call("tasks", "verify", exits=1).stderr
+    project.round.write("tasks/many.jsonl", json.dumps([{"task_id": "a", "prompt": "Fix it."}], indent=1))
+    (said,) = project.call("tasks", "verify", exits=1).stderr.splitlines()
+    assert "many.jsonl:1: this is one JSON array" in said
