@@ -66,16 +66,23 @@ class Sheet:
 
     @property
     def width_rem(self) -> float:
-        """What it needs, set tight, so that no number is cut. With less room, each row becomes a card."""
         letters = [max(map(len, heading.split()), default=0) for heading in self.headings]
         for row in self.rows:
             for index, cell in enumerate(row):
                 own = len(cell.text) if "gb-right" in cell.css else min(len(cell.text), _LONGEST_NAME)
                 letters[index] = max(letters[index], own + 2 * bool(cell.swatch))
-        return round(sum(letters) * _LETTER_REM + len(letters) * _PADDING_REM, 1)
+        return needed_rem(letters)
 
     def is_numeric(self, index: int) -> bool:
         return "gb-right" in self.rows[0][index].css
+
+
+def needed_rem(letters: Sequence[int]) -> float:
+    """The width of a table set tight, from each column's longest piece that cannot wrap.
+
+    With less room a number would be cut, so each row becomes a card.
+    """
+    return round(sum(letters) * _LETTER_REM + len(letters) * _PADDING_REM, 1)
 
 
 def key_cell(publication: Publication, analysis: RoundAnalysis, dimension: str, name: str) -> Cell:
