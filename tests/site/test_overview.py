@@ -83,6 +83,12 @@ def imported(root):
             files.run("alpha", arm, task, events=False, verdict=verdict, source=SOURCE, allowed_tools=None)
 
 
+def leaderboard(root):
+    files = RoundFiles(root, "v1", "leaderboard")
+    for provider, verdict in (("alpha", "fail"), ("beta", "pass")):
+        files.run(provider, "only", verdict=verdict, events=False)
+
+
 def amended(root):
     files = RoundFiles(root, "v1", "amended")
     files.fill(tokens=lambda provider, arm, task, seed: 500 if (arm, task) == ("graph-only", "t2") else 100)
@@ -115,7 +121,7 @@ def decided(root):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     root = tmp_path_factory.mktemp("kinds")
-    for make in (rivals, unpriced, quitter, imported, amended, tampered, decided):
+    for make in (rivals, unpriced, quitter, imported, leaderboard, amended, tampered, decided):
         make(root)
     return build_project(write_project(root, {}))[0]
 
@@ -184,6 +190,13 @@ def test_imported_arms_without_a_baseline_are_shown_on_their_own_with_their_sour
         "imported v1" in BuiltPage(site, "benchmarks/for-the-authors/").text.partition("cannot tell apart")[2]
     )
     assert "Each arm's own results" in page.text and "of=pass_rate" in page.link("50%")
+
+
+def test_agents_with_one_arm_are_ranked_with_their_intervals_written_out(site):
+    page = BuiltPage(site, "benchmarks/leaderboard/v1/")
+    assert page.texts("h1") == ["Pass rates range from 0% (alpha) to 100% (beta)"]
+    assert page.texts("tbody/tr/th") == ["only beta", "only alpha"]
+    assert "100% passed (2.5% to 100.0%)" in page.text
 
 
 def test_an_amended_round_shows_what_why_and_the_verdict_without_it(site):

@@ -13,7 +13,7 @@ from graphbench.analysis.units import UNKNOWN, Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.report.effects import conclusion
 from graphbench.site.addresses import Clicked
-from graphbench.site.charts.chart import Bar, Chart, Lane, Mark, Panel, Point, Row
+from graphbench.site.charts.chart import Bar, Chart, Lane, Panel, Point, Row
 from graphbench.site.charts.scales import balanced_scale, linear_scale
 from graphbench.site.charts.subject import Subject
 
@@ -110,7 +110,7 @@ def _effects_panel(
     for provider, own in providers.items():
         name = measures[provider]
         if baseline and any(effect.against == baseline for effect in own):
-            level = replace(_level(subject.with_all_arms(), provider, baseline, name), marks=())
+            level = _level(subject.with_all_arms(), provider, baseline, name, drawn=False)
             rows.append(Row(provider, None, (level,), detail=f"with {baseline}", leads=True))
         else:
             rows.append(Row(provider, None, (Lane((), ""),), leads=True))
@@ -133,13 +133,14 @@ def _effect(subject: Subject, effect: Effect, name: str | None, title: str) -> L
     tone = "gb-unclear" if not is_clear else "gb-better" if effect.is_better(name) else "gb-worse"
     text = format_value(estimate.value, unit, grouped=True)
     what = f"{_TITLES[name]} of {effect.arm} against {effect.against}, with {effect.provider}"
+    is_partial = estimate.n < len(effect.tasks)
     # A stand-in must not be read as what its column is headed.
     words = conclusion(effect, name) if is_clear else _TITLES[name].lower() if name != title else ""
     return Lane(
         (_point(estimate, tone),),
         text,
         subject.link(effect.selection_of(name), Clicked(text, what, name, effect.against)),
-        _interval(estimate, unit),
+        _interval(estimate, unit) + (f" on {counted(estimate.n, 'task')}" if is_partial else ""),
         words,
         tone,
     )
@@ -152,7 +153,7 @@ def _alone(subject: Subject, columns: list[Column], most: int) -> Chart | None:
     if not ranked:
         return None
     shown = _ends(ranked, most)
-    if len(shown) == len(ranked) and len(subject.arms) > 1:  # Then it is no league table.
+    if len(shown) == len(ranked) and len(subject.arms) > 1:  # Arms read best under their own agent.
         shown = [pair for pair in subject.pairs if rates[pair] is not None]
     panels, used = [], {}
     for column in columns:
@@ -179,17 +180,19 @@ def _alone(subject: Subject, columns: list[Column], most: int) -> Chart | None:
     return _chart("Each arm's own results", caption, panels)
 
 
-def _level(subject: Subject, provider: str, arm: str, name: str | None) -> Lane:
+def _level(subject: Subject, provider: str, arm: str, name: str | None, *, drawn: bool = True) -> Lane:
     """The metric that a measure compares, on one arm."""
     if name is None or (value := subject.values(MEASURES[name].metric).get((provider, arm))) is None:
         return _NOT_REPORTED
     metric, colour = subject.analysis.metric(MEASURES[name].metric), subject.colours.css_class(arm)
     text, address = subject.number(metric, value, provider=provider, arm=arm)
-    mark: Mark = Bar(value=value, colour=colour)
-    if metric.share_of and (estimate := subject.intervals(metric.name).get((provider, arm))):
-        mark = _point(estimate, colour)
     aside = {"pass_rate_difference": "passed", "score_difference": "on average"}.get(name, "per run (median)")
-    return Lane((mark,), text, address, f"tokens {aside}" if metric.tokens else aside)
+    lane = Lane((), text, address, f"tokens {aside}" if metric.tokens else aside)
+    if not drawn:
+        return lane
+    if metric.share_of and (rate := subject.intervals(metric.name).get((provider, arm))):
+        return replace(lane, marks=(_point(rate, colour),), aside=f"{aside} {_interval(rate, Unit.BOUND)}")
+    return replace(lane, marks=(Bar(value=value, colour=colour),))
 
 
 def _is_unreported(subject: Subject, measure: str, provider: str | None = None) -> bool:
@@ -209,7 +212,7 @@ def _point(estimate: Estimate, colour: str) -> Point:
 
 def _interval(estimate: Estimate, unit: Unit) -> str:
     if estimate.low is None:
-        return "(one task)" if estimate.n == 1 else ""
+        return "(no interval)"
     low, high = (format_value(end, unit, grouped=True) for end in (estimate.low, estimate.high))
     return f"({low} to {high})".replace(" pp", "").replace("×", "")
 

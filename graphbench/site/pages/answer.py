@@ -34,7 +34,9 @@ def headline(analysis: RoundAnalysis) -> str:
         tasks = counted(len({task for effect in paired for task in effect.tasks}), "task")
         compared = joined([f"“{arm}”" for arm in arms]) if len(arms) <= 3 else counted(len(arms), "arm")
         return f"No clear difference between {compared} on {tasks}"
-    fractions = analysis.groups("arm").fractions("pass_rate")
+    plan = analysis.stored.plan
+    is_leaderboard = len(plan.arms) == 1 and len(plan.providers) > 1
+    fractions = analysis.groups("provider" if is_leaderboard else "arm").fractions("pass_rate")
     ranked = sorted((part / whole, arm, part, whole) for (arm,), (part, whole) in fractions.items() if whole)
     if not ranked:
         return "No run has a result" if analysis.as_stored.runs else "No runs yet"
@@ -43,7 +45,7 @@ def headline(analysis: RoundAnalysis) -> str:
         return f"“{best}” passed {part:,} of {counted(whole, 'run')}"
     lowest, highest = format_value(low, Unit.RATE), format_value(high, Unit.RATE)
     if low == high:
-        return f"Every arm passed {lowest} of its runs"
+        return f"Every {'agent' if is_leaderboard else 'arm'} passed {lowest} of its runs"
     return f"Pass rates range from {lowest} ({worst}) to {highest} ({best})"
 
 
