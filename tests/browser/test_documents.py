@@ -22,6 +22,10 @@ $$
 \\frac{a*b}{c*d}
 $$
 
+| Arm | Passed | Median tokens | Tokens at the 90th | Cost | Wall time | Note |
+|---|--:|--:|--:|--:|--:|---|
+| graph-only | 29 of 30 | 1,234,567 | 12,345,678 | $12.3456 | 1,234.5 s | It searched twice for each answer |
+
 ```mermaid
 flowchart LR
   task --> run
@@ -81,5 +85,8 @@ def test_each_scheme_shows_its_own_images_and_nothing_comes_from_outside(built, 
     expect(shown).to_have_count(2)
     assert shown.first.get_attribute("alt") == scheme
     assert shown.last.evaluate("image => image.naturalWidth > 0 && image.width <= 390")
+    cost = page.get_by_role("cell", name="$12.3456")
+    assert cost.evaluate("cell => getComputedStyle(cell, '::before').content") == '"Cost"'
+    assert page.locator(".gb-scroll").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
     above, below = (page.locator("mfrac > *").nth(number).bounding_box() for number in (0, 1))
     assert above["y"] < below["y"]

@@ -20,6 +20,7 @@ from graphbench.documents.document import Document, anchor_name, plain_text
 from graphbench.documents.parsing import markdown_parser
 from graphbench.documents.raw_html import ALLOWED_TAGS, Tag, scan_html
 from graphbench.model import limits
+from graphbench.site.mirror.tables import table_tags
 from graphbench.site.mirror.typesetting import code_block, formula, with_emoji
 from graphbench.store.files.links import FOLLOWED_SCHEMES
 
@@ -51,9 +52,6 @@ _BALANCER = nh3.Cleaner(
 )
 _PLACEHOLDER = re.compile(r"<!--(\d+)-->")
 _ADMONITIONS = {"IMPORTANT": "info", "CAUTION": "danger"}
-_SCROLLING_FRAME = '<div class="gb-scroll" role="group" aria-label="Table" tabindex="0">'
-# A cell of so few characters is kept on one line: `no-graph` or `5 089` would break in two.
-_SHORT_CELL = 16
 _SCHEME_FRAGMENT = re.compile(r"#gh-(light|dark)-mode-only$")
 _SCHEME_MEDIA = re.compile(r"prefers-color-scheme\s*:\s*(light|dark)")
 
@@ -104,6 +102,7 @@ class _Writer:
         self._open: Counter[str] = Counter()
         self._has_raw_tags = False
         self._link_closing = ""
+        self._table: dict[int, str] = {}
         self._in_autolink = False
         self._scheme_sources: dict[str, str] = {}
 
@@ -154,11 +153,10 @@ class _Writer:
             case "math_inline" | "math_block":
                 return self._finished_html(formula(token.content, display=token.markup == "$$"))
             case "table_open":
-                return f'{_SCROLLING_FRAME}<table class="gb-table">'
-            case "table_close":
-                return "</table></div>\n"
-            case "td_open" if len(tokens[index + 1].content) <= _SHORT_CELL:
-                return f"<td{_attributes({'class': 'gb-short', **token.attrs})}>"
+                self._table = table_tags(tokens, index)
+                return self._table[id(token)]
+            case "td_open" | "table_close":
+                return self._table[id(token)]
             case "alert_open":
                 return f'<div class="admonition {_ADMONITIONS.get(token.info, token.info.lower())}">\n'
             case "alert_title_open":
