@@ -25,6 +25,7 @@ _USUAL_BASELINE = re.compile(
 )
 _NEW_SETTINGS = """\
 # An imported round. Its providers, arms and seeds are those of its runs.
+# To tell readers what each arm is, list them all: `arms: {NAME: {about: One line.}}`.
 # Add a `rule:` to get a verdict. The site will say that it was not pre-registered.
 format: 1
 """

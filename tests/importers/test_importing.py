@@ -204,4 +204,7 @@ def test_the_guide_s_commands_print_what_it_shows(importer, checkout):
     assert len(examples) == 2
     for command, shown in examples:
         assert graphbench(*shlex.split(command), cwd=importer.folder).stdout == shown
+    with (importer.folder / "benchmarks/my-skill/v1/round.yaml").open("a") as settings:
+        settings.write(re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])
+    assert graphbench("check", cwd=importer.folder).returncode == 0
     assert [name for name in FIELDS if f"`{name}`" not in guide] == []
