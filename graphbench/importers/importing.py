@@ -1,9 +1,8 @@
-"""An import from start to end. All is read and checked before anything is written."""
+"""An import from start to end. All is read and checked before any of it enters the round."""
 
 import secrets
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 from graphbench.importers import naming, round_files
 from graphbench.importers.merging import make_records, split_known
-from graphbench.importers.reading import Incoming, Spool, read_sources
+from graphbench.importers.reading import Incoming, read_sources
 from graphbench.importers.recognition import Given, find_sources
 from graphbench.importers.source import Options, Remarks
 from graphbench.model.errors import GraphbenchError
@@ -23,7 +22,7 @@ from graphbench.store import layout
 from graphbench.store.files.writing import write_atomic, writing
 from graphbench.store.rounds import StoredRound, read_round
 from graphbench.store.runs.staging import NewRun
-from graphbench.store.runs.writer import finish_interrupted, open_writer
+from graphbench.store.runs.writer import Batch, RunWriter, finish_interrupted, open_writer
 from graphbench.store.size import refuse_large_plan
 
 
@@ -48,10 +47,10 @@ def import_runs(
     """`progress` is told how many runs have been read."""
     stored = _open_round(round_files.find_target(into), dry_run)
     remarks = Remarks()
-    sources = find_sources([(arm and naming.clean(arm), path) for arm, path in given], options, remarks)
-    with writing(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
-        spool = Spool(file)
-        found = read_sources(sources, spool, progress)
+    given = [(arm and naming.clean(arm), path) for arm, path in given]
+    sources = find_sources(given, options, remarks, ours=(stored.study_path, stored.path))
+    with nullcontext((None, None)) if dry_run else _storing(stored) as (writer, batch):
+        found = read_sources(sources, batch, progress)
         if not found:
             reasons = [f"{one['file']}: {one['reason']}" for one in remarks.left_out]
             raise GraphbenchError(f"found no run to import. {joined(reasons, most=5)}".strip())
@@ -64,12 +63,15 @@ def import_runs(
         files = round_files.settings_file(stored, baseline, _metrics(stored, records, remarks))
         files |= round_files.tasks_file(stored, (one.trial for one in new))
 
-        if not dry_run and (records or files):
-            runs = (
-                NewRun(record=record, transcript=spool.get(one.transcript), diff=spool.get(one.diff))
-                for one, record in zip(new, records, strict=True)
-            )
-            _write(stored, files, runs, _order(stored, import_id, remarks) if records else None)
+        if writer and batch:
+            for one, record in zip(new, records, strict=True):
+                batch.add(NewRun(record=record, transcript=None), (one.transcript, one.diff))
+            for path, data in files.items():
+                write_atomic(path, data)
+            if records:
+                folder = layout.sweep_path(stored.runs_path, "import", import_id)
+                writer.begin(stored, folder, _order(stored, import_id, remarks))
+                batch.commit(folder)
     return Imported(path=stored.path, new=records, known=known, baseline=baseline, remarks=remarks)
 
 
@@ -132,26 +134,18 @@ def _order(stored: StoredRound, import_id: str, remarks: Remarks) -> dict[str, A
     }
 
 
-def _write(
-    stored: StoredRound, files: dict[Path, bytes], runs: Iterable[NewRun], order: dict[str, Any] | None
-) -> None:
+@contextmanager
+def _storing(stored: StoredRound) -> Iterator[tuple[RunWriter, Batch]]:
+    """The round to ourselves. If the import is refused, the folders that were made for it go again."""
     made = [folder for folder in (stored.runs_path, *stored.runs_path.parents) if not folder.exists()]
     try:
         with writing(stored.path):
             stored.path.mkdir(parents=True, exist_ok=True)
         with open_writer(stored.path, stored.runs_path, alone=True) as writer, writer.batch() as batch:
             if writer.journalled() != stored.journalled.keys():
-                raise GraphbenchError(
-                    "the round changed meanwhile", path=stored.path, remedy="Run the command again."
-                )
-            for run in runs:
-                batch.add(run)
-            for path, data in files.items():
-                write_atomic(path, data)
-            if order:
-                folder = layout.sweep_path(stored.runs_path, "import", order["sweep_id"])
-                writer.begin(stored, folder, order)
-                batch.commit(folder)
+                cause = "the round changed meanwhile"
+                raise GraphbenchError(cause, path=stored.path, remedy="Run the command again.")
+            yield writer, batch
     except BaseException:
         for folder in made:
             with suppress(OSError):

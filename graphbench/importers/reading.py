@@ -1,9 +1,8 @@
-"""Reading every source. Transcripts wait in a temporary file, so memory does not grow with their size."""
+"""Reading every source. Transcripts wait on disk, so memory does not grow with their size."""
 
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import IO
 
 from graphbench.importers.formats import FORMATS
 from graphbench.importers.source import Source
@@ -11,56 +10,40 @@ from graphbench.importers.trial import Trial, transcript_bytes
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.hashes import fingerprint
-
-Span = tuple[int, int] | None
+from graphbench.store.runs.staging import Parked
+from graphbench.store.runs.writer import Batch
 
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
-    """A run that has been read, with its transcript and diff set down in the spool."""
+    """A run that has been read."""
 
     trial: Trial
     format: str
     id: str
-    transcript: Span
-    diff: Span
-
-
-class Spool:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._end = file, 0
-
-    def put(self, data: bytes | None) -> Span:
-        if data is None:
-            return None
-        start = self._end
-        self._end += self._file.write(data)
-        return start, len(data)
-
-    def get(self, span: Span) -> bytes | None:
-        if span is None:
-            return None
-        self._file.seek(span[0])
-        return self._file.read(span[1])
+    transcript: Parked | None
+    diff: Parked | None
 
 
 def read_sources(
-    sources: Sequence[tuple[str, Source]], spool: Spool, progress: Callable[[int], None]
+    sources: Sequence[tuple[str, Source]], batch: Batch | None, progress: Callable[[int], None]
 ) -> list[Incoming]:
+    """A dry run has no batch, and keeps no transcript."""
     found = []
     for name, source in sources:
         for trial in FORMATS[name].read(source):
-            transcript = _within(
-                limits.TRANSCRIPT_BYTES, "transcript", transcript_bytes(trial), trial, source
+            contents = (
+                _within(limits.TRANSCRIPT_BYTES, "transcript", transcript_bytes(trial), trial, source),
+                _within(
+                    limits.DIFF_BYTES, "diff", trial.diff.encode() if trial.diff else None, trial, source
+                ),
             )
-            diff = _within(
-                limits.DIFF_BYTES, "diff", trial.diff.encode() if trial.diff else None, trial, source
-            )
+            transcript, diff = (batch.park(data) if batch and data else None for data in contents)
             trial.steps = trial.answer = trial.diff = None
             trial.prompt = trial.prompt and sys.intern(trial.prompt)  # every repeat has the same
             trial.setup = fingerprint(trial.setup)[:12]
             run_id = fingerprint([name, *trial.identity])[:24]
-            found.append(Incoming(trial, name, run_id, spool.put(transcript), spool.put(diff)))
+            found.append(Incoming(trial, name, run_id, transcript, diff))
             progress(len(found))
             if len(found) > limits.RUNS:
                 cause = f"there are over {limits.RUNS:,} runs to import, the limit for a study"

@@ -16,14 +16,16 @@ Given = tuple[str | None, Path]
 _HARBOR_RESULT = f"{os.sep}result.json"
 
 
-def find_sources(given: Sequence[Given], options: Options, remarks: Remarks) -> list[tuple[str, Source]]:
+def find_sources(
+    given: Sequence[Given], options: Options, remarks: Remarks, *, ours: Sequence[Path]
+) -> list[tuple[str, Source]]:
     """Each with its format. Paths of one arm and format are read together: a report and its predictions."""
     sources: dict[tuple[str, str | None], Source] = {}
     for arm, path in given:
-        source = Source(list_files(path, remarks), arm, options, remarks)
+        source = Source(list_files(path, remarks, ours), arm, options, remarks)
         name = options.format or _format_of(source, path)
-        if name == "harbor" and path.is_file():  # its transcript lies beside it
-            source.files = list_files(path.absolute().parent, remarks) if _is_trial(source) else source.files
+        if name == "harbor" and path.is_file() and source.named(_HARBOR_RESULT):
+            source.files = list_files(path.absolute().parent, remarks, ours)  # the rest lies beside it
         sources.setdefault((name, arm), source).files |= source.files
     formats = {name for name, _ in sources}
     for flag, value, takers in (
@@ -35,10 +37,6 @@ def find_sources(given: Sequence[Given], options: Options, remarks: Remarks) -> 
             cause = f"{flag} does not apply to {' or '.join(sorted(formats))} results"
             raise WrongCallError(cause, remedy=f"It is for: {', '.join(takers)}.")
     return [(name, source) for (name, _), source in sources.items()]
-
-
-def _is_trial(source: Source) -> bool:
-    return bool(source.named(_HARBOR_RESULT))
 
 
 def _format_of(source: Source, given: Path) -> str:

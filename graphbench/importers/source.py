@@ -168,11 +168,15 @@ def json_rows(data: bytes, path: str | Path) -> list[tuple[int, Any]]:
     return list(enumerate(whole if isinstance(whole, list) else [whole], 1))
 
 
-def list_files(given: Path, remarks: Remarks) -> dict[str, str]:
-    """The file, or the files under the folder, in order. Links inside a folder are named and not followed."""
+def list_files(given: Path, remarks: Remarks, ours: Iterable[Path]) -> dict[str, str]:
+    """The file, or the files under the folder, in order. Links inside a folder are named and not followed.
+
+    `ours` are folders that the import itself writes, and that may lie inside the one given.
+    """
     root = os.path.abspath(given)
     if not os.path.exists(root):
         raise WrongCallError("there is no such file or folder", path=given, remedy="Check the path.")
+    own = {os.path.join(root, os.path.relpath(folder, given.resolve())) for folder in ours}
     start = len(os.path.dirname(root).rstrip(os.sep)) + 1
     files, folders = ([], [root]) if os.path.isdir(root) else ([root], [])
     while folders:
@@ -183,7 +187,7 @@ def list_files(given: Path, remarks: Remarks) -> dict[str, str]:
             remarks.left_out.append({"file": folder[start:], "reason": f"cannot be read ({error.strerror})"})
             continue
         for entry in entries:
-            if entry.name.startswith((".", "~$")) or entry.name == "__MACOSX":
+            if entry.name.startswith((".", "~$")) or entry.name == "__MACOSX" or entry.path in own:
                 continue
             if entry.is_symlink():
                 remarks.left_out.append({"file": entry.path[start:], "reason": "links are not followed"})

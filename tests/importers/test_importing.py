@@ -20,6 +20,10 @@ from support.studies import graphbench
 def two_arms(importer, first=("a", "b"), second=("a", "b"), **changes):
     plain = harbor_job(importer, "plain", *(harbor_trial(task, 0) for task in first))
     skill = harbor_job(importer, "skill", *(harbor_trial(task, **changes) for task in second))
+    for trial in skill.iterdir():
+        importer.write(
+            trial / "agent/trajectory.json", {"steps": [{"source": "agent", "message": trial.name}]}
+        )
     return f"plain={plain}", f"skill={skill}"
 
 
@@ -179,7 +183,7 @@ main()
 """
 
 
-@pytest.mark.parametrize("writes", range(5, 40, 4))
+@pytest.mark.parametrize("writes", range(4, 50, 6))
 def test_a_killed_import_is_finished_by_the_same_command(importer, writes):
     arms = two_arms(importer)
     command = [sys.executable, "-c", KILLED, str(writes), "import", *arms, "--into", importer.round]
@@ -187,6 +191,7 @@ def test_a_killed_import_is_finished_by_the_same_command(importer, writes):
     assert killed.returncode == 9
     importer(*arms)
     assert list(importer.records) == ["plain/a/1", "plain/b/1", "skill/a/1", "skill/b/1"]
+    assert importer.transcript("skill/b/1").answer.startswith("b__")
     assert [one for one in load_round(importer.round).findings() if one["severity"] == "error"] == []
     assert [path for path in importer.contents() if path.name.startswith(".")] == []
 
@@ -208,3 +213,9 @@ def test_the_guide_s_commands_print_what_it_shows(importer, checkout):
         settings.write(re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])
     assert graphbench("check", cwd=importer.folder).returncode == 0
     assert [name for name in FIELDS if f"`{name}`" not in guide] == []
+
+
+def test_a_folder_that_holds_the_study_can_be_imported_again(importer):
+    importer.write("runs.csv", "task,outcome\na,pass\n")
+    importer(importer.folder)
+    assert "Imported 0 runs" in importer.refused(importer.folder, exits=0)

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from graphbench.model.hashes import content_hash
 from graphbench.model.record import RunKey, RunRecord, stored_form
@@ -26,6 +27,17 @@ class NewRun:
     diff: bytes | None = None
     readable: bool = True
     """Whether the transcript can be parsed. One that cannot is kept beside the record, and not read."""
+
+
+class Parked(NamedTuple):
+    """A transcript or diff that was written before its run had a name, on the round's own disk."""
+
+    path: str
+    hash: str
+
+
+ParkedFiles = tuple[Parked | None, Parked | None]
+"""A transcript and a diff, in place of the run's own."""
 
 
 class RunFiles:
@@ -53,14 +65,20 @@ class RunFiles:
     def staged_record(self) -> Path:
         return Path(self._staged(self._record))
 
-    def stage(self, run: NewRun, *, replaces: bool, durable: bool = True) -> JournalEntry:
+    def stage(
+        self, run: NewRun, *, replaces: bool, durable: bool = True, parked: ParkedFiles = (None, None)
+    ) -> JournalEntry:
         """Write the files under hidden names, and give the line for the journal."""
         os.makedirs(self.folder, exist_ok=True)
         there = set(os.listdir(self.folder))
         attempts = (self._next_attempt() if ATTEMPTS_FOLDER in there else 1) + replaces
         record = json_bytes(stored_form(run.record) | {"attempts": attempts})
         transcript = self._transcript if run.readable else self._unreadable
-        contents = {transcript: run.transcript, self._diff: run.diff, self._record: record}
+        contents = {
+            transcript: parked[0] or run.transcript,
+            self._diff: parked[1] or run.diff,
+            self._record: record,
+        }
         for name in self._companions:  # of a run that never got its record
             if f".{name}{_SUFFIX}" in there:
                 os.unlink(self._staged(name))
@@ -68,13 +86,19 @@ class RunFiles:
                 os.unlink(self._path(name))
         staged = {name: data for name, data in contents.items() if data is not None}
         for name, data in staged.items():
+            if isinstance(data, Parked):
+                os.replace(data.path, self._staged(name))
+                continue
             with open(self._staged(name), "wb") as file:
                 file.write(data)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
         self._fresh = None if self._record in there else list(staged)
-        hashes = {name: content_hash(data) for name, data in staged.items()}
+        hashes = {
+            name: data.hash if isinstance(data, Parked) else content_hash(data)
+            for name, data in staged.items()
+        }
         return entry_for(
             run.record, hashes[self._record], hashes.get(self._transcript), hashes.get(self._diff)
         )

@@ -7,11 +7,12 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.hashes import fingerprint
+from graphbench.model.hashes import content_hash, fingerprint
 from graphbench.model.record import RunKey
 from graphbench.store import layout
 from graphbench.store.files.reading import file_hash
@@ -21,7 +22,7 @@ from graphbench.store.runs import journal
 from graphbench.store.runs.journal import JournalEntry
 from graphbench.store.runs.records import StoredRun, read_record
 from graphbench.store.runs.staging import NewRun as NewRun
-from graphbench.store.runs.staging import RunFiles, entry_for, staged_runs
+from graphbench.store.runs.staging import Parked, ParkedFiles, RunFiles, entry_for, staged_runs
 
 if sys.platform != "win32":
     import fcntl
@@ -124,11 +125,17 @@ class RunWriter:
                 files.move_in()
             files.discard()
 
-    def _lock(self, key: RunKey) -> bool:
+    @cached_property
+    def _scratch(self) -> Path:
         folder = self.runs / _CLAIMS_FOLDER
         with writing(folder):
             if not (folder / ".gitignore").exists():
                 write_atomic(folder / ".gitignore", b"*\n")
+        return folder
+
+    def _lock(self, key: RunKey) -> bool:
+        folder = self._scratch
+        with writing(folder):
             self._claims[key] = os.open(folder / fingerprint(key), os.O_RDWR | os.O_CREAT, 0o666)
             return _try_lock(self._claims[key])
 
@@ -172,13 +179,22 @@ class Batch:
     def __init__(self, writer: RunWriter) -> None:
         self._writer = writer
         self._staged: list[tuple[RunFiles, JournalEntry]] = []
+        self._parked = 0
 
-    def add(self, run: NewRun) -> None:
+    def park(self, data: bytes) -> Parked:
+        """Put a large file down until `add` takes it. What is left goes when the writer closes."""
+        folder = self._writer._scratch
+        self._parked += 1
+        with writing(folder), open(path := f"{folder}/parked-{self._parked}", "wb") as file:
+            file.write(data)
+        return Parked(path, content_hash(data))
+
+    def add(self, run: NewRun, parked: ParkedFiles = (None, None)) -> None:
         files = RunFiles.of(self._writer.runs, run.record.key)
         with writing(files.folder):
             try:
                 # Not flushed one by one: the source is still there to import again.
-                self._staged.append((files, files.stage(run, replaces=False, durable=False)))
+                self._staged.append((files, files.stage(run, replaces=False, durable=False, parked=parked)))
             except OSError:
                 files.discard()
                 raise
