@@ -10,8 +10,9 @@ from graphbench.analysis.round import analyse_study
 from graphbench.analysis.units import format_value
 from graphbench.checks.registry import round_findings
 from graphbench.site.addresses import Clicked, RoundAddresses
+from graphbench.site.runs import explorer
 
-from support.sites import mkdocs, write_project
+from support.sites import build_project, mkdocs, write_project
 from support.studies import RoundFiles, graphbench
 
 READY = "#runs.ready:not([aria-busy])"
@@ -143,6 +144,21 @@ def test_a_long_list_comes_in_two_steps_and_unknowns_sort_last(made_up, open_pag
     for order in ("total_tokens", "-total_tokens"):
         page.goto(f"{made_up.round}runs/?sort={order}")
         assert shown_runs(page)[-1] == "alpha/hybrid/t1/2"
+
+
+def test_a_large_round_loads_only_the_numbers_that_are_shown(served, open_page, tmp_path, monkeypatch):
+    monkeypatch.setattr(explorer, "_BLOCK", 2)
+    RoundFiles(tmp_path).fill(seeds=20, tokens=lambda provider, arm, task, seed: 100 * seed)
+    site, _ = build_project(write_project(tmp_path), served[0] / "blocks")
+    page = open_page(f"{served[1]}{site.name}/benchmarks/graph/v1/runs/")
+    loaded = "performance.getEntriesByType('resource').filter(one => /explorer.\\d/.test(one.name)).length"
+    assert len(shown_runs(page)) == 30 and page.evaluate(loaded) == 15
+    expect(page.locator("#summary")).to_contain_text("40/40 passed")
+    page.get_by_role("button", name="Add the medians").click()
+    expect(page.locator("#summary")).to_contain_text("1,050")
+    page.get_by_role("button", name="Show all 120 runs").click()
+    assert len(set(shown_runs(page))) == 120 and page.evaluate(loaded) == 60
+    assert page.locator('td[data-label="Cost"]').last.inner_text() == "$0.2000"
 
 
 def test_the_explorer_writes_each_row_as_the_pages_do(site, open_page):

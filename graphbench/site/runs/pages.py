@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 from markupsafe import Markup
@@ -62,7 +62,8 @@ class RunPages:
         return [*assets, opener, *packs.assets(addresses.folder, pages)]
 
 
-class _Later(NamedTuple):
+@dataclass(slots=True)
+class _Later:
     """A file's content. A large round has 200,000, and a closure is five times the size."""
 
     make: Callable[[int], bytes]

@@ -6,16 +6,18 @@
   const settings = JSON.parse(table.dataset.settings);
   const load = (name) => graphbench.unpack(`${settings.folder}${name}.js?v=${settings.version}`);
   const compareText = new Intl.Collator("en", { numeric: true }).compare;
-  const [blocks, numbers, reasons, orders] = [[], {}, {}, {}];
+  const [blocks, names, numbers, reasons, orders] = [[], [], {}, {}, {}];
   let index;
 
   const labels = (key, run) => index.filters[key].sets[index.filters[key].of[run]];
   const label = (key, run) => labels(key, run)[0];
   const name = (run) =>
-    index.hidden[run] ?? `${label("provider", run)}/${label("arm", run)}/${label("task", run)}/${label("seed", run)}`;
+    (names[run] ??= index.hidden[run] ?? ["provider", "arm", "task", "seed"].map((key) => label(key, run)).join("/"));
   const segment = (key, run) => index.segments[key][index.filters[key].of[run]] ?? label(key, run);
   const address = (run) =>
     `${settings.pages}/${["provider", "arm", "task"].map((key) => segment(key, run)).join("/")}/${label("seed", run)}.html`;
+
+  const never = () => false;
 
   // A test of runs, worked out once for each distinct set of labels.
   function having(key, accepts) {
@@ -23,7 +25,7 @@
     if (key === "without_task") return having("task", (task) => !accepts(task));
     const { sets, of } = index.filters[key];
     const accepted = sets.map((set) => set.some(accepts));
-    return (run) => accepted[of[run]];
+    return accepted.includes(true) ? (run) => accepted[of[run]] : never;
   }
 
   function select(query, order, except) {
@@ -34,7 +36,7 @@
     for (const word of (query.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean)) {
       const keys = [...Object.keys(index.filters), ...(word.includes("/") ? ["run"] : [])];
       const anywhere = keys.map((key) => having(key, (value) => value.toLowerCase().includes(word)));
-      tests.push((run) => anywhere.some((test) => test(run)));
+      tests.push(anywhere.filter((test) => test !== never).reduce((a, b) => (run) => b(run) || a(run), never));
     }
     return tests.reduce((runs, test) => runs.filter(test), order);
   }
@@ -49,9 +51,17 @@
   }
 
   function blocksOf(runs) {
-    const found = new Set();
-    for (const run of runs) found.add(Math.floor(run / settings.block));
-    return [...found];
+    const isNeeded = [];
+    for (const run of runs) isNeeded[Math.floor(run / settings.block)] = true;
+    return Object.keys(isNeeded).map(Number);
+  }
+
+  // How many of the first runs have their numbers within so many more blocks.
+  function within(runs, most) {
+    const toLoad = new Set();
+    const isTooMany = (block) => !blocks[block] && toLoad.add(block).size > most;
+    const end = runs.findIndex((run) => isTooMany(Math.floor(run / settings.block)));
+    return end < 0 ? Infinity : end;
   }
 
   function loadNumbers(runs) {
@@ -89,7 +99,8 @@
     const groups = new Map();
     const columns = keys.map((key) => index.filters[key]);
     for (const run of runs) {
-      const id = columns.reduce((id, { sets, of }) => id * sets.length + of[run], 0);
+      let id = 0;
+      for (const column of columns) id = id * column.sets.length + column.of[run];
       (groups.get(id) ?? groups.set(id, []).get(id)).push(run);
     }
     return [...groups.values()];
@@ -149,11 +160,12 @@
     }),
     recipe: (name) => (Object.hasOwn(index.recipes, name) ? index.recipes[name] : null),
     values: (key) => [...new Set(index.filters[key].sets.flat())],
+    passes: (runs) => runs.filter(having("outcome", (outcome) => outcome === "pass")).length,
     counting: (runs) => runs.filter(having("outcome", (outcome) => settings.counted.includes(outcome))),
     blocksToLoad: (runs) => blocksOf(runs).filter((block) => !blocks[block]).length,
     swatch: (arm) => element("span", { className: `gb-swatch ${colours.get(arm)}` }),
     counted: (number, noun) => `${format(number, "count")} ${noun}${number === 1 ? "" : "s"}`,
-    settings, reasons, labels, label, name, address, select, order, loadNumbers, value, groupBy, sum, statistic,
+    settings, reasons, labels, label, name, address, select, order, within, loadNumbers, value, groupBy, sum, statistic,
     format, element, compareText,
   };
 })();

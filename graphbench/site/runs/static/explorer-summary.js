@@ -29,7 +29,7 @@
         .map((column) => ({ ...column, median: statistic("median", column.name, own) }))
         .filter(({ median }) => !isNaN(median))
         .map(({ median, unit, noun }) => `${format(median, unit)} ${noun}`.trim().replace(" ", "\u00a0"));
-      const passes = sum(own.map((run) => runs.value("passed", run)));
+      const passes = runs.passes(own);
       const arm = label("arm", own[0]);
       const score = withMedians && settings.scored ? `, mean score ${format(statistic("mean", "score", own), "decimal")}` : "";
       return element("div", {},
@@ -51,7 +51,9 @@
   // Each of these gives the number again from the runs, and the steps to it.
   function alone({ statistic: kind, column, unit }, counting) {
     const result = statistic(kind, column, counting);
-    return [result, [element("p", {}, `Over the ${counted(counting.length, "run")} below, that is ${format(result, unit)}.`)]];
+    const below = `the ${counted(counting.length, "run")} below`;
+    const said = column === "passed" ? `${format(runs.passes(counting), "count")} of ${below} passed, which is` : `Over ${below}, that is`;
+    return [result, [element("p", {}, `${said} ${format(result, unit)}.`)]];
   }
 
   function pooled({ statistic: kind, column, unit }, sides, arms) {
@@ -117,7 +119,7 @@
         element("p", { className: "muted" }, recipe?.how ?? "It is computed from the runs below.")),
       steps);
     if (!work) return card;
-    await withNumbers(steps, counting, "Work it out from the runs", () => {
+    await withNumbers(steps, recipe.column === "passed" ? [] : counting, "Work it out from the runs", () => {
       const [result, parts] = work();
       if (isNaN(result)) return [];
       // The link carries the number, so an old bookmark can carry one that is no longer true.

@@ -4,6 +4,7 @@
   const { settings, label, labels, format, element, counted, swatch, ...runs } = graphbench.runs;
   const [table, words, more, sorter, count] = ["runs", "words", "more", "sort", "count"].map((id) => document.getElementById(id));
   const ROWS = 200; // Laying out thousands of rows is what takes time, so the rest wait for a click.
+  const BLOCKS = 15; // So do rows that are scattered over a very large round.
   const [MORE_ROWS, MENU_ITEMS] = [1000, 100];
   const CLICKED = ["value", "what", "of", "against"];
   const headers = [...table.tHead.rows[0].cells];
@@ -69,9 +70,9 @@
     const [turn, asked, by] = [++latest, new URLSearchParams(query), sortOrder()];
     table.ariaBusy = "true";
     const shown = runs.select(asked, await runs.order(by));
-    const limit = Math.max(ROWS, Number(asked.get("rows")) || 0);
+    const limit = Math.max(0, Number(asked.get("rows")) || Math.min(ROWS, runs.within(shown.slice(0, ROWS), BLOCKS)));
     const visible = shown.slice(0, limit);
-    const [summary] = await Promise.all([graphbench.summary(asked, shown), runs.loadNumbers(visible)]);
+    await runs.loadNumbers(visible);
     if (turn !== latest) return;
 
     table.tBodies[0].replaceChildren(...visible.map(row));
@@ -88,11 +89,15 @@
     const all = counted(settings.size, "run");
     count.textContent = shown.length < settings.size ? `${format(shown.length, "count")} of ${all}` : all;
     document.getElementById("chosen").replaceChildren(...chips());
-    document.getElementById("landing").replaceChildren(asked.has("value") ? summary : "");
-    document.getElementById("summary").replaceChildren(asked.has("value") ? "" : summary);
     document.getElementById("none").hidden = shown.length > 0;
     for (const update of menus) update();
     table.classList.add("ready");
+
+    // After the rows, since it may have more to download.
+    const summary = await graphbench.summary(asked, shown);
+    if (turn !== latest) return;
+    document.getElementById("landing").replaceChildren(asked.has("value") ? summary : "");
+    document.getElementById("summary").replaceChildren(asked.has("value") ? "" : summary);
     table.ariaBusy = null;
   }
 
