@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 from html.parser import HTMLParser
+from itertools import accumulate
 from urllib.parse import parse_qs, urlsplit
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -46,11 +47,15 @@ class Html(HTMLParser):
 
 
 def unpacked(content):
-    """The JSON in a file that the explorer or a packed site loads; None for any other file."""
+    """The explorer's JSON, or a pack's pages by their paths. None for any other file."""
     start, _, rest = content.partition(b'="')
     if start != b"document.currentScript.packed":
         return None
-    return json.loads(gzip.decompress(base64.b64decode(rest.rstrip(b'"\n'))))
+    data = json.loads(gzip.decompress(base64.b64decode(rest.rstrip(b'"\n'))))
+    if "lines" not in data:
+        return data
+    lines = data["lines"]
+    return {path: "\n".join(lines[one] for one in accumulate(steps)) for path, steps in data["pages"].items()}
 
 
 def readable(content):

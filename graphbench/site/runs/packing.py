@@ -7,6 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import orjson
@@ -59,7 +60,16 @@ def _packs_for(runs: int) -> int:
 
 
 def _pack(folder: str, pages: Sequence[Asset]) -> bytes:
-    return packed({page.path.removeprefix(f"{folder}/"): page.content().decode() for page in pages})
+    """Each distinct line once: runs of a task read the same files, too far apart for gzip to notice.
+
+    A page is the steps from each of its lines' numbers to the next, which are mostly 1.
+    """
+    lines: dict[str, int] = {}
+    steps = {}
+    for page in pages:
+        numbers = [lines.setdefault(line, len(lines)) for line in page.content().decode().split("\n")]
+        steps[page.path.removeprefix(f"{folder}/")] = [b - a for a, b in pairwise([0, *numbers])]
+    return packed({"lines": list(lines), "pages": steps})
 
 
 def _key(pages: Sequence[Asset]) -> tuple[object, ...] | None:

@@ -19,26 +19,30 @@
   const task = parts[parts[0] === "runs" ? 3 : 1] ?? "";
   const number = (crc32(task) + (crc32(stem) % spread)) % packs;
 
-  let pages;
+  let pack;
   try {
-    pages = await graphbench.unpack(`packed/${number}.js`);
+    pack = await graphbench.unpack(`packed/${number}.js`);
   } catch (error) {
     status.textContent = `This page cannot be shown: ${error.message}.`;
     return;
   }
-  if (!Object.hasOwn(pages, path)) {
+  if (!Object.hasOwn(pack.pages, path)) {
     status.textContent = `This round has no page “${path}”.`;
-  } else if (path.endsWith(".json")) {
-    const href = URL.createObjectURL(new Blob([pages[path]], { type: "application/json" }));
+    return;
+  }
+  let line = 0;
+  const content = pack.pages[path].map((step) => pack.lines[(line += step)]).join("\n");
+  if (path.endsWith(".json")) {
+    const href = URL.createObjectURL(new Blob([content], { type: "application/json" }));
     const download = `${parts.at(-1)}.json`;
     document.querySelector("h1").textContent = `The record of ${parts.slice(1).join("/")}`;
     status.replaceChildren(Object.assign(document.createElement("a"), { href, download, textContent: "Download it" }));
-    status.after(Object.assign(document.createElement("pre"), { className: "card", textContent: pages[path] }));
+    status.after(Object.assign(document.createElement("pre"), { className: "card", textContent: content }));
   } else {
     document.open();
     // The browser looked for the anchor before the page was there.
     addEventListener("load", () => location.hash && location.replace(location.hash));
-    document.write(pages[path]);
+    document.write(content);
     document.close();
   }
 })();
