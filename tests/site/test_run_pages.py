@@ -229,7 +229,7 @@ def test_a_task_shows_its_arms_with_their_ratio_and_gaps(files):
     files.run(arm="hybrid", task="t2")
     site = EvidenceSite(files.study)
     text = site.page("tasks/t1.html").text
-    assert "graph-only 1/1 passed Median cost $0.1243 12.43×" in text
+    assert "graph-only 1/1 passed Cost, median $0.1243 12.43×" in text
     assert "Planned, but not run: seed 2" in text and "hybrid No runs" in text
     assert "no file for this task" in site.page("tasks/t2.html").text
 
@@ -255,7 +255,7 @@ def test_excluded_runs_keep_their_pages_marked_and_enter_no_median(files):
     site = EvidenceSite(files.study)
     for path in ("runs/alpha/no-graph/t1/2.html", "runs/alpha/hybrid/t2/1.html", "tasks/t2.html"):
         assert "Excluded: The answer key was wrong No table, chart or verdict counts" in site.page(path).text
-    assert "no-graph baseline 1/1 passed Median cost $0.0100" in site.page("tasks/t1.html").text
+    assert "no-graph baseline 1/1 passed Cost, median $0.0100" in site.page("tasks/t1.html").text
     assert site.page("runs/index.html").text.count("The answer key was wrong alpha") == 7
 
 
@@ -327,6 +327,15 @@ def test_a_task_shows_each_arms_answer_and_arguments(files):
     assert "missing: right.py; forbidden: wrong.py AnswerMaybe wrong.py" in text and "search x" in text
 
 
+def test_the_calls_of_arms_side_by_side_share_one_scale(files):
+    files.run(events=shell(1, "a", "x" * 98))
+    files.run(arm="hybrid", events=shell(1, "a", "x" * 398))
+    assert EvidenceSite(files.study).page("tasks/t1.html").values("style", "small") == [
+        "--share:25%",
+        "--share:100%",
+    ]
+
+
 def test_a_task_with_many_runs_stays_small(files):
     files.fill(tasks=("t1",), seeds=40)
     page = EvidenceSite(files.study).page("tasks/t1.html")
@@ -366,6 +375,10 @@ def test_a_diff_is_coloured_beside_the_graders_output(files):
     files.write(f"{RUN}.diff", (DIFF + "+line\n" * 90_000).replace("\n", "\r\n").encode("latin-1"))
     files.run(seed=2)
     files.write("runs/alpha/no-graph/t1/2.diff", "")
+    files.run(seed=3)
+    files.write(
+        "runs/alpha/no-graph/t1/3.diff", f"--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{KEY}\n".encode("utf-16")
+    )
     site = EvidenceSite(files.study)
     for page in (site.page(), site.page("tasks/t1.html")):
         assert "<del>--- old &lt;b&gt;</del><ins>+caf" in page.source and "PAYLOAD" not in page.source
@@ -373,6 +386,7 @@ def test_a_diff_is_coloured_beside_the_graders_output(files):
         assert "more lines not shown" in page.text and "1 failed, 4 passed" in page.text
     assert "Score 0.500" in site.page().text and "tests_passed 4" in site.page().text
     task = site.page("tasks/t1.html").text
+    assert "+[redacted]" in task
     assert "No file was changed" in task and "copied in first: tests/test_a.py" in task
 
 

@@ -70,10 +70,20 @@ def brief(arguments: Any) -> str:
     """Redacted arguments as one short line of HTML: the values, without the shell's boilerplate."""
     values = arguments.values() if isinstance(arguments, dict) else [arguments]
     if isinstance(arguments, dict) and isinstance(command := arguments.get("command"), str):
-        values = [wrapped[2] if (wrapped := _SHELL_WRAPPER.fullmatch(command)) else command]
-    said = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in values if one)
+        values = [_unwrapped(command)]
+    said = (
+        one if isinstance(one, str) else json.dumps(one, ensure_ascii=False)
+        for one in values
+        if one and one is not True
+    )
     line = " ".join(_LONG_PATH.sub(r"…\1", " · ".join(said)[: 4 * _BRIEF_CHARS]).split())
     return text.escaped(line if len(line) <= _BRIEF_CHARS else f"{line[:_BRIEF_CHARS]}…")
+
+
+def _unwrapped(command: str) -> str:
+    if not (wrapped := _SHELL_WRAPPER.fullmatch(command)):
+        return command
+    return re.sub(r'\\([\\"$`])', r"\1", wrapped[2]) if wrapped[1] == '"' else wrapped[2]
 
 
 def tokens_added(steps: Sequence[Message | Call]) -> Iterator[tuple[int, bool]]:
@@ -90,9 +100,9 @@ def tokens_added(steps: Sequence[Message | Call]) -> Iterator[tuple[int, bool]]:
         yield from ((round(length * per_char), growth > 0) for length in lengths)
 
 
-def call_list(calls: Sequence[CallLine], page: str) -> Markup:
-    """Each call leads to its place in the transcript at `page`."""
-    most = max(call.tokens for call in calls) or 1
+def call_list(calls: Sequence[CallLine], page: str, beside: Sequence[CallLine] = ()) -> Markup:
+    """Each call leads to its place in the transcript at `page`. Bars share a scale with `beside`."""
+    most = max(call.tokens for call in (*calls, *beside)) or 1
     items = (
         f'<li><a href="{page!s}#call-{number}">'
         f'<span class="tool{" tested" * call.is_tested}">{call.tool}</span> '

@@ -12,7 +12,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted
 from graphbench.site.runs import text
-from graphbench.store.files.reading import read_bytes
+from graphbench.store.files.reading import as_utf8, read_bytes
 
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _PLAIN_FILE_START = re.compile(r"^(?=--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
@@ -37,7 +37,7 @@ def diff_html(path: Path, redactor: Redactor, room: int) -> Markup:
     """About `room` characters of it. A binary file is only named: its bytes cannot be redacted."""
     try:
         # Not `decode`: each of the files in a diff may have an encoding of its own.
-        source = read_bytes(path, limits.TRANSCRIPT_BYTES).decode("utf-8-sig", errors="replace")
+        source = as_utf8(read_bytes(path, limits.TRANSCRIPT_BYTES)).decode(errors="replace")
     except GraphbenchError as problem:
         said = text.label(problem.message, redactor)
         return Markup(f'<p class="note bad"><b>The diff cannot be read:</b> {said}</p>')

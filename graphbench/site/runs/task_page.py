@@ -41,10 +41,12 @@ class Comparison(NamedTuple):
     def medians(self, cell: CellView) -> list[tuple[Column, float, float | None]]:
         """Those that are known, each with its ratio to the baseline's."""
         base = next((one.medians for one in self.cells if one.is_baseline and one is not cell), {})
-        tokens = "all_tokens" if cell.medians["total_tokens"] is None else "total_tokens"
+        names = ["cost_usd", "wall_seconds", "total_tokens"]
+        if any(one.medians["all_tokens"] != one.medians["total_tokens"] for one in self.cells):
+            names.append("all_tokens")
         return [
             (COLUMNS[name], value, ratio(value, base.get(name)))
-            for name in ("cost_usd", "wall_seconds", tokens)
+            for name in names
             if (value := cell.medians[name]) is not None
         ]
 
