@@ -44,7 +44,9 @@ CALLS = [
 def swept(request, tmp_path_factory):
     kind, project = request.param, Project(tmp_path_factory.mktemp(request.param))
     plant_a_users_setup(project)
-    project.round.task("t1", prompt="Where is alpha? $planted")
+    project.round.task(
+        "t1", prompt="/usage calls alpha, but where is it? $planted"
+    )  # no command and no skill
     project.round.write("bin/codesearch", "#!/bin/sh\necho PROGRAM-RAN\n").chmod(0o755)
     project.round.write("AGENTS.md", "INSTRUCTIONS-TEXT é\r\n".encode("utf-16"))
     skill = "---\nname: navigate\ndescription: SKILL-DESCRIPTION\n---\nSKILL-BODY\n"

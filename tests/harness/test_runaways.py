@@ -60,3 +60,4 @@ def test_zeros_that_an_agent_reports_on_being_ended_are_unknown(project):
     record = project.record()
     assert record["diagnostic"].startswith("timeout") and record["timed_out"]
     assert (record["total_cost_usd"], record["input_tokens"]) == (None, None)
+    assert "record-mismatch" not in project.call("check").stdout

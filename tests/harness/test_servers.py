@@ -104,6 +104,21 @@ def test_doctor_refuses_a_hosted_server_without_showing_its_key(project, entry, 
     )
 
 
+def test_both_agents_get_one_time_limit_for_a_call_and_no_key_in_their_arguments(project):
+    log = project.folder / "told"
+    script = (
+        f'echo "$@ $MCP_TOOL_TIMEOUT" >> {log}; grep -s tool_timeout "$CODEX_HOME/config.toml" >> {log}; :'
+    )
+    providers = {kind: {"model": "m", "command": ["sh", "-c", script]} for kind in ("claude", "codex")}
+    servers = {"hosted": HOSTED, "local": server() | {"env": {"KEY": "${RIVAL}"}}}
+    arms = {"a": {"servers": list(servers), "env": {"TOKEN": "${RIVAL}"}}}
+    project.configure(providers=providers, server=None, servers=servers, arms=arms)
+    with_mock(project, "sweep", "--no-probe", exits=1, env={"RIVAL": MCP_KEY})
+    told = log.read_text()
+    assert "--mcp-config" in told and MCP_KEY not in told
+    assert " 300000\n" in told and told.count("tool_timeout_sec = 300\n") == 2
+
+
 def test_doctor_refuses_a_hosted_server_that_is_down(project):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))

@@ -76,6 +76,7 @@ def test_an_arms_setup_that_fails_in_one_run_makes_that_run_an_error(project):
     project.sweep(exits=1)
     assert project.records()["mine/other/t1/1"]["diagnostic"] == "the arm's `setup` exited 1"
     assert [start["arm"] for start in project.starts()] == ["plain"]
+    assert "record-mismatch" not in project.call("check").stdout
 
 
 FILES = {
@@ -144,14 +145,32 @@ def test_doctor_warns_of_arms_that_cannot_edit_or_run_tests(project):
 
 def test_a_sandbox_reads_toolchains_but_not_the_checkout_or_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    folders = ("bin", "python/bin", "python/lib", "repo/bin", "repo/lib", "repo/.venv/bin", "repo/.venv/lib")
+    folders = (
+        "bin",
+        "python/bin",
+        "python/lib",
+        "repo/bin",
+        "repo/lib",
+        "repo/.venv/bin",
+        "repo/.venv/lib",
+        "cargo",
+    )
     for name in folders:
         (tmp_path / name).mkdir(parents=True)
     (tmp_path / "repo/.venv/pyvenv.cfg").write_text(f"home = {tmp_path}/python/bin\n")
     path = ":".join(str(tmp_path / name) for name in ("", "bin", "repo", "repo/bin", "repo/.venv/bin"))
-    found = toolchains({"PATH": f"{path}:/usr/bin:."}, [str(tmp_path / "repo")])
+    named = {"CARGO_HOME": f"{tmp_path}/cargo", "SOURCE": f"{tmp_path}/repo/lib", "ALL": "/"}
+    found = toolchains({"PATH": f"{path}:/usr/bin:."} | named, [str(tmp_path / "repo")], named=named)
     assert {Path(one).relative_to(tmp_path).as_posix() for one in found} == {
-        *("bin", "python/bin", "python/lib", "repo/.venv/bin", "repo/.venv/lib", "repo/.venv/pyvenv.cfg")
+        *(
+            "bin",
+            "cargo",
+            "python/bin",
+            "python/lib",
+            "repo/.venv/bin",
+            "repo/.venv/lib",
+            "repo/.venv/pyvenv.cfg",
+        )
     }
 
 

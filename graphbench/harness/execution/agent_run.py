@@ -9,17 +9,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.execution.equipment import set_up_arm
 from graphbench.harness.execution.faults import Fault, find_fault
 from graphbench.harness.execution.job import Job, SweepInputs
 from graphbench.harness.execution.processes import MAX_LINES, Output, ProcessScope
 from graphbench.harness.execution.programs import Places
-from graphbench.harness.execution.reach import Reach, reach_of
 from graphbench.harness.execution.requests import keys_of, make_request
 from graphbench.harness.execution.scrubbing import scrub, without_keys
-from graphbench.harness.execution.setup_commands import SetupError
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Launch, Request
+from graphbench.harness.treatments.equipment import set_up_arm
+from graphbench.harness.treatments.reach import Reach, reach_of
+from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
 from graphbench.model.record import Usage
@@ -70,7 +70,8 @@ def run_agent(
         fields["arm_setup_seconds"] = set_up_arm(job.arm, request.equipment, places, scope)
     except SetupError as error:
         if request is None and not error.interrupted:  # a server's, which every later run needs too
-            raise GraphbenchError(f"{job.key.task}: {error.cause}") from error
+            remedy = "Fix it or exclude the task, then run the same command to resume."
+            raise GraphbenchError(f"{job.key.task}: {error.cause}", remedy=remedy) from error
         failed = Fault("interrupted", "drop") if error.interrupted else Fault(f"the arm's {error.cause}")
         return AgentRun(failed, fields, workspace, dict(os.environ))
     launch = agent.launch(request)

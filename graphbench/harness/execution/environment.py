@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -33,10 +34,20 @@ NETWORK_VARIABLES = (
 )
 _KNOWN = (
     *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_*", "TZ", "LD_LIBRARY_PATH", "DO_NOT_TRACK"),
-    *("PWD", "GIT_CEILING_DIRECTORIES", *_TOOLCHAINS, *NETWORK_VARIABLES),
+    *("PWD", "GIT_CEILING_DIRECTORIES", "PYENV_VERSION", *_TOOLCHAINS, *NETWORK_VARIABLES),
 )
-SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc")
-_BESIDE_PROGRAMS = ("lib", "lib64", "libexec", "include", "versions", "installs", "pyvenv.cfg")
+SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/System", "/Library", "/opt/homebrew")
+_BESIDE_PROGRAMS = (
+    "lib",
+    "lib64",
+    "libexec",
+    "include",
+    "bin",
+    "version",
+    "versions",
+    "installs",
+    "pyvenv.cfg",
+)
 
 _on_dask_worker = False
 
@@ -72,20 +83,22 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def toolchains(env: Mapping[str, str], hidden: Collection[str], programs: Iterable[Path] = ()) -> list[str]:
-    """What the programs on PATH, and these others, need to read. Never a part of the `hidden` folders.
+def toolchains(
+    env: Mapping[str, str], hidden: Collection[str], programs: Iterable[Path] = (), named: Iterable[str] = ()
+) -> list[str]:
+    """What the programs on PATH and these others need to read, with the paths in the `named` variables.
 
-    A virtual environment inside one is allowed, since that is where projects keep their test runner.
+    Never a part of the `hidden` folders, but for a virtual environment: a project's test runner is in one.
     """
     folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep) if os.path.isabs(entry)]
     folders += [path.parent for program in programs for path in (program, program.resolve())]
-    found = {Path(env[name]) for name in _TOOLCHAINS if os.path.isabs(env.get(name, ""))}
+    found = {Path(env[name]) for name in (*_TOOLCHAINS, *named) if os.path.isabs(env.get(name, ""))}
     found.update(part for folder in folders for part in _installation(folder))
-    home = str(Path.home())
+    too_wide = (*hidden, str(Path.home()), tempfile.gettempdir())
 
     def is_safe(path: Path) -> bool:
         real = path.resolve()
-        if any(Path(folder).is_relative_to(real) for folder in (*hidden, home)):
+        if any(Path(folder).is_relative_to(real) for folder in too_wide):
             return False
         inside = [folder for folder in hidden if real.is_relative_to(folder)]
         return not inside or any(_is_environment(up) for up in (real, *real.parents) if str(up) not in inside)

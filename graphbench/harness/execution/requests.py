@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphbench.harness.execution.environment import inherited_environment, known_environment
-from graphbench.harness.execution.equipment import equip
 from graphbench.harness.execution.job import Job, SweepInputs
 from graphbench.harness.execution.processes import ProcessScope
 from graphbench.harness.execution.programs import Places, Program, resolve, variables_read
 from graphbench.harness.execution.scrubbing import is_secret
-from graphbench.harness.execution.servers import Endpoint
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Request
+from graphbench.harness.treatments.equipment import equip
+from graphbench.harness.treatments.servers import Endpoint
 from graphbench.model.settings import Provider, Server
 
 

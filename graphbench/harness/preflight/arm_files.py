@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from graphbench.harness.execution.equipment import is_installed, skill_folder
+from graphbench.harness.treatments.equipment import is_installed, skill_folder
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.store.files.reading import read_text

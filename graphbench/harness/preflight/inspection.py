@@ -10,16 +10,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphbench.harness.execution.environment import SYSTEM_FOLDERS, inherited_environment
-from graphbench.harness.execution.equipment import equip, interpreter, is_installed, set_up_arm
 from graphbench.harness.execution.job import ServerSeen, SweepInputs
 from graphbench.harness.execution.processes import ProcessScope, ShouldStop
 from graphbench.harness.execution.programs import Places, Program, own_module
 from graphbench.harness.execution.requests import agent_program, server_environment, server_keys
 from graphbench.harness.execution.scrubbing import hide_keys
-from graphbench.harness.execution.servers import ready_server
 from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
+from graphbench.harness.treatments.equipment import equip, interpreter, is_installed, set_up_arm
+from graphbench.harness.treatments.servers import ready_server
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider, Server
 from graphbench.model.words import counted, joined

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.execution.equipment import is_installed, skill_folder
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.programs import is_local
 from graphbench.harness.execution.scrubbing import is_secret
@@ -16,6 +15,7 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
 from graphbench.harness.preflight.arm_files import file_errors
 from graphbench.harness.providers import find_agent
+from graphbench.harness.treatments.equipment import is_installed, skill_folder
 from graphbench.model import hashes
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from graphbench.harness.execution.environment import NETWORK_VARIABLES, matches, toolchains
-from graphbench.harness.execution.equipment import Equipment, interpreter
 from graphbench.harness.execution.processes import ProcessScope
 from graphbench.harness.execution.programs import Program, variables_read
 from graphbench.harness.execution.scrubbing import is_secret
-from graphbench.harness.execution.servers import Endpoint
+from graphbench.harness.treatments.equipment import Equipment, interpreter
+from graphbench.harness.treatments.servers import Endpoint
 from graphbench.model.arms import Arm
 from graphbench.model.record import RunKey
 from graphbench.model.settings import Provider, Server
@@ -62,12 +62,6 @@ class Request:
     @property
     def can_edit(self) -> bool:
         return self.may_edit and (self.arm.has_files or self.arm.has_shell)
-
-    def toolchains(self) -> list[str]:
-        """What a sandboxed shell must read to run the programs on its PATH."""
-        programs = self.equipment.programs
-        interpreters = (Path(word) for program in programs for word in interpreter(program)[:1])
-        return toolchains(self.env, self.hidden, [*programs, *interpreters])
 
 
 @dataclass(frozen=True)
@@ -124,6 +118,13 @@ class Agent(ABC):
             for name, value in request.env.items()
             if name in request.arm.env or not (matches(name, private) or is_secret(name))
         }
+
+    def toolchains(self, request: Request) -> list[str]:
+        """What its sandboxed shell must read to run the programs on PATH, and the paths that `env` gives."""
+        programs = request.equipment.programs
+        interpreters = (Path(word) for program in programs for word in interpreter(program)[:1])
+        named = self.shell_environment(request).keys() & {*request.provider.env, *request.arm.env}
+        return toolchains(request.env, request.hidden, [*programs, *interpreters], named)
 
     def own_tools(self, request: Request) -> tuple[str, ...] | None:
         """The built-in tools that the arm gives it. None when they are the agent's own affair."""

@@ -142,7 +142,9 @@ class Claude(Agent):
         for flag, text in files.items():
             if text:
                 command += [f"--{flag}", _write(request.scratch / f"{flag}.json", str(text))]
-        return Launch(command, request.prompt, env)
+        # Or a task about `/usage` would be taken for the command of that name, and reach no model.
+        prompt = f"\n{request.prompt}" if request.prompt.startswith("/") else request.prompt
+        return Launch(command, prompt, env)
 
     def _sandbox(self, request: Request, given: Path, tmp: Path) -> dict[str, Any]:
         """--restricted does not confine the shell."""
@@ -156,7 +158,7 @@ class Claude(Agent):
             "allowUnsandboxedCommands": False,
             "filesystem": {
                 "denyRead": ["/"],
-                "allowRead": [*SYSTEM_FOLDERS, *folders, *own, *request.toolchains()],
+                "allowRead": [*SYSTEM_FOLDERS, *folders, *own, *self.toolchains(request)],
                 "denyWrite": [str(given), *([] if request.may_edit else [str(request.workspace)])],
             },
             "credentials": {

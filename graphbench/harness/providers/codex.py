@@ -10,7 +10,6 @@ from typing import Any
 import tomli_w
 
 from graphbench.harness.execution.programs import Program
-from graphbench.harness.execution.servers import Endpoint
 from graphbench.harness.providers.agent import (
     SERVER_CALL_SECONDS,
     SERVER_START_SECONDS,
@@ -18,6 +17,7 @@ from graphbench.harness.providers.agent import (
     Launch,
     Request,
 )
+from graphbench.harness.treatments.servers import Endpoint
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider, Server
@@ -112,7 +112,7 @@ class Codex(Agent):
                 remedy="Allow user namespaces on this machine, until `codex sandbox -- true` succeeds.",
             )
         # The stock read-only sandbox lets the shell read the whole disk, answers included.
-        toolchains = request.toolchains() if is_full or request.arm.programs else ()
+        toolchains = self.toolchains(request) if is_full or request.arm.programs else ()
         skills = [f"{env['CODEX_HOME']}/skills"] if request.arm.skills else ()
         access: dict[str, Any] = dict.fromkeys((":minimal", *installation, *toolchains, *skills), "read")
         access[":workspace_roots"] = dict.fromkeys(_WORKSPACE, "write") if request.can_edit else "read"

@@ -9,8 +9,8 @@ from pathlib import Path
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.processes import ProcessScope
 from graphbench.harness.execution.programs import Places, Program, fill_env, find_program
-from graphbench.harness.execution.servers import Endpoint, ready_server
-from graphbench.harness.execution.setup_commands import run_setup
+from graphbench.harness.treatments.servers import Endpoint, ready_server
+from graphbench.harness.treatments.setup_commands import run_setup
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.treatments import treatments_of

@@ -11,7 +11,7 @@ from pathlib import Path
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.processes import ProcessScope, process_scope
 from graphbench.harness.execution.programs import Places, Program, fill_variables, is_local, resolve
-from graphbench.harness.execution.setup_commands import SetupError, run_setup
+from graphbench.harness.treatments.setup_commands import SetupError, run_setup
 from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Server
