@@ -36,7 +36,8 @@ CALLS = [
     ["mcp__rival__search", {"q": "alpha"}],
     ["Skill", {"skill": "project:navigate"}],
     ["Bash", {"command": LOOK_AROUND}],
-    ["exec_command", {"cmd": f"{LOOK_AROUND}; cat SKILL_ROOT/navigate/SKILL.md"}],
+    # Codex may print no event for a command that fails with "sandbox" in its output, as `env` has.
+    ["exec_command", {"cmd": f"{LOOK_AROUND}; cat SKILL_ROOT/navigate/SKILL.md; true"}],
 ]
 
 

@@ -112,7 +112,11 @@ FILES = {
         ({"instructions": "../../../src/right.py"}, None, "src/right.py is in the corpus"),
         ({"skills": ["./tasks"]}, None, "there is no SKILL.md"),
         ({"skills": ["./bare"]}, None, "has no description"),
-        ({"skills": ["./colon/SKILL.md"]}, None, "not valid YAML"),
+        (
+            {"skills": ["./colon/SKILL.md"]},
+            None,
+            "not valid YAML (mapping values are not allowed here, line 3)",
+        ),
         ({"skills": ["./renamed"]}, None, "calls it 'navigate'"),
         ({"env": {"A": "${UNSET}"}}, None, "${UNSET}, which is not set"),
         ({"env": {"A=B": "1"}}, None, "cannot be an environment variable"),

@@ -44,9 +44,11 @@ def _check_skill(folder: Path) -> None:
     match = _FRONT_MATTER.match(read_text(folder / "SKILL.md"))
     try:
         head = yaml.safe_load(match[1]) if match else None
-    except (yaml.YAMLError, ValueError, RecursionError):
-        remedy = "Put a value in quotes if it has a colon in it."
-        raise GraphbenchError("the front matter of its SKILL.md is not valid YAML", remedy=remedy) from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        line = f", line {mark.line + 2}" if (mark := getattr(error, "problem_mark", None)) else ""
+        cause = f"the front matter of its SKILL.md is not valid YAML ({problem}{line})"
+        raise GraphbenchError(cause, remedy="Write `key: value`, in quotes if it has a colon.") from None
     if not isinstance(head, dict) or not str(head.get("description") or "").strip():
         raise GraphbenchError("its SKILL.md has no description, so no agent would use it", remedy=form)
     if str(head.get("name", folder.name)) != folder.name:
