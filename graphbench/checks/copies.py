@@ -68,7 +68,8 @@ def _is_refuted(stored: StoredRound, run: StoredRun, *, transcript_only: bool = 
     """Whether the journals show that this is not what was stored in its place."""
     lines = stored.journalled.get(run.key)
     if lines is None:
-        return run.key not in stored.by_key
+        # A record whose line was lost may honestly have a deterministic agent's one transcript.
+        return not transcript_only and run.key not in stored.by_key
     if all(line.entry.transcript_hash != _transcript(stored, run) for line in lines):
         return True
     return not transcript_only and line_of(stored, run) is None

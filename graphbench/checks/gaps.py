@@ -76,7 +76,7 @@ def unbilled(analysis: RoundAnalysis) -> Iterator[Finding]:
             yield Finding(
                 headline=f"{provider}'s cost is not reported",
                 found=f"{len(unknown):,} of {counted(len(runs), 'run')} of {provider} reported no cost.",
-                why="Their cost is unknown, not zero.",
+                why="The cost is unknown, not zero.",
                 advice="Where tokens are known, `prices` in round.yaml gives a cost at list prices.",
                 impact=Impact.MINOR,
                 runs=run_names(unknown),
@@ -90,8 +90,8 @@ def estimated_tokens(analysis: RoundAnalysis) -> Iterator[Finding]:
             yield Finding(
                 headline=f"{provider}'s tokens are estimates",
                 found=f"Tokens were estimated in {len(estimated):,} of its {counted(len(runs), 'run')}.",
-                why="They can compare this provider's arms with each other, but not with a real model's "
-                "tokens or prices.",
+                why="They are good for comparing this provider's arms, but are not what a real model would "
+                "report or charge for.",
                 advice="Run a provider that reports its usage before you quote token counts.",
                 impact=Impact.LIMITING,
                 runs=run_names(estimated),

@@ -84,7 +84,7 @@ def _given_up(stored: StoredRound) -> Iterator[Finding]:
             headline="The plan was cut down after a sweep began",
             found=f"A sweep set out to do {counted(len(keys), 'run')} that the round no longer plans, and "
             f"does not have: {joined(run_names(keys), most=3)}.",
-            why=f"They may never have started. {_BIAS}",
+            why=f"Some planned runs were dropped, perhaps before they started. {_BIAS}",
             advice="Say why in CORRECTIONS.md."
             if stored.frozen
             else restore_or_exclude(stored, "Put them back in the plan.", keys),

@@ -235,7 +235,8 @@ def test_a_run_copied_over_another_seed(demo, changes):
 def test_a_record_that_no_sweep_stored_is_not_a_run(demo):
     planted = "scripted/graph-only/deps-money/3"
     shutil.copy(demo.file(RUN), demo.file(planted))
-    demo.edit(planted, seed=3, nonce="0" * 32)
+    shutil.copy(demo.file(RUN, ".transcript.json"), demo.file(planted, ".transcript.json"))
+    demo.edit(planted, seed=3, started_at=None, nonce="0" * 32)
     assert len(analyse_round(demo.round)[1].stored.runs) == 30
     assert [(one.code, one.path) for one in demo.findings("error")] == [
         ("record-mismatch", demo.file(planted))
