@@ -1,5 +1,6 @@
 """The oracles: how each kind turns an agent's work into an outcome and a score."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -15,6 +16,8 @@ TEXT_ORACLES = ("grep", "structured")
 ORACLES = (*TEXT_ORACLES, "cmd", "rubric")
 
 _LISTED = 10
+_QUOTED_CHARS = 300
+_RULER = re.compile(r"[=!^~_*-]{5,}|\x1b\[[0-9;]*m")
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ def grade_structured(oracle: StructuredOracle, message: str) -> Grade:
 def grade_cmd(exit_code: int, stdout: str, output: str) -> Grade:
     """`output` is what the command wrote to either stream."""
     line = read_score_line(stdout)
-    tail = output.strip()[-500:]
+    tail = last_lines(output)
     reason = f"the command exited {exit_code}" + (f": {tail}" if exit_code and tail else "")
     warning = line.problem and f"the oracle's score line was not used in full: {line.problem}"
     return Grade(
@@ -103,6 +106,18 @@ def grade_rubric(oracle: RubricOracle, judgements: Mapping[str, CriterionGrade])
     # To two places, as people write a share: two of three is 0.67.
     passed = met / total >= oracle.pass_at or round(met / total, 2) == oracle.pass_at < 1
     return Grade(passed, met / total, reason, missing)
+
+
+def last_lines(output: str) -> str:
+    """What a command said last, for a one-line reason: whole lines, without a test runner's rulers."""
+    kept = ""
+    for line in reversed(_RULER.sub("", output).splitlines()):
+        if not (line := " ".join(line.split())):
+            continue
+        if len(kept) + len(line) > _QUOTED_CHARS:
+            return kept or f"{line[:_QUOTED_CHARS]}…"
+        kept = f"{line}\n{kept}".strip()
+    return kept
 
 
 def _reason(missing: Sequence[str], forbidden: Sequence[str], extra: Sequence[str]) -> str:

@@ -109,6 +109,12 @@ def test_a_commands_last_line_may_give_a_score(stdout, score, metrics, warning):
     assert warning in result.warning if warning else result.warning is None
 
 
+def test_a_failed_commands_reason_is_its_last_whole_lines():
+    output = f"{'x' * 400}\n===== summary =====\n\x1b[31mFAILED\x1b[0m   test_a\n  ^^^^^^\n1 failed\n"
+    assert grade_cmd(1, output, output).reason == "the command exited 1: summary\nFAILED test_a\n1 failed"
+    assert grade_cmd(2, "", "x" * 400).reason == f"the command exited 2: {'x' * 300}…"
+
+
 @pytest.mark.parametrize(("pass_at", "passed"), [(1, False), (0.7, False), (0.67, True), ("50%", True)])
 def test_a_rubric_passes_at_a_share_of_its_criteria(pass_at, passed):
     oracle = RubricOracle(criteria=dict.fromkeys("abc", "Good"), pass_at=pass_at)

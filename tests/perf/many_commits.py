@@ -49,9 +49,11 @@ def memory(process):
     """Of the sweep and all that it has started."""
     total = 0
     with contextlib.suppress(psutil.Error):
-        for one in (process, *process.children(recursive=True)):
+        total, own = process.memory_info().rss, process.cmdline()
+        for child in process.children(recursive=True):
             with contextlib.suppress(psutil.Error):
-                total += one.memory_info().rss
+                # Until a child starts its own program, it shows its parent's memory.
+                total += child.memory_info().rss if child.cmdline() not in (own, []) else 0
     return total
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from graphbench.grading.oracles import last_lines
 from graphbench.harness.execution.environment import inherited_environment
 from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.job import SweepInputs
@@ -17,7 +18,6 @@ from graphbench.harness.planning.corpus import File, Snapshot, matcher, read_fil
 from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.model.errors import GraphbenchError
 
-_QUOTED_CHARS = 600
 _SHOWN_BYTES = 8000
 
 
@@ -118,7 +118,7 @@ def run_step(
 
 def step_error(reason: str, output: Output) -> StepError:
     said = printed(output)
-    return StepError(Fault(f"{reason}: {said[-_QUOTED_CHARS:]}" if said else reason), said)
+    return StepError(Fault(f"{reason}: {last_lines(said)}" if said else reason), said)
 
 
 def printed(output: Output) -> str:
