@@ -70,8 +70,13 @@ def many_runs(scratch):
 
 
 def packing(study, scratch):
-    plain, packed = (build(study, scratch / "site", "--run-pages", how)[3] for how in ("plain", "packed"))
-    yield at_most(f"Packed site over plain ({plain / 1e6:.0f} MB)", packed / plain, 0.2, "×")
+    """Less the theme and the rounds' own pages, which weigh the same at any size."""
+    site = scratch / "site"
+    plain = build(study, site)[3]
+    packed = build(study, site, "--run-pages", "packed")[3]
+    packs = sum(path.stat().st_size for path in site.glob("**/packed/**/*") if path.is_file())
+    replaced = plain - (packed - packs)
+    yield at_most(f"Packed pages over plain ones ({replaced / 1e6:.0f} MB)", packs / replaced, 0.2, "×")
 
 
 def main():
