@@ -85,11 +85,13 @@ def test_the_first_run(checkout, tmp_path):
 
 def test_the_examples_of_a_task_and_a_rule_are_valid(checkout, tmp_path):
     files = RoundFiles(tmp_path)
-    files.write("tasks/example.yaml", blocks(checkout / "docs/guides/tasks.md", "yaml")[0])
+    for example in blocks(checkout / "docs/guides/tasks.md", "yaml"):
+        files.write(example.partition("\n")[0].removeprefix("# "), example)
     files.write("round.yaml", "".join(["format: 1\n", *blocks(checkout / "docs/guides/rule.md", "yaml")]))
     analysis = RoundAnalysis(read_round(files.path))
     assert analysis.problems == []
-    assert (list(analysis.stored.tasks), analysis.verdict.verdict) == (["trace-retry"], "undetermined")
+    assert [task.oracle.kind for task in analysis.stored.tasks.values()] == ["rubric", "cmd", "structured"]
+    assert analysis.verdict.verdict == "undetermined"
 
 
 def test_the_python_example(checkout, capsys, monkeypatch):
