@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from graphbench.site.progress import THREAD_NAME
@@ -54,11 +55,13 @@ class Worker(Generic[Item, Result]):
         return before + sum(len(batch) for batch, future in batches.items() if future.done())
 
     def finish(self) -> list[Result]:
-        """The results, in order. This process joins in, from the last batch back.
+        return list(self.results())
+
+    def results(self) -> Iterator[Result]:
+        """In order, a part at a time. This process joins in, from the last batch back.
 
         A batch that failed is done again here, where its error has a traceback.
         """
-        results: list[Result] = []
         for part in self._parts:
             if len(self._parts) > 1:
                 self._begin(part)
@@ -67,8 +70,7 @@ class Worker(Generic[Item, Result]):
                 for batch, future in reversed(self._batches.items())
             ]
             self.stop()
-            results += (result for batch in reversed(batches) for result in batch)
-        return results
+            yield from (result for batch in reversed(batches) for result in batch)
 
     def stop(self) -> None:
         if self._pool is not None:
@@ -106,17 +108,17 @@ def _can_fork() -> bool:
 def scanning_aside(rounds: Sequence[StoredRound]) -> Iterator[None]:
     """Once the block has ended, the checks find the scans ready."""
     transcripts = [
-        (run.transcript_path, run.record.dialect, stored.tool_names)
+        (str(path), run.record.dialect, stored.tool_names)  # A Path for each would take far more memory.
         for stored in rounds
         for run in stored.runs
-        if run.transcript_path is not None
+        if (path := run.transcript_path) is not None
     ]
-    inputs = [file_inputs(*transcript) for transcript in transcripts]
-    worker = Worker(lambda transcript: read_scan(*transcript), transcripts)
+    inputs = [file_inputs(Path(file), *rest) for file, *rest in transcripts]
+    worker = Worker(lambda one: read_scan(Path(one[0]), one[1], one[2]), transcripts)
     try:
         yield
-        for (path, _, _), state, scan in zip(transcripts, inputs, worker.finish(), strict=True):
-            keep_scan(path, state, scan)
+        for (file, _, _), state, scan in zip(transcripts, inputs, worker.results(), strict=True):
+            keep_scan(Path(file), state, scan)
     finally:
         worker.stop()
 

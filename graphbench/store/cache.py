@@ -5,6 +5,7 @@ starts cold.
 """
 
 import os
+import sys
 import tempfile
 import time
 import weakref
@@ -26,17 +27,23 @@ class Cache(Generic[T]):
         self._latest: dict[Hashable, tuple[object, T]] = {}
 
     def get(self, key: Hashable, inputs: object | None, make: Callable[[], T]) -> T:
-        known = self._latest.get(key)
+        known = self._latest.get(_small(key))
         if known is not None and inputs is not None and known[0] == inputs:
             return known[1]
         return self.put(key, inputs, make())
 
     def put(self, key: Hashable, inputs: object | None, result: T) -> T:
-        self._latest[key] = inputs, result
+        self._latest[_small(key)] = inputs, result
         return result
 
     def keep_only(self, keys: Collection[Hashable]) -> None:
-        self._latest = {key: entry for key, entry in self._latest.items() if key in keys}
+        kept = set(map(_small, keys))
+        self._latest = {key: entry for key, entry in self._latest.items() if key in kept}
+
+
+def _small(key: Hashable) -> Hashable:
+    """A study has several entries for each run, and they can share one copy of its file's name."""
+    return sys.intern(str(key)) if isinstance(key, Path) else key
 
 
 class OnDisk:

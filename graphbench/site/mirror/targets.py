@@ -26,6 +26,7 @@ from graphbench.site.publication import Publication
 from graphbench.store.files.links import Dead, LinkResolver, Local, Outside, is_line_range
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister, normal_name
 from graphbench.store.files.reading import read_bytes, read_text
+from graphbench.store.runs.records import key_of
 
 _BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 
@@ -149,12 +150,8 @@ class Targets:
         if not local.path.is_relative_to(stored.runs_path):
             return None
         if not local.is_folder:
-            runs = (
-                run
-                for run in stored.runs
-                if local.path in (run.path, run.transcript_path, run.path.with_suffix(".diff"))
-            )
-            return next((addresses.run(run.key) for run in runs), None)
+            run = stored.by_key.get(key) if (key := key_of(local.path, stored.runs_path)) else None
+            return addresses.run(run.key) if run else None
         names = local.path.relative_to(stored.runs_path).parts
         if len(names) > 3 or any(name.startswith("_") for name in names):
             return None

@@ -1,6 +1,7 @@
 """Reading a round's `runs/` folder."""
 
 import re
+import sys
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -37,10 +38,21 @@ _KEY_FIELDS = ("provider", "arm", "task_id", "seed")
 class StoredRun:
     key: RunKey
     record: RunRecord
-    path: Path
-    transcript_path: Path | None
-    """Always the file beside the record. The path that a record names is never followed."""
-    diff_path: Path | None = None
+    _files: tuple[str, str | None, str | None]
+    """As text, which takes a quarter of a Path's memory."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self._files[0])
+
+    @property
+    def transcript_path(self) -> Path | None:
+        """Always the file beside the record. The path that a record names is never followed."""
+        return Path(self._files[1]) if self._files[1] else None
+
+    @property
+    def diff_path(self) -> Path | None:
+        return Path(self._files[2]) if self._files[2] else None
 
 
 @dataclass(frozen=True)
@@ -54,16 +66,16 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
 
     What is neither is named in the lister's problems.
     """
-    records: dict[RunKey, Path] = {}
-    transcripts: dict[RunKey, Path] = {}
-    diffs: dict[RunKey, Path] = {}
+    records: dict[RunKey, str] = {}
+    transcripts: dict[RunKey, str] = {}
+    diffs: dict[RunKey, str] = {}
     strays = []
     for path in lister.files(folder):
         name = path.name.lower()
         if key := key_of(path, folder):
             found = {"json": records, "diff": diffs}.get(name.partition(".")[2], transcripts)
-            if found.setdefault(key, path) is not path:
-                lister.report(path, f"{found[key].name} is seed {key.seed} too", "Keep one of the two.")
+            if found.setdefault(key, sys.intern(str(path))) != str(path):
+                lister.report(path, f"{Path(found[key]).name} is seed {key.seed} too", "Keep one of the two.")
         elif name.endswith(".json"):
             strays.append(path)
     if not (records or transcripts or any(map(_looks_like_a_record, strays))):
@@ -75,11 +87,11 @@ def read_runs(folder: Path, lister: Lister) -> tuple[tuple[StoredRun, ...], tupl
             "Move it there, or start its name with _ if it is not a run.",
         )
     runs = []
-    for key, path in sorted(records.items()):
+    for key, file in sorted(records.items()):
         try:
-            record = read_record(path, key)
+            record = read_record(Path(file), key)
             own = key if key == record.key else record.key  # the first is in memory already
-            runs.append(StoredRun(own, record, path, transcripts.get(key), diffs.get(key)))
+            runs.append(StoredRun(own, record, (file, transcripts.get(key), diffs.get(key))))
         except GraphbenchError as problem:
             lister.problems.append(problem)
     return tuple(runs), ()

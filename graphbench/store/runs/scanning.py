@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +24,7 @@ from graphbench.store.files.reading import read_bytes
 from graphbench.store.files.writing import json_bytes
 from graphbench.store.runs.transcripts import (
     DIGESTS,
+    CallDigest,
     Digest,
     digest_of,
     graph_tools_of,
@@ -101,15 +102,25 @@ def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> Transc
 def keep_scan(path: Path, inputs: object | None, scan: TranscriptScan) -> TranscriptScan:
     """For a scan made here or in a worker. It holds the digest too, so tables need not read the file."""
     if scan.digest is not None:
-        DIGESTS.put(path, inputs, scan.digest)
+        scan = replace(scan, digest=DIGESTS.put(path, inputs, _with_shared_parts(scan.digest)))
     sets = {name: _shared(getattr(scan, name)) for name in ("used", "refused", "through_shell")}
     return _scans.put(path, inputs, replace(scan, **sets, files_seen=scan.files_seen or _NO_FILES))
 
 
 @lru_cache(maxsize=1024)
-def _shared(tools: frozenset[str]) -> Any:
-    """One copy of each set: a study has thousands of runs, and few ways of using its tools."""
+def _shared(tools: Hashable) -> Any:
+    """One copy of each value: a study has thousands of runs, and few ways of using its tools."""
     return tools
+
+
+def _with_shared_parts(digest: Digest) -> Digest:
+    calls = tuple(
+        CallDigest(
+            _shared(call.tool), _shared(call.graph_tools), call.failed, call.output_chars, _shared(call.uses)
+        )
+        for call in digest.calls
+    )
+    return replace(digest, tools_offered=_shared(digest.tools_offered), calls=calls)
 
 
 def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
