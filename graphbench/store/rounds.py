@@ -1,13 +1,14 @@
 """A round as it is stored."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from graphbench.model import hashes
+from graphbench.model import hashes, limits
 from graphbench.model.amendments import Amendment, Amendments
 from graphbench.model.arms import Arm
 from graphbench.model.config import RoundConfig
@@ -246,7 +247,9 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     frozen = freeze_path is not None or _says_frozen(Lister(study).pick(entries, "readme.md"))
     ran = {run.key.task for run in found_runs} if frozen else None
     found_tasks = read_tasks(tasks, lister, ran=ran) if tasks else TaskFolder()
-    amendments, amendments_source = _read_amendments(lister.pick(entries, *layout.AMENDMENTS_NAMES), lister)
+    amendments, amendments_source = _read_amendments(
+        lister.pick(entries, *layout.AMENDMENTS_NAMES), lister, has_journal=bool(journals)
+    )
     if runs and amendments:  # an excluded run need not be readable
         lister.problems[:] = [one for one in lister.problems if not _is_excluded(one.path, runs, amendments)]
     others = [] if loose else [Path(entry.path) for entry in entries if Path(entry.path) != runs]
@@ -289,13 +292,24 @@ def _says_frozen(readme: Path | None) -> bool:
         return False  # named by whatever reads the documents
 
 
-def _read_amendments(path: Path | None, lister: Lister) -> tuple[Amendments, YamlFile | None]:
+def _read_amendments(
+    path: Path | None, lister: Lister, *, has_journal: bool
+) -> tuple[Amendments, YamlFile | None]:
     try:
         if path is not None:
             return read_amendments(path)
     except GraphbenchError as problem:
-        lister.problems.append(problem)
+        if has_journal or not (path and _is_the_authors_own(path)):
+            lister.problems.append(problem)
     return Amendments(()), None
+
+
+def _is_the_authors_own(path: Path) -> bool:
+    """A round from before journals may have used the name amendments.yaml for notes of its own."""
+    try:
+        return not re.search(r"""\b(exclude|regrade)["']?\s*:""", read_text(path, limits.YAML_BYTES))
+    except GraphbenchError:
+        return False
 
 
 def _arm_files(config: RoundConfig, path: Path) -> dict[str, tuple[ArmFile, ...]]:

@@ -240,12 +240,15 @@ def test_a_link_with_a_stale_anchor_still_opens_its_page(tmp_path):
     assert any("broken-link" in warning and "RESULTS.md has no heading" in warning for warning in warnings)
 
 
-@pytest.mark.parametrize(("transcripts", "copied"), [(True, {b"QUOTED log"}), (False, set())])
+@pytest.mark.parametrize(("transcripts", "copied"), [(True, {b"QUOTED log", b"# QUOTED\n"}), (False, set())])
 def test_a_link_publishes_no_diff_and_without_transcripts_nothing_under_runs(tmp_path, transcripts, copied):
     files = RoundFiles(tmp_path).fill(seeds=1)
     files.write("runs/_attempts/a.log", "QUOTED log")
     files.write("runs/_attempts/1.diff", "QUOTED diff")
     (files.path / "linked.txt").symlink_to("runs/_attempts/1.diff")
-    files.write("METHOD.md", "[a](runs/_attempts/) [b](runs/_attempts/a.log) [c](linked.txt)\n")
+    files.write(
+        "METHOD.md", "[a](runs/_attempts/) [b](runs/_attempts/a.log) [c](linked.txt) [d](amendments.yaml)"
+    )
+    files.write("amendments.yaml", "# QUOTED\n")
     site, _ = build_project(write_project(tmp_path, plugins=[{"graphbench": {"transcripts": transcripts}}]))
     assert {content for content in files_of(site).values() if b"QUOTED" in content} == copied

@@ -216,3 +216,21 @@ def test_a_list_price_needs_every_count_and_its_price(files):
 
 def test_a_run_that_timed_out_has_no_known_cost():
     assert record(verdict="error", total_cost_usd=0, input_tokens=0, output_tokens=0).cost_usd is None
+
+
+@pytest.mark.parametrize(
+    ("text", "has_journal", "is_named"),
+    [
+        ("protocol: [raised the timeout]\n", False, False),
+        ("- {date: 2026-01-02, note: dropped a seed}\n", False, False),
+        ("- {date: 2026-01-02, note: dropped a seed}\n", True, True),
+        ("- exclude: {tasks: t1}\n", False, True),
+    ],
+)
+def test_an_old_rounds_own_amendments_file_stays_the_authors(files, text, has_journal, is_named):
+    files.write("amendments.yaml", text)
+    if has_journal:
+        files.write("runs/_sweeps/alpha/one/journal.jsonl", "")
+    stored = read_round(files.path)
+    assert not stored.amendments
+    assert ("amendments.yaml" in [problem.path.name for problem in stored.problems]) == is_named

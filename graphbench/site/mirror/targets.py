@@ -26,6 +26,7 @@ from graphbench.site.publication import Publication
 from graphbench.store.files.links import Dead, LinkResolver, Local, Outside, is_line_range
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister, normal_name
 from graphbench.store.files.reading import read_bytes, read_text
+from graphbench.store.layout import AMENDMENTS_NAMES
 from graphbench.store.runs.records import key_of
 
 _BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
@@ -192,14 +193,14 @@ class Targets:
     def _is_withheld(self, path: Path) -> bool:
         """Transcripts and diffs are published only on run pages, which can redact what they encode.
 
-        Without transcripts, nothing under `runs/` is copied or listed: any of it may quote an agent.
+        Without transcripts, amendments and all under `runs/` are withheld too: they may quote an agent.
         """
         for place in {path, Path(os.path.realpath(path))}:
             analysis, name = self._publication.round_of(place), place.name.lower()
             in_runs = analysis is not None and place.is_relative_to(analysis.stored.runs_path)
-            if ".transcript." in name or (
-                in_runs and (name.endswith(".diff") or not self._publication.transcripts)
-            ):
+            if ".transcript." in name or (in_runs and name.endswith(".diff")):
+                return True
+            if (in_runs or name in AMENDMENTS_NAMES) and not self._publication.transcripts:
                 return True
         return False
 
