@@ -254,4 +254,4 @@ def test_check_sees_a_server_that_was_changed_after_the_sweep(project):
     project.sweep()
     assert "off-plan" not in project.call("check").stdout
     project.configure(server=server("other"))
-    assert "2 runs had other tools, or another server" in project.call("check").stdout
+    assert "2 runs had different tools, or another server" in " ".join(project.call("check").stdout.split())

@@ -277,6 +277,6 @@ def test_another_package_adds_a_kind_of_provider_with_no_name_of_ours(project):
 
 
 def test_the_request_has_the_keys_that_agents_were_promised(swept):
-    logged = {"files", "pid", "script", "at"}
+    logged = {"files", "pid", "script", "at", "env", "skill_files"}
     promised = {"prompt", "workspace", "arm", "tools", "mcp_servers", "model", "seed"}
     assert all(start.keys() - logged == promised for start in swept.starts())

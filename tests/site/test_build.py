@@ -165,5 +165,6 @@ def test_the_orbit_study_becomes_a_whole_site(orbit, tmp_path):
     assert checked.returncode == 0, checked.stdout
     overview = BuiltPage(site, "benchmarks/graph/v3/")
     assert "The rule says cull" in overview.text and "departs from the rule" in overview.text
-    assert "provider=codex&arm=graph-only&arm=no-graph&task=impact-tool" in overview.link("12.43×")
-    assert overview.link("See the 53 runs") == "benchmarks/graph/v3/runs/?finding=own-files-seen"
+    rule, caveats = (BuiltPage(site, f"benchmarks/graph/v3/overview/{name}/") for name in ("rule", "caveats"))
+    assert "provider=codex&arm=graph-only&arm=no-graph&task=impact-tool" in rule.link("12.43×")
+    assert caveats.link("See the 53 runs") == "benchmarks/graph/v3/runs/?finding=own-files-seen"
