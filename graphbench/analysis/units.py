@@ -68,9 +68,14 @@ def format_value(
         case Unit.RATIO:
             return f"{value:.2g}×" if 0 < value < 0.005 else f"{value:{comma}.2f}×"
         case Unit.USD:
-            return f"${value:{comma}.4f}"
+            return f"${value:{comma}.{_decimals(value, 4)}f}"
         case Unit.SECONDS:
-            return f"{value:{comma}.1f} s"
+            return f"{value:{comma}.{_decimals(value, 1)}f} s"
+
+
+def _decimals(value: float, usual: int) -> int:
+    """Enough for two significant digits, where the usual number would make a small amount read as zero."""
+    return 1 - math.floor(math.log10(value)) if 1e-12 < value < 0.5 / 10**usual else usual
 
 
 def _decimal(value: float, comma: str) -> str:

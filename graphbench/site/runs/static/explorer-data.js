@@ -129,9 +129,10 @@
   // As analysis/units.py writes them.
   function format(number, unit) {
     if (isNaN(number)) return "n/a";
+    const decimals = (usual) => (number > 1e-12 && number < 0.5 / 10 ** usual ? 1 - Math.floor(Math.log10(number)) : usual);
     const written = {
-      usd: () => `$${fixed(number, 4)}`,
-      seconds: () => `${fixed(number, 1)} s`,
+      usd: () => `$${fixed(number, decimals(4))}`,
+      seconds: () => `${fixed(number, decimals(1))} s`,
       ratio: () => `${number > 0 && number < 0.005 ? number.toPrecision(2) : fixed(number, 2)}×`,
       points: () => `${number > 0 ? "+" : ""}${fixed(number * 100, 1)} pp`,
       rate: () => `${fixed(number * 100, 1).replace(/\.0$/, "")}%`,
