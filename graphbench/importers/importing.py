@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from graphbench.importers import naming, round_files
-from graphbench.importers.merging import make_records, split_known
+from graphbench.importers.merging import make_records, note_likely_copies, split_known
 from graphbench.importers.reading import Incoming, read_sources
 from graphbench.importers.recognition import Given, find_sources
 from graphbench.importers.source import Options, Remarks
@@ -58,6 +58,7 @@ def import_runs(
         _name(new, stored, options, remarks)
         import_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         records = make_records(new, stored, import_id)
+        note_likely_copies(new, records, stored, remarks)
 
         baseline = _check_pairing(stored, records, options.baseline, remarks)
         files = round_files.settings_file(stored, baseline, _metrics(stored, records, remarks))

@@ -10,6 +10,7 @@ from graphbench.importers.trial import TOKEN_COUNTS, Trial
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
 from graphbench.model.record import Cell, RunKey, RunRecord
+from graphbench.model.words import counted
 from graphbench.store.files.validation import validated
 from graphbench.store.rounds import StoredRound
 
@@ -17,6 +18,8 @@ _COMPARED = (
     *("verdict", "score", *TOKEN_COUNTS, "gross_input_tokens"),
     *("total_cost_usd", "wall_seconds", "tool_calls", "metrics"),
 )
+# Their runs have no ids, and are known by the names of files and folders.
+_WITHOUT_IDS = ("table", "swebench")
 _NEW_ROUND = "Stored runs are never rewritten: to take the new values, import into a new round."
 
 
@@ -26,25 +29,49 @@ def split_known(
     """The new runs, and the records of those that an earlier import stored."""
     records = [(run.record.source, run.record) for run in stored.runs if run.record.source]
     by_id = {source.id: record for source, record in records}
-    # A table's rows have no ids but the file's name, and a renamed copy holds no new runs.
-    records = [(source, record) for source, record in records if source.format == "table"]
-    by_place: dict[tuple[str | None, ...], RunRecord] = {
-        (source.hash, source.place, record.arm): record for source, record in records
+    by_content = {
+        (content, arm): record
+        for source, record in records
+        if (content := _content(source.format, source.hash, source.place, vars(record)))
+        for arm in (record.arm, None)
     }
-    by_place |= {(source.hash, source.place, None): record for source, record in records}
     new: dict[str, Incoming] = {}
     known: dict[RunKey, RunRecord] = {}
     for one in found:
         trial = one.trial
         arm = None if trial.arm_is_guess else trial.arm
-        if record := by_id.get(one.id) or by_place.get((trial.file.hash, trial.place, arm)):
+        content = _content(one.format, trial.file.hash, trial.place, trial.fields)
+        if record := by_id.get(one.id) or (content and by_content.get((content, arm))):
             _refuse_difference(trial, record.arm, vars(record), f"the stored run {record.name}", _NEW_ROUND)
             known[record.key] = record
         elif (first := new.setdefault(one.id, one).trial) is not trial:
+            if one.format == "table":
+                _refuse_namesakes(trial, first)
             remedy = "Keep one of the two. If they are repeats in a table, give each its own seed."
             _refuse_difference(trial, first.arm, first.fields, first.where, remedy)
             remarks.left_out.append({"file": trial.where, "reason": f"it is the same run as {first.where}"})
     return list(new.values()), list(known.values())
+
+
+def _content(format: str, file_hash: str, place: str | None, fields: dict[str, Any]) -> tuple[Any, ...]:
+    """What shows a run without an id to be a stored one, after its file or folder was renamed."""
+    if format == "table":
+        return file_hash, place
+    # Two SWE-bench runs that pass have the same report, but not the same usage.
+    if format == "swebench" and fields.get("output_tokens"):
+        return file_hash, place, fields["output_tokens"], fields.get("total_cost_usd")
+    return ()
+
+
+def _refuse_namesakes(trial: Trial, first: Trial) -> None:
+    """`plain/runs.csv` and `skill/runs.csv` may be two arms, two repeats, or two copies of one table."""
+    is_by_name = trial.seed is None or trial.arm_is_guess
+    if is_by_name and trial.file.path.parent != first.file.path.parent:
+        raise GraphbenchError(
+            f"{first.file.path} has the same name, and nothing in their rows tells their runs apart",
+            path=trial.file.path,
+            remedy="If they are arms, name each with ARM=PATH. If they are repeats, rename one of the files.",
+        )
 
 
 def _refuse_difference(trial: Trial, arm: str, fields: dict[str, Any], other: str, remedy: str) -> None:
@@ -84,6 +111,27 @@ def make_records(new: Sequence[Incoming], stored: StoredRound, import_id: str) -
                 seed += 1
         taken[cell].add(seeds.setdefault(one.id, seed))
     return [_record(one, seeds[one.id], import_id) for one in new]
+
+
+def note_likely_copies(
+    new: Sequence[Incoming], records: Sequence[RunRecord], stored: StoredRound, remarks: Remarks
+) -> None:
+    """A table that grew and was saved under another name cannot be told from one of further repeats."""
+
+    def values(record: RunRecord) -> tuple[Any, ...]:
+        return record.key.cell, repr([getattr(record, name) for name in _COMPARED])
+
+    unnumbered = [
+        record
+        for one, record in zip(new, records, strict=True)
+        if one.format in _WITHOUT_IDS and one.trial.seed is None
+    ]
+    earlier = {values(run.record) for run in stored.runs} if unnumbered else ()
+    if earlier and (alike := sum(values(record) in earlier for record in unnumbered)):
+        remarks.note(
+            f"The round already has the arm, task and values of {counted(alike, 'new run')}, now taken as "
+            "repeats. If these results are a renamed copy, that counts twice: import them into a new round."
+        )
 
 
 def _record(one: Incoming, seed: int, import_id: str) -> RunRecord:

@@ -43,6 +43,7 @@ def read(source: Source) -> Iterator[Trial]:
 def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[Trial]:
     results = _results(data)
     rows = [mapping(row) for row in results["results"]]
+    _label_columns_apart(source, file, rows)
     by_prompt = len({_prompt_label(row) for row in rows}) > 1
     arm_of = _prompt_label if by_prompt else _provider_label
     given = source.given_arm(file, map(arm_of, rows))
@@ -79,6 +80,27 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[
             steps=steps if answer else steps[:1],
         )
     source.compare(file, given, "passes", number(mapping(results["stats"]).get("successes")), passes)
+
+
+def _label_columns_apart(source: Source, file: SourceFile, rows: list[Row]) -> None:
+    """One model at two temperatures has one label, and only `promptIdx`, its column, tells the two apart."""
+    columns: dict[tuple[str, str], dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        if (column := count(row.get("promptIdx"))) is not None:
+            columns[_provider_label(row), _prompt_label(row)][column].append(row)
+    for (provider, prompt), alike in columns.items():
+        (_, first), *others = sorted(alike.items())
+        for place, (_, members) in enumerate(others, 2):
+            if members[0].get("promptId") == first[0].get("promptId"):
+                kind, label, kept = "provider", provider, {"id": _provider_id(members[0])}
+            else:
+                kind, label, kept = "prompt", prompt, {}
+            for row in members:
+                row[kind] = mapping(row.get(kind)) | kept | {"label": f"{label}-{place}"}
+            source.remarks.note(
+                f"{file.name} has another {kind} called {label}, which became {label}-{place}. "
+                "A `label` in promptfoo's config names each."
+            )
 
 
 def _provider_id(row: Row) -> str:

@@ -23,6 +23,7 @@ _AS_IN_RECORDS = {
     "verdict": "outcome",
     "total_cost_usd": "cost_usd",
 }
+_SUMMARIES = {"total", "totals", "subtotal", "grand total", "overall", "average", "avg"}
 _MOST_SEEDS = 1_000_000_000
 
 
@@ -85,9 +86,14 @@ class _Rows:
             self._source.leave_out(self._file.name, "the table has no rows under its header")
         own = (self._name("arm") for _ in self._places())
         given = self._source.given_arm(self._file, filter(None, own))
+        by_model = self._has_several_models()
         repeats: Counter[tuple[str | None, ...]] = Counter()
         for place in self._places():
             task, arm = self._name("task"), given or self._name("arm")
+            if task and task.casefold().rstrip(":") in _SUMMARIES:
+                reason = f"'{task}' seems to sum up other rows; if it is a task, rename it"
+                self._source.leave_out(f"{self._file.name}, {place}", reason)
+                continue
             lacks = "task" if task is None else "arm" if arm is None and "arm" in self._columns else None
             if task is None or lacks or (outcome := self._outcome()) is None:
                 self._source.leave_out(
@@ -96,7 +102,7 @@ class _Rows:
                 continue
             provider, model = self._name("provider"), self._name("model")
             seed = self._count("seed", _MOST_SEEDS - 1)
-            cell = (provider or model, arm, task)
+            cell = (provider, model, arm, task)
             repeats[cell] += 1
             # Without seeds, a table of another name holds further repeats.
             repeat = (self._file.path.stem, repeats[cell]) if seed is None else seed
@@ -106,7 +112,7 @@ class _Rows:
                 identity=(*cell, repeat, None if arm else self._file.path.stem),
                 arm=arm or self._file.path.stem,
                 arm_is_guess=arm is None,
-                provider=provider,
+                provider=f"{provider}/{model}" if by_model and provider and model else provider,
                 model=model,
                 task=task,
                 task_class=self._name("task_class"),
@@ -114,6 +120,13 @@ class _Rows:
                 seed=seed,
                 fields=outcome | self._measures(),
             )
+
+    def _has_several_models(self) -> bool:
+        """Whether `provider` is a vendor, whose models must not be pooled as repeats of one task."""
+        if not {"provider", "model"} <= self._columns.keys():
+            return False
+        runs = {tuple(map(self._name, ("model", "provider", "arm", "task"))) for _ in self._places()}
+        return max(Counter(run[1:] for run in runs if run[0]).values(), default=0) > 1
 
     def _places(self) -> Iterator[str]:
         """Moves to each row in turn."""

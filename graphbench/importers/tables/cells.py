@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from graphbench.importers.tables.rows import is_blank
@@ -76,6 +76,8 @@ class Numbers:
     def amount(self, cell: Any, units: dict[str, float], *, whole: bool = False) -> float | None:
         if is_unknown(cell):
             return None
+        if isinstance(cell, timedelta) and units is SECONDS:  # a workbook's duration
+            return cell.total_seconds()
         if isinstance(cell, str) and _spelled(cell) in ("true", "false"):
             cell = _spelled(cell) == "true"
         if (value := number(self._parsed(cell, units, whole) if isinstance(cell, str) else cell)) is None:
