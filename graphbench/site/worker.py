@@ -14,6 +14,8 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import psutil
+
 from graphbench.site.progress import THREAD_NAME
 from graphbench.store.cache import file_inputs
 from graphbench.store.rounds import StoredRound
@@ -24,7 +26,8 @@ Result = TypeVar("Result")
 
 _FEWEST_JOBS = 200
 _BATCH = 10
-_ITEMS_PER_FORK = 25_000
+_LARGE_PROCESS_BYTES = 400_000_000
+_PARTS_IF_LARGE = 20
 
 _inherited: Callable[[range], list[Any]]
 
@@ -42,7 +45,9 @@ class Worker(Generic[Item, Result]):
     ) -> None:
         self._work: Callable[[range], list[Result]] = lambda batch: [work(items[number]) for number in batch]
         self._may_fork = may_fork
-        self._parts = _split(range(len(items)), _ITEMS_PER_FORK)
+        is_large = psutil.Process().memory_info().rss > _LARGE_PROCESS_BYTES
+        size = max(len(items) // _PARTS_IF_LARGE if is_large else len(items), _FEWEST_JOBS)
+        self._parts = _split(range(len(items)), size)
         self._batches: dict[range, Future[list[Result]]] = {}
         self._pool: ProcessPoolExecutor | None = None
         if len(self._parts) == 1:

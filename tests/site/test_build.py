@@ -146,7 +146,7 @@ def test_a_worker_writes_the_same_site_as_one_process(tmp_path):
 IN_PARTS = """
 from graphbench.site import worker
 
-worker._ITEMS_PER_FORK = 300
+worker._LARGE_PROCESS_BYTES = 0
 working = worker.Worker(lambda number: number * 2, range(1000))
 assert working.finish() == list(range(0, 2000, 2)) and working.done == 1000
 """
