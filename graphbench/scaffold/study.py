@@ -134,6 +134,8 @@ def _add_demo(scaffold: Scaffold, choices: Choices) -> None:
 def _add_example(scaffold: Scaffold, choices: Choices) -> None:
     scaffold.commit = surroundings.head_commit(scaffold.folder)
     found = surroundings.example_definition(scaffold.folder, scaffold.commit)
+    if scaffold.commit and not found:
+        return  # a made-up example would stop the sweep of the tasks that are mined next
     path, symbol = found or ("src/main.py", "main")
     tasks = f"{choices.round}/tasks"
     scaffold.add_folder(tasks, "example", symbol=symbol, symbol_path=path)

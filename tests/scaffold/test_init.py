@@ -77,6 +77,17 @@ def test_git_ignores_the_built_site_and_nothing_else(tmp_path):
     assert git(tmp_path, "ls-files", "--others", "--ignored", "--exclude-standard") == "site/index.html"
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_repository_in_another_language_gets_no_task_that_would_stop_its_sweep(tmp_path):
+    write_project(tmp_path, {"main.go": "package main"})
+    git(tmp_path, "init")
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-m", "Start")
+    assert "graphbench tasks mine" in init(tmp_path).stderr
+    assert not list((tmp_path / ROUND).glob("tasks/*"))
+    assert "locate-example" not in (tmp_path / ROUND / "METHOD.md").read_text()
+
+
 def test_without_code_to_ask_about_it_says_so(tmp_path):
     assert "edit or delete benchmarks/graph/v1/tasks/locate-example.yaml" in init(tmp_path).stderr
 
