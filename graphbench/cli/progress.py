@@ -72,7 +72,9 @@ class Progress:
         cost = "cost not reported" if spending.cost_usd is None else f"${spending.cost_usd:.2f}"
         if spending.cost_usd is not None and spending.unpriced:
             cost += f" and {spending.unpriced} unpriced"
-        return f"{outcomes}; {spending.tokens:,} tokens in all, {cost}"
+        is_unknown = spending.uncounted and not spending.tokens
+        tokens = "tokens not reported" if is_unknown else f"{spending.tokens:,} tokens in all"
+        return f"{outcomes}; {tokens}, {cost}"
 
     def tell(self, message: str) -> None:
         with suppress(OSError):  # a closed terminal or a full log must not cost the runs under way

@@ -22,6 +22,8 @@ class Spending:
     attempts: int = 0
     unpriced: int = 0
     """Attempts that spent tokens and gave no cost."""
+    uncounted: int = 0
+    """Attempts whose agent started and gave no token counts."""
     _unwatched: str | None = None
     """A provider that finished a run and reported nothing that a ceiling counts."""
 
@@ -34,6 +36,7 @@ class Spending:
         tokens = all_tokens(record)
         cost = list_price(record, self.prices) if record.cost_usd is None else record.cost_usd
         self.attempts += 1
+        self.uncounted += tokens is None and record.started_at is not None
         self._count(cost, tokens, is_free=record.scripted)
         measures = ((self.budget_ceiling_usd, cost), (self.token_ceiling, tokens))
         watched = [spent is not None for ceiling, spent in measures if ceiling is not None]
