@@ -143,10 +143,10 @@ def test_the_round_may_set_what_is_not_taken_from_the_shell(monkeypatch):
 
 @pytest.mark.parametrize("ensure_ascii", [True, False])
 def test_a_key_of_the_runs_environment_stays_out_of_its_transcript(ensure_ascii):
-    env = {"MY_KEY": 'no "known" shape, é', "DB_PASSWORD": "postgres"}
+    env = {"MY_KEY": 'no "known" shape, é', "DB_PASSWORD": "postgres", "GH_PAT": "short0key"}
     said = json.dumps({"type": "result", "text": " ".join(env.values())}, ensure_ascii=ensure_ascii)
     result = run_script("command", "no-graph", 'printf %s "$0"', said, env=env)
-    assert json.loads(result.transcript)["text"] == "$MY_KEY postgres"
+    assert json.loads(result.transcript)["text"] == "$MY_KEY postgres $GH_PAT"
 
 
 def test_a_run_whose_oracle_cannot_start_is_kept_as_an_error():

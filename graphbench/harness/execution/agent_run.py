@@ -1,6 +1,5 @@
 """Running one agent in a workspace, and reading what it did."""
 
-import os
 import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -14,7 +13,7 @@ from graphbench.harness.execution.job import Job, SweepInputs
 from graphbench.harness.execution.processes import MAX_LINES, Output, ProcessScope
 from graphbench.harness.execution.programs import Places
 from graphbench.harness.execution.requests import keys_of, make_request
-from graphbench.harness.execution.scrubbing import scrub, without_keys
+from graphbench.harness.execution.scrubbing import scrub, with_keys, without_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.harness.treatments.equipment import set_up_arm
@@ -73,7 +72,7 @@ def run_agent(
             remedy = "Fix it or exclude the task, then run the same command to resume."
             raise GraphbenchError(f"{job.key.task}: {error.cause}", remedy=remedy) from error
         failed = Fault("interrupted", "drop") if error.interrupted else Fault(f"the arm's {error.cause}")
-        return AgentRun(failed, fields, workspace, dict(os.environ))
+        return AgentRun(failed, fields, workspace, with_keys(inputs.key_names))
     launch = agent.launch(request)
     before_start()
     fields["started_at"] = _now()

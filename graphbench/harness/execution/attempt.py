@@ -31,7 +31,7 @@ def attempt(job: Job, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
             setup_seconds = run_setup(job.task_inputs, scope, workspace, job.timeout_seconds)
         except StepError as error:
             return _attempt(
-                {**job.stamp, **identity(job)}, failed(error, workspace, "setup"), transcript=None
+                {**job.stamp, **identity(job)}, failed(error, workspace, inputs, "setup"), transcript=None
             )
         grader = Grader(Submission(job.task, job.task_inputs, job.timeout_seconds), inputs, scope, workspace)
         baselines: list[Baseline] = []
@@ -44,7 +44,7 @@ def attempt(job: Job, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
         run = run_agent(job, inputs, scope, workspace, corpus_state=state, before_start=note_baseline)
         edits = baselines[0].edits() if baselines else Edits()
         diff = edits.diff and without_keys(edits.diff, run.env)
-        graded = _grade(job, run, grader, replace(edits, diff=diff))
+        graded = _grade(job, inputs, run, grader, replace(edits, diff=diff))
     texts = {key: run.scrub(text) for key in TEXT_KEYS if (text := graded.fields.get(key))}
     fields = {**job.stamp, **run.fields, "corpus_setup_seconds": setup_seconds}
     fields["diff_omits"] = edits.omitted[:_OMITTED_NAMES] or None
@@ -59,14 +59,14 @@ def attempt(job: Job, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
     return replace(done, warnings=(*done.warnings, *filter(None, [edits.problem])))
 
 
-def _grade(job: Job, run: AgentRun, grader: Grader, edits: Edits) -> Graded:
+def _grade(job: Job, inputs: SweepInputs, run: AgentRun, grader: Grader, edits: Edits) -> Graded:
     fault = run.fault
     if fault and not (fault.timed_out and job.grades_timeouts):
-        return failed(StepError(fault), run.workspace, "agent")
+        return failed(StepError(fault), run.workspace, inputs, "agent")
     diff = edits.diff
     if edits.problem and job.task.oracle and job.task.oracle.rubric:
         if diff is None:
-            return failed(StepError(Fault(edits.problem)), run.workspace, "diff")
+            return failed(StepError(Fault(edits.problem)), run.workspace, inputs, "diff")
         diff = f"[{edits.problem}]\n".encode() + diff
     return grader.grade((run.last_words if fault else run.transcript.answer) or "", diff)
 

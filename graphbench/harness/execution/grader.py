@@ -13,7 +13,7 @@ from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.job import Step, Submission, SweepInputs
 from graphbench.harness.execution.judging import Judge
 from graphbench.harness.execution.processes import ProcessScope, ShouldStop
-from graphbench.harness.execution.scrubbing import scrub
+from graphbench.harness.execution.scrubbing import scrub, with_keys
 from graphbench.harness.execution.workspace import (
     Restorer,
     StepError,
@@ -72,7 +72,7 @@ class Grader:
         try:
             result = self._grade(answer, diff)
         except StepError as error:
-            return failed(error, self._workspace, "oracle", self._fields)
+            return failed(error, self._workspace, self._inputs, "oracle", self._fields)
         fields = self._fields | {
             "verdict": "pass" if result.passed else "fail",
             "diagnostic": "the oracle accepted the answer" if result.passed else result.reason,
@@ -80,7 +80,7 @@ class Grader:
             "score": result.score,
             "metrics": dict(result.metrics) or None,
         }
-        return Graded(_scrubbed(fields, self._workspace), warning=result.warning)
+        return Graded(_scrubbed(fields, self._workspace, self._inputs), warning=result.warning)
 
     def _grade(self, answer: str, diff: bytes | None) -> Grade:
         work, oracle = self._work, self._work.task.oracle
@@ -120,14 +120,21 @@ class Grader:
         )
         if why := _NOT_RUN.get(output.exit_code):
             raise step_error(f"the oracle's command exited {output.exit_code}, so {why}", output)
-        said = scrub(printed(output), workspace=workspace, env=os.environ)  # before a cut can split a key
+        keys = with_keys(self._inputs.key_names)
+        said = scrub(printed(output), workspace=workspace, env=keys)  # before a cut can split a key
         self._fields["grader_output"] = said or None
         return grade_cmd(output.exit_code, output.stdout[-65536:].decode(errors="replace"), said)
 
 
-def failed(error: StepError, workspace: Path, step: Step, fields: Mapping[str, Any] | None = None) -> Graded:
+def failed(
+    error: StepError,
+    workspace: Path,
+    inputs: SweepInputs,
+    step: Step,
+    fields: Mapping[str, Any] | None = None,
+) -> Graded:
     said = {"verdict": "error", "diagnostic": error.fault.reason, "grader_output": error.output or None}
-    return Graded(_scrubbed({**(fields or {}), **said}, workspace), error.fault, step=step)
+    return Graded(_scrubbed({**(fields or {}), **said}, workspace, inputs), error.fault, step=step)
 
 
 def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) -> Graded:
@@ -142,16 +149,18 @@ def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) 
             if needs_files and work.diff:
                 Differ(scope.folder / "differ").apply(work.diff, workspace)
         except StepError as error:
-            return failed(error, workspace, "setup")
+            return failed(error, workspace, inputs, "setup")
         except GitError as error:
             cause = f"the diff does not apply ({str(error).removeprefix('error: ')})"
-            return failed(StepError(Fault(cause)), workspace, "diff")
+            return failed(StepError(Fault(cause)), workspace, inputs, "diff")
         return grader.grade(work.answer, work.diff)
 
 
-def _scrubbed(fields: Mapping[str, Any], workspace: Path) -> dict[str, Any]:
+def _scrubbed(fields: Mapping[str, Any], workspace: Path, inputs: SweepInputs) -> dict[str, Any]:
+    keys = with_keys(inputs.key_names)
+
     def clean(text: str | None) -> str | None:
-        return text and scrub(text, workspace=workspace, env=os.environ)
+        return text and scrub(text, workspace=workspace, env=keys)
 
     texts = {key: clean(fields[key]) for key in TEXT_KEYS if key in fields}
     criteria = {

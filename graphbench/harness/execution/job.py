@@ -47,6 +47,8 @@ class SweepInputs:
     hidden: tuple[str, ...] = ()
     """The study's and the corpus's own folders, which hold answers and later history."""
     prices: Mapping[str, Price] = field(default_factory=dict)
+    key_names: tuple[str, ...] = ()
+    """The variables that round.yaml reads as keys. Any arm's agent or oracle could print them."""
     sample: Submission | None = None
     """The task in whose workspace servers and arms are tried before the runs."""
 

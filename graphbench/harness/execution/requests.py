@@ -9,13 +9,12 @@ from pathlib import Path
 from graphbench.harness.execution.environment import inherited_environment, known_environment
 from graphbench.harness.execution.job import Job, SweepInputs
 from graphbench.harness.execution.processes import ProcessScope
-from graphbench.harness.execution.programs import Places, Program, resolve, variables_read
-from graphbench.harness.execution.scrubbing import is_secret
+from graphbench.harness.execution.programs import Places, Program, resolve
+from graphbench.harness.execution.scrubbing import with_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.harness.treatments.equipment import equip
-from graphbench.harness.treatments.servers import Endpoint
-from graphbench.model.settings import Provider, Server
+from graphbench.model.settings import Provider
 
 
 def make_request(
@@ -80,16 +79,8 @@ def server_environment(agent: Agent, workspace: Path) -> dict[str, str]:
 
 def keys_of(request: Request, inputs: SweepInputs) -> Mapping[str, str]:
     """The variables whose values may be keys."""
-    found = {**os.environ, **request.env}
+    found = {**with_keys(inputs.key_names), **request.env}
     for name, server in request.servers.items():
-        for key, value in server_keys(inputs.servers[name], server).items():
+        for key, value in server.env.items() if isinstance(server, Program) else ():
             found[key if found.get(key, value) == value else f"{name}_{key}"] = value
     return found
-
-
-def server_keys(written: Server, ready: Program | Endpoint) -> dict[str, str]:
-    """What a header or an address's query reads is a key, whatever the variable's name."""
-    if isinstance(ready, Program):
-        return dict(ready.env)
-    read = variables_read(*written.headers.values(), (written.url or "").partition("?")[2])
-    return {name if is_secret(name) else f"{name}_SECRET": os.environ[name].strip() for name in read}

@@ -13,7 +13,7 @@ from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.processes import Output, ProcessScope, ShouldStop, process_scope
 from graphbench.harness.execution.programs import Places, resolve
-from graphbench.harness.execution.scrubbing import scrub
+from graphbench.harness.execution.scrubbing import scrub, with_keys
 from graphbench.harness.planning.corpus import File, Snapshot, matcher, read_file, walk
 from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.model.errors import GraphbenchError
@@ -62,7 +62,7 @@ def sample_workspace(inputs: SweepInputs, should_stop: ShouldStop) -> Iterator[S
             try:
                 run_setup(task, scope, workspace, sample.timeout_seconds)
             except StepError as error:
-                reason = scrub(error.fault.reason, workspace=workspace, env=os.environ)
+                reason = scrub(error.fault.reason, workspace=workspace, env=with_keys(inputs.key_names))
                 state, problem = f"{state}-not-set-up", f"{sample.task.task_id}: {reason}"
         yield Sample(scope, workspace, state, problem)
 

@@ -13,8 +13,8 @@ from graphbench.harness.execution.environment import SYSTEM_FOLDERS, inherited_e
 from graphbench.harness.execution.job import ServerSeen, SweepInputs
 from graphbench.harness.execution.processes import ProcessScope, ShouldStop
 from graphbench.harness.execution.programs import Places, Program, own_module
-from graphbench.harness.execution.requests import agent_program, server_environment, server_keys
-from graphbench.harness.execution.scrubbing import hide_keys
+from graphbench.harness.execution.requests import agent_program, server_environment
+from graphbench.harness.execution.scrubbing import hide_keys, with_keys
 from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
@@ -121,8 +121,9 @@ def _try_server(
 ) -> None:
     ready, seconds = ready_server(server, inputs, scope, workspace, corpus_state)
     env = inherited_environment(workspace)
-    keys = env | server_keys(server, ready)
+    keys = with_keys(inputs.key_names)
     if isinstance(ready, Program):
+        keys |= ready.env
         # With as few variables as any of the agents will give it.
         base = next(filter(None, (server_environment(agent, workspace) for agent in agents.values())), env)
         ready = replace(ready, env={**base, **ready.env, **scope.mark})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphbench.harness.execution.job import SweepInputs
-from graphbench.harness.execution.programs import is_local
+from graphbench.harness.execution.programs import is_local, variables_read
 from graphbench.harness.execution.scrubbing import is_secret
 from graphbench.harness.planning.corpora import corpus_folder
 from graphbench.harness.planning.corpus import Snapshot
@@ -44,7 +44,19 @@ def sweep_inputs(plan: SweepPlan, corpus: Snapshot) -> SweepInputs:
         round_id=hashes.fingerprint(str(stored.path)),
         hidden=tuple(sorted(map(os.path.realpath, {stored.study_path, *folders}))),
         prices=stored.config.prices,
+        key_names=_key_names(plan),
     )
+
+
+def _key_names(plan: SweepPlan) -> tuple[str, ...]:
+    """What a header, an address's query or an entry such as `API_KEY: "${NAME}"` reads."""
+    config = plan.stored.config
+    servers = config.all_servers.values()
+    texts = [text for one in servers for text in (*one.headers.values(), (one.url or "").partition("?")[2])]
+    envs = [one.env for one in servers] + [arm.env for arm in plan.stored.plan.given.values()]
+    envs += [agent.env for agent in (*config.providers.values(), config.judge) if agent]
+    texts += [value for env in envs for name, value in env.items() if is_secret(name)]
+    return tuple(variables_read(*texts))
 
 
 def with_full_paths(config: dict[str, Any], paths: Mapping[str, str]) -> None:
