@@ -7,6 +7,7 @@ from pathlib import Path
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.analysis.table import Table
 from graphbench.checks.registry import outside_findings, round_findings
+from graphbench.documents.document import Document
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
@@ -14,7 +15,7 @@ from graphbench.site.addresses import FOLDER, Clicked, RoundAddresses, shortened
 from graphbench.site.charts.catalogue import Charts
 from graphbench.site.content import Place
 from graphbench.site.repository import RepositoryBrowser
-from graphbench.site.runs.withholding import table_without_agent_text
+from graphbench.site.runs.withholding import document_without_agent_text, table_without_agent_text
 from graphbench.store.files.listing import normal_name
 
 
@@ -68,6 +69,9 @@ class Publication:
     def public(self, table: Table) -> Table:
         """Without transcripts, a table does not quote the agents either."""
         return table if self.transcripts else table_without_agent_text(table)
+
+    def public_document(self, document: Document) -> Document:
+        return document if self.transcripts else document_without_agent_text(document)
 
     def findings(self, analysis: RoundAnalysis | None) -> Sequence[Finding]:
         """A round's findings, or with None those of the documents outside the rounds."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -16,7 +17,7 @@ from graphbench.site.runs.withholding import record_without_agent_text
 
 from support.run_pages import KEY, readable
 from support.sites import build_project, files_of, write_project
-from support.studies import RoundFiles, conversation, cost_rule
+from support.studies import RoundFiles, conversation, cost_rule, graphbench
 
 BLOCKS = "".join(
     f"<!-- graphbench: {block} -->\n<!-- /graphbench -->\n\n"
@@ -127,6 +128,34 @@ def test_without_transcripts_no_output_quotes_an_agent(tmp_path, transcripts):
     record = json.loads(built[path := "benchmarks/graph/v1/runs/alpha/no-graph/t1/1.json"].removeprefix(path))
     assert (record["verdict"], record["input_tokens"], record["tool_calls"]) == ("fail", 90, {"shell": 1})
     assert record["criteria"]["cause"]["met"] is False
+
+
+@pytest.mark.parametrize("state", ["current", "stale", "frozen and stale"])
+def test_without_transcripts_a_refreshed_failures_table_quotes_no_agent(tmp_path, state):
+    files = RoundFiles(tmp_path)
+    plant_in_runs(files, "canary")
+    assert graphbench("refresh", cwd=tmp_path).returncode == 0
+    assert "canary" in (tmp_path / "benchmarks/graph/v1/RESULTS.md").read_text()
+    if "stale" in state:
+        files.run(verdict="fail", oracle_reason="another canary")
+    if "frozen" in state:
+        files.write("README.md", "# v1\n\nStatus: frozen\n")
+    built = outputs(tmp_path, transcripts=False)
+    assert holding(built, "canary") == []
+    assert "table failures" in built["benchmarks/graph/v1/RESULTS.md.txt"]
+
+
+@pytest.mark.parametrize("transcripts", [True, False])
+def test_a_link_to_the_amendments_publishes_no_new_grade_as_it_is_stored(tmp_path, transcripts):
+    files = RoundFiles(tmp_path).fill(seeds=1)
+    said = f"canary {KEY[:9]}\x1b[31m{KEY[9:]}"
+    grade = {"run": "alpha/no-graph/t1/1", "was": "pass", "outcome": "fail", "oracle_reason": said}
+    files.write("amendments.yaml", yaml.safe_dump([{"reason": "A wrong oracle", "regrade": [grade]}]))
+    files.write("RESULTS.md", "# Results\n\n[What changed](amendments.yaml)\n")
+    built = outputs(tmp_path, transcripts=transcripts)
+    assert holding(built, KEY[9:].lower()) == []
+    assert bool(holding(built, "canary")) == transcripts
+    assert re.search(r"<a [^>]*>What changed", built["benchmarks/graph/v1/RESULTS/index.html"])
 
 
 def test_the_orbit_records_lose_their_commands_and_keep_their_numbers(orbit):

@@ -30,7 +30,7 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
     analysis = publication.round_of(path)
     rounds = [analysis] if analysis else []
     try:
-        source = read_document(path)
+        source = publication.public_document(read_document(path))
     except GraphbenchError as problem:
         title = redact(path.name)
         body = f"<p>This document cannot be shown: {escape(redact(problem.message))}</p>"

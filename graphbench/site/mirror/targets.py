@@ -25,6 +25,7 @@ from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.store.files.links import Dead, LinkResolver, Local, Outside, is_line_range
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister, normal_name
+from graphbench.store.files.markdown import read_document
 from graphbench.store.files.reading import read_bytes, read_text
 from graphbench.store.layout import AMENDMENTS_NAMES
 from graphbench.store.runs.records import key_of
@@ -142,6 +143,8 @@ class Targets:
             stored, addresses = analysis.stored, publication.addresses(analysis)
             pages[stored.path] = addresses.overview
             pages[stored.path / "tasks"] = addresses.tasks
+            if stored.amendments_source and not publication.browser.edit_address:
+                pages[stored.amendments_source.path] = addresses.overview
             pages |= {path: addresses.task(task) for task, path in stored.task_paths.items()}
         return pages
 
@@ -180,27 +183,31 @@ class Targets:
         try:
             if suffix in _BITMAPS:
                 return read_bytes(path, limits.RECORD_BYTES)
+            is_markdown = suffix in MARKDOWN_SUFFIXES
             text = read_text(path)
+            if is_markdown and not self._publication.transcripts:
+                text = self._publication.public_document(read_document(path)).text
         except GraphbenchError:
             return None
         if "\0" in text:
             return None
         # A plain-text file has no other way to tell a browser its encoding.
         encoding = "utf-8" if text.isascii() else "utf-8-sig"
-        shown = redact_markdown(text, redactor) if suffix in MARKDOWN_SUFFIXES else redactor.text(text)
+        shown = redact_markdown(text, redactor) if is_markdown else redactor.text(text)
         return shown.encode(encoding)
 
     def _is_withheld(self, path: Path) -> bool:
         """Transcripts and diffs are published only on run pages, which can redact what they encode.
 
-        Without transcripts, amendments and all under `runs/` are withheld too: they may quote an agent.
+        So are the grades in amendments.yaml, which quote answers in YAML's own escapes and line folding.
+        Without transcripts, nothing under `runs/` is copied or listed: any of it may quote an agent.
         """
         for place in {path, Path(os.path.realpath(path))}:
             analysis, name = self._publication.round_of(place), place.name.lower()
             in_runs = analysis is not None and place.is_relative_to(analysis.stored.runs_path)
-            if ".transcript." in name or (in_runs and name.endswith(".diff")):
+            if ".transcript." in name or name in AMENDMENTS_NAMES:
                 return True
-            if (in_runs or name in AMENDMENTS_NAMES) and not self._publication.transcripts:
+            if in_runs and (name.endswith(".diff") or not self._publication.transcripts):
                 return True
         return False
 

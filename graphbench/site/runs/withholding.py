@@ -8,6 +8,8 @@ from typing import Any
 from graphbench.analysis.round import StudyAnalysis
 from graphbench.analysis.table import Table
 from graphbench.checks.exposure import user_names
+from graphbench.documents.document import Document, parse_document
+from graphbench.documents.markers import find_markers
 from graphbench.model.record import RunRecord
 from graphbench.model.secrets import Redactor
 from graphbench.site.runs.reasons import plain_cause
@@ -53,3 +55,15 @@ def table_without_agent_text(table: Table) -> Table:
         for row in table.rows
     )
     return replace(table, rows=tuple(rows))
+
+
+def document_without_agent_text(document: Document) -> Document:
+    """Empties the failures tables that `refresh` wrote into it. Every other line keeps its number."""
+    blocks = [block for block in find_markers(document).blocks if "failures" in block.query.split()]
+    if not blocks:
+        return document
+    lines = document.text.split("\n")
+    for block in blocks:
+        for index in range(block.first_body_line - 1, block.end_line - 1):
+            lines[index] = lines[index].removesuffix(lines[index].lstrip("> \t"))  # a quote goes on
+    return parse_document("\n".join(lines))
