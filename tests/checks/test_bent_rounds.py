@@ -261,6 +261,14 @@ def test_a_plan_that_is_cut_down_to_what_has_run_is_a_caveat(demo):
     assert [len(one.runs) for one in demo.caveats("runs-removed")] == [12]
 
 
+def test_sweeping_again_does_not_hide_that_the_journal_was_deleted(demo):
+    demo.delete("runs/_sweeps/*/*/journal.jsonl")
+    demo.delete(f"runs/{RUN}.*")
+    demo.sweep()
+    assert demo.file(RUN).exists()
+    assert "journal is missing" in demo.call("freeze", exits=1).stderr
+
+
 def test_deleting_the_journal_is_a_caveat_until_git_proves_it(demo):
     commit(demo.folder)
     delete_costly_tasks(demo)

@@ -26,11 +26,16 @@ def write_orders(plan: SweepPlan, reader: TaskReader, writer: RunWriter) -> dict
     """The sweep's folder for each provider with work to do. A resumed sweep keeps the one it has."""
     new_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
     folders = {}
+    # To resume a sweep whose journal was deleted would give it a new one, and hide the loss from `check`.
+    kept = {journal.path.parent for journal in plan.stored.journals}
+    resumable = [
+        sweep for sweep in plan.stored.sweeps if sweep.path.parent in kept or not sweep.order.journal
+    ]
     for provider in dict.fromkeys(key.provider for key in plan.pending):
         order = _order(plan, reader, provider)
         same = (
             sweep
-            for sweep in plan.stored.sweeps
+            for sweep in resumable
             if all(getattr(sweep.order, key, None) == value for key, value in order.items())
         )
         resumed = next(same, None)
