@@ -25,7 +25,10 @@ def read_amendments(path: Path) -> tuple[Amendments, YamlFile]:
 
 def _amendments(source: YamlFile) -> Amendments:
     if not isinstance(source.data or [], list):
-        remedy = "Start each amendment with `- `, or let `graphbench exclude` write it."
+        remedy = (
+            "Start each amendment with `- `, or let `graphbench exclude` write it. "
+            "If the file holds notes of your own, rename it."
+        )
         raise GraphbenchError("expected a list of amendments", path=source.path, line=1, remedy=remedy)
     return validated(Amendments, source.data or [], source.path, line=source.line)
 

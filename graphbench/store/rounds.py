@@ -245,8 +245,12 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     found_runs, strays = without_strays(found_runs, sweeps, journals)
     freeze_path = lister.pick(entries, layout.FREEZE_FILE)
     frozen = freeze_path is not None or _says_frozen(Lister(study).pick(entries, "readme.md"))
-    ran = {run.key.task for run in found_runs} if frozen else None
-    found_tasks = read_tasks(tasks, lister, ran=ran) if tasks else TaskFolder()
+    # Before journals, a .jsonl file in tasks/ could hold anything.
+    began_earlier = bool(found_runs) and (
+        not journals or any(entry.adopted for journal in journals for entry in journal.entries.values())
+    )
+    ran = {run.key.task for run in found_runs} if frozen or began_earlier else None
+    found_tasks = read_tasks(tasks, lister, ran=ran, may_grow=not frozen) if tasks else TaskFolder()
     amendments, amendments_source = _read_amendments(
         lister.pick(entries, *layout.AMENDMENTS_NAMES), lister, has_journal=bool(journals)
     )

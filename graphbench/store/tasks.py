@@ -47,11 +47,14 @@ class TaskFolder:
     """Files that hold no task, and that no task names."""
 
 
-def read_tasks(folder: Path, lister: Lister, *, ran: Collection[str] | None = None) -> TaskFolder:
+def read_tasks(
+    folder: Path, lister: Lister, *, ran: Collection[str] | None = None, may_grow: bool = False
+) -> TaskFolder:
     """Two tasks with one id are both left out, since either could be the one that ran.
 
-    A frozen round gives the tasks that `ran`. It may be from before JSON Lines was read, so such a file
-    is read only if it holds one of those that no YAML file does.
+    A round that may be from before JSON Lines was read gives the tasks that `ran`. Such a file could be
+    its author's data, so it is read only if it holds one of those that no YAML file does, or if the round
+    `may_grow` and the file holds new tasks that can be graded.
     """
     result = TaskFolder()
     found: dict[str, list[StoredTask]] = {}
@@ -65,7 +68,9 @@ def read_tasks(folder: Path, lister: Lister, *, ran: Collection[str] | None = No
             one.task.prompt or one.task.oracle for one in tasks
         )
         if _is_many(path) and ran is not None:
-            is_data |= not any(one.task.task_id in ran and one.task.task_id not in found for one in tasks)
+            new = [one.task for one in tasks if one.task.task_id not in found]
+            adds = may_grow and len(new) == len(tasks) and any(task.oracle for task in new)
+            is_data |= not (adds or any(task.task_id in ran for task in new))
         if is_data or not (tasks or problems):
             result.unread.append(path)
             continue

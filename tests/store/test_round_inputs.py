@@ -154,6 +154,20 @@ def test_a_frozen_round_gains_no_task_from_a_list_that_was_never_read(files):
     assert (stored.plan.tasks, stored.problems, stored.unread_task_files) == (("t1",), (), (path,))
 
 
+def test_a_living_round_from_before_journals_keeps_its_data_files_and_takes_new_tasks(files):
+    files.fill(tasks=["t1"])
+    graded = {"prompt": "x", "oracle": {"grep": {"must_include": ["y"]}}}
+    data = (
+        files.write("tasks/candidates.jsonl", '{"task_id": "t8", "prompt": "x"}'),
+        files.write(
+            "tasks/source.jsonl", "\n".join(json.dumps(graded | {"task_id": f"t{n}"}) for n in (1, 7))
+        ),
+    )
+    files.write("tasks/more.jsonl", json.dumps(graded | {"task_id": "t9"}))
+    stored = read_round(files.path)
+    assert (stored.plan.tasks, stored.problems, stored.unread_task_files) == (("t1", "t9"), (), data)
+
+
 def test_a_key_of_another_shape_stays_the_authors(files):
     own = {"score": "high", "metrics": {"mood": "good"}, "source": "a wiki"}
     theirs = record(verdict="pass", judge_tokens=3, **own)
