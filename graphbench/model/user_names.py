@@ -67,6 +67,7 @@ _BEFORE_AN_ACCOUNT = re.compile(
 _AFTER_AN_ACCOUNT = re.compile(r"@\w|:[x*]:\d| +(?:\d+ +\d+\.\d |pts/|ttys?\d|console )")  # a prompt; ps; who
 _ENDS_A_LINE, _STARTS_A_LINE = re.compile(r"\r?\n|\\n|\Z"), re.compile(rf"(?:{_LINE_START}|\A)\Z")
 _IN_A_PATH_OR_CODE = re.compile(r"[/(-]|\.\w|::")
+_IN_AN_ABSOLUTE_PATH = re.compile(r"""(?:^|[\s"'`=]|\\n)(?:/[\w.-]+)+[/-]\Z""")
 _LOOKED_AT = 100
 
 
@@ -78,7 +79,10 @@ def find_users(text: str) -> frozenset[str]:
 
 def without_users(text: str, users: frozenset[str], mark: str) -> str:
     """Any home folder becomes `~`, and each of `users` becomes `mark` wherever it stands as a name."""
-    for pattern, replacement in _homes_in(text):
+    homes = _homes_in(text)
+    if users and homes:  # in `/-Users-jane-doe-app`, only a known name tells where it ends
+        text = _compiled(rf"/-(?:Users|home)-(?:{_any_of(users)[0]})(?!\w)").sub("/~", text)
+    for pattern, replacement in homes:
         text = pattern.sub(replacement, text)
     if not users:
         return text
@@ -119,5 +123,7 @@ def _is_a_name(found: re.Match[str], users: frozenset[str]) -> bool:
         return False
     if _ALSO_A_WORD.fullmatch(found[0]):  # as `whoami` prints it
         return found[0] != text and bool(_ENDS_A_LINE.match(text, end) and _STARTS_A_LINE.search(before))
+    if _IN_AN_ABSOLUTE_PATH.search(before) and not text.startswith(".", end):  # /mnt/disk/work/jane
+        return True
     # `github.com/jane/app` and `jane.py` are addresses, which must keep working.
     return not (before.endswith(("/", ".", "-")) or _IN_A_PATH_OR_CODE.match(text, end))

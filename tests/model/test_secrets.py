@@ -160,6 +160,18 @@ def test_a_learned_name_is_hidden_wherever_it_stands_as_a_name(name, template):
         assert name not in redactor.text(text) and MARK in redactor.text(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("/tmp/x/-Users-jane-doe-app/a", "/tmp/x/~-app/a"),
+        ("cd /Volumes/Data/work/jane.doe/app", f"cd /Volumes/Data/work/{MARK}/app"),
+        ('"/tmp/claude-jane.doe/a"', f'"/tmp/claude-{MARK}/a"'),
+    ],
+)
+def test_no_part_of_a_name_is_left_in_an_absolute_path(text, shown):
+    assert Redactor(users=frozenset({"jane.doe"})).text(text) == shown
+
+
 def test_a_name_that_is_no_word_is_hidden_in_prose_too():
     assert Redactor(users=frozenset({"jane"})).text("Ask jane, or 'jane'.") == f"Ask {MARK}, or '{MARK}'."
 
