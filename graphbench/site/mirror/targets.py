@@ -143,7 +143,7 @@ class Targets:
             stored, addresses = analysis.stored, publication.addresses(analysis)
             pages[stored.path] = addresses.overview
             pages[stored.path / "tasks"] = addresses.tasks
-            if stored.amendments_source and not publication.browser.edit_address:
+            if stored.amendments and stored.amendments_source and not publication.browser.edit_address:
                 pages[stored.amendments_source.path] = addresses.overview
             pages |= {path: addresses.task(task) for task, path in stored.task_paths.items()}
         return pages
@@ -205,9 +205,11 @@ class Targets:
         for place in {path, Path(os.path.realpath(path))}:
             analysis, name = self._publication.round_of(place), place.name.lower()
             in_runs = analysis is not None and place.is_relative_to(analysis.stored.runs_path)
-            if ".transcript." in name or name in AMENDMENTS_NAMES:
+            if ".transcript." in name or (in_runs and name.endswith(".diff")):
                 return True
-            if in_runs and (name.endswith(".diff") or not self._publication.transcripts):
+            if name in AMENDMENTS_NAMES and analysis and analysis.as_stored.amendments:
+                return True
+            if (in_runs or name in AMENDMENTS_NAMES) and not self._publication.transcripts:
                 return True
         return False
 
