@@ -96,7 +96,7 @@ class Measure:
 MEASURES: Mapping[str, Measure] = {
     measure.name: measure
     for measure in (
-        Measure("token_ratio", "tokens", RATIO_METRIC, True),
+        Measure("token_ratio", "uncached tokens", RATIO_METRIC, True),
         Measure("pass_rate_difference", "pass rate", "pass_rate", False),
         Measure("score_difference", "score", "mean_score", False),
         Measure("cost_ratio", "cost", "median_cost_usd", True),

@@ -20,6 +20,12 @@ TOKEN_DEFINITIONS = {
     "fresh_tokens": "uncached input + output + cache writes",
     "all_tokens": "uncached input + output + cache writes and reads",
 }
+TOKEN_LABELS = {
+    "total_tokens": "uncached tokens",
+    "fresh_tokens": "tokens without cache reads",
+    "all_tokens": "all tokens",
+}
+"""What sentences call them. `total_tokens` is a stored name, and is far from the total."""
 OWN_PREFIX = "metrics."
 """Of the column of a metric that round.yaml declares."""
 
@@ -136,16 +142,16 @@ def _per_success(name: str, unit: Unit, column: str, what: str) -> Metric:
         return divided(runs.total(column), runs.sums["passed"])
 
     description = f"`{column}` of passed and failed runs, divided by the passes. Unknown without a pass."
-    return Metric(name, unit, f"{what} per success", description, column, compute, "lower", per_success=True)
+    return Metric(name, unit, f"{what} per pass", description, column, compute, "lower", per_success=True)
 
 
 def _token_metrics(column: str) -> tuple[Metric, ...]:
-    label = column.replace("_", " ")
+    label = TOKEN_LABELS[column]
     median = _median(column, Unit.QUANTILE, label, "lower")
     p90 = replace(
         median,
         name=f"p90_{column}",
-        label=f"p90 of {label}",
+        label=f"90th percentile of {label}",
         description=f"The 90th percentile of a run's `{column}`.",
         compute=lambda runs: runs.p90(column),
         quantile=0.9,
@@ -197,7 +203,7 @@ METRICS: Mapping[str, Metric] = {
             "higher",
         ),
         *(metric for column in TOKEN_DEFINITIONS for metric in _token_metrics(column)),
-        _per_success("tokens_per_success", Unit.TOKENS, "total_tokens", "tokens"),
+        _per_success("tokens_per_success", Unit.TOKENS, "total_tokens", "uncached tokens"),
         _sum("input_tokens", Unit.COUNT, "input tokens", "Uncached input, summed."),
         _sum("output_tokens", Unit.COUNT, "output tokens", "Output, summed."),
         _sum("cache_read_tokens", Unit.COUNT, "cache reads", "Input read from the cache, summed."),
@@ -226,8 +232,8 @@ METRICS: Mapping[str, Metric] = {
         _median("cost_usd", Unit.USD, "cost", "lower"),
         _per_success("cost_per_success_usd", Unit.USD, "cost_usd", "cost"),
         _sum("judge_cost_usd", Unit.USD, "judge's cost", "What grading by a model cost. Not in `cost_usd`."),
-        _sum("wall_seconds", Unit.SECONDS, "wall time", "Wall time, summed.", "lower"),
-        _median("wall_seconds", Unit.SECONDS, "wall time", "lower"),
+        _sum("wall_seconds", Unit.SECONDS, "total time", "Wall time, summed.", "lower"),
+        _median("wall_seconds", Unit.SECONDS, "time", "lower"),
     )
 }
 """The built-in ones. A round's `metrics` has its own too."""

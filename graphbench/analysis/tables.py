@@ -163,7 +163,7 @@ def _ends(name: str, unit: Unit) -> dict[str, Unit]:
 TABLES: Mapping[str, TableSpec] = {
     "primary": TableSpec(
         "Primary table",
-        "Accuracy, tokens and tool calls for each class of task.",
+        "Accuracy, tokens and tool calls for each kind of task.",
         ("provider", "arm", "task_class"),
         metric_columns("runs", "pass_rate", "median_total_tokens", "p90_total_tokens", "tokens_per_success")
         | metric_columns("graph_calls", "graph_call_rate", "shell_or_fs_calls"),
@@ -212,7 +212,7 @@ TABLES: Mapping[str, TableSpec] = {
     ),
     "cost": TableSpec(
         "Cost",
-        "Cost in US dollars, and wall time.",
+        "Cost in US dollars, and time by the clock.",
         ("provider", "arm"),
         metric_columns("runs", "cost_usd", "cost_per_success_usd", "wall_seconds", "median_wall_seconds"),
         _by_keys,
@@ -220,7 +220,7 @@ TABLES: Mapping[str, TableSpec] = {
     ),
     "cells": TableSpec(
         "Cells",
-        "The runs of each provider, arm and task, and whether all of them passed (pass^k).",
+        "A cell is one agent, arm and task. Its runs, and whether all of them passed (pass^k).",
         ("provider", "arm", "task"),
         metric_columns(
             "runs", "error_runs", "passes", "median_total_tokens", "graph_calls", "shell_or_fs_calls"
@@ -231,7 +231,7 @@ TABLES: Mapping[str, TableSpec] = {
     ),
     "ratios": TableSpec(
         "Ratios",
-        "An arm's median total tokens on each task, divided by the baseline's.",
+        "An arm's median uncached tokens on each task, divided by the baseline's.",
         ("provider", "task", "arm"),
         {"ratio": Unit.RATIO},
         _ratios,

@@ -43,7 +43,7 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
             what = treatment_words(analysis, stored.plan.treatments(name))
             yield Finding(
                 headline=f"{provider} {'hardly' if used else 'never'} used {what} in {name}",
-                found=f"{used:,} of {counted(total, 'run')} of {provider} in {name} did.",
+                found=f"{used:,} of {counted(total, 'run')} of {provider} in {name} used {what}.",
                 why="If this arm looks like the baseline, that says nothing about what it was given.",
                 advice="Read the transcripts to see why. Tell the agent about it, or add an arm that has "
                 "no other way to do the task.",

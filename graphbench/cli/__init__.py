@@ -45,6 +45,9 @@ class _Verbs(click.Group):
                 return None
             ctx.fail(f"No such command '{cmd_name}'. {suggest(cmd_name, VERBS)}")
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        # Click would cut a first sentence with "..." to fit it on one line of a list of commands.
+        for one in (command, *getattr(command, "commands", {}).values()):
+            one.short_help = one.get_short_help_str(limit=200)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -58,7 +61,13 @@ class _Verbs(click.Group):
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="mkdocs-graphbench", prog_name="graphbench")
 def main() -> None:
-    """Run coding agents over a benchmark, or import results, and publish what the runs show."""
+    """Run coding agents over a benchmark, or import results, and publish what the runs show.
+
+    A round is one experiment, in a folder such as benchmarks/mine/v1. It runs each provider (an agent with
+    its model) in each arm (a set-up to compare) on each task, once for each seed (a repeat).
+
+    To try it with no account: graphbench init demo --demo
+    """
     # Imports and records make many objects and little garbage; looking for it less often saves a tenth.
     gc.set_threshold(100_000)
     # Redirected on Windows, stdout is in a code page that lacks most scripts, and JSON must be UTF-8.

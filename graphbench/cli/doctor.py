@@ -8,12 +8,12 @@ from graphbench.cli.sweep import DEFAULT_TIMEOUT, require_posix
 
 @click.command("doctor")
 @click.argument("round_", metavar="[ROUND]", required=False)
-@click.option("--provider", "providers", metavar="NAME", multiple=True, help="Only this one. Default: all.")
+@click.option("--provider", "providers", metavar="NAME", multiple=True, help="Only this agent. Default: all.")
 @click.option("--scheduler", metavar="ADDRESS", help="Check a Dask cluster's workers, not this machine.")
 def command(round_: str | None, providers: tuple[str, ...], scheduler: str | None) -> None:
     """Check that a round can be run, without calling a model.
 
-    It finds the agents' programs, starts the servers, and checks the tasks against the corpus.
+    It finds the agents' programs, starts the servers, and checks the tasks against the repository.
     """
     require_posix()
     from contextlib import closing

@@ -31,7 +31,7 @@ _CAVEATS = {
     metavar="ROUND",
     required=True,
     type=click.Path(path_type=Path),
-    help="Such as benchmarks/mine/v1.",
+    help="The round's folder, such as benchmarks/mine/v1.",
 )
 @click.option(
     "--from", "format", type=click.Choice(FORMAT_NAMES), help="Default: recognised from the content."

@@ -30,8 +30,8 @@ def _providers(
     "name",
     metavar="NAME",
     default="graph",
-    help="Its name. Without one, the study tests the reference MCP server; with one, it starts as a test of "
-    "an AGENTS.md.",
+    help="The benchmark's name. Without one, the study tests the reference MCP server; "
+    "with one, it starts as a test of an AGENTS.md.",
 )
 @click.option(
     "--provider",

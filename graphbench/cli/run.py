@@ -12,9 +12,9 @@ _SEED: Any = click.IntRange(1, 10**6)
 @click.command("run")
 @click.argument("words", metavar="[ROUND] [ARM TASK SEED]", nargs=-1)
 @click.option("--provider", metavar="NAME", help="Default: the round's only provider, else claude.")
-@click.option("--arm", metavar="NAME", help="The arm.")
-@click.option("--task", metavar="ID", help="The task.")
-@click.option("--seed", type=_SEED, metavar="N", help="The replicate number. Default: 1.")
+@click.option("--arm", metavar="NAME", help="The arm, by its name in round.yaml.")
+@click.option("--task", metavar="ID", help="The task, by its id.")
+@click.option("--seed", type=_SEED, metavar="N", help="Which repeat this is. Default: 1.")
 @click.option("--no-verify", is_flag=True, help="Skip `tasks verify` for a task that has a solution.")
 @timeout_option
 def command(

@@ -27,7 +27,7 @@ timeout_option = click.option(
     default=DEFAULT_TIMEOUT,
     show_default=True,
     metavar="S",
-    help="Seconds that an agent, a setup or an oracle may each take.",
+    help="Seconds that an agent, a setup or a grader may each take.",
 )
 
 
@@ -71,25 +71,39 @@ def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
 
 @click.command("sweep", cls=_TakesLists)
 @click.argument("round_", metavar="[ROUND]", required=False)
-@click.option("--provider", "providers", metavar="NAME", multiple=True, callback=_names, help="Default: all.")
-@click.option("--arms", metavar="NAME...", multiple=True, callback=_names, help="Default: all.")
-@click.option("--tasks", metavar="ID...", multiple=True, callback=_names, help="Default: all.")
-@click.option("--n", type=click.IntRange(1, 1000), metavar="SEEDS", help="Default: the round's seeds.")
-@click.option("--sweep-seed", type=int, metavar="N", help="Of the shuffle. Default: the last sweep's.")
+@click.option(
+    "--provider", "providers", metavar="NAME", multiple=True, callback=_names, help="Only this agent."
+)
+@click.option("--arms", metavar="NAME...", multiple=True, callback=_names, help="Only these arms.")
+@click.option("--tasks", metavar="ID...", multiple=True, callback=_names, help="Only these tasks.")
+@click.option(
+    "--n",
+    type=click.IntRange(1, 1000),
+    metavar="SEEDS",
+    help="Repeats of each task. Default: the round's seeds.",
+)
+@click.option(
+    "--sweep-seed", type=int, metavar="N", help="Seeds the random order of runs. Default: the last sweep's."
+)
 @click.option("--dry-run", is_flag=True, help="Print the plan and an estimate, and run nothing.")
 @click.option("--no-probe", is_flag=True, help="Skip the trial run of each provider and arm.")
 @click.option("--no-verify", is_flag=True, help="Skip `tasks verify` for the tasks that have a solution.")
 @jobs_option
-@click.option("--spacing", type=_Amount(0), default=0, metavar="S", help="Seconds between starts.")
+@click.option(
+    "--spacing", type=_Amount(0), default=0, metavar="S", help="Seconds between the starts of runs."
+)
 @timeout_option
 @click.option("--budget-ceiling", type=_Amount(0), metavar="USD", help="Start no run after spending this.")
 @click.option(
-    "--token-ceiling", type=click.IntRange(0), metavar="N", help="The same in tokens, cached ones too."
+    "--token-ceiling",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Start no run after this many tokens, cached ones included.",
 )
 @click.option("--retry-errors", is_flag=True, help="Also do the runs whose outcome is an error.")
 @click.option("--scheduler", metavar="ADDRESS", help="Do the runs on this Dask cluster.")
 def command(round_: str | None, n: int | None, dry_run: bool, **flags: Any) -> None:
-    """Do every run that a round still lacks.
+    """Run the agents: do every planned run that is not done yet.
 
     The same command resumes after any interruption. `--provider scripted` tries any round for free.
     """

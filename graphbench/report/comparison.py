@@ -11,16 +11,34 @@ from graphbench.model.words import counted, joined
 from graphbench.report.effects import with_interval
 from graphbench.report.text import escape_markdown, markdown_table
 
+_PLAIN_SUBJECTS = {
+    "providers": "agents",
+    "provider settings": "agent settings",
+    "corpus": "repository or commit",
+    "seeds": "number of repeats",
+}
+
+
+def subject_text(subject: str) -> str:
+    """What changed, in a reader's words. The JSON keeps the names of round.yaml."""
+    return _PLAIN_SUBJECTS.get(subject, subject)
+
 
 def summary_sentence(comparison: Comparison) -> str:
     """How many things changed, and so whether a difference in the results can be traced to one."""
-    variables = comparison.variables
+    variables = [subject_text(subject) for subject in comparison.variables]
     if not comparison.shares_a_provider:
-        return "The rounds have no provider in common, so their results cannot be compared."
+        return "The rounds have no agent in common, so their results cannot be compared."
     if not variables:
-        return "Nothing recorded changed, so any difference is chance or has a cause that was not recorded."
+        return (
+            "Nothing recorded changed that can affect results, "
+            "so any difference is chance or has a cause that was not recorded."
+        )
     if len(variables) == 1:
-        return f"One recorded thing changed: the {variables[0]}. Unrecorded changes cannot be ruled out."
+        return (
+            f"One recorded thing changed that can affect results: the {variables[0]}. "
+            "Unrecorded changes cannot be ruled out."
+        )
     return (
         f"Several things changed at once ({joined(variables)}), "
         "so a difference in the results cannot be traced to one of them."
@@ -40,7 +58,7 @@ def move_texts(move: Move, *, grouped: bool = False) -> tuple[str, str, str]:
 def comparison_markdown(comparison: Comparison) -> str:
     old, new = comparison.before.name, comparison.after.name
     changes = "".join(
-        f"- **{change.subject}**: {escape_markdown('; '.join(change.details))}\n"
+        f"- **{subject_text(change.subject)}**: {escape_markdown('; '.join(change.details))}\n"
         for change in comparison.changes
     )
     rows = [

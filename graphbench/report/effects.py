@@ -71,9 +71,8 @@ def effect_lines(effect: Effect) -> list[str]:
     """One for each measure that is known, then one for the rest."""
     names = [name for name in _WORDS if name in effect.telling]
     lines = [_measure_text(effect, name) for name in names if effect.estimate(name)]
-    unknown = [MEASURES[name].label for name in names if not effect.estimate(name)]
-    if effect.estimate("all_token_ratio") and "tokens" in unknown:
-        unknown.remove("tokens")
+    replaced = ["token_ratio"] if effect.estimate("all_token_ratio") else []
+    unknown = [MEASURES[name].label for name in names if not effect.estimate(name) and name not in replaced]
     return lines + ([f"{joined(unknown)} unknown: not reported in both arms on any task"] if unknown else [])
 
 
@@ -81,7 +80,7 @@ def planning_sentence(effect: Effect, aim: Aim = DEFAULT_AIM) -> str:
     """How many tasks the next round needs, going by how much this one's differ."""
     factor, difference = aim
     aims = {
-        f"a {factor:g}× difference in tokens": effect.tasks_for_ratio(factor),
+        f"a {factor:g}× difference in uncached tokens": effect.tasks_for_ratio(factor),
         f"{difference * 100:g} points of pass rate": effect.tasks_for_interval(difference),
     }
     needs = [f"{counted(tasks, 'task')} to detect {what}" for what, tasks in aims.items() if tasks]

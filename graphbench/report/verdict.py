@@ -17,13 +17,14 @@ DESCRIPTIVE = "This round is descriptive: it has no rule, so there is no verdict
 STATUS_WORDS = {"met": "met", "unmet": "not met", "unknown": "unknown"}
 
 _REGISTRATION = {
-    "registered": "The rule was pre-registered: every sweep recorded it before its first run.",
-    "changed": "The rule has changed since the runs were made: the sweeps recorded a different one.",
+    "registered": "The rule was pre-registered: it was recorded before the first run.",
+    "changed": "The rule has changed since the runs were made: a different one was recorded with them.",
     "transcribed": "We cannot tell whether this rule was written before the runs.",
-    "pending": "Nothing has run yet. Each sweep will record the rule before its first run.",
+    "pending": "Nothing has run yet. The rule will be recorded before the first run.",
 }
 _IMPORTED = "The rule was not pre-registered: the runs were imported, so it may have been written after them."
 _RATES = (Unit.RATE, Unit.SHARE)
+_NOUNS = {"provider": "agent", "task": "task", "task_class": "task kind"}
 
 
 def answer_sentence(verdict: Verdict) -> str:
@@ -84,12 +85,12 @@ def threshold_text(result: CriterionResult) -> str:
 
 
 def scope_text(require: tuple[Quantifier, ...]) -> str:
-    """`for every provider, on at least 8 tasks`."""
+    """`for every agent, on at least 8 tasks`."""
     parts = []
     for step in require:
-        noun = step.dimension.replace("_", " ")
+        noun = _NOUNS[step.dimension]
         if step.at_least is None:
-            amount = f"every {noun}" if step.all else f"one {noun} or more"
+            amount = f"every {noun}" if step.all else f"at least one {noun}"
         elif step.at_least.endswith("%"):
             amount = f"at least {step.at_least} of the {counted(2, noun)[2:]}"
         else:
@@ -97,15 +98,17 @@ def scope_text(require: tuple[Quantifier, ...]) -> str:
         parts.append(f"{'for' if step.dimension == 'provider' else 'on'} {amount}")
     if not require:
         return "over all runs together"
-    return ", ".join(parts) + ("" if any(step.dimension == "task" for step in require) else " (tasks pooled)")
+    if all(step.dimension == "provider" for step in require):
+        parts.append("over all tasks together")
+    return ", ".join(parts)
 
 
 def tally(result: CriterionResult) -> str:
-    """`only 5 of the 20 provider and task pairs are within the limit`."""
+    """`only 5 of the 20 agent and task pairs are within the limit`."""
     statuses = Counter(group.status for group in result.groups)
     named = [step.dimension for step in result.criterion.require]
     varying = [name for name in named if len({group.key[name] for group in result.groups}) > 1]
-    dimensions = [name.replace("_", " ") for name in varying or named]
+    dimensions = [_NOUNS[name] for name in varying or named]
     noun = dimensions[0] if len(dimensions) == 1 else f"{' and '.join(dimensions)} pair"
     total = counted(statuses.total(), noun if 0 < len(dimensions) <= 2 else "group")
     met, unknown = statuses["met"], statuses["unknown"]

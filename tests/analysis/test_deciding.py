@@ -82,7 +82,7 @@ def test_a_criterion_on_an_interval_reads_plainly(files):
     configure(files, rule=rule("pass_rate_difference_low", at_least="-5%"))
     text = verdict_markdown(analysed(files))
     assert "For ours against plain, the difference in pass rate (low end of its 95% interval) must" in text
-    assert "must be at least -5 points for every provider" in text
+    assert "must be at least -5 points for every agent" in text
     assert "| a | -37.0 pp | misses by 32.0 pp | not met |" in text
 
 

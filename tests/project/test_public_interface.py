@@ -54,6 +54,12 @@ def test_errors_share_one_root(tmp_path):
             call()
 
 
+@pytest.mark.parametrize("group", [(), ("tasks",), ("codegraph",)])
+def test_a_list_of_commands_cuts_no_description(group):
+    listed = command(*group, "--help").stdout.split("Commands:")[1]
+    assert listed.strip() and "..." not in listed
+
+
 def test_help_imports_no_heavy_library():
     script = "import sys, graphbench.cli as cli; cli.main(['-h'], standalone_mode=False); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

@@ -61,7 +61,7 @@ def test_ratios_stand_on_a_log_axis_with_the_threshold(site):
     assert "rule: graph-only at most 1.30×" in chart.text
     assert selection_of(dear.get("href")) == {
         "value": ["4.00×"],
-        "what": ["Median total tokens of graph-only against no-graph, on one task"],
+        "what": ["Median uncached tokens of graph-only against no-graph, on one task"],
         "of": ["median_total_tokens"],
         "against": ["no-graph"],
         "provider": ["alpha"],
@@ -75,7 +75,7 @@ def test_the_threshold_says_when_the_rule_pools_the_tasks(tmp_path):
     files = RoundFiles(tmp_path).fill()
     files.config(rule=cost_rule(require=[{"all": "provider"}], metric="median_all_tokens"))
     text = EvidenceSite(files.study).chart("ratios").text
-    assert "at most 1.30×, tasks pooled" in text
+    assert "at most 1.30×, all tasks together" in text
     assert text.startswith("Median all tokens")
 
 

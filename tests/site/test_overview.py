@@ -222,7 +222,7 @@ def test_a_rule_on_an_intervals_end_or_an_own_metric_links_its_values(site):
     assert page.texts("h1") == ["No clear difference between “hybrid” and “no-graph” on 6 tasks"]
     links = [link.get("href") for link in page.all("ul[@class='gb-criteria']/li/span/a")]
     assert "of=pass_rate_difference_low&against=no-graph" in links[1] and links[3].endswith("of=mean_tests")
-    assert "Total tokens" not in page.text and "list prices for alpha" in page.text
+    assert "Uncached tokens" not in page.text and "list prices for alpha" in page.text
 
 
 def test_the_front_page_says_what_each_benchmark_is_and_what_each_round_found(site):

@@ -70,15 +70,22 @@ def test_the_overview_says_what_was_tested_then_the_answer_then_the_doubts(site)
             "12 runs, 2 for each agent, arm and task: 12 passed",
             "The rule says cull. The authors set it to say retain only if",
             "at most 1.3×",
-            "“Total tokens” leaves out cache writes and reads",
+            "leave out cache writes and reads",
             "change the verdict in 2 of",
             "We like <b>them</b>.",
             "Each arm against no-graph",
             "What could change the answer",
-            "from before journals",
+            "No log was kept",
         )
     ]
     assert places == sorted(places)
+
+
+@pytest.mark.parametrize("page", ["", "overview/rule/", "overview/effects/", "tables/", "comparison/"])
+def test_pages_have_one_name_for_each_thing(site, page):
+    text = BuiltPage(site, V2 + page).text.lower()
+    assert "agent" in text and "uncached tokens" in text
+    assert [word for word in ("provider", "total tokens", "per success", "journal") if word in text] == []
 
 
 def test_the_overview_keeps_its_published_anchors(site):
@@ -90,7 +97,7 @@ def test_the_overview_keeps_its_published_anchors(site):
 def test_a_value_of_the_rule_is_one_click_away_and_leads_to_exactly_its_runs(site):
     assert BuiltPage(site, V2).link("cost") == f"{V2}overview/rule/#criterion-1"
     page = BuiltPage(site, f"{V2}overview/rule/")
-    assert "5.00× misses by 3.70×" in page.text
+    assert "5.00× misses by 3.70 " in page.text
     link = query(page.link("5.00×"))
     assert link.pop("what")
     assert link == {

@@ -33,6 +33,7 @@ _TOKEN_NOTES = {
     "all_token_ratio": "Tokens are all input and output, cached or not.",
     "token_ratio": "Uncached tokens are uncached input plus output: cache writes and reads are left out.",
 }
+_UNIT_NOTES = {"score_difference": "Scores go from 0 to 1, so 10 pp is 0.1."} | _TOKEN_NOTES
 _NOT_REPORTED = Lane((), "not reported")
 _OVERVIEW_ROWS, _MOST_ROWS = 8, 200
 _LANE_PIXELS = 16
@@ -229,7 +230,7 @@ def _notes(subject: Subject, used: Mapping[str, Mapping[str, str | None]]) -> li
     if missing := [_TITLES[name].lower() for name in unused if _is_unreported(subject, name)]:
         notes.append(f"The runs report no {' or '.join(missing)}.")
     shown = {name for measures in used.values() for name in measures.values()}
-    return [*notes, *(note for name, note in _TOKEN_NOTES.items() if name in shown)]
+    return [*notes, *(note for name, note in _UNIT_NOTES.items() if name in shown)]
 
 
 def _chart(title: str, caption: list[str], panels: list[Panel]) -> Chart:

@@ -135,6 +135,6 @@ def threshold_entry(
     ends = (("at least", criterion.at_least), ("at most", criterion.at_most))
     bounds = " and ".join(f"{words} {written(value)}" for words, value in ends if value is not None)
     named = {step.dimension for step in criterion.require} | criterion.where.as_dict().keys()
-    pooled = " and ".join(f"{dimension}s" for dimension in split_by if dimension not in named)
+    pooled = " and ".join(f"{name}s" for name in split_by if name not in named).replace("provider", "agent")
     text = " ".join(("rule:", *criterion.where.as_dict().values(), bounds))
-    return "gb-key-threshold", text + (f", {pooled} pooled" if pooled else "")
+    return "gb-key-threshold", text + (f", all {pooled} together" if pooled else "")

@@ -16,11 +16,11 @@ _SEALS = {
     "missing": "Frozen, but its seal was removed",
 }
 _JOURNALS = {
-    "intact": "The runs are intact: each still matches the journal (a log) written when it was stored.",
-    "partial": "Only some runs were logged in a journal when they were stored. Those still match it.",
-    "absent": "These runs are from before journals (logs of every stored run), "
+    "intact": "The runs are intact: each still matches the log written when it was stored.",
+    "partial": "Only some runs were logged when they were stored. Those still match the log.",
+    "absent": "No log was kept when these runs were stored, "
     "so a deleted or repeated run would have left no trace.",
-    "broken": "The runs do not match the journal that logged them: some were removed, repeated or edited.",
+    "broken": "The runs do not match the log of what was stored: some were removed, repeated or edited.",
 }
 
 

@@ -26,7 +26,7 @@ class Alternative(NamedTuple):
 
 def alternatives(verdict: Verdict) -> list[Alternative]:
     readings = [
-        Alternative(f"Reading “{name}”: {reading_text(verdict, name)}", word, word == verdict.verdict)
+        Alternative(f"Judging {reading_text(verdict, name)} (“{name}”)", word, word == verdict.verdict)
         for name, word in verdict.readings.items()
     ]
     return readings + [Alternative(*line) for line in sensitivity_lines(verdict)]
@@ -73,7 +73,8 @@ def value_cell(
         other = other or {"arm": analysis.stored.plan.baseline or ""}
     basis = (criterion.metric, other.get("arm", "")) if other.keys() <= {"arm"} else ()
     clicked = None if group.value is None else Clicked(text, what, *basis)
-    note = margin_text(result, group)
+    # 5× misses 1.3× by 3.7, which is not 3.7 times.
+    note = margin_text(result, group).replace("×", "")
     return Cell(
         text, publication.runs(analysis, group.selection, clicked), note, f"gb-group gb-{group.status}"
     )

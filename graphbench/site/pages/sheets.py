@@ -33,11 +33,11 @@ _HEADINGS = {
     "treatment_call_rate": "runs with such a call",
     "cost_usd": "cost",
     "cost_per_success_usd": "cost per pass",
-    "tokens_per_success": "tokens per pass",
+    "tokens_per_success": "uncached tokens per pass",
     "shell_or_fs_calls": "shell or file calls",
     "wall_seconds": "total time",
     "median_wall_seconds": "median time",
-    "p90_total_tokens": "90th percentile of tokens",
+    "p90_total_tokens": "90th percentile, uncached",
     "median_response_chars": "median reply, characters",
     "p90_response_chars": "90th percentile, characters",
 }

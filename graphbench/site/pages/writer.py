@@ -14,6 +14,7 @@ from graphbench.model.finding import Finding, grouped
 from graphbench.model.record import Selection
 from graphbench.model.words import counted, joined
 from graphbench.report import verdict
+from graphbench.report.comparison import subject_text
 from graphbench.site.addresses import Clicked
 from graphbench.site.charts.subject import token_note
 from graphbench.site.content import Place
@@ -28,7 +29,7 @@ from graphbench.site.templating import Templates
 _FUNCTIONS = (
     *(any_scripted, setting_of),
     *(chores, doubts, grouped, record_caveats, caveat_count, records_state, why),
-    *(counted_only, heading, joined, table_sheet, token_note),
+    *(counted_only, heading, joined, subject_text, table_sheet, token_note),
 )
 _VOCABULARY = {function.__name__: function for function in _FUNCTIONS} | {
     "answer": answer,

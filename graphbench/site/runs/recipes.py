@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from graphbench.analysis.effects import EFFECT_COLUMNS, EffectColumn
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS, Metric
+from graphbench.analysis.metrics import TOKEN_DEFINITIONS, TOKEN_LABELS, Metric
 from graphbench.analysis.round import RoundAnalysis
 
 
@@ -17,7 +17,8 @@ def recipes(analysis: RoundAnalysis, columns: Collection[str]) -> dict[str, dict
 
 
 def _of_metric(metric: Metric, columns: Collection[str]) -> dict[str, Any]:
-    how = metric.description.replace("`", "").replace("_usd", "").replace("_", " ")
+    how = metric.description.replace("`total_tokens`", TOKEN_LABELS["total_tokens"])
+    how = how.replace("`", "").replace("wall_seconds", "time").replace("_usd", "").replace("_", " ")
     return {
         "how": f"{how[:1].upper()}{how[1:]}{_tokens(metric)}",
         "statistic": _statistic(metric) if metric.column in columns else None,

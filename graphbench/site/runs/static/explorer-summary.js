@@ -52,7 +52,7 @@
   function alone({ statistic: kind, column, unit }, counting) {
     const result = statistic(kind, column, counting);
     const below = `the ${counted(counting.length, "run")} below`;
-    const said = column === "passed" ? `${format(runs.passes(counting), "count")} of ${below} passed, which is` : `Over ${below}, that is`;
+    const said = column === "passed" ? `${format(runs.passes(counting), "count")} of ${below} passed, which is` : `Worked out again from ${below}, it is`;
     return [result, [element("p", {}, `${said} ${format(result, unit)}.`)]];
   }
 
