@@ -9,7 +9,7 @@ from graphbench.store.lifecycle.freezing import freeze_round
 from graphbench.store.rounds import read_round
 
 from support.sites import BuiltPage, build_project, write_project
-from support.studies import RoundFiles, cost_rule
+from support.studies import RoundFiles, cost_rule, graphbench
 
 TASKS = [f"t{number}" for number in range(6)]
 SOURCE = {"format": "inspect", "file": "log.eval", "hash": "0" * 16}
@@ -254,3 +254,13 @@ def test_a_large_round_keeps_a_small_overview_and_shows_extremes(tmp_path):
         in BuiltPage(site, "benchmarks/graph/v1/tables/").text
     )
     assert "the 50 that passed least often" in BuiltPage(site, "benchmarks/graph/v1/tasks/").text
+
+
+def test_the_page_asks_for_as_many_tasks_as_the_verdict_command(tmp_path):
+    files = RoundFiles(tmp_path, "v1").fill(["alpha"], tasks=TASKS, seeds=3)
+    files.run("alpha", "hybrid", "t1", 1, verdict="fail")
+    said = graphbench("verdict", cwd=files.study).stdout
+    needed = re.search(r"hybrid against.*?(\d+) tasks to detect 10 points", said, re.DOTALL)[1]
+    site = build_project(write_project(tmp_path, {}))[0]
+    page = BuiltPage(site, "benchmarks/graph/v1/overview/effects/")
+    assert page.texts("td")[-2] == needed

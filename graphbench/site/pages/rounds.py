@@ -114,7 +114,7 @@ def _planning(analysis: RoundAnalysis) -> Sheet:
             Cell(f"{effect.arm} against {effect.against}"),
             *(
                 Cell(f"{tasks:,}" if tasks else "cannot tell", css="gb-right")
-                for tasks in (effect.tasks_for_points(difference), effect.tasks_for_ratio(factor))
+                for tasks in (effect.tasks_for_interval(difference), effect.tasks_for_ratio(factor))
             ),
         ]
         for effect in analysis.effects[:MOST_ROWS]
