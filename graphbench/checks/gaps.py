@@ -90,7 +90,7 @@ def estimated_tokens(analysis: RoundAnalysis) -> Iterator[Finding]:
             yield Finding(
                 headline=f"{provider}'s tokens are estimates",
                 found=f"Tokens were estimated in {len(estimated):,} of its {counted(len(runs), 'run')}.",
-                why="They are good for comparing this provider's arms, but are not what a real model would "
+                why="They are good for comparing this agent's arms, but are not what a real model would "
                 "report or charge for.",
                 advice="Run a provider that reports its usage before you quote token counts.",
                 impact=Impact.LIMITING,

@@ -159,6 +159,6 @@ def test_wording(measure, values, words):
     effect = Effect("p", "arm", "base", by_measure, len(values))
     assert conclusion(effect, measure).startswith(words)
     assert effect.is_conclusive(measure) == (not words.startswith(("inconclusive", "unknown")))
-    assert ("difference in tokens" in planning_sentence(effect)) == (
+    assert ("difference in uncached tokens" in planning_sentence(effect)) == (
         measure == "token_ratio" and len(set(values)) > 1
     )

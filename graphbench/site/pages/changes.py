@@ -68,7 +68,7 @@ def move_sheets(
             Cell(
                 value,
                 None,
-                interval.removesuffix(")"),
+                interval.removesuffix(")").replace(" pp", ""),
                 "gb-right gb-clear" if move.is_conclusive else "gb-right",
             ),
         ]
