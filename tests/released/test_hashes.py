@@ -75,6 +75,13 @@ def test_task_hashes(stored):
     }
 
 
+@pytest.mark.parametrize(("name", "edits"), [("grep", "false"), ("cmd", "true")])
+def test_a_key_that_changes_nothing_leaves_the_hash(stored, tmp_path, name, edits):
+    files = RoundFiles(tmp_path)
+    files.write(f"tasks/{name}.yaml", f"{TASKS[name]}\nedits: {edits}")
+    assert read_round(files.path).task_hashes[name] == stored.task_hashes[name]
+
+
 def test_rule_hash(stored):
     assert stored.rule_hash == "19becd981a3dfd5d046b5a5826609f1591dfe5ff3ca4fcbb31a8c15dce5df845"
 

@@ -15,6 +15,7 @@ from graphbench.model.record import RunKey, is_graded
 from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 from graphbench.model.words import counted, joined
+from graphbench.store.layout import record_path
 from graphbench.store.settings import Setting, planned_settings, recorded_settings
 
 _PATH = re.compile(r"(?:\./)?([\w@+.-]+(?:/[\w@+.-]*)*)(?:[:#].*)?", re.DOTALL)
@@ -91,14 +92,17 @@ def repeat_warnings(plan: SweepPlan) -> list[str]:
     """Of the runs still to do that had passed or failed once, and whose record has been removed since."""
     lines = plan.stored.journalled
     again = [
-        str(key) for key in plan.pending if any(one.entry.outcome != "error" for one in lines.get(key, ()))
+        str(key)
+        for key in plan.pending
+        if any(one.entry.outcome != "error" for one in lines.get(key, ()))
+        and not record_path(plan.stored.runs_path, key).exists()  # one that cannot be read stops the sweep
     ]
     if not again:
         return []
     return [
         f"{counted(len(again), 'run')} had been stored and will be done again: {joined(again, most=3)}. "
         "`graphbench check` reports that as `rerun`. Restore the files from version control instead, or "
-        f"leave the run out with `graphbench exclude --run {shlex.quote(again[0])} --reason TEXT`"
+        f"leave each one out, as with `graphbench exclude --run {shlex.quote(again[0])} --reason TEXT`"
     ]
 
 

@@ -1,6 +1,5 @@
 """Making an MCP server ready for a run, and running its `setup` once for each state of the corpus."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -15,6 +14,7 @@ from graphbench.harness.treatments.setup_commands import SetupError, run_setup
 from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Server
+from graphbench.store.runs.writer import try_lock
 
 _LOCK_POLL_SECONDS = 0.1
 
@@ -72,7 +72,7 @@ def _fill_cache(server: Server, entry: Path, places: Places, scope: ProcessScope
     done = entry / "seconds.json"
     entry.mkdir(parents=True, exist_ok=True)
     with open(entry / "lock", "w") as lock:
-        while not _try_lock(lock.fileno()):
+        while not try_lock(lock.fileno()):
             if scope.should_stop():
                 raise SetupError("interrupted", interrupted=True)
             time.sleep(_LOCK_POLL_SECONDS)
@@ -92,11 +92,3 @@ def _set_up(server: Server, places: Places, scope: ProcessScope) -> float:
     with process_scope(scope.should_stop) as own:
         copy = Path(shutil.copytree(places.workspace, own.folder / "workspace", symlinks=True))
         return run_setup(server.setup, server.env, Places(copy, places.local_paths, places.cache), own)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -137,7 +137,7 @@ class RunWriter:
         folder = self._scratch
         with writing(folder):
             self._claims[key] = os.open(folder / fingerprint(key), os.O_RDWR | os.O_CREAT, 0o666)
-            return _try_lock(self._claims[key])
+            return try_lock(self._claims[key])
 
     def _read_journals(self) -> None:
         """Only what was added since the last time: another sweep may be writing beside this one."""
@@ -233,7 +233,7 @@ def keep_elsewhere(run: NewRun) -> Path | None:
     return folder
 
 
-def _try_lock(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -252,7 +252,7 @@ def open_writer(round_path: Path, runs: Path, *, alone: bool = False) -> Iterato
     try:
         if not alone:
             fcntl.flock(presence, fcntl.LOCK_SH)
-        elif not _try_lock(presence):
+        elif not try_lock(presence):
             cause = "another command is writing to this round"
             raise GraphbenchError(cause, path=round_path, remedy="Wait until it has finished.")
         writer.finish_interrupted()
@@ -260,7 +260,7 @@ def open_writer(round_path: Path, runs: Path, *, alone: bool = False) -> Iterato
     finally:
         writer.release_all()
         with contextlib.suppress(OSError, GraphbenchError):
-            if _try_lock(presence):
+            if try_lock(presence):
                 writer.finish_interrupted()
                 for partial in runs.rglob(".*.partial"):
                     partial.unlink()
