@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+from graphbench.site.pages.setting import _code
 from graphbench.store.lifecycle.freezing import freeze_round
 from graphbench.store.rounds import read_round
 
@@ -146,6 +147,14 @@ def test_an_arm_that_fails_fast_is_not_simply_titled_faster(site):
     page = BuiltPage(site, "benchmarks/quitter/v1/")
     assert page.texts("h1") == ["“hybrid” took less time than “no-graph”, but may pass less often"]
     assert "hybrid on 3 of 4 tasks" in page.text and "No task to compare on: graph-only." in page.text
+
+
+def test_one_task_s_commit_is_not_given_as_every_task_s(tmp_path):
+    files = RoundFiles(tmp_path)
+    files.config(corpus={"path": "../../.."})
+    files.task("pinned", corpus={"commit": "3f2a9c1"})
+    files.task("loose")
+    assert _code(read_round(files.path)).endswith("at commit `3f2a9c1` or at no fixed commit")
 
 
 def test_each_arm_has_a_line_and_the_round_its_code_and_judge(site):

@@ -105,6 +105,8 @@ def _code(stored: StoredRound) -> str:
     where = joined([f"`{name}`" if name else "this study's own repository" for name in names], most=2)
     commits = {run.record.corpus_commit for run in stored.runs} - {None} or {one.commit for one in corpora}
     if at := _at(commits):
+        if any(corpus.commit is None for corpus in corpora) and any(corpus.commit for corpus in corpora):
+            at += " or at no fixed commit"
         return f" on {where or 'one repository'} at {at}"
     noted = _at(task.commit_sha for task in stored.tasks.values())
     return (where and f" on {where}") + (noted and f", written for {noted}")
