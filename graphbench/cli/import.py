@@ -44,7 +44,7 @@ _CAVEATS = {
 @click.option(
     "--max-score",
     metavar="N",
-    type=click.FloatRange(0, 1e15, min_open=True),
+    type=click.FloatRange(0, 1_000_000, min_open=True),
     help="A perfect score. Default: 1.",
 )
 @click.option("--provider", metavar="NAME", help="One provider for all runs. Default: each run's model.")
