@@ -20,7 +20,7 @@ from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
 from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.scanning import TranscriptScan, scan_transcript
+from graphbench.store.runs.scanning import TranscriptScan, forget_transcript_scans, scan_transcript
 
 _LONGEST = 1000
 _NO_TRANSCRIPT = TranscriptScan()
@@ -128,6 +128,12 @@ def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
     if run.key not in scans:
         scans[run.key] = scan_transcript(run.transcript_path, run.record.dialect, stored.tool_names)
     return scans[run.key]
+
+
+def forget_scans() -> None:
+    """Frees their memory, for a command that will not check these runs again."""
+    _scans.keep_only(())
+    forget_transcript_scans()
 
 
 def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:

@@ -91,10 +91,15 @@ def _sensitive(subject: Subject) -> _Sensitive:
 
 
 def _in_round(stored: StoredRound) -> _Sensitive:
-    owners = {path: run for run in stored.runs for path in (run.path, run.transcript_path, run.diff_path)}
+    owners = {  # By text: a Path for each would take far more memory.
+        str(path): run
+        for run in stored.runs
+        for path in (run.path, run.transcript_path, run.diff_path)
+        if path
+    }
     files = {}
     for path in round_files(stored).values():
-        run = owners.get(path)
+        run = owners.get(str(path))
         found = scan(stored, run).file if run and path == run.transcript_path else scan_file(path)
         if found.secrets or found.users:
             files[path] = run, found

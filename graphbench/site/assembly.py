@@ -11,6 +11,7 @@ from mkdocs.structure.pages import Page as ThemePage
 from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_rounds
+from graphbench.checks.check import forget_scans
 from graphbench.checks.registry import chores, doubts
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.words import counted
@@ -73,6 +74,8 @@ def assemble(
     progress.step = "Checking the runs"
     publication = _publication(study, editor.config, options)
     _report(publication)
+    if builds_once:
+        forget_scans()
     progress.step = "Making tables and charts"
     whole = _compose(publication, editor.config, options, assets, builds_once)
     _refuse_clashes([place.source for place in whole.places], _own_files(editor.files, ()))

@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 _FEWEST_JOBS = 200
 _BATCH = 10
 _LARGE_PROCESS_BYTES = 400_000_000
-_PARTS_IF_LARGE = 20
+_PARTS_IF_LARGE = 50
 
 _inherited: Callable[[range], list[Any]]
 

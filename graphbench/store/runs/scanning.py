@@ -99,6 +99,11 @@ def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> Transc
     return _scans.get(path, inputs, lambda: keep_scan(path, inputs, read_scan(path, dialect, names)))
 
 
+def forget_transcript_scans() -> None:
+    """Their digests stay, for the tables."""
+    _scans.keep_only(())
+
+
 def keep_scan(path: Path, inputs: object | None, scan: TranscriptScan) -> TranscriptScan:
     """For a scan made here or in a worker. It holds the digest too, so tables need not read the file."""
     if scan.digest is not None:
