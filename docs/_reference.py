@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 from pydantic import BaseModel
 
-from graphbench.analysis.metrics import METRICS
-from graphbench.analysis.tables import TABLES
+from graphbench.analysis.measuring.metrics import METRICS
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.checks.registry import CHECKS
 from graphbench.cli import main
 from graphbench.importers import archives, source

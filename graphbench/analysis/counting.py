@@ -7,8 +7,8 @@ from typing import Any
 from graphbench.model.amendments import Amendment, Amendments
 from graphbench.model.plan import UNKNOWN_CLASS, Plan
 from graphbench.model.record import COUNTED, RunKey, Selection, is_graded
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
+from graphbench.store.stored_round import StoredRound
 
 
 def counts(run: StoredRun) -> bool:

@@ -9,9 +9,9 @@ from graphbench.model.amendments import NewGrade
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Outcome, RunRecord, score_of
 from graphbench.model.secrets import Redactor
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, why_not_gradable
+from graphbench.store.stored_round import StoredRound
 
 _KEPT_OUTPUT = 1000
 

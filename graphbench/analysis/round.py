@@ -6,14 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 from graphbench.analysis.counting import unamended
+from graphbench.analysis.deciding.rules import unusable_settings, validate_rule
+from graphbench.analysis.deciding.verdict import Verdict, reach_verdict
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.rules import unusable_settings, validate_rule
-from graphbench.analysis.table import Table
-from graphbench.analysis.tables import TABLES, compute_table
-from graphbench.analysis.verdict import Verdict, reach_verdict
+from graphbench.analysis.tabulating.table import Table
+from graphbench.analysis.tabulating.tables import TABLES, compute_table
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
-from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.rounds import read_round
+from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy, read_study
 
 

@@ -5,19 +5,19 @@ from functools import cached_property
 from typing import Any
 
 from graphbench.analysis.counting import absent_runs, amended
-from graphbench.analysis.effects import Effect, paired_effects
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.intervals import Estimate
-from graphbench.analysis.metrics import Groups, Metric, get_metric, round_metrics
-from graphbench.analysis.run_values import RunValues, counted_frame
-from graphbench.analysis.summaries import Key
+from graphbench.analysis.measuring.effects import Effect, paired_effects
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.intervals import Estimate
+from graphbench.analysis.measuring.metrics import Groups, Metric, get_metric, round_metrics
+from graphbench.analysis.measuring.run_values import RunValues, counted_frame
+from graphbench.analysis.measuring.summaries import Key
 from graphbench.grading.oracles import TEXT_ORACLES, Grade, grade
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
 from graphbench.model.words import joined
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest, read_digest
+from graphbench.store.stored_round import StoredRound
 
 NAME_THE_TOOLS = "If those are the tools under test, name them in round.yaml under `graph_tools`."
 

@@ -14,9 +14,9 @@ from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
 from graphbench.store.files.listing import normal_name
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.matching import line_of, was_done_again
 from graphbench.store.runs.records import key_of
+from graphbench.store.stored_round import StoredRound
 
 _MOST_FLAGS = 20
 

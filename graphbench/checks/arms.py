@@ -13,8 +13,8 @@ from graphbench.model.finding import Finding, Impact
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.model.words import counted, joined
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
+from graphbench.store.stored_round import StoredRound
 
 _LOADER = re.compile(r"tools?[_.-]?search|(?:search|load|discover)[_.-]?tools?", re.IGNORECASE)
 

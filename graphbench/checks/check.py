@@ -18,9 +18,9 @@ from graphbench.model.treatments import Treatment
 from graphbench.store.cache import Cache
 from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import TranscriptScan, forget_transcript_scans, scan_transcript
+from graphbench.store.stored_round import StoredRound
 
 _LONGEST = 1000
 _NO_TRANSCRIPT = TranscriptScan()

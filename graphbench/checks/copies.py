@@ -10,10 +10,10 @@ from graphbench.checks.journal import restore_or_exclude
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
 from graphbench.store import layout
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.matching import line_of
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import scan_file
+from graphbench.store.stored_round import StoredRound
 
 
 class _Copy(NamedTuple):

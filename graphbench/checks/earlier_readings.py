@@ -7,9 +7,9 @@ from graphbench.checks.check import run_names, scan
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import TOKEN_COUNTS
+from graphbench.store.stored_round import StoredRound
 
 _AS_STORED = "The figures here use the records as they were stored."
 _MUCH_MORE = 1.2

@@ -12,9 +12,9 @@ from graphbench.model.words import counted, joined
 from graphbench.store.cache import Cache
 from graphbench.store.files.links import LinkResolver, Local
 from graphbench.store.lifecycle.freezing import round_files
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import FileScan, scan_file
+from graphbench.store.stored_round import StoredRound
 
 _LONG_RESULT = 100_000
 

@@ -15,8 +15,8 @@ from graphbench.store.files.reading import read_bytes
 from graphbench.store.layout import FREEZE_FILE, round_number
 from graphbench.store.lifecycle.freezing import changes_since, read_freeze
 from graphbench.store.lifecycle.history import Committed, History, read_history
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.journal import parse_entry
+from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy
 
 _CITED = "Whoever cited the frozen round saw something other than this."

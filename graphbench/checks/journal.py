@@ -9,10 +9,10 @@ from graphbench.checks.history import lost_journals
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.journal import JournalLine
 from graphbench.store.runs.matching import was_done_again
 from graphbench.store.runs.staging import RunFiles
+from graphbench.store.stored_round import StoredRound
 
 _BIAS = "Dropping runs after seeing their results can turn any verdict."
 

@@ -15,11 +15,11 @@ from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.words import counted, joined
 from graphbench.store.layout import JOURNAL_FILE
 from graphbench.store.lifecycle.provenance import harness_provenance
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.journal import JournalEntry
 from graphbench.store.runs.matching import line_of
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import TOKEN_COUNTS, Reading, resaved_hashes, scan_file
+from graphbench.store.stored_round import StoredRound
 
 _Differences = dict[str, tuple[object, object]]
 """By a record's key: what the record says, and what its transcript gives."""

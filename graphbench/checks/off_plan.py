@@ -8,8 +8,8 @@ from graphbench.checks.check import record_check, run_names
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey, RunRecord, listed_arms
 from graphbench.model.words import counted, joined
-from graphbench.store.rounds import StoredRound
 from graphbench.store.settings import planned_settings, recorded_settings
+from graphbench.store.stored_round import StoredRound
 
 _WORDS = {
     "model": "the model {}, not {}",

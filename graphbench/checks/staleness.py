@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from graphbench.analysis.metrics import select
+from graphbench.analysis.measuring.metrics import select
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import Subject, as_sentence, document_check
 from graphbench.documents.document import Document

@@ -12,7 +12,7 @@ from graphbench.documents.markers import find_markers
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 _NOUNS = {
     "provider": "provider|agent|model",

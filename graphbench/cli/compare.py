@@ -11,7 +11,7 @@ from graphbench.cli.output import exit_on_problems, format_option
 @format_option("md", "json")
 def command(before: str, after: str, style: str) -> None:
     """Show what changed between two rounds, and how the results differ."""
-    from graphbench.analysis.comparison import compare
+    from graphbench.analysis.comparing.comparison import compare
     from graphbench.analysis.round import RoundAnalysis
     from graphbench.report.comparison import comparison_data, comparison_markdown
     from graphbench.report.tables import json_text

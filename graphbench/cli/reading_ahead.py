@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.worker import Worker
 from graphbench.store.cache import file_inputs
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import DIGESTS, Digest, read_digest
+from graphbench.store.stored_round import StoredRound
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from graphbench.model.words import counted
 
 if TYPE_CHECKING:
     from graphbench.analysis.regrading import Regrade
-    from graphbench.store.rounds import StoredRound
+    from graphbench.store.stored_round import StoredRound
 
 
 @click.command("regrade")

@@ -45,7 +45,7 @@ def examine(plan: SweepPlan, timeout: float) -> Diagnosis:
     """The harness's checks, and the rule's, which it cannot make itself."""
     found = examine_round(plan, timeout)
     if plan.stored.config.rule is not None and not plan.stored.frozen:
-        from graphbench.analysis.rules import validate_rule
+        from graphbench.analysis.deciding.rules import validate_rule
 
         try:
             validate_rule(plan.stored)

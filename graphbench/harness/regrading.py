@@ -12,9 +12,9 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import settle_judge
 from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
 from graphbench.model.errors import GraphbenchError
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, stored_diff
+from graphbench.store.stored_round import StoredRound
 
 
 def grade_stored(

@@ -22,11 +22,12 @@ from graphbench.store import layout
 from graphbench.store.files.reading import file_hash, read_bytes
 from graphbench.store.files.writing import write_atomic
 from graphbench.store.lifecycle.provenance import harness_provenance
-from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.rounds import read_round
 from graphbench.store.runs.records import read_record
 from graphbench.store.runs.work import prompt_hash, stored_answer, stored_diff, why_not_gradable
 from graphbench.store.runs.writer import NewRun, RunWriter, open_writer
 from graphbench.store.settings import RunSettings, recorded_settings
+from graphbench.store.stored_round import StoredRound
 
 
 class Observer(Protocol):

@@ -20,10 +20,11 @@ from graphbench.model.record import Cell, RunRecord
 from graphbench.model.words import joined
 from graphbench.store import layout
 from graphbench.store.files.writing import write_atomic, writing
-from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.rounds import read_round
 from graphbench.store.runs.staging import NewRun
 from graphbench.store.runs.writer import Batch, RunWriter, finish_interrupted, open_writer
 from graphbench.store.size import refuse_large_plan
+from graphbench.store.stored_round import StoredRound
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from graphbench.model.fields import FORMAT
 from graphbench.model.record import Cell, RunKey, RunRecord
 from graphbench.model.words import counted
 from graphbench.store.files.validation import validated
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 _COMPARED = (
     *("verdict", "score", *TOKEN_COUNTS, "gross_input_tokens"),

@@ -15,7 +15,7 @@ from graphbench.model.words import joined
 from graphbench.store import layout
 from graphbench.store.files.editing import Edit, edited
 from graphbench.store.files.reading import as_utf8, read_bytes
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 from graphbench.text import decode
 
 _BENCHMARK = "imported"

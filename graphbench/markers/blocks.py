@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from graphbench.analysis.counting import counts
-from graphbench.analysis.frame import DIMENSIONS
+from graphbench.analysis.measuring.frame import DIMENSIONS
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.table import Table
-from graphbench.analysis.tables import TABLES
+from graphbench.analysis.tabulating.table import Table
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.documents.document import parse_document
 from graphbench.documents.markers import BlockMarker
 from graphbench.markers import claims

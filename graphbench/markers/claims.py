@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from markdown_it.token import Token
 
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.table import Table
-from graphbench.analysis.tables import TABLES
-from graphbench.analysis.units import Unit
+from graphbench.analysis.tabulating.table import Table
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.documents.document import plain_text
 from graphbench.documents.numerals import numerals
 from graphbench.documents.pasted import PastedTable, pasted_tables

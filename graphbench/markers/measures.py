@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass, replace
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.criteria import margin_within
-from graphbench.analysis.frame import DIMENSIONS, Frame
-from graphbench.analysis.intervals import Estimate
-from graphbench.analysis.metrics import Groups, ratio, select
-from graphbench.analysis.pairing import CELL, paired
+from graphbench.analysis.deciding.criteria import margin_within
+from graphbench.analysis.measuring.frame import DIMENSIONS, Frame
+from graphbench.analysis.measuring.intervals import Estimate
+from graphbench.analysis.measuring.metrics import Groups, ratio, select
+from graphbench.analysis.measuring.pairing import CELL, paired
+from graphbench.analysis.measuring.units import UNKNOWN, Unit
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.units import UNKNOWN, Unit
 from graphbench.markers.query import FILTERS, Query, known_names, names_in, round_named
 from graphbench.markers.values import ComputedValue, Spelling, combined, figure_of, spell, spell_fraction
 from graphbench.model.errors import GraphbenchError, suggest

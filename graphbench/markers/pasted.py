@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.table import Row, Table
-from graphbench.analysis.tables import TABLES
-from graphbench.analysis.units import Unit
+from graphbench.analysis.tabulating.table import Row, Table
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.documents.numerals import numerals
 from graphbench.documents.pasted import PastedRow, PastedTable
 from graphbench.markers.released import RELEASED_COLUMNS, is_from_before_journals

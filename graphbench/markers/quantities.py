@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.criteria import CriterionResult
-from graphbench.analysis.frame import DIMENSIONS
-from graphbench.analysis.metrics import select
-from graphbench.analysis.table import Table
-from graphbench.analysis.tables import TABLES
-from graphbench.analysis.units import Unit
-from graphbench.analysis.verdict import Verdict
+from graphbench.analysis.deciding.criteria import CriterionResult
+from graphbench.analysis.deciding.verdict import Verdict
+from graphbench.analysis.measuring.frame import DIMENSIONS
+from graphbench.analysis.measuring.metrics import select
+from graphbench.analysis.measuring.units import Unit
+from graphbench.analysis.tabulating.table import Table
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.markers.measures import (
     Answer,
     count_figure,

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from graphbench.analysis.deciding.rules import dimension_values
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
-from graphbench.analysis.rules import dimension_values
 from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.finding import Finding
 from graphbench.store.files.listing import normal_name

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from statistics import NormalDist
 
-from graphbench.analysis.effects import Effect
-from graphbench.analysis.intervals import Estimate, Sample, mean_interval
-from graphbench.analysis.metrics import Groups
+from graphbench.analysis.measuring.effects import Effect
+from graphbench.analysis.measuring.intervals import Estimate, Sample, mean_interval
+from graphbench.analysis.measuring.metrics import Groups
+from graphbench.analysis.measuring.summaries import Key
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.summaries import Key
 from graphbench.store.cache import Cache
 
 RELEASED_CAVEATS = frozenset(

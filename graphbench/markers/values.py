@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphbench.analysis.units import Unit, format_value
+from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.documents.numerals import Numeral, numerals
 from graphbench.model.errors import GraphbenchError
 

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from graphbench.analysis.comparison import Comparison
-from graphbench.analysis.intervals import interval_values
-from graphbench.analysis.moves import Move
-from graphbench.analysis.units import UNKNOWN, Unit, format_value
+from graphbench.analysis.comparing.comparison import Comparison
+from graphbench.analysis.comparing.moves import Move
+from graphbench.analysis.measuring.intervals import interval_values
+from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.report.effects import with_interval
 from graphbench.report.text import escape_markdown, markdown_table

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphbench.analysis.effects import MEASURES, Effect
-from graphbench.analysis.intervals import POWER, Estimate
-from graphbench.analysis.units import Unit, format_value
+from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.intervals import POWER, Estimate
+from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.report.text import escape_markdown
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from graphbench.analysis.table import Table
-from graphbench.analysis.units import Unit
+from graphbench.analysis.measuring.units import Unit
+from graphbench.analysis.tabulating.table import Table
 from graphbench.model.secrets import Redactor
 from graphbench.report.text import escape_spreadsheet, markdown_table
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from graphbench.analysis.criteria import CriterionResult, Group
-from graphbench.analysis.effects import EFFECT_COLUMNS
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS
+from graphbench.analysis.deciding.criteria import CriterionResult, Group
+from graphbench.analysis.deciding.verdict import Verdict
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
+from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS
+from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.units import Unit, format_value
-from graphbench.analysis.verdict import Verdict
 from graphbench.model.record import listed_arms
 from graphbench.model.rule import Decision, Quantifier
 from graphbench.model.words import counted, joined

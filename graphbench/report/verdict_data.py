@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from graphbench.analysis.criteria import CriterionResult
+from graphbench.analysis.deciding.criteria import CriterionResult
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.report.effects import DEFAULT_AIM, Aim
 from graphbench.report.verdict import DESCRIPTIVE, answer_sentence

@@ -37,7 +37,7 @@ from graphbench.site.runs.withholding import study_redactor
 from graphbench.store.cache import Cache
 from graphbench.store.files.links import repository_root
 from graphbench.store.files.markdown import read_document
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy
 
 _analyses: Cache[RoundAnalysis] = Cache()

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
-from graphbench.analysis.table import Table
+from graphbench.analysis.tabulating.table import Table
 from graphbench.checks.registry import outside_findings, round_findings
 from graphbench.documents.document import Document
 from graphbench.model.finding import Finding

@@ -7,7 +7,8 @@ from pathlib import Path
 from graphbench.store import layout
 from graphbench.store.cache import Cache, signature
 from graphbench.store.files.listing import Lister
-from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.rounds import read_round
+from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy, read_study
 
 _readings: Cache[StoredRound] = Cache()

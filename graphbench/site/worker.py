@@ -18,8 +18,8 @@ import psutil
 
 from graphbench.site.progress import THREAD_NAME
 from graphbench.store.cache import file_inputs
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.scanning import keep_scan, read_scan
+from graphbench.store.stored_round import StoredRound
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

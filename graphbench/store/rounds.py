@@ -1,226 +1,26 @@
-"""A round as it is stored."""
+"""Reading a round from its folder."""
 
-import os
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
-from graphbench.model import hashes, limits
-from graphbench.model.amendments import Amendment, Amendments
-from graphbench.model.arms import Arm
-from graphbench.model.config import RoundConfig
+from graphbench.model import limits
+from graphbench.model.amendments import Amendments
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.plan import Plan, make_plan
-from graphbench.model.record import RunKey, RunRecord, is_graded
-from graphbench.model.settings import Corpus, Provider
-from graphbench.model.task import Task
-from graphbench.model.tools import ToolNames
 from graphbench.store import layout
-from graphbench.store.amendments import append_amendment, read_amendments
+from graphbench.store.amendments import read_amendments
 from graphbench.store.config import read_config
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.files.reading import read_text
 from graphbench.store.files.yamlfile import YamlFile
-from graphbench.store.lifecycle.status import says_frozen
-from graphbench.store.named_files import ArmFile, arm_file_hashes, arm_files, file_hashes, read_task_file
-from graphbench.store.runs.journal import Journal, JournalLine
 from graphbench.store.runs.records import (
-    StoredRun,
-    StoredSweep,
     key_of,
     read_runs,
     read_sweeps,
     without_strays,
 )
-from graphbench.store.size import refuse_large_plan, refuse_too_large
-from graphbench.store.tasks import StoredTask, TaskFolder, read_tasks
-
-K = TypeVar("K")
-V = TypeVar("V")
-
-
-@dataclass(frozen=True, eq=False)
-class StoredRound:
-    """All that could be read of a round, and in `problems` all that could not. Paths are absolute."""
-
-    path: Path
-    study_path: Path
-    runs_path: Path
-    """Where its runs are, or would be."""
-    config: RoundConfig
-    config_source: YamlFile | None
-    config_problem: GraphbenchError | None
-    tasks: Mapping[str, Task]
-    task_sources: Mapping[str, StoredTask]
-    unread_task_files: tuple[Path, ...]
-    """Files in `tasks/` that hold no task, and that no task names."""
-    runs: tuple[StoredRun, ...]
-    strays: tuple[StoredRun, ...]
-    """Records that no journal names, in a round that has journals. They are not runs."""
-    journals: tuple[Journal, ...]
-    amendments: Amendments
-    amendments_source: YamlFile | None
-    other_files: tuple[Path, ...]
-    """What `runs/` holds in a benchmark of another kind, which has no agent runs."""
-    sweeps: tuple[StoredSweep, ...]
-    documents: tuple[Path, ...]
-    """Its Markdown files, at any depth outside `runs/`."""
-    freeze_path: Path | None
-    problems: tuple[GraphbenchError, ...]
-
-    @property
-    def name(self) -> str:
-        """`v3`, also for a folder called `V3`."""
-        return self.path.name if self.number is None else self.path.name.lower()
-
-    @property
-    def number(self) -> int | None:
-        return layout.round_number(self.path.name)
-
-    @property
-    def benchmark(self) -> str:
-        return self.path.parent.name
-
-    def tasks_edited_since(self, earlier: "StoredRound") -> list[str]:
-        """Those that both rounds have under one name, with another prompt, oracle or query."""
-        before = earlier._task_versions
-        return [
-            name for name, versions in self._task_versions.items() if before.get(name, versions) != versions
-        ]
-
-    @cached_property
-    def _task_versions(self) -> Mapping[str, set[str]]:
-        """The hashes that a task's graded runs had, or else its file's."""
-        ran = self.recorded(lambda key: key.task, lambda record: record.task_hash)
-        return {name: {found} for name, found in self.task_hashes.items()} | ran
-
-    @cached_property
-    def task_hashes(self) -> Mapping[str, str]:
-        return {name: self._task_hash(name) for name in self.tasks}
-
-    def _task_hash(self, name: str) -> str:
-        source, corpus = self.task_sources[name], self.corpus_of(name)
-        files = {written: source.file(written) for written in source.task.named_files.values()}
-        found = file_hashes(files | self.setup_files(name), self.study_path)
-        return hashes.task_hash(source.task, found, corpus.setup if corpus else ())
-
-    def setup_files(self, task: str) -> dict[str, Path]:
-        """The `./` words of the corpus's `setup` that are files beside the file that gives it.
-
-        Any other such word, like `./configure`, is the corpus's own.
-        """
-        own, corpus = self.tasks[task].corpus, self.corpus_of(task)
-        folder = self.task_paths[task].parent if own and own.setup is not None else self.path
-        words = (word for word in (corpus.setup if corpus else ()) if word.startswith(("./", "../")))
-        return {
-            word: Path(os.path.normpath(folder / word)) for word in words if os.path.isfile(folder / word)
-        }
-
-    @cached_property
-    def task_paths(self) -> Mapping[str, Path]:
-        return {name: source.path for name, source in self.task_sources.items()}
-
-    def task_file(self, task: str, written: str) -> bytes:
-        """A hidden file or the solution, by the path that the task gives."""
-        return read_task_file(self.task_sources[task], written, self.study_path)
-
-    def corpus_of(self, task: str) -> Corpus | None:
-        """The round's corpus with the task's own keys. Its path is relative to round.yaml, or absolute."""
-        own = self.tasks[task].corpus if task in self.tasks else None
-        if own is None:
-            return self.config.corpus
-        keys = own.model_dump(exclude_none=True)
-        if own.path:
-            folder = self.task_paths[task].parent / os.path.expanduser(own.path)
-            keys["path"] = os.path.relpath(folder, self.path)
-        base = self.config.corpus or (Corpus(path=keys["path"]) if own.path else None)
-        return base and base.model_copy(update=keys)
-
-    @cached_property
-    def arm_files(self) -> Mapping[str, tuple[ArmFile, ...]]:
-        return _arm_files(self.config, self.path)
-
-    @cached_property
-    def arm_file_hashes(self) -> Mapping[str, Mapping[str, str] | None]:
-        """None for an arm with a file that is not on this machine."""
-        return {arm: arm_file_hashes(files) for arm, files in self.arm_files.items()}
-
-    @cached_property
-    def rule_hash(self) -> str | None:
-        return hashes.rule_hash(self.config.rule) if self.config.rule else None
-
-    def setup_hash(self, provider: Provider, arm: str) -> str:
-        """`provider` has its defaults filled in."""
-        given, files = self.plan.given.get(arm, Arm()), self.arm_file_hashes.get(arm)
-        return hashes.setup_hash(provider, given, self.config, files)
-
-    @cached_property
-    def journalled(self) -> Mapping[RunKey, list[JournalLine]]:
-        """Each run's lines in all the journals, oldest first."""
-        lines: dict[RunKey, list[JournalLine]] = {}
-        for journal in self.journals:
-            for number, entry in journal.entries.items():
-                lines.setdefault(entry.key, []).append(JournalLine(entry, journal.path, number))
-        for own in lines.values():
-            own.sort(key=lambda line: (not line.entry.adopted, line.entry.stored_at or ""))
-        return lines
-
-    def amend(self, amendment: Amendment) -> Path:
-        """Add to amendments.yaml, and give its path. Read the round again to see the change."""
-        if self.frozen:
-            remedy = "Describe the fault in its CORRECTIONS.md, and fix it in the next round."
-            raise GraphbenchError("a frozen round cannot be amended", path=self.path, remedy=remedy)
-        names = (path for path in sorted(self.path.iterdir()) if path.name.lower() in layout.AMENDMENTS_NAMES)
-        path = next(names, self.path / layout.AMENDMENTS_NAMES[0])
-        append_amendment(path, amendment)
-        return path
-
-    def recorded(self, by: Callable[[RunKey], K], value: Callable[[RunRecord], V | None]) -> dict[K, set[V]]:
-        """The values that the graded runs of each group have, where they say."""
-        seen: dict[K, set[V]] = {}
-        for run in self.runs:
-            if is_graded(run.record) and (found := value(run.record)) is not None and found != "":
-                seen.setdefault(by(run.key), set()).add(found)
-        return seen
-
-    @cached_property
-    def plan(self) -> Plan:
-        plan = make_plan(self.config, self.tasks, [run.record for run in self.runs])
-        refuse_large_plan(self.path, plan)
-        return plan
-
-    @cached_property
-    def tool_names(self) -> ToolNames:
-        return ToolNames.of(self.config)
-
-    @cached_property
-    def by_key(self) -> Mapping[RunKey, StoredRun]:
-        return {run.key: run for run in self.runs}
-
-    @cached_property
-    def rule_stamps(self) -> Mapping[RunKey, str | None]:
-        """The hash of the rule that each run began under, from its record or else its sweep."""
-        by_sweep = {one.order.sweep_id: one.order.rule_hash for one in self.sweeps if one.order.sweep_id}
-        return {run.key: run.record.rule_hash or by_sweep.get(run.record.sweep_id or "") for run in self.runs}
-
-    @cached_property
-    def frozen(self) -> bool:
-        """Sealed by freeze.json, or frozen by convention in its README."""
-        return self.freeze_path is not None or _says_frozen(self.document("README"))
-
-    def document(self, stem: str) -> Path | None:
-        """METHOD, RESULTS or another document at the top of the round, in any letter case."""
-        tops = (path for path in self.documents if path.parent == self.path)
-        return next((path for path in tops if path.stem.lower() == stem.lower()), None)
-
-    def config_error(self, cause: str, *location: str | int, remedy: str = "") -> GraphbenchError:
-        """An error at a key of round.yaml."""
-        source = self.config_source
-        path, line = (source.path, source.line(*location)) if source else (self.path / "round.yaml", None)
-        return GraphbenchError(cause, path=path, line=line, remedy=remedy)
+from graphbench.store.size import refuse_too_large
+from graphbench.store.stored_round import StoredRound, files_of_arms, readme_says_frozen
+from graphbench.store.tasks import TaskFolder, read_tasks
 
 
 def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = None) -> StoredRound:
@@ -244,7 +44,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         sweeps, journals = read_sweeps(runs, Lister(study))
     found_runs, strays = without_strays(found_runs, sweeps, journals)
     freeze_path = lister.pick(entries, layout.FREEZE_FILE)
-    frozen = freeze_path is not None or _says_frozen(Lister(study).pick(entries, "readme.md"))
+    frozen = freeze_path is not None or readme_says_frozen(Lister(study).pick(entries, "readme.md"))
     # Before journals, a .jsonl file in tasks/ could hold anything.
     began_earlier = bool(found_runs) and (
         not journals or any(entry.adopted for journal in journals for entry in journal.entries.values())
@@ -259,7 +59,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     others = [] if loose else [Path(entry.path) for entry in entries if Path(entry.path) != runs]
     # An arm's instructions and a task's hidden files are inputs, and no part of the write-up.
     inputs = found_tasks.named | {
-        one.path for files in _arm_files(settings.config, path).values() for one in files
+        one.path for files in files_of_arms(settings.config, path).values() for one in files
     }
     return StoredRound(
         path=path,
@@ -289,13 +89,6 @@ def _is_excluded(path: Path | None, runs: Path, amendments: Amendments) -> bool:
     return key is not None and amendments.excluding(key) is not None
 
 
-def _says_frozen(readme: Path | None) -> bool:
-    try:
-        return readme is not None and says_frozen(read_text(readme))
-    except GraphbenchError:
-        return False  # named by whatever reads the documents
-
-
 def _read_amendments(
     path: Path | None, lister: Lister, *, has_journal: bool
 ) -> tuple[Amendments, YamlFile | None]:
@@ -314,11 +107,6 @@ def _is_the_authors_own(path: Path) -> bool:
         return not re.search(r"""\b(exclude|regrade)["']?\s*:""", read_text(path, limits.YAML_BYTES))
     except GraphbenchError:
         return False
-
-
-def _arm_files(config: RoundConfig, path: Path) -> dict[str, tuple[ArmFile, ...]]:
-    study = layout.study_of(path)
-    return {name: tuple(arm_files(arm, path, study)) for name, arm in config.arms.items() if arm.extras}
 
 
 def markdown_files(paths: list[Path], lister: Lister) -> tuple[Path, ...]:

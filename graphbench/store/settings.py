@@ -8,7 +8,7 @@ from typing import Literal
 from graphbench.model import hashes
 from graphbench.model.record import RunRecord
 from graphbench.model.settings import Provider
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 Setting = Literal["commit", "corpus", "task", "model", "setup", "launch", "judge"]
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
 from graphbench.store.files.listing import Lister
-from graphbench.store.rounds import StoredRound, markdown_files, read_round
+from graphbench.store.rounds import markdown_files, read_round
 from graphbench.store.size import refuse_too_large
+from graphbench.store.stored_round import StoredRound
 
 _ALMOST_A_ROUND = re.compile(r"[vV][0-9]+[^0-9]")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from graphbench.analysis.effects import MEASURES, Effect, Tasks
-from graphbench.analysis.intervals import (
+from graphbench.analysis.measuring.effects import MEASURES, Effect, Tasks
+from graphbench.analysis.measuring.intervals import (
     Estimate,
     Sample,
     difference_interval,

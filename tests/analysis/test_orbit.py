@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from graphbench.analysis.comparison import compare
+from graphbench.analysis.comparing.comparison import compare
 from graphbench.analysis.regrading import regrade
 from graphbench.analysis.round import RoundAnalysis, analyse_study
 from graphbench.report.effects import conclusion as conclusion_of

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.metrics import METRICS, Groups, select
-from graphbench.analysis.summaries import Resampled
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.metrics import METRICS, Groups, select
+from graphbench.analysis.measuring.summaries import Resampled
 
 NAMES = ("runs", "pass_rate", "median_total_tokens", "p90_total_tokens", "total_tokens", "tokens_per_success")
 RUNS = st.lists(

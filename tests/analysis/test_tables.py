@@ -7,9 +7,9 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from graphbench.analysis.metrics import METRICS
+from graphbench.analysis.measuring.metrics import METRICS
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.tables import TABLES
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.report.effects import effect_lines
 from graphbench.report.tables import to_csv, to_json, to_markdown
 from graphbench.store.rounds import read_round

@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphbench.analysis.comparison import compare
+from graphbench.analysis.comparing.comparison import compare
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.report.comparison import comparison_data, comparison_markdown
 from graphbench.store.rounds import read_round

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.tables import TABLES
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.report.verdict import verdict_markdown
 from graphbench.report.verdict_data import verdict_data
 from graphbench.store.files.listing import Lister

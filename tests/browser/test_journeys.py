@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from graphbench.analysis.effects import MEASURES
+from graphbench.analysis.measuring.effects import MEASURES
+from graphbench.analysis.measuring.units import format_value
 from graphbench.analysis.round import analyse_study
-from graphbench.analysis.units import format_value
 from graphbench.checks.registry import round_findings
 from graphbench.site.addresses import Clicked, RoundAddresses
 from graphbench.site.runs import explorer

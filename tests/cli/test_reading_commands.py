@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from graphbench.analysis.tables import TABLES
+from graphbench.analysis.tabulating.tables import TABLES
 
 from support.findings import found
 from support.studies import RoundFiles, conversation, cost_rule, graphbench

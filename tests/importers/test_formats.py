@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from graphbench import load_round
-from graphbench.analysis.metrics import METRICS
+from graphbench.analysis.measuring.metrics import METRICS
 
 from support.imports import harbor_job, harbor_trial, inspect_log, inspect_sample, zstandard_zip
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphbench.analysis.metrics import METRICS, select
+from graphbench.analysis.measuring.metrics import METRICS, select
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import analyse_round
-from graphbench.analysis.units import Unit
 from graphbench.markers.quantities import QUANTITIES
 from graphbench.markers.values import figure_of
 

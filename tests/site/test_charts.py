@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphbench.analysis.units import Unit
+from graphbench.analysis.measuring.units import Unit
 from graphbench.markers.blocks import CHARTS as CHARTS_IN_PROSE
 from graphbench.site.charts.catalogue import CHARTS
 from graphbench.site.charts.scales import balanced_scale, linear_scale, log_scale

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.tables import TABLES
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.model.record import RunKey
 from graphbench.model.task import near_misses
 from graphbench.report.verdict_data import verdict_data

@@ -1,4 +1,4 @@
-from graphbench.analysis.metrics import Groups, select
+from graphbench.analysis.measuring.metrics import Groups, select
 
 
 def measure(frame, metric, where):

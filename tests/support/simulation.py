@@ -7,8 +7,8 @@ import itertools
 
 import numpy as np
 
-from graphbench.analysis.effects import MEASURES, Tasks
-from graphbench.analysis.intervals import rate_interval
+from graphbench.analysis.measuring.effects import MEASURES, Tasks
+from graphbench.analysis.measuring.intervals import rate_interval
 
 RATES = (0.5, 0.7, 0.8, 0.9, 0.98)
 # A task's own pass rate is drawn from a beta distribution. The correlation between its seeds is then:

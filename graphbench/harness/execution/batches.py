@@ -9,7 +9,7 @@ from graphbench.harness.execution.job import A, R, SweepInputs, Work
 from graphbench.harness.execution.pool import Pool
 from graphbench.harness.execution.programs import is_local
 from graphbench.harness.planning.corpus import Snapshot
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 
 def grading_inputs(stored: StoredRound, corpus: Snapshot) -> SweepInputs:

@@ -36,7 +36,7 @@ from graphbench.model.errors import GraphbenchError, WrongCallError
 from graphbench.model.task import Task
 from graphbench.store.files.writing import write_atomic, writing
 from graphbench.store.git import GitError
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 ORIGIN_KEY = "mined_from"
 # Under its own name, the project's test runner would find a hidden test in the study and run it.

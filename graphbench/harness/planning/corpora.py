@@ -10,7 +10,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Corpus
 from graphbench.store import layout
 from graphbench.store.git import GitError, git
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 
 class Source(NamedTuple):

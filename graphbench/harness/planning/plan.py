@@ -14,8 +14,9 @@ from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.model.settings import Provider
 from graphbench.store.files.listing import normal_name
 from graphbench.store.layout import find_round, folder_name
-from graphbench.store.rounds import StoredRound, read_round
+from graphbench.store.rounds import read_round
 from graphbench.store.runs.writer import finish_interrupted
+from graphbench.store.stored_round import StoredRound
 
 SCRIPTED = "scripted"
 JUDGE = "judge"

@@ -19,7 +19,7 @@ from graphbench.model.record import RunRecord
 from graphbench.model.settings import Corpus
 from graphbench.store import layout
 from graphbench.store.files.writing import write_atomic
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 
 def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:

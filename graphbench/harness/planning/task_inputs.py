@@ -13,7 +13,7 @@ from graphbench.harness.planning.corpus import Changes, File, Snapshot
 from graphbench.model import hashes, limits
 from graphbench.model.settings import Provider
 from graphbench.store.files.reading import read_bytes
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 
 @dataclass(frozen=True)

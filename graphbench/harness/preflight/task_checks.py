@@ -16,7 +16,7 @@ from graphbench.model.fields import Location
 from graphbench.model.settings import TaskCorpus
 from graphbench.model.task import Task, near_misses
 from graphbench.model.words import counted, joined
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 _ATTACHMENT = re.compile(r"""(?<!\S)@"?(?:\./)?([^\s"#]+)""")
 _OTHER_TOOLS_KEYS = {

@@ -14,7 +14,7 @@ from graphbench.harness.planning.task_inputs import TaskReader
 from graphbench.harness.preflight.task_checks import task_errors
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Outcome
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from graphbench.model.arms import DEFAULT_ARMS
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 _COLOURS = 8
 

@@ -3,8 +3,8 @@
 import statistics
 from dataclasses import replace
 
-from graphbench.analysis.metrics import Metric, ratio
-from graphbench.analysis.units import Unit, format_value
+from graphbench.analysis.measuring.metrics import Metric, ratio
+from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.rule import Criterion
 from graphbench.model.words import counted
 from graphbench.site.addresses import Clicked

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from graphbench.analysis.counting import counted_runs
-from graphbench.analysis.units import UNKNOWN, Unit, format_value, is_unknown
+from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value, is_unknown
 from graphbench.model.record import RunKey
 from graphbench.model.tools import ToolKind
 from graphbench.model.words import counted

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TypeVar
 
-from graphbench.analysis.effects import MEASURES, Effect, paired_effects
-from graphbench.analysis.intervals import Estimate
+from graphbench.analysis.measuring.effects import MEASURES, Effect, paired_effects
+from graphbench.analysis.measuring.intervals import Estimate
+from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.units import UNKNOWN, Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.report.effects import conclusion
 from graphbench.site.addresses import Clicked

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from graphbench.analysis.units import Unit
+from graphbench.analysis.measuring.units import Unit
 
 _MOST_TICKS = 7
 """What fits side by side on a phone."""

@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import groupby
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.intervals import Estimate
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS, Groups, Metric, select
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.intervals import Estimate
+from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, Groups, Metric, select
+from graphbench.analysis.measuring.summaries import Key
+from graphbench.analysis.measuring.units import format_value
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.summaries import Key
-from graphbench.analysis.units import format_value
 from graphbench.model.record import Selection
 from graphbench.model.rule import Criterion
 from graphbench.site.addresses import Clicked, RoundAddresses, shortened

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from graphbench.analysis.effects import MEASURES, Effect
+from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.units import Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.site.charts.effects import answer_columns, measure_in
 

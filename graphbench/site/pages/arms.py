@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from graphbench.analysis.units import Unit, format_value
+from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
@@ -18,7 +18,7 @@ from graphbench.model.words import joined
 from graphbench.site.charts.colours import arms_of
 from graphbench.store.files.reading import read_text
 from graphbench.store.named_files import ArmFile
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 _FILE_LABELS = {
     "instructions": "Instructions",

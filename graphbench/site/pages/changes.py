@@ -1,7 +1,7 @@
 """How the results moved between two rounds."""
 
-from graphbench.analysis.comparison import Comparison
-from graphbench.analysis.moves import Move
+from graphbench.analysis.comparing.comparison import Comparison
+from graphbench.analysis.comparing.moves import Move
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import counted, joined
 from graphbench.report.comparison import move_texts

@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Callable
 
-from graphbench.analysis.effects import MEASURES
-from graphbench.analysis.frame import DIMENSIONS
+from graphbench.analysis.measuring.effects import MEASURES
+from graphbench.analysis.measuring.frame import DIMENSIONS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import parse_document

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from graphbench.analysis.comparison import compare
-from graphbench.analysis.intervals import POWER
+from graphbench.analysis.comparing.comparison import compare
+from graphbench.analysis.measuring.intervals import POWER
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.table import Table
-from graphbench.analysis.tables import TABLES
+from graphbench.analysis.tabulating.table import Table
+from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.checks.registry import doubts
 from graphbench.report.comparison import summary_sentence
 from graphbench.report.effects import DEFAULT_AIM

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from graphbench.analysis.criteria import CriterionResult, Group
+from graphbench.analysis.deciding.criteria import CriterionResult, Group
+from graphbench.analysis.deciding.verdict import Verdict
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.table import Row, Table
-from graphbench.analysis.units import Unit
-from graphbench.analysis.verdict import Verdict
+from graphbench.analysis.tabulating.table import Row, Table
 from graphbench.model.words import counted
 from graphbench.report.verdict import margin_text, reading_text, sensitivity_lines, value_text
 from graphbench.site.addresses import Clicked

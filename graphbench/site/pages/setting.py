@@ -13,7 +13,7 @@ from graphbench.model.words import counted, joined
 from graphbench.site.charts.subject import capitalised
 from graphbench.site.pages.arms import ArmLine, arm_lines
 from graphbench.store.cache import Cache
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 GRADING = {
     "grep": "graded by searching the answer for expected text",

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphbench.analysis.effects import MEASURES, RATIO_METRIC
+from graphbench.analysis.measuring.effects import MEASURES, RATIO_METRIC
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.table import Row, Table
-from graphbench.analysis.units import Unit
+from graphbench.analysis.tabulating.table import Row, Table
 from graphbench.model.words import counted
 from graphbench.site.addresses import Clicked
 from graphbench.site.publication import Publication

@@ -16,8 +16,8 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from graphbench.analysis.counting import exclusion
-from graphbench.analysis.frame import UNKNOWN_MODEL
-from graphbench.analysis.units import Unit, is_unknown
+from graphbench.analysis.measuring.frame import UNKNOWN_MODEL
+from graphbench.analysis.measuring.units import Unit, is_unknown
 from graphbench.model.record import COUNTED, Cell, RunKey
 from graphbench.model.words import joined
 from graphbench.site.addresses import FILTERS

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from graphbench.analysis.effects import EFFECT_COLUMNS, EffectColumn
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS, TOKEN_LABELS, Metric
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, EffectColumn
+from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, TOKEN_LABELS, Metric
 from graphbench.analysis.round import RoundAnalysis
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphbench.analysis.counting import exclusion
-from graphbench.analysis.metrics import ratio
+from graphbench.analysis.measuring.metrics import ratio
 from graphbench.grading.oracles import Grade
 from graphbench.model.amendments import Amendment
 from graphbench.model.finding import grouped

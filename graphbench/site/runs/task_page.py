@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphbench.analysis.metrics import ratio
+from graphbench.analysis.measuring.metrics import ratio
 from graphbench.model.amendments import Amendment
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.task import Oracle, Task

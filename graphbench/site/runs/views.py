@@ -13,9 +13,9 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from graphbench.analysis.counting import counts, exclusion
-from graphbench.analysis.metrics import ratio
+from graphbench.analysis.measuring.metrics import ratio
+from graphbench.analysis.measuring.units import Unit, format_value, is_unknown
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.units import Unit, format_value, is_unknown
 from graphbench.model.finding import Finding
 from graphbench.model.record import Cell, RunKey
 from graphbench.model.treatments import treatments_of

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from graphbench.analysis.units import Unit, format_value
+from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import ASSETS

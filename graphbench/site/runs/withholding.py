@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphbench.analysis.round import StudyAnalysis
-from graphbench.analysis.table import Table
+from graphbench.analysis.tabulating.table import Table
 from graphbench.checks.exposure import user_names
 from graphbench.documents.document import Document, parse_document
 from graphbench.documents.markers import find_markers

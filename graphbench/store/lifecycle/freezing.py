@@ -18,7 +18,7 @@ from graphbench.store.files.writing import write_atomic, write_json
 from graphbench.store.layout import FREEZE_FILE, SWEEPS_FOLDER
 from graphbench.store.lifecycle.provenance import harness_provenance
 from graphbench.store.lifecycle.status import freezing_edits
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 Change = Literal["changed", "added", "removed"]
 

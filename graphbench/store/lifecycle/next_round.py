@@ -14,7 +14,7 @@ from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.files.reading import read_text
 from graphbench.store.files.writing import writing
 from graphbench.store.files.yamlfile import YamlFile, read_yaml
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 
 def last_round(given: str | None) -> Path:

@@ -1,9 +1,9 @@
 """Which journal line a stored run is."""
 
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.journal import JournalLine
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import resaved_hashes, scan_file
+from graphbench.store.stored_round import StoredRound
 
 
 def line_of(stored: StoredRound, run: StoredRun) -> JournalLine | None:

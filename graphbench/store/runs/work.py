@@ -4,10 +4,10 @@ from graphbench.model import hashes, limits
 from graphbench.model.record import RunRecord, is_graded
 from graphbench.store.files.reading import read_bytes
 from graphbench.store.named_files import file_hashes
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import read_transcript
 from graphbench.store.settings import planned_settings, recorded_settings
+from graphbench.store.stored_round import StoredRound
 
 
 def prompt_hash(stored: StoredRound, task: str) -> str:

@@ -17,12 +17,12 @@ from graphbench.model.record import RunKey
 from graphbench.store import layout
 from graphbench.store.files.reading import file_hash
 from graphbench.store.files.writing import write_atomic, write_json, writing
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs import journal
 from graphbench.store.runs.journal import JournalEntry
 from graphbench.store.runs.records import StoredRun, read_record
 from graphbench.store.runs.staging import NewRun as NewRun
 from graphbench.store.runs.staging import Parked, ParkedFiles, RunFiles, entry_for, staged_runs
+from graphbench.store.stored_round import StoredRound
 
 if sys.platform != "win32":
     import fcntl

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.frame import Array, Frame
-from graphbench.analysis.intervals import (
+from graphbench.analysis.measuring.frame import Array, Frame
+from graphbench.analysis.measuring.intervals import (
     Estimate,
     Sample,
     difference_interval,
     resampled_interval,
     run_weight,
 )
-from graphbench.analysis.metrics import Groups, Metric, ratio, select
-from graphbench.analysis.pairing import paired
+from graphbench.analysis.measuring.metrics import Groups, Metric, ratio, select
+from graphbench.analysis.measuring.pairing import paired
+from graphbench.analysis.measuring.summaries import Resampled, WithoutEachTask, divided
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.summaries import Resampled, WithoutEachTask, divided
-from graphbench.analysis.units import Unit
 from graphbench.model.record import Selection
 
 _RESAMPLES = 400

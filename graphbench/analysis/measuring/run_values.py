@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from graphbench.analysis.counting import counts
-from graphbench.analysis.frame import DIMENSIONS, UNKNOWN_MODEL, Frame
-from graphbench.analysis.metrics import OWN_PREFIX, Metric
+from graphbench.analysis.measuring.frame import DIMENSIONS, UNKNOWN_MODEL, Frame
+from graphbench.analysis.measuring.metrics import OWN_PREFIX, Metric
 from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.prices import list_price
 from graphbench.model.record import RunRecord, score_of
-from graphbench.store.rounds import StoredRound
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest
+from graphbench.store.stored_round import StoredRound
 
 _LABELS = ("run", *DIMENSIONS, "seed", "model", "outcome")
 _NUMBERS = (

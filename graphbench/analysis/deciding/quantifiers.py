@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
 
-from graphbench.analysis.summaries import Key
+from graphbench.analysis.measuring.summaries import Key
 from graphbench.model.rule import Quantifier
 
 Status = Literal["met", "unmet", "unknown"]

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphbench.analysis.effects import EFFECT_COLUMNS, CellValues, TaskPair, Tasks
-from graphbench.analysis.frame import DIMENSIONS, Frame
-from graphbench.analysis.metrics import Groups, ratio, select
-from graphbench.analysis.pairing import CELL, paired, reporting
-from graphbench.analysis.summaries import Key
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, CellValues, TaskPair, Tasks
+from graphbench.analysis.measuring.frame import DIMENSIONS, Frame
+from graphbench.analysis.measuring.metrics import Groups, ratio, select
+from graphbench.analysis.measuring.pairing import CELL, paired, reporting
+from graphbench.analysis.measuring.summaries import Key
 from graphbench.model.plan import Plan
 from graphbench.model.record import Cell
 from graphbench.model.rule import Criterion

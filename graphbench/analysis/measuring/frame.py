@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
-    from graphbench.analysis.metrics import Metric
+    from graphbench.analysis.measuring.metrics import Metric
 
 Array = NDArray[Any]
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.metrics import get_metric
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.metrics import get_metric
 
 CELL = ("provider", "arm", "task")
 # Sides that differ in the first cannot be matched on the second.

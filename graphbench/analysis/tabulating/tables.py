@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from graphbench.analysis import run_tables
 from graphbench.analysis.counting import counted_only, counts
-from graphbench.analysis.effects import EFFECT_COLUMNS, RATIO_METRIC, task_ratios
-from graphbench.analysis.frame import UNKNOWN_MODEL, Frame
-from graphbench.analysis.intervals import interval_values
-from graphbench.analysis.metrics import METRICS, Groups
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, RATIO_METRIC, task_ratios
+from graphbench.analysis.measuring.frame import UNKNOWN_MODEL, Frame
+from graphbench.analysis.measuring.intervals import interval_values
+from graphbench.analysis.measuring.metrics import METRICS, Groups
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.table import Row, Table, metric_columns, metric_rows
-from graphbench.analysis.units import Unit
+from graphbench.analysis.tabulating import run_tables
+from graphbench.analysis.tabulating.table import Row, Table, metric_columns, metric_rows
 from graphbench.model.errors import WrongCallError, suggest
 from graphbench.model.record import RunRecord, Usage, reported_cost
 

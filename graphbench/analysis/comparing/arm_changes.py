@@ -5,7 +5,7 @@ from typing import Any
 
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.words import joined
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 # Their values may be keys or whole paragraphs, so a change is named and not quoted.
 _NOT_QUOTED = ("env", "headers", "url", "system_prompt")

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from graphbench.analysis.arm_changes import arm_changes, server_changes, setting_changes
-from graphbench.analysis.moves import Move, moves
+from graphbench.analysis.comparing.arm_changes import arm_changes, server_changes, setting_changes
+from graphbench.analysis.comparing.moves import Move, moves
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey, RunRecord
-from graphbench.store.rounds import StoredRound
 from graphbench.store.settings import recorded_settings
+from graphbench.store.stored_round import StoredRound
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from graphbench.analysis.effects import EFFECT_COLUMNS
-from graphbench.analysis.metrics import METRICS, Metric, own_metrics, round_metrics
-from graphbench.analysis.units import Unit
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
+from graphbench.analysis.measuring.metrics import METRICS, Metric, own_metrics, round_metrics
+from graphbench.analysis.measuring.units import Unit
 from graphbench.model.arms import DEFAULT_ARMS
 from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.plan import Plan
 from graphbench.model.rule import Criterion, Quantifier, Rule
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 _ONE_WAY = "so the result is fixed before any run"
 _At = tuple[str, ...]

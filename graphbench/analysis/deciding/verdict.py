@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graphbench.analysis.counting import counted_runs
-from graphbench.analysis.criteria import CriterionResult, Evaluator
-from graphbench.analysis.effects import EFFECT_COLUMNS
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.metrics import TOKEN_DEFINITIONS, Metric, select
-from graphbench.analysis.quantifiers import Status, all_of
+from graphbench.analysis.deciding.criteria import CriterionResult, Evaluator
+from graphbench.analysis.deciding.quantifiers import Status, all_of
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, Metric, select
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey
 from graphbench.model.rule import UNDETERMINED, Criterion, Decision, Rule
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 Registration = Literal["registered", "changed", "transcribed", "pending"]
 """The rule's hash is in every sweep; another hash is in one; some have none; nothing has run yet."""

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from graphbench.analysis.frame import Array, Frame
-from graphbench.analysis.intervals import Estimate, rate_interval
-from graphbench.analysis.summaries import EachGroup, Key, Summary, WithoutEachTask, divided
-from graphbench.analysis.units import Unit
+from graphbench.analysis.measuring.frame import Array, Frame
+from graphbench.analysis.measuring.intervals import Estimate, rate_interval
+from graphbench.analysis.measuring.summaries import EachGroup, Key, Summary, WithoutEachTask, divided
+from graphbench.analysis.measuring.units import Unit
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError, suggest
 

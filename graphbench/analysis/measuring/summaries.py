@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from graphbench.analysis.frame import Array, Frame
+from graphbench.analysis.measuring.frame import Array, Frame
 
 Key = tuple[Any, ...]
 """A group's value in each dimension that was grouped by."""

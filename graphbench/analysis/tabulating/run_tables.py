@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from graphbench.analysis.counting import counted_only, counted_runs, counts
-from graphbench.analysis.effects import RATIO_METRIC
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.metrics import ratio
+from graphbench.analysis.measuring.effects import RATIO_METRIC
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.metrics import ratio
+from graphbench.analysis.measuring.summaries import EachGroup
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.summaries import EachGroup
-from graphbench.analysis.table import Row
+from graphbench.analysis.tabulating.table import Row
 from graphbench.model.arms import Arm
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun

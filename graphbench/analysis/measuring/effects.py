@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.intervals import (
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.intervals import (
     Estimate,
     Sample,
     difference_interval,
@@ -17,10 +17,10 @@ from graphbench.analysis.intervals import (
     tasks_for_difference,
     tasks_needed,
 )
-from graphbench.analysis.metrics import METRICS, Groups, ratio
-from graphbench.analysis.units import Unit
+from graphbench.analysis.measuring.metrics import METRICS, Groups, ratio
+from graphbench.analysis.measuring.units import Unit
 from graphbench.model.record import Cell, Selection
-from graphbench.store.rounds import StoredRound
+from graphbench.store.stored_round import StoredRound
 
 RATIO_METRIC = "median_total_tokens"
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.criterion_values import EffectValues, Measured, MetricValues, Scope
-from graphbench.analysis.effects import EFFECT_COLUMNS
-from graphbench.analysis.frame import Frame
-from graphbench.analysis.metrics import Groups
-from graphbench.analysis.pairing import CELL
-from graphbench.analysis.quantifiers import Status, Tally
-from graphbench.analysis.summaries import Key
-from graphbench.analysis.units import Unit
+from graphbench.analysis.deciding.criterion_values import EffectValues, Measured, MetricValues, Scope
+from graphbench.analysis.deciding.quantifiers import Status, Tally
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
+from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.metrics import Groups
+from graphbench.analysis.measuring.pairing import CELL
+from graphbench.analysis.measuring.summaries import Key
+from graphbench.analysis.measuring.units import Unit
 from graphbench.model.plan import Plan
 from graphbench.model.record import Cell, RunKey, Selection
 from graphbench.model.rule import Criterion

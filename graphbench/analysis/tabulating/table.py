@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.metrics import METRICS, Groups, Metric
-from graphbench.analysis.units import UNKNOWN, Unit, format_value
+from graphbench.analysis.measuring.metrics import METRICS, Groups, Metric
+from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.model.record import Selection
 
 if TYPE_CHECKING:

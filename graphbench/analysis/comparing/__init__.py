@@ -1,0 +1,1 @@
+"""What changed between two rounds, and how the results moved."""

@@ -1,0 +1,1 @@
+"""Runs as columns, and the metrics, intervals and effects made from them."""
