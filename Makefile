@@ -37,15 +37,15 @@ check: setup ## Check that the write-ups and seals match the runs
 reference: setup ## Write the manual's tables of commands, keys, metrics and checks from the code
 	$(BIN)/python docs/_reference.py
 
+# A missed target fails the whole, but does not stop the later measurements.
+measure = @status=0; $(BIN)/python tests/perf/$(1).py $(if $(STUDY),"$(STUDY)") || status=1; \
+	for name in $(2); do $(BIN)/python tests/perf/$$name.py || status=1; done; exit $$status
+
 perf: $(VENV)/.test ## Measure speed as ratios; STUDY=DIR measures a study of your own
-	$(BIN)/python tests/perf/site_and_tables.py $(if $(STUDY),"$(STUDY)")
-	$(BIN)/python tests/perf/harness.py
-	$(BIN)/python tests/perf/imports.py
-	$(BIN)/python tests/perf/many_commits.py
+	$(call measure,site_and_tables,harness imports many_commits)
 
 perf-large: $(VENV)/.test ## Measure studies of up to 100,000 runs; needs Chromium
-	$(BIN)/python tests/perf/scale.py $(if $(STUDY),"$(STUDY)")
-	$(BIN)/python tests/perf/kills.py
+	$(call measure,scale,kills)
 
 # GRAPH_VERSION and the model overrides reach graphbench through the environment.
 option = $(if $(2),$(1) '$(subst ','\'',$(2))')
