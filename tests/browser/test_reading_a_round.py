@@ -1,6 +1,7 @@
 """A round's own pages as a reader meets them: their size, their numbers, a phone, a keyboard, a disk."""
 
 import re
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +9,13 @@ from playwright.sync_api import expect
 PAGES = ("", "overview/rule/", "overview/caveats/", "overview/effects/", "tasks/", "tables/", "comparison/")
 STUDY_PAGES = ("../../", "../../for-the-authors/")
 NUMBER = re.compile(r"(?<![\w.,/-])[-+−]?\d[\d,]*(?:\.\d+)?(?![\w-])")
+
+# A mark in a chart has no text. It leads where the value beside it does.
+LINKS = """([html, address]) => [
+  ...new DOMParser().parseFromString(html, "text/html")
+    .querySelectorAll(":is(article, main.page) a[href]:not(.headerlink, svg a)")
+].map(a => [new URL(a.getAttribute("href"), address).href, a.textContent])
+  .filter(([href]) => href.startsWith(location.origin))"""
 
 # What the explorer leads with at each address. It works a clicked number out again, and notes a difference.
 LEADING_FIGURES = """async addresses => {
@@ -59,13 +67,12 @@ def test_the_overview_fits_two_screens_in_under_600_words(real, open_page):
 
 def test_every_linked_number_is_found_where_it_lands(site, open_page):
     page, links = open_page(site.url), {}
-    for path in ("../../", *PAGES, "../v2/", "METHOD/", f"tasks/{site.task}.html"):
-        page.goto(site.round + path)
-        found = page.locator(":is(article, main.page) a[href]:not(.headerlink)").evaluate_all(
-            "links => links.map(a => [a.href, a.textContent])"
-        )
-        # A mark in a chart has no `href` as text. It leads where the value beside it does.
-        links |= {(href, text): path for href, text in found if isinstance(href, str) and NUMBER.search(text)}
+    # Every page, as its HTML has it: a browser would take minutes over the run pages.
+    for file in sorted(site.folder.glob("benchmarks/**/*.html")):
+        path = file.relative_to(site.folder).as_posix()
+        address = site.round.partition("benchmarks/")[0] + quote(path)
+        found = page.evaluate(LINKS, [file.read_text(), address])
+        links |= {(href, text): path for href, text in found if NUMBER.search(text)}
     assert sum("value=" in href for href, _ in links) > 30
 
     by_page = {}
