@@ -15,6 +15,8 @@ import yaml
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
 
+from support.forking import run_module
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 REPOSITORY = "https://github.com/example/project"
 _VOID = {"br", "col", "hr", "img", "input", "link", "meta", "wbr"}
@@ -51,8 +53,7 @@ def build_project(root, site="site", **overrides):
 
 
 def mkdocs(root, *arguments):
-    command = [sys.executable, "-m", "mkdocs", *arguments]
-    return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
+    return run_module("mkdocs", *arguments, cwd=root)
 
 
 def linkcheck(site):

@@ -3,12 +3,12 @@
 import json
 import shutil
 import stat
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
 import yaml
+
+from support.forking import run_module
 
 ARM_TOOLS = {
     "no-graph": ["grep"],
@@ -132,5 +132,4 @@ def writable_copy(source, target, ignore=()):
 
 def graphbench(*arguments, **options):
     """Run the real command in a subprocess."""
-    command = [sys.executable, "-m", "graphbench", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    return run_module("graphbench", *arguments, **options)
