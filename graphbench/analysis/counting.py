@@ -1,19 +1,17 @@
 """Which runs count: the one answer that tables, verdicts, checks and pages all use."""
 
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
 
-from graphbench.model.amendments import Amendment, Amendments
-from graphbench.model.plan import UNKNOWN_CLASS, Plan
+from graphbench.model.amendments import Amendments
+from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.record import COUNTED, RunKey, Selection, is_graded
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.stored_round import StoredRound
 
 
 def counts(run: StoredRun) -> bool:
-    """Of a run of the amended round. An error run says nothing about its arm, so it enters no metric."""
-    return is_graded(run.record)
+    """An error run says nothing about its arm, so it enters no metric."""
+    return is_graded(run.record) and not run.excluded
 
 
 def counted_runs(stored: StoredRound) -> list[StoredRun]:
@@ -25,48 +23,11 @@ def counted_only(selection: Selection) -> Selection:
     return {**selection, "outcome": COUNTED}
 
 
-def exclusion(as_stored: StoredRound, key: RunKey) -> Amendment | None:
-    """The amendment that takes a run out of the round."""
-    return as_stored.amendments.excluding(key)
-
-
-@dataclass(frozen=True, eq=False)
-class _Replanned(StoredRound):
-    """A round whose plan does not follow from its files alone."""
-
-    new_plan: Plan
-
-    @cached_property
-    def plan(self) -> Plan:
-        return self.new_plan
-
-
-def _replanned(stored: StoredRound, plan: Plan, **changes: Any) -> StoredRound:
-    values = {field.name: getattr(stored, field.name) for field in fields(StoredRound)}
-    return _Replanned(**values | changes, new_plan=plan)
-
-
-def amended(stored: StoredRound) -> StoredRound:
-    """Without the excluded tasks and runs, and with the new grades."""
-    amendments, plan = stored.amendments, stored.plan
-    if not amendments:
-        return stored
-    classes = {task: name for task, name in plan.classes.items() if task not in amendments.excluded_tasks}
-    plan = replace(plan, tasks=tuple(sorted(classes)), classes=classes)
-    runs = (run for run in stored.runs if not amendments.excluding(run.key))
-    return _replanned(
-        stored,
-        replace(plan, left_out=frozenset(filter(amendments.excluding, plan.runs()))),
-        runs=tuple(replace(run, record=amendments.regraded(run.record)) for run in runs),
-        tasks={name: task for name, task in stored.tasks.items() if name in classes},
-    )
-
-
 def unamended(stored: StoredRound) -> StoredRound:
     """As if nothing had been amended. What was excluded is in the plan, even if its files are gone."""
-    plan = stored.plan
+    plan, none = stored.full_plan, Amendments(())
     classes = dict.fromkeys(stored.amendments.excluded_tasks, UNKNOWN_CLASS) | dict(plan.classes)
-    gone = [key for key in stored.journalled if key not in stored.by_key and exclusion(stored, key)]
+    gone = [key for key in stored.journalled if key not in stored.all_by_key and stored.amendments.excluding(key)]
     plan = replace(
         plan,
         providers=tuple(dict.fromkeys((*plan.providers, *(key.provider for key in gone)))),
@@ -74,7 +35,8 @@ def unamended(stored: StoredRound) -> StoredRound:
         seeds=tuple(sorted({*plan.seeds, *(key.seed for key in gone)})),
         classes=classes,
     )
-    return _replanned(stored, plan, amendments=Amendments(()))
+    runs = tuple(run.amended(none) for run in stored.all_runs)
+    return replace(stored, all_runs=runs, amendments=none, fixed_plan=plan)
 
 
 def absent_runs(stored: StoredRound) -> tuple[RunKey, ...]:

@@ -65,7 +65,7 @@ class Regrade:
         keys["grader_output"] = output[-_KEPT_OUTPUT:] if output and self.differs else None
         if record.metrics and "metrics" in keys:  # an oracle that was run, and no longer gives them
             keys["metrics"] = keys["metrics"] or {}
-        first = self.run.record
+        first = self.run.original
         return NewGrade(
             run=first.name,
             was=first.outcome,
@@ -78,12 +78,12 @@ class Regrade:
 
 def regrade(stored: StoredRound) -> list[Regrade]:
     """Every run, against its task as that is now. Nothing is run, so only text oracles give a grade here."""
-    return [_regrade(stored, run) for run in stored.runs]
+    return [_regrade(stored, run) for run in stored.all_runs]
 
 
 def _regrade(stored: StoredRound, run: StoredRun) -> Regrade:
-    record = stored.amendments.regraded(run.record)
-    if stored.amendments.excluding(run.key):
+    record = run.record
+    if run.excluded:
         return Regrade(run, record, "the run is excluded")
     if why := why_not_gradable(stored, run, record):
         return Regrade(run, record, why)

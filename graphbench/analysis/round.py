@@ -47,7 +47,7 @@ class RoundAnalysis(RoundData):
     def rule_problem(self) -> GraphbenchError | None:
         """Why there can be no verdict: round.yaml is unreadable, or its rule is refused."""
         try:
-            validate_rule(self.as_stored)
+            validate_rule(self.stored)
         except GraphbenchError as problem:
             return problem
         return None
@@ -61,9 +61,9 @@ class RoundAnalysis(RoundData):
     @cached_property
     def unamended(self) -> Verdict | None:
         """The verdict without the amendments. None when there are none, or there is no verdict."""
-        if self.verdict is None or not self.as_stored.amendments:
+        if self.verdict is None or not self.stored.amendments:
             return None
-        return reach_verdict(RoundData(unamended(self.as_stored)), self.verdict.rule)
+        return reach_verdict(RoundData(unamended(self.stored)), self.verdict.rule)
 
     @property
     def loading_problems(self) -> list[GraphbenchError]:
@@ -71,7 +71,7 @@ class RoundAnalysis(RoundData):
         found = list(self.stored.problems)
         if self.rule_problem and self.rule_problem not in found:
             found.append(self.rule_problem)
-        return found + list(unusable_settings(self.as_stored))
+        return found + list(unusable_settings(self.stored))
 
     @property
     def problems(self) -> list[GraphbenchError]:

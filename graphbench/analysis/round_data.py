@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from graphbench.analysis.counting import absent_runs, amended
+from graphbench.analysis.counting import absent_runs
 from graphbench.analysis.measuring.effects import Effect, paired_effects
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.intervals import Estimate
@@ -26,9 +26,7 @@ class RoundData:
     """A round's runs as frames, and its transcripts in digest. Each part is computed when first asked for."""
 
     def __init__(self, stored: StoredRound) -> None:
-        self.as_stored = stored
-        self.stored = amended(stored)
-        """The round as amended, which everything here follows."""
+        self.stored = stored
         self._groups: dict[tuple[str, ...], Groups] = {}
         self._digests: dict[RunKey, Digest | None] = {}
         self.transcript_problems: dict[RunKey, GraphbenchError] = {}
@@ -43,7 +41,7 @@ class RoundData:
 
     @cached_property
     def _values(self) -> RunValues:
-        return RunValues(self.as_stored, self.digest)
+        return RunValues(self.stored, self.digest)
 
     def row(self, run: StoredRun) -> dict[str, Any]:
         """The values of any run, an excluded one too, under the columns of `runs`. None is unknown."""
@@ -92,7 +90,7 @@ class RoundData:
 
     @cached_property
     def is_imported(self) -> bool:
-        return any(run.record.source for run in self.as_stored.runs)
+        return any(run.record.source for run in self.stored.all_runs)
 
     @cached_property
     def has_short_arms(self) -> bool:

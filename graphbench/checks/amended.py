@@ -23,7 +23,7 @@ _MOST_FLAGS = 20
 
 @record_check("caveat", "Runs or tasks were excluded, or graded again, through `amendments.yaml`.")
 def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored, source = analysis.as_stored, analysis.as_stored.amendments_source
+    stored, source = analysis.stored, analysis.stored.amendments_source
     if not stored.amendments or source is None:
         return
     now, before = (one.verdict if one else None for one in (analysis.verdict, analysis.unamended))
@@ -101,9 +101,9 @@ def new_exclusion(stored: StoredRound, tasks: Sequence[str], runs: Sequence[str]
 
 def _known(stored: StoredRound) -> tuple[set[str], dict[str, RunKey]]:
     """The tasks and runs that are planned or stored, or once were."""
-    keys = {*stored.plan.runs(), *stored.by_key, *stored.journalled, *ordered_runs(stored)}
+    keys = {*stored.full_plan.runs(), *stored.all_by_key, *stored.journalled, *ordered_runs(stored)}
     keys |= {key for one in stored.problems if one.path and (key := key_of(one.path, stored.runs_path))}
-    return {*stored.plan.tasks, *(key.task for key in keys)}, {str(key): key for key in keys}
+    return {*stored.full_plan.tasks, *(key.task for key in keys)}, {str(key): key for key in keys}
 
 
 def ordered_runs(stored: StoredRound) -> Iterator[RunKey]:
@@ -118,15 +118,14 @@ def ordered_runs(stored: StoredRound) -> Iterator[RunKey]:
 
 def _spoilt(stored: StoredRound) -> int:
     """Excluding a run clears its errors, but must not hide that it was tampered with."""
-    runs = [stored.by_key.get(key) for key in stored.journalled if stored.amendments.excluding(key)]
+    runs = [stored.all_by_key.get(key) for key in stored.journalled if stored.amendments.excluding(key)]
     return sum(not run or not line_of(stored, run) or bool(was_done_again(stored, run)) for run in runs)
 
 
 def _runs_by_amendment(stored: StoredRound) -> dict[int, list[RunKey]]:
     touched: dict[int, list[RunKey]] = {}
-    for run in stored.runs:
-        regrade = stored.amendments.regrading(run.record)
-        if amendment := stored.amendments.excluding(run.key) or (regrade and regrade[1]):
+    for run in stored.all_runs:
+        if amendment := run.excluded or (run.regraded and run.regraded.amendment):
             touched.setdefault(id(amendment), []).append(run.key)
     return touched
 

@@ -24,8 +24,8 @@ class _Copy(NamedTuple):
 
 @record_check("error", "Two runs share a nonce, or a transcript that cannot be the same by chance.")
 def duplicate_run(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored = analysis.as_stored
-    runs = [*stored.runs, *stored.strays]
+    stored = analysis.stored
+    runs = [*stored.all_runs, *stored.strays]
     copies: dict[RunKey, _Copy] = {}
     for what, mark in (("nonce", _nonce), ("transcript", _transcript)):
         alike: dict[str, list[StoredRun]] = {}
@@ -69,7 +69,7 @@ def _is_refuted(stored: StoredRound, run: StoredRun, *, transcript_only: bool = 
     lines = stored.journalled.get(run.key)
     if lines is None:
         # A record whose line was lost may honestly have a deterministic agent's one transcript.
-        return not transcript_only and run.key not in stored.by_key
+        return not transcript_only and run.key not in stored.all_by_key
     if all(line.entry.transcript_hash != _transcript(stored, run) for line in lines):
         return True
     return not transcript_only and line_of(stored, run) is None
@@ -89,7 +89,7 @@ def _misplaced_copies(stored: StoredRound) -> dict[RunKey, _Copy]:
         return {}
     origins = {line.entry.record_hash: key for key, lines in stored.journalled.items() for line in lines}
     copies = {}
-    for key in {*stored.plan.runs(), *stored.journalled} - stored.by_key.keys():
+    for key in {*stored.plan.runs(), *stored.journalled} - stored.all_by_key.keys():
         path = layout.record_path(stored.runs_path, key)
         if path in unread and (origin := origins.get(scan_file(path).content_hash or "", key)) != key:
             copies[key] = _Copy(path, f"{key} is a copy of {origin}.", proven=True)

@@ -86,14 +86,14 @@ def user_names(study: StudyAnalysis) -> frozenset[str]:
 
 def _sensitive(subject: Subject) -> _Sensitive:
     files = {path: (None, scan_file(path)) for path in _published(subject)}
-    stored = subject.analysis.as_stored if subject.analysis else None
+    stored = subject.analysis.stored if subject.analysis else None
     return {**files, **(_in_rounds.get(stored.path, stored, lambda: _in_round(stored)) if stored else {})}
 
 
 def _in_round(stored: StoredRound) -> _Sensitive:
     owners = {  # By text: a Path for each would take far more memory.
         str(path): run
-        for run in stored.runs
+        for run in stored.all_runs
         for path in (run.path, run.transcript_path, run.diff_path)
         if path
     }

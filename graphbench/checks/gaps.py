@@ -30,7 +30,7 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
     if stored.other_files:
         return
     if not stored.runs:
-        is_new = not analysis.as_stored.runs
+        is_new = not analysis.stored.all_runs
         yield Finding(
             headline="The round has no runs yet" if is_new else "Every run is excluded",
             found="There is no record under runs/." if is_new else "The amendments leave nothing to count.",
@@ -100,7 +100,7 @@ def estimated_tokens(analysis: RoundAnalysis) -> Iterator[Finding]:
 
 @record_check("caveat", "A file in `tasks/` holds no task, and no task names it.")
 def unread_file(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored = analysis.as_stored
+    stored = analysis.stored
     for path in stored.unread_task_files:
         yield Finding(
             headline=f"tasks/ has {counted(len(stored.unread_task_files), 'file')} that nothing reads",

@@ -46,7 +46,7 @@ def seal_missing(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         yield from _deleted_rounds(study, history)
         return
-    stored = subject.analysis.as_stored
+    stored = subject.analysis.stored
     versions = [one for one in history.seals if one.path.parent == stored.path]
     for old, seal in _lost_seals(study, versions, stored):
         changed = {path.relative_to(stored.path).as_posix() for path, _ in changes_since(seal, stored)}
@@ -126,7 +126,7 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
     """Runs that were deleted together with their lines."""
     if subject.analysis is None:
         return
-    stored = subject.analysis.as_stored
+    stored = subject.analysis.stored
     held = _record_hashes([stored])
     for old in _history(subject).journals:
         if stored.runs_path not in old.path.parents or _is_held(old):
@@ -142,7 +142,7 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
             continue
         found = f"Commit {old.commit} has {counted(len(lost), 'line')} that this journal now lacks"
         last = max(one.stored_at or "" for one in lost)
-        if not any((run.record.started_at or last) < last for run in stored.runs):
+        if not any((run.record.started_at or last) < last for run in stored.all_runs):
             yield _replaced(stored, f"Commit {old.commit} has {counted(len(lost), 'run')} that it lacks now.")
             continue
         runs = run_names(one.key for one in lost)

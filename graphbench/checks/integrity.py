@@ -45,12 +45,12 @@ def _round_problems(analysis: RoundAnalysis) -> Iterator[GraphbenchError]:
     "error", "A file was changed, added or removed after the freeze. `CORRECTIONS.md` and line ends aside."
 )
 def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored = analysis.as_stored
+    stored = analysis.stored
     try:
         changes = list(changes_since(read_freeze(stored.freeze_path), stored)) if stored.freeze_path else []
     except GraphbenchError:
         return  # `unreadable` names it
-    owners = {path: run for run in stored.runs for path in (run.path, run.transcript_path)} if changes else {}
+    owners = {path: run for run in stored.all_runs for path in (run.path, run.transcript_path)} if changes else {}
     for path, change in changes:
         yield Finding(
             headline=f"{counted(len(changes), 'file')} changed after the freeze",
@@ -66,7 +66,7 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
 
 @record_check("error", "The rule differs from the one whose hash the sweeps stamped.")
 def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored = analysis.as_stored
+    stored = analysis.stored
     rule = stored.config.rule
     current = {None, stored.rule_hash}
     runs = [key for key, stamp in stored.rule_stamps.items() if stamp not in current]

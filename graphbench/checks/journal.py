@@ -34,7 +34,7 @@ def _unexcluded(stored: StoredRound) -> Iterator[tuple[RunKey, list[JournalLine]
 def runs_removed(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         return
-    stored = subject.analysis.as_stored
+    stored = subject.analysis.stored
     gone = [key for key, _ in _unexcluded(stored) if key not in stored.by_key and not _has_file(stored, key)]
     yield from _removed(stored, gone, "deleted", "Restore the files from version control.")
     if not stored.problems:  # what cannot be read has not left the plan

@@ -57,7 +57,7 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
             path=path,
             runs=run_names([key]),
         )
-    yield from _strays(analysis.as_stored)
+    yield from _strays(analysis.stored)
     yield from _unproven(stored, unproven)
     yield from earlier_readings(stored, corrected)
     yield from _missing_files(stored, lacking)

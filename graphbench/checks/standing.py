@@ -21,14 +21,14 @@ class Standing:
 
 def standing(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Standing:
     """`findings` are the round's. An error that CORRECTIONS.md explains has still happened."""
-    stored = analysis.as_stored
+    stored = analysis.stored
     faults = [one for one in findings if one.severity == "error" or one.correction is not None]
     codes, unread = {one.code for one in faults}, {one.path for one in faults if one.code == "unreadable"}
 
     journal: Literal["intact", "partial", "absent", "broken"]
     kept = {one.path.parent for one in stored.journals if one.path not in unread}
     witnessed = [
-        any(not line.entry.adopted for line in stored.journalled.get(key, ())) for key in stored.by_key
+        any(not line.entry.adopted for line in stored.journalled.get(key, ())) for key in stored.all_by_key
     ]
     lost = any(sweep.order.journal and sweep.path.parent not in kept for sweep in stored.sweeps)
     damaged = bool(stored.journals) and any(path and path.is_relative_to(stored.runs_path) for path in unread)

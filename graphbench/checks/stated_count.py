@@ -61,14 +61,12 @@ def stated_count(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         return
     stored = subject.analysis.stored
-    # A statement may describe what was run, or what counts after the amendments.
-    own = dict.fromkeys((stored, subject.analysis.as_stored))
     rounds = {one.name: one for one in subject.study.stored.rounds if one.benchmark == stored.benchmark}
     for path, document in subject.claims.items():
         for statement in _statements(document):
             # A sentence that names another round may be about that one, even about one to come.
             named = [rounds.get(name) for name in _ROUND_NAME.findall(statement.context)]
-            if any(one is None or _describes(statement, one) for one in (*own, *named)):
+            if any(one is None or _describes(statement, one) for one in (stored, *named)):
                 continue
             if _ANOTHER_ROUND.search(statement.context):
                 continue
@@ -124,15 +122,16 @@ def _integer(text: str) -> int:
 
 def _describes(statement: _Statement, stored: StoredRound) -> bool:
     """Whether it is true of the round, or of the part of it that its sentence names."""
-    grids = [[run.key for run in stored.runs]]
+    # It may describe what was run, or what counts after the amendments.
+    grids = [list(stored.by_key), list(stored.all_by_key)]
     if stored.config.providers and (stored.freeze_path or not stored.frozen):
         # A METHOD is written before the sweep. What is absent is for `incomplete` and `modified` to say.
-        grids.append(list(stored.plan.runs()))
+        grids += [list(stored.plan.runs()), list(stored.full_plan.runs())]
     if not any(grids):
         return True
-    classes = {name for name in stored.plan.classes.values() if _mentions(statement.context, name)}
+    classes = {name for name in stored.full_plan.classes.values() if _mentions(statement.context, name)}
     for keys in list(grids):
-        grids.append([key for key in keys if stored.plan.classes[key.task] in classes])
+        grids.append([key for key in keys if stored.full_plan.classes[key.task] in classes])
         for dimension in ("provider", "arm", "task"):
             named = {name for name in _values(keys, dimension) if _mentions(statement.context, str(name))}
             grids.append([key for key in keys if getattr(key, dimension) in named])

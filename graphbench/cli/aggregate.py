@@ -29,17 +29,16 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
 
     if round_ and runs:
         raise click.UsageError("Give ROUND or --runs, not both.")
-    as_stored = read_round(runs.parent if runs else find_round(round_), runs=runs, tasks=tasks)
+    stored = read_round(runs.parent if runs else find_round(round_), runs=runs, tasks=tasks)
     if name is None and style == "csv":
         name = "primary"
         note("CSV holds one table, and this is primary. Choose another with --table.")
-    with reading_ahead(as_stored) if name in (None, "tools", "anomalies") else nullcontext():
+    with reading_ahead(stored) if name in (None, "tools", "anomalies") else nullcontext():
         # Importing numpy and scipy takes about as long as reading the transcripts, so do both at once.
         from graphbench.analysis.round import RoundAnalysis
         from graphbench.report import tables
 
-        analysis = RoundAnalysis(as_stored)
-        stored = analysis.stored
+        analysis = RoundAnalysis(stored)
         if name is None:
             analysis.table("accuracy")  # its intervals load scipy
     if name is not None:
@@ -55,7 +54,7 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
         note(f"{stored.name} has no runs. Name another round, or run `graphbench sweep`.")
     if errors := [str(run.key) for run in stored.runs if not counts(run)]:
         note(f"Left out of the aggregates: {counted(len(errors), 'error run')}, {joined(errors, most=5)}.")
-    if excluded := len(as_stored.runs) - len(stored.runs):
+    if excluded := len(stored.all_runs) - len(stored.runs):
         note(f"Left out by amendments.yaml: {counted(excluded, 'run')}.")
     note_missing_settings(analysis, needs_baseline=name in (None, "ratios", "effects"))
     exit_on_problems(analysis.problems)

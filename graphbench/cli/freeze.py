@@ -24,7 +24,7 @@ def command(round_: str | None) -> None:
     from graphbench.store.lifecycle.freezing import freeze_round
 
     study, analysis = analyse_round(find_round(round_))
-    stored, findings = analysis.as_stored, round_findings(study, analysis)
+    stored, findings = analysis.stored, round_findings(study, analysis)
     sealed = stored.freeze_path is not None
     obstacles = [one for one in findings if one.severity == "error" or (one.blocks_freeze and not sealed)]
     if obstacles:

@@ -50,8 +50,8 @@ def command(
             '--apply and --reason go together: --apply --reason "The oracle missed a caller".'
         )
     stored = read_round(find_round(round_))
-    for name in set(tasks) - set(stored.plan.tasks):
-        raise WrongCallError(f"the round has no task '{name}'", remedy=suggest(name, stored.plan.tasks))
+    for name in set(tasks) - set(stored.full_plan.tasks):
+        raise WrongCallError(f"the round has no task '{name}'", remedy=suggest(name, stored.full_plan.tasks))
     if apply:  # before anything is spent
         exit_on_problems(stored.problems)
         if stored.frozen:

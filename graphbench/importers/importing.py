@@ -87,7 +87,7 @@ def _open_round(path: Path, dry_run: bool) -> StoredRound:
 
 
 def _name(new: Sequence[Incoming], stored: StoredRound, options: Options, remarks: Remarks) -> None:
-    trials, records = [one.trial for one in new], [run.record for run in stored.runs]
+    trials, records = [one.trial for one in new], [run.record for run in stored.all_runs]
     if trials:
         formats = {one.format for one in new}
         naming.name_arms(trials, records, remarks)
@@ -101,7 +101,7 @@ def _check_pairing(
     stored: StoredRound, records: Sequence[RunRecord], chosen: str | None, remarks: Remarks
 ) -> str | None:
     """Looks at the round as it will be, and gives its baseline."""
-    every = [*(run.record for run in stored.runs), *records]
+    every = [*(run.record for run in stored.all_runs), *records]
     refuse_large_plan(stored.path, make_plan(stored.config, stored.tasks, every))
     cells = dict.fromkeys(record.key.cell for record in every)
     for kind in Cell._fields:

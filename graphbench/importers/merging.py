@@ -27,7 +27,7 @@ def split_known(
     found: Sequence[Incoming], stored: StoredRound, remarks: Remarks
 ) -> tuple[list[Incoming], list[RunRecord]]:
     """The new runs, and the records of those that an earlier import stored."""
-    records = [(run.record.source, run.record) for run in stored.runs if run.record.source]
+    records = [(run.record.source, run.original) for run in stored.all_runs if run.record.source]
     by_id = {source.id: record for source, record in records}
     by_content = {
         (content, arm): record
@@ -92,7 +92,7 @@ def _refuse_difference(trial: Trial, arm: str, fields: dict[str, Any], other: st
 def make_records(new: Sequence[Incoming], stored: StoredRound, import_id: str) -> list[RunRecord]:
     """In the order of `new`. Repeats without a seed take the next free ones, the earliest run first."""
     taken: dict[Cell, set[int]] = defaultdict(set)
-    for key in (*stored.journalled, *(run.key for run in stored.runs)):
+    for key in (*stored.journalled, *(run.key for run in stored.all_runs)):
         taken[key.cell].add(key.seed)
     seeds: dict[str, int] = {}
     for one in sorted(new, key=lambda one: (one.trial.seed is None, one.trial.order)):
@@ -126,7 +126,7 @@ def note_likely_copies(
         for one, record in zip(new, records, strict=True)
         if one.format in _WITHOUT_IDS and one.trial.seed is None
     ]
-    earlier = {values(run.record) for run in stored.runs} if unnumbered else ()
+    earlier = {values(run.original) for run in stored.all_runs} if unnumbered else ()
     if earlier and (alike := sum(values(record) in earlier for record in unnumbered)):
         remarks.note(
             f"The round already has the arm, task and values of {counted(alike, 'new run')}, now taken as "

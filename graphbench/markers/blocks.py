@@ -97,7 +97,7 @@ def scope_markdown(analysis: RoundAnalysis) -> str:
     if plan.left_out:
         product += f", less {len(plan.left_out):,} excluded"
         planned -= len(plan.left_out)
-    excluded = len(analysis.as_stored.runs) - len(stored.runs)
+    excluded = len(analysis.stored.all_runs) - len(stored.runs)
     outcomes = [run.record.outcome for run in stored.runs]
     recorded = (
         f"{outcomes.count('pass'):,} passed, {outcomes.count('fail'):,} failed "

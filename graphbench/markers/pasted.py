@@ -38,7 +38,7 @@ class WrongRow:
 
 def closest_reading(pasted: PastedTable, analysis: RoundAnalysis, whole: list[WrongRow]) -> list[WrongRow]:
     """The fewest wrong rows: `whole`, for the round, or those for a provider or arm named above it."""
-    stored, columns = analysis.as_stored, {name for names in _columns(pasted) for name in names}
+    stored, columns = analysis.stored, {name for names in _columns(pasted) for name in names}
     choices = []
     for key, names in (("provider", stored.plan.providers), ("arm", stored.plan.arms)):
         # Where the table has the column, its rows say what they are about.
@@ -46,8 +46,8 @@ def closest_reading(pasted: PastedTable, analysis: RoundAnalysis, whole: list[Wr
         choices.append([{}, *({key: part} for part in dict.fromkeys([*zip(named), tuple(named)]) if part)])
     readings = []
     for where in filter(None, (one | other for one, other in itertools.product(*choices))):
-        runs = (run for run in stored.runs if all(getattr(run.key, key) in where[key] for key in where))
-        rows = wrong_rows(pasted, RoundAnalysis(replace(stored, runs=tuple(runs))))
+        runs = (run for run in stored.all_runs if all(getattr(run.key, key) in where[key] for key in where))
+        rows = wrong_rows(pasted, RoundAnalysis(replace(stored, all_runs=tuple(runs))))
         if rows is not None:
             readings.append([replace(r, selection=r.selection and {**r.selection, **where}) for r in rows])
     return min([*readings, whole], key=lambda rows: sum(len(row.differences) for row in rows))

@@ -38,7 +38,7 @@ def as_released(analysis: RoundAnalysis) -> RoundAnalysis | None:
     """None for a round that a later version has added to."""
     if not is_from_before_journals(analysis):
         return None
-    stored = analysis.as_stored
+    stored = analysis.stored
     return _released.get(stored.path, analysis, lambda: _Released(stored, analysis.previous))
 
 

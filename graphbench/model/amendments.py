@@ -87,7 +87,3 @@ class Amendments(RootModel[tuple[Amendment, ...]]):
         """The latest new grade of a record as it is stored."""
         found = self._grades.get(record.name) if self.root else None
         return found if found and (found[0].was, found[0].nonce) == (record.outcome, record.nonce) else None
-
-    def regraded(self, record: RunRecord) -> RunRecord:
-        found = self.regrading(record)
-        return found[0].applied_to(record) if found else record

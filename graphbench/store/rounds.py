@@ -71,7 +71,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         tasks={name: one.task for name, one in found_tasks.tasks.items()},
         task_sources=found_tasks.tasks,
         unread_task_files=tuple(found_tasks.unread),
-        runs=found_runs,
+        all_runs=tuple(run.amended(amendments) for run in found_runs) if amendments else found_runs,
         strays=strays,
         journals=journals,
         amendments=amendments,

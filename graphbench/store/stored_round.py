@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -47,10 +47,12 @@ class StoredRound:
     config_source: YamlFile | None
     config_problem: GraphbenchError | None
     tasks: Mapping[str, Task]
+    """Excluded ones too. `plan.tasks` has those that count."""
     task_sources: Mapping[str, StoredTask]
     unread_task_files: tuple[Path, ...]
     """Files in `tasks/` that hold no task, and that no task names."""
-    runs: tuple[StoredRun, ...]
+    all_runs: tuple[StoredRun, ...]
+    """Each with its flags for excluded and regraded."""
     strays: tuple[StoredRun, ...]
     """Records that no journal names, in a round that has journals. They are not runs."""
     journals: tuple[Journal, ...]
@@ -63,6 +65,13 @@ class StoredRound:
     """Its Markdown files, at any depth outside `runs/`."""
     freeze_path: Path | None
     problems: tuple[GraphbenchError, ...]
+    fixed_plan: Plan | None = None
+    """For a reading of the round whose plan does not follow from its files."""
+
+    @cached_property
+    def runs(self) -> tuple[StoredRun, ...]:
+        """Those that are not excluded."""
+        return tuple(run for run in self.all_runs if not run.excluded)
 
     @property
     def name(self) -> str:
@@ -88,7 +97,7 @@ class StoredRound:
     def _task_versions(self) -> Mapping[str, set[str]]:
         """The hashes that a task's graded runs had, or else its file's."""
         ran = self.recorded(lambda key: key.task, lambda record: record.task_hash)
-        return {name: {found} for name, found in self.task_hashes.items()} | ran
+        return {name: {self.task_hashes[name]} for name in self.plan.tasks if name in self.tasks} | ran
 
     @cached_property
     def task_hashes(self) -> Mapping[str, str]:
@@ -180,10 +189,20 @@ class StoredRound:
         return seen
 
     @cached_property
-    def plan(self) -> Plan:
-        plan = make_plan(self.config, self.tasks, [run.record for run in self.runs])
+    def full_plan(self) -> Plan:
+        """With what is excluded."""
+        plan = self.fixed_plan or make_plan(self.config, self.tasks, [run.record for run in self.all_runs])
         refuse_large_plan(self.path, plan)
         return plan
+
+    @cached_property
+    def plan(self) -> Plan:
+        plan, amendments = self.full_plan, self.amendments
+        if not amendments:
+            return plan
+        classes = {task: name for task, name in plan.classes.items() if task not in amendments.excluded_tasks}
+        plan = replace(plan, tasks=tuple(sorted(classes)), classes=classes)
+        return replace(plan, left_out=frozenset(filter(amendments.excluding, plan.runs())))
 
     @cached_property
     def tool_names(self) -> ToolNames:
@@ -194,10 +213,15 @@ class StoredRound:
         return {run.key: run for run in self.runs}
 
     @cached_property
+    def all_by_key(self) -> Mapping[RunKey, StoredRun]:
+        return {run.key: run for run in self.all_runs} if self.amendments else self.by_key
+
+    @cached_property
     def rule_stamps(self) -> Mapping[RunKey, str | None]:
         """The hash of the rule that each run began under, from its record or else its sweep."""
         by_sweep = {one.order.sweep_id: one.order.rule_hash for one in self.sweeps if one.order.sweep_id}
-        return {run.key: run.record.rule_hash or by_sweep.get(run.record.sweep_id or "") for run in self.runs}
+        records = (run.record for run in self.all_runs)
+        return {one.key: one.rule_hash or by_sweep.get(one.sweep_id or "") for one in records}
 
     @cached_property
     def frozen(self) -> bool:

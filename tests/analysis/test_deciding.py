@@ -180,7 +180,7 @@ def test_tables_and_the_verdict_follow_an_exclusion(rejected, exclude, runs):
     assert (data["verdict"], data["unamended"], data["absent_runs"]) == ("retain", {"verdict": "cull"}, 0)
     assert "Without those amendments, the verdict is cull." in verdict_markdown(analysis)
     assert (analysis.table("accuracy").records()[0]["runs"], analysis.table("failures").rows) == (runs, ())
-    assert len(analysis.as_stored.runs) == 18
+    assert len(analysis.stored.all_runs) == 18
 
 
 def test_a_task_that_was_deleted_and_then_excluded_leaves_the_unamended_verdict_open(rejected):

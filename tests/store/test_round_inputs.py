@@ -192,9 +192,7 @@ def test_amendments_are_added_below_the_comments_and_stay_in_their_round(files):
     stored = read_round(files.path)
     assert "# mine" in path.read_text()
     assert stored.amendments.excluding(RunKey("alpha", "hybrid", "007", 2)).reason == "no: 1e3"
-    changed = [
-        one for run in stored.runs if (one := stored.amendments.regraded(run.record)) is not run.record
-    ]
+    changed = [run.record for run in stored.runs if run.regraded]
     assert [(one.name, one.outcome, one.score) for one in changed] == [(run, "fail", 1e-05)]
     assert not read_round(start_next_round(stored)).amendments
     files.write("README.md", "Status: frozen")

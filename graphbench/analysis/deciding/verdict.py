@@ -71,7 +71,7 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
         readings={name: _conclude(evaluator, _read_as(rule, name)) for name in rule.readings},
         sensitivity=_sensitivity(data, rule, evaluator),
         decision=stored.config.decision,
-        registration=registration(data.as_stored),
+        registration=registration(data.stored),
         is_imported=data.is_imported,
         planned_runs=sum(1 for _ in stored.plan.runs()),
         absent_runs=data.absent_runs,

@@ -68,9 +68,7 @@ class SweepPlan:
     @cached_property
     def recorded(self) -> Mapping[RunKey, RunRecord]:
         """The round's runs that are not excluded, with their latest grades."""
-        amendments = self.stored.amendments
-        runs = (run for run in self.stored.runs if not amendments.excluding(run.key))
-        return {run.key: amendments.regraded(run.record) for run in runs}
+        return {run.key: run.record for run in self.stored.runs}
 
     @cached_property
     def excluded(self) -> tuple[RunKey, ...]:

@@ -28,4 +28,4 @@ class ArmColours:
 
 def arms_of(stored: StoredRound) -> tuple[str, ...]:
     """The planned arms in their order, then any others that have runs."""
-    return tuple(dict.fromkeys((*stored.plan.arms, *sorted({run.key.arm for run in stored.runs}))))
+    return tuple(dict.fromkeys((*stored.plan.arms, *sorted({run.key.arm for run in stored.all_runs}))))

@@ -154,7 +154,7 @@ class Targets:
         if not local.path.is_relative_to(stored.runs_path):
             return None
         if not local.is_folder:
-            run = stored.by_key.get(key) if (key := key_of(local.path, stored.runs_path)) else None
+            run = stored.all_by_key.get(key) if (key := key_of(local.path, stored.runs_path)) else None
             return addresses.run(run.key) if run else None
         names = local.path.relative_to(stored.runs_path).parts
         if len(names) > 3 or any(name.startswith("_") for name in names):
@@ -207,7 +207,7 @@ class Targets:
             in_runs = analysis is not None and place.is_relative_to(analysis.stored.runs_path)
             if ".transcript." in name or (in_runs and name.endswith(".diff")):
                 return True
-            if name in AMENDMENTS_NAMES and analysis and analysis.as_stored.amendments:
+            if name in AMENDMENTS_NAMES and analysis and analysis.stored.amendments:
                 return True
             if (in_runs or name in AMENDMENTS_NAMES) and not self._publication.transcripts:
                 return True

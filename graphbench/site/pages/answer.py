@@ -39,7 +39,7 @@ def headline(analysis: RoundAnalysis) -> str:
     fractions = analysis.groups("provider" if is_leaderboard else "arm").fractions("pass_rate")
     ranked = sorted((part / whole, arm, part, whole) for (arm,), (part, whole) in fractions.items() if whole)
     if not ranked:
-        return "No run has a result" if analysis.as_stored.runs else "No runs yet"
+        return "No run has a result" if analysis.stored.all_runs else "No runs yet"
     (low, worst, *_), (high, best, part, whole) = ranked[0], ranked[-1]
     if len(ranked) == 1:
         return f"“{best}” passed {part:,} of {counted(whole, 'run')}"

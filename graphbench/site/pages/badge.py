@@ -15,7 +15,7 @@ def badge(analysis: RoundAnalysis, redactor: Redactor, *, has_errors: bool) -> s
     stored, verdict = analysis.stored, analysis.verdict
     flags = {
         "checks fail": has_errors,
-        "amended": bool(analysis.as_stored.amendments),
+        "amended": bool(analysis.stored.amendments),
         "scripted": any(run.record.scripted for run in stored.runs),
     }
     label, word = (

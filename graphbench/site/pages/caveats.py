@@ -31,9 +31,9 @@ class RecordsState(NamedTuple):
 
 
 def records_state(analysis: RoundAnalysis, findings: Sequence[Finding]) -> RecordsState:
-    stored, state = analysis.as_stored, standing(analysis, findings)
-    unsealed = "Frozen (final)" if stored.frozen else "May still change" if stored.runs else "No runs yet"
-    sentence = _JOURNALS[state.journal] if stored.runs or state.journal == "broken" else ""
+    stored, state = analysis.stored, standing(analysis, findings)
+    unsealed = "Frozen (final)" if stored.frozen else "May still change" if stored.all_runs else "No runs yet"
+    sentence = _JOURNALS[state.journal] if stored.all_runs or state.journal == "broken" else ""
     if state.journal == "intact" and analysis.is_imported:
         sentence = "The runs are intact since their import. What happened before it is not recorded."
     if state.seal == "holds":
@@ -62,7 +62,7 @@ def finding_selection(
     """
     wanted = set(finding.runs)
     with_code = {run for other in findings if other.code == finding.code for run in other.runs}
-    keys = [key for key in analysis.as_stored.by_key if str(key) in with_code]
+    keys = [key for key in analysis.stored.all_by_key if str(key) in with_code]
     selection: dict[str, tuple[str, ...]] = {"finding": (finding.code,)}
     for index, dimension in enumerate(RunKey._fields):
         own = {key[index] for key in keys if str(key) in wanted}

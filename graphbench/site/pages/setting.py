@@ -70,7 +70,7 @@ def _setting(analysis: RoundAnalysis) -> Setting:
     days = sorted({day for one in records if (one.started_at or not one.source) and (day := one.day)})
     scripted = {record.scripted for record in records}
     outcomes = Counter[str](record.outcome for record in records)
-    outcomes["excluded"] = len(analysis.as_stored.runs) - len(records)
+    outcomes["excluded"] = len(analysis.stored.all_runs) - len(records)
     return Setting(
         dates=" to ".join(day.isoformat() for day in dict.fromkeys(days[:1] + days[-1:])),
         arms=arm_lines(stored),
@@ -81,7 +81,7 @@ def _setting(analysis: RoundAnalysis) -> Setting:
         outcomes=outcomes,
         source=_source(stored),
         amendments=[
-            (capitalised(what_changed(one)), one.reason) for one in analysis.as_stored.amendments.root
+            (capitalised(what_changed(one)), one.reason) for one in analysis.stored.amendments.root
         ],
         any_scripted=True in scripted,
         all_scripted=scripted == {True},
@@ -144,7 +144,7 @@ def _plan(analysis: RoundAnalysis) -> str:
     plan, seeds = analysis.stored.plan, len(analysis.stored.plan.seeds)
     if analysis.absent_runs:
         return f" ({len(analysis.absent_runs):,} {'missing' if analysis.stored.runs else 'planned'})"
-    is_grid = len(analysis.as_stored.runs) == len(plan.providers) * len(plan.arms) * len(plan.tasks) * seeds
+    is_grid = len(analysis.stored.all_runs) == len(plan.providers) * len(plan.arms) * len(plan.tasks) * seeds
     return f", {seeds} for each agent, arm and task" if is_grid and seeds > 1 else ""
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from graphbench.analysis.counting import exclusion
+from graphbench.analysis.counting import counts
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL
 from graphbench.analysis.measuring.units import Unit, is_unknown
 from graphbench.model.record import COUNTED, Cell, RunKey
@@ -75,7 +75,7 @@ class ExplorerPage:
 
 def explorer(view: RoundView) -> tuple[ExplorerPage, list[Asset]]:
     """The page, and the files that it loads."""
-    runs, plan = view.ordered, view.analysis.as_stored.plan
+    runs, plan = view.ordered, view.analysis.stored.full_plan
     numbers = _numbers(view)
     files = {str(start // _BLOCK): _block(view, numbers, start) for start in range(0, len(runs), _BLOCK)}
     files["labels"] = packed({**_labels(view), "recipes": recipes(view.analysis, {*numbers, "passed"})})
@@ -103,7 +103,7 @@ def _numbers(view: RoundView) -> dict[str, NDArray[np.float64]]:
     table = np.empty((len(view.ordered), len(names) + 1))
     for place, run in enumerate(view.ordered):
         row = view.analysis.row(run)
-        ratio = view.to_baseline("total_tokens", row["total_tokens"], run.key) if view.counts(run) else None
+        ratio = view.to_baseline("total_tokens", row["total_tokens"], run.key) if counts(run) else None
         table[place] = *(row[name] for name in names), ratio
     return dict(zip((*names, _RATIO.name), table.T, strict=True))
 
@@ -129,8 +129,7 @@ def _block(view: RoundView, numbers: Mapping[str, NDArray[np.float64]], start: i
 
 def _reason(view: RoundView, run: StoredRun) -> str | None:
     """Why the run did not pass or does not count, redacted and short."""
-    amendment = exclusion(view.analysis.as_stored, run.key)
-    if not (reason := amendment.reason if amendment else view.short_reason(run)):
+    if not (reason := run.excluded.reason if run.excluded else view.short_reason(run)):
         return None
     line = " ".join(text.clean(reason, view.addresses.redactor).encode(errors="replace").decode().split())
     return line if len(line) <= _REASON_CHARS else f"{line[:_REASON_CHARS]}…"
@@ -145,7 +144,7 @@ def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
         run.key,
         view.outcome(run),
         _reason(view, run),
-        view.analysis.as_stored.plan.classes[run.key.task],
+        view.analysis.stored.full_plan.classes[run.key.task],
         len(_codes(view, run)),
         view.colours.css_class(run.key.arm),
         tuple(None if is_unknown(value) else value for value in values),
@@ -153,7 +152,7 @@ def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
 
 
 def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
-    stored, key, record = view.analysis.as_stored, run.key, run.record
+    stored, key, record = view.analysis.stored, run.key, run.record
     called = {
         stored.tool_names.graph_tool(tool) for tool, count in (record.tool_calls or {}).items() if count
     }
@@ -162,7 +161,7 @@ def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
         "provider": (key.provider,),
         "arm": (key.arm,),
         "task": (key.task,),
-        "task_class": (stored.plan.classes[key.task],),
+        "task_class": (stored.full_plan.classes[key.task],),
         "seed": (str(key.seed),),
         "outcome": (view.outcome(run),),
         "model": (model,),

@@ -85,7 +85,7 @@ class _RoundPages:
         """A task's page follows those of its runs, which have just read the same transcripts."""
         view, addresses = self._view, self._view.addresses
         of_run, of_task, download = self._maker(run_page), self._maker(task_page), self._record
-        for number, task in enumerate(view.analysis.as_stored.plan.tasks):
+        for number, task in enumerate(view.analysis.stored.full_plan.tasks):
             for provider in view.providers:
                 for place in view.places.get((provider, task), ()):
                     run = view.ordered[place]
@@ -130,13 +130,13 @@ class _RoundPages:
     def _record(self, place: int) -> bytes:
         """As it is stored, whatever amendments say."""
         view = self._view
-        run = view.analysis.as_stored.by_key[view.ordered[place].key]
+        run = view.ordered[place]
         try:
-            stored = read_json(run.path) if view.transcripts else record_without_agent_text(run.record)
+            stored = read_json(run.path) if view.transcripts else record_without_agent_text(run.original)
         except (
             GraphbenchError
         ):  # It has changed since this build read it, and `serve` is about to build again.
-            stored = run.record.model_dump(mode="json", exclude_unset=True)
+            stored = run.original.model_dump(mode="json", exclude_unset=True)
         record = view.addresses.redactor.data(stored)
         try:
             return orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphbench.analysis.counting import exclusion
 from graphbench.analysis.measuring.metrics import ratio
 from graphbench.grading.oracles import Grade
 from graphbench.model.amendments import Amendment
@@ -167,13 +166,12 @@ class RunPage:
 
 def run_page(view: RoundView, place: int) -> RunPage:
     """`place` is the run's in `view.ordered`."""
-    analysis, stored, run = view.analysis, view.analysis.as_stored, view.ordered[place]
+    analysis, stored, run = view.analysis, view.analysis.stored, view.ordered[place]
     key, files, task = run.key, view.files(run), stored.tasks.get(run.key.task)
     cells = view.cells(key.provider, key.task)
     shown = next(one for cell in cells for one in cell.runs if one.key == key)
     first = sorted(cells, key=lambda cell: (cell.cell.arm != key.arm, not cell.is_baseline))[:_ARMS_LISTED]
     listed = tuple(sorted(first, key=lambda cell: view.arms.index(cell.cell.arm)))
-    regrade = stored.amendments.regrading(stored.by_key[key].record)
     return RunPage(
         layout=view.layout,
         run=shown,
@@ -185,8 +183,8 @@ def run_page(view: RoundView, place: int) -> RunPage:
         grade=analysis.grade(run) if files.transcript else None,
         digest=analysis.digest(run) if files.transcript else None,
         is_list_priced=run.record.cost_usd is None and shown.values["cost_usd"] is not None,
-        excluded_by=exclusion(stored, key),
-        regraded=regrade and (regrade[0].was, regrade[1]),
+        excluded_by=run.excluded,
+        regraded=run.regraded and (run.original.outcome, run.regraded.amendment),
         caveats=_caveats(view, run),
         cells=listed,
         other_arms=len(cells) - len(listed),

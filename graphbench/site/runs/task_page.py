@@ -88,8 +88,8 @@ class TaskPage:
 
 def task_page(view: RoundView, place: int) -> TaskPage:
     """`place` is the task's in the plan."""
-    stored = view.analysis.as_stored
-    tasks, name = stored.plan.tasks, stored.plan.tasks[place]
+    stored = view.analysis.stored
+    tasks, name = stored.full_plan.tasks, stored.full_plan.tasks[place]
     task = stored.tasks.get(name)
     comparisons = tuple(
         Comparison(provider, cells, spending(cells))
@@ -102,7 +102,7 @@ def task_page(view: RoundView, place: int) -> TaskPage:
     return TaskPage(
         layout=view.layout,
         name=name,
-        task_class=stored.plan.classes[name],
+        task_class=stored.full_plan.classes[name],
         has_file=task is not None,
         prompt=task.prompt if task else None,
         oracle=task.oracle if task else None,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from graphbench.analysis.counting import counts, exclusion
+from graphbench.analysis.counting import counts
 from graphbench.analysis.measuring.metrics import ratio
 from graphbench.analysis.measuring.units import Unit, format_value, is_unknown
 from graphbench.analysis.round import RoundAnalysis
@@ -135,7 +135,7 @@ class RoundView:
 
     @cached_property
     def layout(self) -> Layout:
-        stored = self.analysis.as_stored
+        stored = self.analysis.stored
         baseline = stored.plan.given.get(stored.plan.baseline or "")
         shared = treatments_of(baseline) if baseline else ()
         return Layout(
@@ -149,18 +149,17 @@ class RoundView:
 
     @cached_property
     def arms(self) -> tuple[str, ...]:
-        return arms_of(self.analysis.as_stored)
+        return arms_of(self.analysis.stored)
 
     @cached_property
     def providers(self) -> list[str]:
-        stored = self.analysis.as_stored
-        return sorted({*stored.plan.providers, *(run.key.provider for run in stored.runs)})
+        stored = self.analysis.stored
+        return sorted({*stored.plan.providers, *(run.key.provider for run in stored.all_runs)})
 
     @cached_property
     def ordered(self) -> list[StoredRun]:
         """Every run, excluded or not, with its latest grade. A task's arms follow one another."""
-        amended = self.analysis.stored.by_key
-        runs = (amended.get(run.key, run) for run in self.analysis.as_stored.runs)
+        runs = self.analysis.stored.all_runs
         return sorted(
             runs, key=lambda run: (run.key.provider, run.key.task, self.arms.index(run.key.arm), run.key.seed)
         )
@@ -178,23 +177,20 @@ class RoundView:
         return [self.ordered[place] for place in self.places.get((provider, task), ())]
 
     def outcome(self, run: StoredRun) -> str:
-        return EXCLUDED if exclusion(self.analysis.as_stored, run.key) else run.record.outcome
-
-    def counts(self, run: StoredRun) -> bool:
-        return counts(run) and self.outcome(run) != EXCLUDED
+        return EXCLUDED if run.excluded else run.record.outcome
 
     def cells(self, provider: str, task: str) -> tuple[CellView, ...]:
         """Each arm that is planned or has runs."""
         return self._latest_cells.get(None, (provider, task), lambda: self._cells(provider, task))
 
     def _cells(self, provider: str, task: str) -> tuple[CellView, ...]:
-        plan, cells = self.analysis.as_stored.plan, []
+        plan, cells = self.analysis.stored.full_plan, []
         runs = {arm: list(own) for arm, own in groupby(self.runs_of(provider, task), lambda run: run.key.arm)}
         for arm in self.arms:
             cell, own = Cell(provider, arm, task), runs.get(arm, [])
             seeds = {run.key.seed for run in own}
             if own or cell in self._planned:
-                given = self.analysis.as_stored.config.arms.get(arm)
+                given = self.analysis.stored.config.arms.get(arm)
                 view = CellView(
                     cell,
                     self.colours.css_class(arm),
@@ -211,7 +207,7 @@ class RoundView:
         row = self.analysis.row(run)
         values = {name: None if is_unknown(row[name]) else row[name] for name in COLUMNS}
         return RunView(
-            run.key, link(self.addresses.run(run.key)), self.outcome(run), self.counts(run), values
+            run.key, link(self.addresses.run(run.key)), self.outcome(run), counts(run), values
         )
 
     def median(self, name: str, cell: Cell) -> float | None:
@@ -252,7 +248,7 @@ class RoundView:
 
     @cached_property
     def _planned(self) -> frozenset[Cell]:
-        return frozenset(self.analysis.as_stored.plan.cells)
+        return frozenset(self.analysis.stored.full_plan.cells)
 
     @cached_property
     def _cell_places(self) -> dict[tuple[str, ...], int]:

@@ -25,7 +25,7 @@ def study_redactor(study: StudyAnalysis, patterns: Sequence[str]) -> Redactor:
     """An account that is named like an arm or a task is not hidden, since addresses hold those names."""
     users = set(user_names(study))
     for one in study.stored.rounds if users else ():
-        plan = one.plan
+        plan = one.full_plan
         users -= {one.benchmark, *plan.providers, *plan.arms, *plan.tasks, *plan.classes.values()}
     return Redactor(tuple(patterns), frozenset(users))
 

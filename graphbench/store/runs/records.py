@@ -3,10 +3,12 @@
 import re
 import sys
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
+from graphbench.model.amendments import Amendment, Amendments
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.sweep import SweepOrder
@@ -34,12 +36,34 @@ _REPEATED = frozenset(
 _KEY_FIELDS = ("provider", "arm", "task_id", "seed")
 
 
+class Regraded(NamedTuple):
+    original: RunRecord
+    amendment: Amendment
+
+
 @dataclass(frozen=True, slots=True)
 class StoredRun:
     key: RunKey
     record: RunRecord
+    """With its latest grade."""
     _files: tuple[str, str | None, str | None]
     """As text, which takes a quarter of a Path's memory."""
+    excluded: Amendment | None = None
+    regraded: Regraded | None = None
+
+    def amended(self, amendments: Amendments) -> "StoredRun":
+        record, grade = self.original, amendments.regrading(self.original)
+        return replace(
+            self,
+            record=grade[0].applied_to(record) if grade else record,
+            excluded=amendments.excluding(self.key),
+            regraded=Regraded(record, grade[1]) if grade else None,
+        )
+
+    @property
+    def original(self) -> RunRecord:
+        """What its file says."""
+        return self.regraded.original if self.regraded else self.record
 
     @property
     def path(self) -> Path:

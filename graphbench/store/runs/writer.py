@@ -49,7 +49,7 @@ class RunWriter:
         self._planned = set(stored.plan.runs())
         self._read_journals()
         with writing(folder):
-            self._append(folder, [_adopted(run) for run in stored.runs if run.key not in self._known])
+            self._append(folder, [_adopted(run) for run in stored.all_runs if run.key not in self._known])
         if not (folder / layout.ORDER_FILE).exists():
             write_json(folder / layout.ORDER_FILE, {**order, "journal": True})
 
@@ -217,7 +217,7 @@ class Batch:
 
 def _adopted(run: StoredRun) -> JournalEntry:
     transcript, diff = (file_hash(path) if path else None for path in (run.transcript_path, run.diff_path))
-    return entry_for(run.record, file_hash(run.path), transcript, diff, adopted=True)
+    return entry_for(run.original, file_hash(run.path), transcript, diff, adopted=True)
 
 
 def keep_elsewhere(run: NewRun) -> Path | None:
