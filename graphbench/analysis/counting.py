@@ -27,7 +27,9 @@ def unamended(stored: StoredRound) -> StoredRound:
     """As if nothing had been amended. What was excluded is in the plan, even if its files are gone."""
     plan, none = stored.full_plan, Amendments(())
     classes = dict.fromkeys(stored.amendments.excluded_tasks, UNKNOWN_CLASS) | dict(plan.classes)
-    gone = [key for key in stored.journalled if key not in stored.all_by_key and stored.amendments.excluding(key)]
+    gone = [
+        key for key in stored.journalled if key not in stored.all_by_key and stored.amendments.excluding(key)
+    ]
     plan = replace(
         plan,
         providers=tuple(dict.fromkeys((*plan.providers, *(key.provider for key in gone)))),

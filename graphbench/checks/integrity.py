@@ -50,7 +50,9 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
         changes = list(changes_since(read_freeze(stored.freeze_path), stored)) if stored.freeze_path else []
     except GraphbenchError:
         return  # `unreadable` names it
-    owners = {path: run for run in stored.all_runs for path in (run.path, run.transcript_path)} if changes else {}
+    owners = (
+        {path: run for run in stored.all_runs for path in (run.path, run.transcript_path)} if changes else {}
+    )
     for path, change in changes:
         yield Finding(
             headline=f"{counted(len(changes), 'file')} changed after the freeze",

@@ -74,7 +74,7 @@ def _check_metric(stored: StoredRound, criterion: Criterion, metrics: Mapping[st
 
 
 def _check_names(stored: StoredRound, criterion: Criterion, at: _At) -> None:
-    known = dimension_values(stored.plan)
+    known = dimension_values(stored.full_plan)
     if not stored.config.arms:  # a default arm that has no runs yet is unknown data, not an unknown name
         known["arm"] = tuple(dict.fromkeys((*known["arm"], *DEFAULT_ARMS)))
     for key, where in (("where", criterion.where), ("relative_to", criterion.relative_to)):
@@ -143,7 +143,7 @@ def _check_thresholds(
 def _check_counts(
     stored: StoredRound, criterion: Criterion, require: tuple[Quantifier, ...], at: _At
 ) -> None:
-    known, column = dimension_values(stored.plan), EFFECT_COLUMNS.get(criterion.metric)
+    known, column = dimension_values(stored.full_plan), EFFECT_COLUMNS.get(criterion.metric)
     is_per_task = criterion.where.task or any(step.dimension == "task" for step in require)
     if column and column.part in ("low", "high") and is_per_task:
         cause = f"{criterion.metric} is an interval over several tasks, so one task has none"

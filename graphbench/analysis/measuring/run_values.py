@@ -54,7 +54,7 @@ class RunValues:
         return (
             str(run.key),
             *run.key[:3],
-            self._stored.plan.classes.get(record.task_id, UNKNOWN_CLASS),
+            self._stored.full_plan.classes.get(record.task_id, UNKNOWN_CLASS),
             record.seed,
             record.model or UNKNOWN_MODEL,
             record.outcome,

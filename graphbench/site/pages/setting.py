@@ -80,9 +80,7 @@ def _setting(analysis: RoundAnalysis) -> Setting:
         plan=_plan(analysis),
         outcomes=outcomes,
         source=_source(stored),
-        amendments=[
-            (capitalised(what_changed(one)), one.reason) for one in analysis.stored.amendments.root
-        ],
+        amendments=[(capitalised(what_changed(one)), one.reason) for one in analysis.stored.amendments.root],
         any_scripted=True in scripted,
         all_scripted=scripted == {True},
     )

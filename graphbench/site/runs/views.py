@@ -206,9 +206,7 @@ class RoundView:
     def _run_view(self, run: StoredRun) -> RunView:
         row = self.analysis.row(run)
         values = {name: None if is_unknown(row[name]) else row[name] for name in COLUMNS}
-        return RunView(
-            run.key, link(self.addresses.run(run.key)), self.outcome(run), counts(run), values
-        )
+        return RunView(run.key, link(self.addresses.run(run.key)), self.outcome(run), counts(run), values)
 
     def median(self, name: str, cell: Cell) -> float | None:
         if cell not in self._cell_places:
