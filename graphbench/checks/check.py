@@ -15,18 +15,15 @@ from graphbench.model.finding import Finding, Severity
 from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
 from graphbench.model.treatments import Treatment
-from graphbench.store.cache import Cache
+from graphbench.store.cache import remembered
 from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.scanning import TranscriptScan, forget_transcript_scans, scan_transcript
+from graphbench.store.runs.scanning import TranscriptScan, scan_transcript
 from graphbench.store.stored_round import StoredRound
 
 _LONGEST = 1000
 _NO_TRANSCRIPT = TranscriptScan()
-
-# Many checks ask for each scan, and looking whether its file has changed costs a system call.
-_scans: Cache[dict[RunKey, TranscriptScan]] = Cache()
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,16 +121,16 @@ def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
     """Empty for a run without a transcript."""
     if run.transcript_path is None:
         return _NO_TRANSCRIPT
-    scans = _scans.get(stored.path, stored, dict)
+    scans = _scans(stored)
     if run.key not in scans:
         scans[run.key] = scan_transcript(run.transcript_path, run.record.dialect, stored.tool_names)
     return scans[run.key]
 
 
-def forget_scans() -> None:
-    """Frees their memory, for a command that will not check these runs again."""
-    _scans.keep_only(())
-    forget_transcript_scans()
+@remembered
+def _scans(stored: StoredRound) -> dict[RunKey, TranscriptScan]:
+    """Many checks ask for each scan, and looking whether its file has changed costs a system call."""
+    return {}
 
 
 def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:

@@ -9,7 +9,7 @@ from graphbench.checks.check import Subject, document_check, earlier_rounds, rec
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
-from graphbench.store.cache import Cache
+from graphbench.store.cache import remembered
 from graphbench.store.files.links import LinkResolver, Local
 from graphbench.store.lifecycle.freezing import round_files
 from graphbench.store.runs.records import StoredRun
@@ -20,8 +20,6 @@ _LONG_RESULT = 100_000
 
 _Sensitive = Mapping[Path, tuple[StoredRun | None, FileScan]]
 """Files that may hold keys or people's names, each with the run that it belongs to."""
-
-_in_rounds: Cache[_Sensitive] = Cache()
 
 
 @record_check("caveat", "Tool results showed the benchmark's own `tasks/` or `runs/` files.")
@@ -87,9 +85,10 @@ def user_names(study: StudyAnalysis) -> frozenset[str]:
 def _sensitive(subject: Subject) -> _Sensitive:
     files = {path: (None, scan_file(path)) for path in _published(subject)}
     stored = subject.analysis.stored if subject.analysis else None
-    return {**files, **(_in_rounds.get(stored.path, stored, lambda: _in_round(stored)) if stored else {})}
+    return {**files, **(_in_round(stored) if stored else {})}
 
 
+@remembered
 def _in_round(stored: StoredRound) -> _Sensitive:
     owners = {  # By text: a Path for each would take far more memory.
         str(path): run

@@ -10,7 +10,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.freeze import Freeze
 from graphbench.model.words import counted, joined
-from graphbench.store.cache import Cache
+from graphbench.store.cache import remembered
 from graphbench.store.files.reading import read_bytes
 from graphbench.store.layout import FREEZE_FILE, round_number
 from graphbench.store.lifecycle.freezing import changes_since, read_freeze
@@ -21,13 +21,11 @@ from graphbench.store.study import StoredStudy
 
 _CITED = "Whoever cited the frozen round saw something other than this."
 
-_histories: Cache[History] = Cache()
 
-
-def _history(subject: Subject) -> History:
+@remembered
+def _history(study: StoredStudy) -> History:
     """Asked of git once for each reading of the study, and not for each round."""
-    study = subject.study.stored
-    return _histories.get(study.path, study, lambda: read_history(study.path))
+    return read_history(study.path)
 
 
 def _is_held(old: Committed) -> bool:
@@ -42,7 +40,7 @@ def _is_held(old: Committed) -> bool:
     "error", "Git history shows a `freeze.json` that is now gone, or was made again after a change."
 )
 def seal_missing(subject: Subject) -> Iterator[Finding]:
-    study, history = subject.study.stored, _history(subject)
+    study, history = subject.study.stored, _history(subject.study.stored)
     if subject.analysis is None:
         yield from _deleted_rounds(study, history)
         return
@@ -128,7 +126,7 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
         return
     stored = subject.analysis.stored
     held = _record_hashes([stored])
-    for old in _history(subject).journals:
+    for old in _history(subject.study.stored).journals:
         if stored.runs_path not in old.path.parents or _is_held(old):
             continue
         entries = filter(None, map(parse_entry, old.data.splitlines()))

@@ -29,7 +29,7 @@ from graphbench.documents.document import Document
 from graphbench.markers.blocks import caveats_among
 from graphbench.markers.prose import Prose, evaluate
 from graphbench.model.finding import Finding, grouped
-from graphbench.store.cache import Cache
+from graphbench.store.cache import remembered
 
 # Most serious first: what can overturn a result, what limits it, what is not known, then the write-up.
 CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
@@ -71,21 +71,15 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "missing-section": write_up.missing_section,
 }
 
-_from_records: Cache[Mapping[str, Sequence[Finding]]] = Cache()
-_from_rounds: Cache[tuple[Finding, ...]] = Cache()
 
-
+@remembered
 def record_findings(analysis: RoundAnalysis) -> Mapping[str, Sequence[Finding]]:
     """By code, before any correction."""
-    return _from_records.get(
-        analysis.stored.path,
-        analysis,
-        lambda: {
-            code: tuple(labelled(code, check.severity, check.find(analysis), analysis.stored))
-            for code, check in CHECKS.items()
-            if isinstance(check, RecordCheck)
-        },
-    )
+    return {
+        code: tuple(labelled(code, check.severity, check.find(analysis), analysis.stored))
+        for code, check in CHECKS.items()
+        if isinstance(check, RecordCheck)
+    }
 
 
 def record_caveats(analysis: RoundAnalysis) -> list[Finding]:
@@ -114,10 +108,10 @@ def subject_findings(subject: Subject) -> tuple[Finding, ...]:
     return settled(found, subject)
 
 
+@remembered
 def round_findings(study: StudyAnalysis, analysis: RoundAnalysis) -> tuple[Finding, ...]:
     # The study is an input too: a round's documents link to, and quote, what lies outside it.
-    subject = round_subject(study, analysis)
-    return _from_rounds.get(analysis.stored.path, (study, analysis), lambda: subject_findings(subject))
+    return subject_findings(round_subject(study, analysis))
 
 
 def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.worker import Worker
-from graphbench.store.cache import file_inputs
+from graphbench.store.cache import context, file_inputs
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.transcripts import DIGESTS, Digest, read_digest
+from graphbench.store.runs.transcripts import Digest, read_digest
 from graphbench.store.stored_round import StoredRound
 
 
@@ -33,6 +33,6 @@ def reading_ahead(stored: StoredRound) -> Iterator[None]:
         yield
         for path, state, digest in zip(runs, inputs, worker.finish(), strict=True):
             if digest is not None:
-                DIGESTS.put(path, state, digest)
+                context().caches[Digest].put(path, state, digest)
     finally:
         worker.stop()

@@ -13,7 +13,7 @@ from graphbench.markers.query import Query, RecordFindings, parse_query
 from graphbench.markers.released import as_released
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Selection
-from graphbench.store.cache import Cache
+from graphbench.store.cache import remembered
 
 __all__ = ["Block", "Number", "Prose", "evaluate"]
 
@@ -41,20 +41,19 @@ class Prose:
     problems: list[MarkerProblem] = field(default_factory=list)
 
 
-# The checks and the site ask for the same documents.
-_evaluated: Cache[dict[tuple[Document, RoundAnalysis | None], Prose]] = Cache()
-
-
 def evaluate(
     document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None, findings: RecordFindings
 ) -> Prose:
     """`analysis` is the round that holds the document, if any. A bad marker raises nothing."""
-    known = _evaluated.get(study.stored.path, study, dict)
-    if (document, analysis) not in known:
-        ask = partial(parse_query, study=study, own=analysis, findings=findings)
-        sealed = analysis is not None and analysis.stored.freeze_path is not None
-        known[document, analysis] = _evaluate(document, ask, sealed=sealed)
-    return known[document, analysis]
+    return _evaluated(study, document, analysis, findings)
+
+
+@remembered  # The checks and the site ask for the same documents.
+def _evaluated(
+    study: StudyAnalysis, document: Document, analysis: RoundAnalysis | None, findings: RecordFindings
+) -> Prose:
+    ask = partial(parse_query, study=study, own=analysis, findings=findings)
+    return _evaluate(document, ask, sealed=analysis is not None and analysis.stored.freeze_path is not None)
 
 
 def _evaluate(document: Document, ask: Callable[[str], Query], *, sealed: bool) -> Prose:

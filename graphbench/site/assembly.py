@@ -11,15 +11,14 @@ from mkdocs.structure.pages import Page as ThemePage
 from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_rounds
-from graphbench.checks.check import forget_scans
 from graphbench.checks.registry import chores, doubts
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.words import counted
 from graphbench.report.findings_text import place_of
 from graphbench.report.text import one_line
-from graphbench.site.assets import SCRIPTS, AssetWriter, scripts, stylesheet
+from graphbench.site.assets import SCRIPTS, Assets, scripts, stylesheet
 from graphbench.site.charts.catalogue import chart_stylesheet
-from graphbench.site.composition import Composition, run_assets
+from graphbench.site.composition import Composition, add_run_assets
 from graphbench.site.content import Place
 from graphbench.site.hooks import BuildHooks
 from graphbench.site.material import drop_default_fonts
@@ -34,13 +33,11 @@ from graphbench.site.repository import RepositoryBrowser
 from graphbench.site.runs.chrome import Chrome
 from graphbench.site.runs.pages import RunPages
 from graphbench.site.runs.withholding import study_redactor
-from graphbench.store.cache import Cache
+from graphbench.store.cache import context
 from graphbench.store.files.links import repository_root
 from graphbench.store.files.markdown import read_document
 from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy
-
-_analyses: Cache[RoundAnalysis] = Cache()
 
 
 def analyse(stored: StoredStudy) -> StudyAnalysis:
@@ -50,7 +47,7 @@ def analyse(stored: StoredStudy) -> StudyAnalysis:
     """
 
     def cached(one: StoredRound, previous: RoundAnalysis | None) -> RoundAnalysis:
-        return _analyses.get(one.path, (one, previous), partial(RoundAnalysis, one, previous))
+        return context().get(RoundAnalysis, one.path, (one, previous), partial(RoundAnalysis, one, previous))
 
     study = analyse_rounds(stored, cached)
     for analysis in study.rounds:
@@ -67,17 +64,15 @@ def assemble(
     options: Options,
     *,
     progress: Progress,
-    assets: AssetWriter,
-    builds_once: bool,
+    assets: Assets,
+    cleanup: contextlib.ExitStack,
 ) -> BuildHooks:
     """Writes a stand-in for each page, and starts on the assets. The hooks do the rest."""
     progress.step = "Checking the runs"
     publication = _publication(study, editor.config, options)
     _report(publication)
-    if builds_once:
-        forget_scans()
     progress.step = "Making tables and charts"
-    whole = _compose(publication, editor.config, options, assets, builds_once)
+    whole = _compose(publication, editor.config, options, assets)
     _refuse_clashes([place.source for place in whole.places], _own_files(editor.files, ()))
     for place in whole.places:
         editor.open(place.source, "w").close()
@@ -89,7 +84,7 @@ def assemble(
         complete=partial(_complete, whole, assets, publication, editor),
         fill_markers=partial(_fill_markers, publication),
         progress=progress,
-        builds_once=builds_once,
+        cleanup=cleanup,
     )
 
 
@@ -108,9 +103,7 @@ def _publication(study: StudyAnalysis, config: MkDocsConfig, options: Options) -
     )
 
 
-def _compose(
-    publication: Publication, config: MkDocsConfig, options: Options, assets: AssetWriter, builds_once: bool
-) -> Composition:
+def _compose(publication: Publication, config: MkDocsConfig, options: Options, assets: Assets) -> Composition:
     stylesheets = [stylesheet(), chart_stylesheet()]
     config.extra_css[:0] = [sheet.path for sheet in stylesheets]  # First, so that the site's own win.
     # Material loads these before its own script.
@@ -121,16 +114,15 @@ def _compose(
         chrome=Chrome.of(config),
         colours=publication.charts.colours,
         transcripts=options.transcripts,
-        builds_once=builds_once,
     )
-    assets.start(run_assets(publication, run_pages))
+    add_run_assets(assets, publication, run_pages)
     whole = Composition(publication)
     whole.assets += [*stylesheets, *scripts()]
     return whole
 
 
 def _complete(
-    whole: Composition, assets: AssetWriter, publication: Publication, editor: FilesEditor, files: Files
+    whole: Composition, assets: Assets, publication: Publication, editor: FilesEditor, files: Files
 ) -> list[File]:
     known = {place.source for place in whole.places}
     own_files = _own_files(files, known)
@@ -138,7 +130,8 @@ def _complete(
     if not any(file.dest_uri == "index.html" for file in own_files):
         whole.pages.append(index_page(publication, "index.md"))
     paths = [path for page in whole.pages for path in (page.place.source, page.place.output)]
-    _refuse_clashes([*paths, *assets.paths, *(asset.path for asset in whole.assets)], own_files)
+    paths += [file.dest_uri for file in own_files if assets.find(file.dest_uri)]
+    _refuse_clashes([*paths, *(asset.path for asset in whole.assets)], own_files)
     added = {page.place.source for page in whole.pages} - known
     for source in added:
         editor.open(source, "w").close()

@@ -5,6 +5,7 @@ from functools import partial
 from html import escape
 
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.site.assets import Assets
 from graphbench.site.content import Asset, Page, Place
 from graphbench.site.mirror.catalogue import Catalogue
 from graphbench.site.mirror.documents import mirror_page
@@ -15,20 +16,19 @@ from graphbench.site.pages.rounds import ROUND_PAGES, downloads, round_pages
 from graphbench.site.pages.study import INDEX, STUDY_PAGES, about_benchmark, chores_page, index_page
 from graphbench.site.publication import Publication
 from graphbench.site.runs.pages import RunPages
-from graphbench.store.cache import Cache
-
-_generated: Cache[tuple[dict[str, Page], list[Asset]]] = Cache()
-_run_assets: Cache[list[Asset]] = Cache()
+from graphbench.store.cache import context
 
 
-def run_assets(publication: Publication, run_pages: RunPages) -> list[Asset]:
+def add_run_assets(assets: Assets, publication: Publication, run_pages: RunPages) -> None:
     """Most of a site, and the slowest to write. They need no page, so they can be started first."""
-    assets = list(run_pages.shared_assets())
+    listed, rounds = run_pages.shared_assets(), {}
     for analysis in publication.study.rounds:
-        inputs = analysis, publication.addresses(analysis), publication.findings(analysis)
+        addresses = publication.addresses(analysis)
+        inputs = analysis, addresses, publication.findings(analysis)
         make = partial(run_pages.round_assets, *inputs)
-        assets += _run_assets.get(analysis.stored.path, (*inputs, run_pages), make)
-    return assets
+        listing = partial(context().get, RunPages, analysis.stored.path, (*inputs, run_pages), make)
+        rounds[addresses.folder] = listing
+    assets.add(listed, rounds)
 
 
 class Composition:
@@ -85,7 +85,7 @@ class Composition:
             list(documents.items()),
             about,
         )
-        pages, assets = _generated.get(analysis.stored.path, inputs, make)
+        pages, assets = context().get(Page, analysis.stored.path, inputs, make)
         self.pages += pages.values()
         self.assets += assets
         generated = _entries({title: page.place for title, page in pages.items()})

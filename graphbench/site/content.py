@@ -1,6 +1,6 @@
 """What the generator hands to MkDocs."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -55,8 +55,6 @@ class Asset:
     path: str
     content: Callable[[], bytes]
     """Called when the file is written, so that only one is in memory at a time."""
-    key: Hashable | None = None
-    """If given, a later build that has an equal key reuses the bytes."""
 
 
 def relative_link(from_file: str, address: str) -> str:

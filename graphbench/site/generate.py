@@ -1,6 +1,7 @@
 """The generator: adds a study to the MkDocs build that is under way, through gen-files' editor."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ from mkdocs.exceptions import PluginError
 from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.model.errors import GraphbenchError
-from graphbench.site.assets import AssetWriter
+from graphbench.site.assets import Assets, serving
 from graphbench.site.options import Options, project_folder
 from graphbench.site.other_plugins import docs_folders
 from graphbench.site.progress import Progress
 from graphbench.site.reuse import read_again
 from graphbench.site.worker import scanning_aside
+from graphbench.store.cache import context, single_build
+from graphbench.store.runs.scanning import TranscriptScan
 from graphbench.store.study import read_study
 
 _HOOKS = "graphbench-pages"
@@ -42,15 +45,22 @@ def generate_pages(
     options.run_pages = run_pages
     for name, error in options.validate()[0]:
         raise PluginError(f"generate_pages({name}=...): {error}")
-    generate_into(editor, options, builds_once=False)
+    generate_into(editor, options, "serve" if serving().has_server else None)
 
 
-def generate_into(editor: FilesEditor, options: Options, *, builds_once: bool) -> None:
+def generate_into(editor: FilesEditor, options: Options, command: str | None) -> None:
+    """`command` is that of MkDocs, if it is known."""
     config = editor.config
     hooks: Any = config.plugins.get(_HOOKS)
     if hooks is not None and hooks.has_published(config):
         return
-    progress, assets = Progress("Reading the runs"), AssetWriter(config.site_dir, builds_once=builds_once)
+    builds_once = command not in ("serve", None)
+    progress, assets = Progress("Reading the runs"), Assets(config.site_dir, on_request=command == "serve")
+    cleanup = ExitStack()
+    if builds_once:
+        cleanup.enter_context(single_build())
+    cleanup.callback(assets.stop)
+    cleanup.callback(progress.stop)
     try:
         if hooks is not None:
             raise GraphbenchError(
@@ -60,16 +70,15 @@ def generate_into(editor: FilesEditor, options: Options, *, builds_once: bool) -
         folder = _study_folder(config, options)
         config.watch.append(str(folder))
         stored = read_study(folder) if builds_once else read_again(folder)
-        with scanning_aside(stored.rounds if builds_once else ()):
+        with scanning_aside(() if TranscriptScan in context().caches else stored.rounds):
             from graphbench.site import assembly  # Slow, with pandas: the worker uses that time.
 
             study = assembly.analyse(stored)
         config.plugins[_HOOKS] = assembly.assemble(
-            study, editor, options, progress=progress, assets=assets, builds_once=builds_once
+            study, editor, options, progress=progress, assets=assets, cleanup=cleanup
         )
     except BaseException as error:
-        progress.stop()
-        assets.stop()
+        cleanup.close()
         if isinstance(error, GraphbenchError):
             raise PluginError(str(error)) from error
         raise

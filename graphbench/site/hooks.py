@@ -11,16 +11,18 @@ import html
 import os
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 
 import jinja2
 from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page as ThemePage
 from mkdocs.utils.templates import TemplateContext
 
-from graphbench.site.assets import AssetWriter
+from graphbench.site.assets import Assets, answer_requests, serving
 from graphbench.site.charts.drawing import for_instant_navigation
 from graphbench.site.composition import Composition
 from graphbench.site.content import Page, Place
@@ -40,12 +42,12 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self,
         whole: Composition,
         *,
-        assets: AssetWriter,
+        assets: Assets,
         options: Options,
         complete: Callable[[Files], list[File]],
         fill_markers: Callable[[str, ThemePage], str],
         progress: Progress,
-        builds_once: bool,
+        cleanup: ExitStack,
     ) -> None:
         """`complete` finishes `whole` once the site's files are settled, and returns new stand-ins."""
         self._whole = whole
@@ -53,7 +55,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._complete = complete
         self._fill_markers = fill_markers
         self._progress = progress
-        self._builds_once = builds_once
+        self._cleanup = cleanup
         self._pages: dict[str, Page] = {}
         self._bodies: dict[str, str] = {}
         self._set_aside: list[File] = []
@@ -88,7 +90,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             for file in (*self._set_aside, *added):
                 _place_file(file, self._pages[file.src_uri].place)
                 files.append(file)
-            self._assets.start(self._whole.assets)
+            self._assets.add(self._whole.assets, {})
         self._answer_for_unlisted(files, config)
         return files
 
@@ -96,12 +98,12 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
     def _answer_for_unlisted(self, files: Files, config: MkDocsConfig) -> None:
         """So that a handwritten page or `nav` can refer to an asset, and MkDocs validates that."""
-        listed, assets = files.get_file_from_path, self._assets.paths
+        listed = files.get_file_from_path
         pages = self._pages if self.has_published(config) else {}
 
         def find(path: str) -> File | None:
-            if path not in assets and path not in pages:
-                return listed(path)
+            if path not in pages and ((found := listed(path)) or not self._assets.find(path)):
+                return found
             file = File(path, None, config.site_dir, config.use_directory_urls)
             if path in pages:
                 _place_file(file, pages[path].place)
@@ -173,7 +175,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
     @event_priority(-100)
     def on_env(self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files) -> jinja2.Environment:
-        if not self._builds_once and env.bytecode_cache is None:
+        if env.bytecode_cache is None:
             env.bytecode_cache = compiled_templates()
         return env
 
@@ -205,15 +207,19 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             self._is_finished = True
             self._progress.step = self._assets.how_far
             self._assets.finish()
+            serving().assets = self._assets
             report_size(config.site_dir, packed=self._options.run_pages == "packed")
         self.on_shutdown()
+
+    def on_serve(self, server: LiveReloadServer, /, **_: object) -> LiveReloadServer:
+        answer_requests(server)
+        return server
 
     def on_build_error(self, *, error: Exception) -> None:
         self.on_shutdown()
 
     def on_shutdown(self) -> None:
-        self._progress.stop()
-        self._assets.stop()
+        self._cleanup.close()
 
 
 def _place_file(file: File, place: Place) -> None:

@@ -1,9 +1,8 @@
 """Small changes to what Material does by default."""
 
 import functools
-import tempfile
 
-from jinja2 import FileSystemBytecodeCache
+from jinja2 import MemcachedBytecodeCache
 from mkdocs.config.defaults import MkDocsConfig
 
 _DEFAULT_FONTS = {"text": "Roboto", "code": "Roboto Mono"}
@@ -15,14 +14,14 @@ def drop_default_fonts(config: MkDocsConfig) -> None:
         config.theme["font"] = False
 
 
+class _Memory(dict[str, bytes]):
+    set = dict.__setitem__
+
+
 @functools.cache
-def _template_folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="graphbench-theme-")
-
-
-def compiled_templates() -> FileSystemBytecodeCache:
+def compiled_templates() -> MemcachedBytecodeCache:
     """Under `serve`, MkDocs would compile the whole theme again for every build."""
-    return FileSystemBytecodeCache(_template_folder().name)
+    return MemcachedBytecodeCache(_Memory())  # type: ignore[arg-type]
 
 
 def patch_page(page: str, *, self_contained: bool) -> str:

@@ -6,6 +6,7 @@ owner's: plugins such as awesome-nav ignore that setting, or warn about it.
 
 from collections.abc import Collection, Iterator
 from typing import Any, TypeAlias
+from urllib.parse import quote
 
 from mkdocs.structure import StructureItem
 from mkdocs.structure.files import Files
@@ -90,6 +91,8 @@ class StudySection:
                 if children := self._items(target, placed):
                     items.append(section := Section(title, children))
                     self._long += [(section, children)] * (len(children) > _MOST_ROUNDS)
+            elif target.endswith(".html"):  # An asset. To look it up, `serve` would have to list the runs.
+                items.append(Link(title, quote(target)))
             elif target not in placed and (file := self._files.get_file_from_path(target)):
                 if file.page is not None:
                     file.page.title = title

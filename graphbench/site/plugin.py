@@ -13,17 +13,17 @@ from graphbench.site.options import Options
 
 
 class GraphbenchPlugin(BasePlugin[Options]):  # type: ignore[no-untyped-call]
-    _builds_once = False
+    _command: str | None = None
     _folder: tempfile.TemporaryDirectory[str] | None = None
 
     def on_startup(self, *, command: Literal["build", "gh-deploy", "serve"], dirty: bool) -> None:
-        self._builds_once = command != "serve"
+        self._command = command
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         self.on_shutdown()
         self._folder = tempfile.TemporaryDirectory(prefix="graphbench-pages-")
         editor = FilesEditor(files, config, self._folder.name)
-        generate_into(editor, self.config, builds_once=self._builds_once)
+        generate_into(editor, self.config, self._command)
         return editor.files
 
     def on_shutdown(self) -> None:

@@ -5,13 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from graphbench.store import layout
-from graphbench.store.cache import Cache, signature
+from graphbench.store.cache import context, signature
 from graphbench.store.files.listing import Lister
 from graphbench.store.rounds import read_round
 from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy, read_study
-
-_readings: Cache[StoredRound] = Cache()
 
 
 def read_again(study: Path) -> StoredStudy:
@@ -20,7 +18,7 @@ def read_again(study: Path) -> StoredStudy:
 
 
 def _read(path: Path) -> StoredRound:
-    return _readings.get(path, _state(path), partial(read_round, path))
+    return context().get(StoredRound, path, _state(path), partial(read_round, path))
 
 
 def _state(path: Path) -> object | None:

@@ -40,11 +40,9 @@ class Worker(Generic[Item, Result]):
     lives for only a part of the items, while this process works on the same part.
     """
 
-    def __init__(
-        self, work: Callable[[Item], Result], items: Sequence[Item], *, may_fork: bool = True
-    ) -> None:
+    def __init__(self, work: Callable[[Item], Result], items: Sequence[Item]) -> None:
         self._work: Callable[[range], list[Result]] = lambda batch: [work(items[number]) for number in batch]
-        self._may_fork = may_fork
+        self.total = len(items)
         is_large = psutil.Process().memory_info().rss > _LARGE_PROCESS_BYTES
         size = max(len(items) // _PARTS_IF_LARGE if is_large else len(items), _FEWEST_JOBS)
         self._parts = _split(range(len(items)), size)
@@ -84,7 +82,7 @@ class Worker(Generic[Item, Result]):
 
     def _begin(self, part: range) -> None:
         self._batches = {batch: Future() for batch in _split(part, _BATCH)}
-        if not (self._may_fork and len(part) >= _FEWEST_JOBS and _can_fork()):
+        if len(part) < _FEWEST_JOBS or not _can_fork():
             return
         gc.freeze()  # A collection would touch every object.
         try:

@@ -1,21 +1,22 @@
-"""The one cache: a result is kept for as long as what it was made from stays the same.
+"""What is worked out only once.
 
-It lives in memory and in the temporary folder, so nothing is written near the study and a new process
-starts cold.
+A result made from a reading is `remembered` on that reading, and goes with it. One that outlasts a reading
+is in the `BuildContext`, for as long as what it was made from stays the same. Both are in memory.
 """
 
+import contextlib
 import os
 import sys
-import tempfile
 import time
-import weakref
-from collections.abc import Callable, Collection, Hashable
-from functools import cache, wraps
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from functools import wraps
 from pathlib import Path
-from typing import Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Owner = TypeVar("Owner")
 
 _SECOND_NS = 1_000_000_000
 
@@ -36,30 +37,54 @@ class Cache(Generic[T]):
         self._latest[_small(key)] = inputs, result
         return result
 
-    def keep_only(self, keys: Collection[Hashable]) -> None:
-        kept = set(map(_small, keys))
-        self._latest = {key: entry for key, entry in self._latest.items() if key in kept}
-
 
 def _small(key: Hashable) -> Hashable:
     """A study has several entries for each run, and they can share one copy of its file's name."""
     return sys.intern(str(key)) if isinstance(key, Path) else key
 
 
-class OnDisk:
-    """A result too large for memory, in a temporary file that lasts as long as this object."""
+class BuildContext:
+    """All that is kept from one reading of a study for the next: a cache for each kind of result."""
 
-    def __init__(self, data: bytes) -> None:
-        descriptor, name = tempfile.mkstemp(dir=_folder().name)
-        self.path = Path(name)
-        weakref.finalize(self, self.path.unlink, missing_ok=True)
-        with open(descriptor, "wb") as file:
-            file.write(data)
+    def __init__(self, *, watches_files: bool = True) -> None:
+        self.watches_files = watches_files
+        """If not, a file is taken to stay as it was first read."""
+        self.caches: defaultdict[Hashable, Cache[Any]] = defaultdict(Cache)
+
+    def get(self, kind: Hashable, key: Hashable, inputs: object | None, make: Callable[[], T]) -> T:
+        cache: Cache[T] = self.caches[kind]
+        return cache.get(key, inputs, make)
 
 
-@cache
-def _folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="graphbench-cache-")
+_contexts = [BuildContext()]
+
+
+def context() -> BuildContext:
+    return _contexts[-1]
+
+
+@contextlib.contextmanager
+def single_build() -> Iterator[None]:
+    """Within it, each file is looked at once. What it keeps ends with it."""
+    _contexts.append(own := BuildContext(watches_files=False))
+    try:
+        yield
+    finally:
+        _contexts.remove(own)
+
+
+def remembered(function: Callable[Concatenate[Owner, P], T]) -> Callable[Concatenate[Owner, P], T]:
+    """Like `cached_property`, for a function: its first argument holds the results."""
+
+    @wraps(function)
+    def recall(owner: Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        results: dict[Hashable, T] = vars(owner).setdefault("_remembered", {})
+        key = function, args, *kwargs.items()
+        if key not in results:
+            results[key] = function(owner, *args, **kwargs)
+        return results[key]
+
+    return recall
 
 
 def signature(path: Path) -> Hashable | None:
@@ -78,17 +103,18 @@ def signature(path: Path) -> Hashable | None:
 
 def file_inputs(path: Path, *others: object) -> object | None:
     """The inputs of a result made from a file. Take them before reading it."""
+    if not context().watches_files:
+        return others
     state = signature(path)
     return None if state is None else (state, *others)
 
 
 def file_cached(function: Callable[Concatenate[Path, P], T]) -> Callable[Concatenate[Path, P], T]:
     """Keep each file's latest result. It may depend only on the file and the other arguments."""
-    results: Cache[T] = Cache()
 
     @wraps(function)
     def cached(path: Path, /, *args: P.args, **kwargs: P.kwargs) -> T:
         inputs = file_inputs(path, *args, *kwargs.items())
-        return results.get(path, inputs, lambda: function(path, *args, **kwargs))
+        return context().get(function, path, inputs, lambda: function(path, *args, **kwargs))
 
     return cached

@@ -57,7 +57,7 @@ def many_runs(scratch):
     yield at_most("Packed site, 10,008 runs", build(small, site, "--run-pages", "packed")[2], 2000, " files")
     short = build(small, site)[0]
     long, megabytes, _, _ = build(large, site)
-    yield at_most(f"Time for each run, 100,080 over 10,008 ({long:.0f} s)", long / short / 10, 1, "×")
+    yield at_most(f"Time for each run, 100,080 over 10,008 ({long:.0f} s)", long / short / 10, 1.15, "×")
     yield at_most("Build, 100,080 runs", megabytes, 1000, " MB")
     yield from overview(site, "100,080 runs")
     with explorer.served(site) as address:

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -71,11 +72,46 @@ def builds(study, scratch):
     ]
     baseline, cold = side_by_side(plain, build(study), before=clear)
     yield report(f"Cold `build`, {size(study)[0]:,} runs", cold, baseline, 3.5)
+    openings = [opening(study) for _ in range(REPEATS)]
+    opened = statistics.median(seconds for seconds, _ in openings), max(peak for _, peak in openings)
+    yield report("`serve`, until the overview opens", opened, baseline, 2.5)
     for change, measured in rebuilds(inputs.repeat_runs(study, scratch / "served/benchmarks", 1)).items():
         yield report(f"Rebuild after {change}", measured, baseline, 1.0)
     tenfold = inputs.repeat_runs(study, scratch / "tenfold/benchmarks", 10)
     single, large = side_by_side(build(study), build(tenfold), repeats=3, before=clear)
     yield report(f"Cold `build`, {size(tenfold)[0]:,} runs", large, single, 8, most_megabytes=400)
+
+
+class Server:
+    """`graphbench serve`, once it listens. Afterwards, `peak` is its megabytes."""
+
+    def __init__(self, study):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.address = f"127.0.0.1:{free.getsockname()[1]}"
+        command = [*GRAPHBENCH, "serve", study, "--dev-addr", self.address]
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=QUIET)
+
+    def __enter__(self):
+        self.wait_for("Serving on")
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.peak = os.wait4(self.process.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+    def wait_for(self, words):
+        if not any(words in line for line in self.process.stderr):
+            sys.exit(f"The server ended before it said '{words}'.")
+        return time.perf_counter()
+
+
+def opening(study):
+    newest = max(study.glob("*/[vV][0-9]*")).relative_to(study).as_posix().lower()
+    direct, start = urllib.request.build_opener(urllib.request.ProxyHandler({})), time.perf_counter()
+    with Server(study) as server, direct.open(f"http://{server.address}/benchmarks/{newest}/") as page:
+        page.read()
+        seconds = time.perf_counter() - start
+    return seconds, server.peak
 
 
 def rebuilds(study):
@@ -93,29 +129,15 @@ def rebuilds(study):
         added = json.loads(record.read_text()) | {"seed": 900 + number}
         record.with_name(f"{900 + number}.json").write_text(json.dumps(added))
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    command = [*GRAPHBENCH, "serve", study, "--dev-addr", address]
-    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=QUIET)
-
-    def wait_for(words):
-        if not any(words in line for line in server.stdout):
-            sys.exit(f"The server ended before it said '{words}'.")
-        return time.perf_counter()
-
     times = {"editing a METHOD": [], "adding a run": []}
-    try:
-        wait_for("Serving on")
+    with Server(study) as server:
         for number in range(REPEATS):
             for change, own in zip((edit, add), times.values(), strict=True):
                 time.sleep(1)
                 change(number)
-                start = wait_for("Detected file changes")
-                own.append(wait_for("Reloading browsers") - start)
-    finally:
-        server.terminate()
-    peak = os.wait4(server.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return {change: (statistics.median(own), peak) for change, own in times.items()}
+                start = server.wait_for("Detected file changes")
+                own.append(server.wait_for("Reloading browsers") - start)
+    return {change: (statistics.median(own), server.peak) for change, own in times.items()}
 
 
 def start_up():

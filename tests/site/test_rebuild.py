@@ -14,7 +14,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from support.sites import build_project, files_of, mkdocs, write_project
+from graphbench.site.assets import serving
+
+from support.sites import build_project, files_of, write_project
 from support.studies import RoundFiles, conversation, cost_rule
 
 ARMS = st.sampled_from(["no-graph", "graph-only", "hybrid", "extra"])
@@ -75,13 +77,15 @@ def test_a_rebuild_equals_a_cold_build(edits):
         (root / "theme").mkdir()
         (root / "theme/main.html").write_text("{{ nav }} {{ page.title }} {{ page.content }}")
         RoundFiles(root).fill(seeds=1).write("METHOD.md", "# M\n")
+        asked = set()
         for batch in ([], edits[:2], edits[2:]):
             for edit, name, *arguments in batch:
                 EDITS[edit](RoundFiles(root, name), *arguments)
             settle()
-            rebuilt = files_of(build_project(root)[0])
-        assert mkdocs(root, "build", "--site-dir", "cold").returncode == 0
-        cold = files_of(root / "cold")
+            rebuilt = files_of(build_project(root, command="serve")[0])
+            cold = files_of(build_project(root, "cold")[0])
+            asked |= cold.keys()
+            rebuilt |= {name: asset.content() for name in asked if (asset := serving().assets.find(name))}
         assert [
             name for name in cold | rebuilt if cold.get(name) != rebuilt.get(name) and "sitemap" not in name
         ] == []
@@ -94,13 +98,13 @@ from support.sites import build_project
 from support.studies import RoundFiles
 
 root = Path(sys.argv[1])
-build_project(root)
+build_project(root, command="serve")
 files, read = RoundFiles(root), set()
 files.write("METHOD.md", "# Edited")
 files.run(task="t1", seed=3, tokens=700)
 time.sleep(0.05)
 sys.addaudithook(lambda event, args: event == "open" and read.add(str(args[0])))
-build_project(root)
+build_project(root, command="serve")
 print(*(path for path in read if ".transcript." in path))
 """
 
@@ -110,6 +114,13 @@ def test_a_rebuild_reads_no_transcript_but_the_new_one(tmp_path, checkout):
     command = [sys.executable, "-c", WATCH_READS, tmp_path]
     result = subprocess.run(command, cwd=checkout / "tests", capture_output=True, text=True, check=True)
     assert result.stdout.split() == [str(files.path / "runs/alpha/no-graph/t1/3.transcript.json")]
+
+
+def test_serve_writes_no_run_page(tmp_path):
+    RoundFiles(write_project(tmp_path)).fill(seeds=1)
+    site, _ = build_project(tmp_path, command="serve")
+    assert (site / "benchmarks/graph/v1/index.html").exists()
+    assert not (site / "benchmarks/graph/v1/runs").exists()
 
 
 def eventually(condition):
@@ -150,6 +161,9 @@ def test_serve_follows_each_change_with_one_rebuild(tmp_path, program):
             record = (files.path / "runs/alpha/hybrid/t1/1.json").read_text()
             replace("runs/alpha/hybrid/t1/2.json", record.replace('"seed": 1', '"seed": 2'))
             eventually(lambda: shows("", "7 runs"))
+            assert shows("runs/", "7 runs") and shows("runs/alpha/hybrid/t1/2.html", "livereload")
+            with pytest.raises(OSError, match="404"):
+                shows("runs/alpha/hybrid/t1/3.html", "")
             time.sleep(1.5)  # Three rounds of the watcher: time for a needless rebuild to begin.
             assert len(re.findall("Detected file changes", log.read_text())) == 2
         finally:

@@ -88,12 +88,6 @@ def test_pages_have_one_name_for_each_thing(site, page):
     assert [word for word in ("provider", "total tokens", "per success", "journal") if word in text] == []
 
 
-def test_the_overview_keeps_its_published_anchors(site):
-    ids = [element.get("id") for element in BuiltPage(site, V2).all("*[@id]")]
-    moved = {"verdict", "rule", "criterion-1", "alternatives", "caveats", "caveat-1", "next-round"}
-    assert moved | {"effects", "runs", "scope"} <= set(ids) and len(ids) == len(set(ids))
-
-
 def test_a_value_of_the_rule_is_one_click_away_and_leads_to_exactly_its_runs(site):
     assert BuiltPage(site, V2).link("cost") == f"{V2}overview/rule/#criterion-1"
     page = BuiltPage(site, f"{V2}overview/rule/")

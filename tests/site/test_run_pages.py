@@ -1,15 +1,9 @@
 import json
-import tempfile
-import time
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from graphbench.model.finding import Finding
-from graphbench.site.runs import conversation as conversation_module
 from graphbench.site.runs.text import LONGEST
-from graphbench.store.cache import signature
 
 from support.run_pages import KEY, EvidenceSite, Html, readable, selection_of, unpacked
 from support.studies import RoundFiles, conversation
@@ -436,60 +430,3 @@ def test_packs_hold_the_same_pages_and_records(files):
     assert len(site.assets) < 10
     for path, text in held.items():
         assert Html(text).text == plain.page(path).text
-
-
-def settle(study):
-    """Wait until the files are old enough to be cached."""
-    while any(signature(path) is None for path in study.rglob("*.*")):
-        time.sleep(0.01)
-
-
-def test_a_new_run_changes_its_neighbours_without_their_transcripts_being_read(files, monkeypatch):
-    files.config(seeds=3)
-    settle(files.fill().study)
-    before = EvidenceSite(files.study, builds_once=False)
-    old = before.files()
-    files.run(seed=3, tokens=900)
-    settle(files.study)
-    read, reader = [], conversation_module.read_transcript
-    monkeypatch.setattr(
-        conversation_module,
-        "read_transcript",
-        lambda path, dialect: read.append(path.name) or reader(path, dialect),
-    )
-    after = EvidenceSite(files.study, builds_once=False)
-    assert after.files()[f"{RUN}.html"] != old[f"{RUN}.html"]
-    assert read == ["3.transcript.json"]
-    far = "runs/alpha/no-graph/t2/2.html"
-    assert after.assets[far].key == before.assets[far].key is not None
-
-
-EDITS = {
-    "add": lambda files, n: files.run(arm="hybrid", task=f"t{n}", seed=3, tokens=70 * n),
-    "tokens": lambda files, n: files.run(tokens=200 * n),
-    "output": lambda files, n: files.write(
-        f"{RUN}.transcript.json", json.dumps(conversation([("grep", str(n))], "x"))
-    ),
-    "diff": lambda files, n: files.write(f"{RUN}.diff", f"--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{n}\n"),
-    "exclude": lambda files, n: amend(files, reason=f"Reason {n}", exclude={"tasks": ["t1"]}),
-    "no transcript": lambda files, n: (files.path / f"{RUN}.transcript.json").unlink(missing_ok=True),
-    "remove": lambda files, n: (files.path / f"runs/alpha/hybrid/t{n}/1.json").unlink(missing_ok=True),
-    "prompt": lambda files, n: files.task(prompt=f"Now {n}?", own=[1, 1.0, True][n - 1]),
-    "settings": lambda files, n: files.config(baseline="hybrid", graph_tools=["grep"][: n - 1]),
-}
-
-
-@settings(max_examples=12)
-@given(st.lists(st.tuples(st.sampled_from(list(EDITS)), st.integers(1, 3)), min_size=2, max_size=4))
-def test_a_page_with_an_unchanged_key_has_unchanged_bytes(edits):
-    with tempfile.TemporaryDirectory() as folder:
-        files = RoundFiles(folder).fill(seeds=1)
-        held = {}
-        for name, number in [("tokens", 1), *edits]:
-            EDITS[name](files, number)
-            settle(files.study)
-            for path, asset in EvidenceSite(files.study, builds_once=False).assets.items():
-                if path not in held or asset.key is None or held[path][0] != asset.key:
-                    held[path] = asset.key, asset.content()
-            cold = EvidenceSite(files.study).files()
-            assert {path: held[path][1] for path in cold} == cold

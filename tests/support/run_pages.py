@@ -71,7 +71,7 @@ def selection_of(link):
 class EvidenceSite:
     """The newest round of a study. Paths are relative to that round."""
 
-    def __init__(self, study, *, redact=(), transcripts=True, findings=(), builds_once=True, packed=False):
+    def __init__(self, study, *, redact=(), transcripts=True, findings=(), packed=False):
         self.study = analyse_study(study)
         self.analysis = self.study.rounds[-1]
         self._redactor, self._packed = Redactor(redact), packed
@@ -85,10 +85,11 @@ class EvidenceSite:
             chrome=Chrome.of(config),
             colours=self.charts.colours,
             transcripts=transcripts,
-            builds_once=builds_once,
         )
         assets = pages.round_assets(self.analysis, self.addresses, findings)
-        self.assets = {asset.path.removeprefix(f"{self.addresses.folder}/"): asset for asset in assets}
+        self.assets = {
+            asset.path.removeprefix(f"{self.addresses.folder}/"): asset for asset in assets.values()
+        }
         assert len(self.assets) == len(assets)
 
     def _addresses(self, analysis):

@@ -34,15 +34,15 @@ def write_project(root, pages=None, **settings):
     return root
 
 
-def build_project(root, site="site", **overrides):
-    """Build in this process, keeping its caches as `mkdocs serve` does. Returns the site and the warnings."""
+def build_project(root, site="site", command="build", **overrides):
+    """Build in this process, as that command of MkDocs does. Returns the site and the warnings."""
     warnings = []
     handler = logging.Handler(logging.WARNING)
     handler.emit = lambda record: warnings.append(record.getMessage())
     logging.getLogger("mkdocs").addHandler(handler)
     try:
         config = load_config(str(root / "mkdocs.yml"), site_dir=str(root / site), **overrides)
-        config.plugins.on_startup(command="serve", dirty=False)
+        config.plugins.on_startup(command=command, dirty=False)
         try:
             build(config)
         finally:

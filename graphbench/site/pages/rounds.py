@@ -9,7 +9,6 @@ from graphbench.analysis.comparing.comparison import compare
 from graphbench.analysis.measuring.intervals import POWER
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Table
-from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.checks.registry import doubts
 from graphbench.report.comparison import summary_sentence
 from graphbench.report.effects import DEFAULT_AIM
@@ -74,7 +73,6 @@ def round_pages(
         "tables.html",
         wide=True,
         tables=list(map(analysis.table, analysis.table_names)),
-        names=TABLES,
     )
     if (previous := analysis.previous) is not None:
         comparison = compare(previous, analysis)

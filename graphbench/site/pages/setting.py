@@ -12,7 +12,7 @@ from graphbench.checks.amended import what_changed
 from graphbench.model.words import counted, joined
 from graphbench.site.charts.subject import capitalised
 from graphbench.site.pages.arms import ArmLine, arm_lines
-from graphbench.store.cache import Cache
+from graphbench.store.cache import remembered
 from graphbench.store.stored_round import StoredRound
 
 GRADING = {
@@ -52,18 +52,12 @@ class Setting:
     all_scripted: bool
 
 
-_settings: Cache[Setting] = Cache()
-
-
-def setting_of(analysis: RoundAnalysis) -> Setting:
-    return _settings.get(analysis.stored.path, analysis, lambda: _setting(analysis))
-
-
 def any_scripted(rounds: Iterable[RoundAnalysis]) -> bool:
     return any(setting_of(analysis).any_scripted for analysis in rounds)
 
 
-def _setting(analysis: RoundAnalysis) -> Setting:
+@remembered
+def setting_of(analysis: RoundAnalysis) -> Setting:
     stored, code = analysis.stored, _code(analysis.stored)
     records = [run.record for run in stored.runs]
     # An imported run's sweep id has the day of the import.

@@ -1,7 +1,6 @@
 """A transcript as HTML. A study has thousands of steps, and a template would be several times slower."""
 
 import itertools
-import pickle
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,6 @@ from graphbench.model.words import counted
 from graphbench.site.runs import text
 from graphbench.site.runs.calls import CallLine, ToolsUnderTest, brief, status_badge, status_of, tokens_added
 from graphbench.site.runs.vocabulary import render
-from graphbench.store.cache import OnDisk, file_cached
 from graphbench.store.runs.transcripts import read_transcript
 from graphbench.transcripts.neutral import Call, Message, Transcript
 
@@ -54,19 +52,6 @@ def conversation(path: Path, dialect: str | None, tools: ToolsUnderTest, redacto
     values = {"transcript": transcript, "steps": Markup("\n".join(items)), "problem": None}
     opening = next((step.context_tokens for step in transcript.steps if step.context_tokens), None)
     return Conversation(render("conversation.html", redactor, **values), tuple(lines), opening)
-
-
-def cached_conversation(
-    path: Path, dialect: str | None, tools: ToolsUnderTest, redactor: Redactor
-) -> Conversation:
-    """The same, but an unchanged file is read once for the life of the process."""
-    kept: Conversation = pickle.loads(_on_disk(path, dialect, tools, redactor).path.read_bytes())
-    return kept
-
-
-@file_cached
-def _on_disk(path: Path, dialect: str | None, tools: ToolsUnderTest, redactor: Redactor) -> OnDisk:
-    return OnDisk(pickle.dumps(conversation(path, dialect, tools, redactor)))
 
 
 def _steps(transcript: Transcript) -> list[tuple[Message | Call, str]]:

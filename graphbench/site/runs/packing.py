@@ -49,7 +49,7 @@ class Packs(NamedTuple):
         for page in pages:
             packs[self.number(page.path.removeprefix(f"{folder}/"))].append(page)
         return [
-            Asset(f"{folder}/packed/{number}.js", partial(_pack, folder, held), _key(held))
+            Asset(f"{folder}/packed/{number}.js", partial(_pack, folder, held))
             for number, held in enumerate(packs)
         ]
 
@@ -70,7 +70,3 @@ def _pack(folder: str, pages: Sequence[Asset]) -> bytes:
         numbers = [lines.setdefault(line, len(lines)) for line in page.content().decode().split("\n")]
         steps[page.path.removeprefix(f"{folder}/")] = [b - a for a, b in pairwise([0, *numbers])]
     return packed({"lines": list(lines), "pages": steps})
-
-
-def _key(pages: Sequence[Asset]) -> tuple[object, ...] | None:
-    return None if any(page.key is None for page in pages) else tuple((page.path, page.key) for page in pages)

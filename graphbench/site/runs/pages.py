@@ -1,4 +1,4 @@
-"""Run pages, task pages and the explorer as files. Each is made when written, and only if it has changed."""
+"""Run pages, task pages and the explorer as files. Each is made when it is written or asked for."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +17,7 @@ from graphbench.site.addresses import ASSETS, RoundAddresses
 from graphbench.site.charts.colours import ArmColours
 from graphbench.site.content import Asset
 from graphbench.site.runs.chrome import Chrome
-from graphbench.site.runs.conversation import Conversation, cached_conversation, conversation
+from graphbench.site.runs.conversation import Conversation, conversation
 from graphbench.site.runs.explorer import explorer
 from graphbench.site.runs.packing import Packs
 from graphbench.site.runs.run_page import RunPage, run_page
@@ -25,7 +25,6 @@ from graphbench.site.runs.task_page import RUNS_IN_FULL, TaskPage, task_page
 from graphbench.site.runs.views import Layout, RoundView, RunFiles
 from graphbench.site.runs.vocabulary import render
 from graphbench.site.runs.withholding import record_without_agent_text
-from graphbench.store.cache import signature
 from graphbench.store.files.jsonfile import read_json
 
 
@@ -34,12 +33,11 @@ class RunPages:
     chrome: Chrome
     colours: ArmColours
     transcripts: bool
-    builds_once: bool
 
     @cached_property
     def _read(self) -> Callable[..., Conversation]:
-        """A single build needs each conversation twice, close together: for its run and for its task."""
-        return lru_cache(RUNS_IN_FULL)(conversation) if self.builds_once else cached_conversation
+        """A build needs each conversation twice, close together: for its run and for its task."""
+        return lru_cache(RUNS_IN_FULL)(conversation)
 
     def shared_assets(self) -> list[Asset]:
         static = sorted((files("graphbench.site.runs") / "static").iterdir(), key=lambda file: file.name)
@@ -47,19 +45,18 @@ class RunPages:
 
     def round_assets(
         self, analysis: RoundAnalysis, addresses: RoundAddresses, findings: Sequence[Finding]
-    ) -> list[Asset]:
-        """The explorer, a page for each task and run, and each record as a download."""
+    ) -> dict[str, Asset]:
+        """The explorer, a page for each task and run, and each record as a download, by their paths."""
         view = RoundView(analysis, addresses, findings, self.chrome, self.colours, self.transcripts)
         page, data = explorer(view)
         path = addresses.explorer_path
-        assets = [Asset(path, partial(_html, "explorer.html", path, view.layout, page=page), page), *data]
-        pages = _RoundPages(view, self._read, self.builds_once).assets()
-        if not addresses.packed:
-            return [*assets, *pages]
-        packs = Packs.of(run.key.task for run in view.ordered)
-        path = _opener_path(addresses)
-        opener = Asset(path, partial(_html, "open.html", path, view.layout, packs=packs))
-        return [*assets, opener, *packs.assets(addresses.folder, pages)]
+        assets = [Asset(path, partial(_html, "explorer.html", path, view.layout, page=page)), *data]
+        pages = _RoundPages(view, self._read).assets()
+        if addresses.packed:
+            packs, path = Packs.of(run.key.task for run in view.ordered), _opener_path(addresses)
+            assets.append(Asset(path, partial(_html, "open.html", path, view.layout, packs=packs)))
+            pages = iter(packs.assets(addresses.folder, pages))
+        return {asset.path: asset for asset in (*assets, *pages)}
 
 
 @dataclass(slots=True)
@@ -76,41 +73,27 @@ class _Later:
 class _RoundPages:
     """The pages of one round's tasks and runs."""
 
-    def __init__(self, view: RoundView, read: Callable[..., Conversation], builds_once: bool) -> None:
+    def __init__(self, view: RoundView, read: Callable[..., Conversation]) -> None:
         self._view = view
         self._read = read
-        self._builds_once = builds_once
 
     def assets(self) -> Iterator[Asset]:
         """A task's page follows those of its runs, which have just read the same transcripts."""
         view, addresses = self._view, self._view.addresses
-        of_run, of_task, download = self._maker(run_page), self._maker(task_page), self._record
+        of_run, of_task, download = self._run, self._task, self._record
         for number, task in enumerate(view.analysis.stored.full_plan.tasks):
             for provider in view.providers:
                 for place in view.places.get((provider, task), ()):
-                    run = view.ordered[place]
-                    state = None if self._builds_once else signature(run.path)
-                    yield of_run(addresses.run_path(run.key), place)
-                    yield Asset(
-                        addresses.record_path(run.key),
-                        _Later(download, place),
-                        state and (state, view.layout),
-                    )
-            yield of_task(addresses.task_path(task), number)
+                    key = view.ordered[place].key
+                    yield Asset(addresses.run_path(key), _Later(of_run, place))
+                    yield Asset(addresses.record_path(key), _Later(download, place))
+            yield Asset(addresses.task_path(task), _Later(of_task, number))
 
-    def _maker(self, page_at: Callable[[RoundView, int], RunPage | TaskPage]) -> Callable[[str, int], Asset]:
-        """Under `serve`, a page's values are kept as its key. A single build has no use for them."""
+    def _run(self, place: int) -> bytes:
+        return self._render(run_page(self._view, place))
 
-        def content(place: int) -> bytes:
-            return self._render(page_at(self._view, place))
-
-        def asset(path: str, place: int) -> Asset:
-            if self._builds_once:
-                return Asset(path, _Later(content, place))
-            page = page_at(self._view, place)
-            return Asset(path, partial(self._render, page), page if _is_settled(page) else None)
-
-        return asset
+    def _task(self, number: int) -> bytes:
+        return self._render(task_page(self._view, number))
 
     def _render(self, page: RunPage | TaskPage) -> bytes:
         addresses = page.layout.addresses
@@ -142,11 +125,6 @@ class _RoundPages:
             return orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
         except TypeError:  # an integer of more than 64 bits
             return f"{json.dumps(record, indent=2)}\n".encode()
-
-
-def _is_settled(page: RunPage | TaskPage) -> bool:
-    runs = [page.files] if isinstance(page, RunPage) else [one.files for one in page.details.values()]
-    return all(state is not None for run in runs for state in run.states)
 
 
 def _opener_path(addresses: RoundAddresses) -> str:

@@ -1,9 +1,6 @@
-"""What the pages of a round have in common, as plain values.
+"""What the pages of a round have in common, as plain values."""
 
-A page is rendered from such values alone. So when they equal those of the last build, so does the page.
-"""
-
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -24,7 +21,7 @@ from graphbench.site.charts.colours import ArmColours, arms_of
 from graphbench.site.runs.calls import ToolsUnderTest
 from graphbench.site.runs.chrome import Chrome
 from graphbench.site.runs.reasons import known_cause, plain_cause
-from graphbench.store.cache import Cache, signature
+from graphbench.store.cache import Cache
 from graphbench.store.runs.records import StoredRun
 
 EXCLUDED = "excluded"
@@ -84,8 +81,6 @@ class RunFiles(NamedTuple):
     transcript: Path | None = None
     dialect: str | None = None
     diff: Path | None = None
-    states: tuple[Hashable | None, ...] = ()
-    """None for a file that may still change unnoticed."""
 
 
 class RunView(NamedTuple):
@@ -222,8 +217,7 @@ class RoundView:
     def files(self, run: StoredRun) -> RunFiles:
         if not self.transcripts:
             return RunFiles()
-        states = tuple(signature(path) for path in (run.transcript_path, run.diff_path) if path)
-        return RunFiles(run.transcript_path, run.record.dialect, run.diff_path, states)
+        return RunFiles(run.transcript_path, run.record.dialect, run.diff_path)
 
     def reason(self, run: StoredRun) -> str | None:
         """As the harness or the grader worded it, which may quote the agent."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphbench.store.cache import Cache
+from graphbench.store.cache import context
 from graphbench.store.git import GitError, ask_git, git
 from graphbench.store.layout import FREEZE_FILE, JOURNAL_FILE
 
@@ -28,14 +28,11 @@ class History:
     """The longest version of each: lines are only ever added."""
 
 
-_histories: Cache[History] = Cache()
-
-
 def read_history(study: Path) -> History:
     """Of the current branch. Empty outside a repository."""
     head = ask_git(study, "rev-parse", "--verify", "HEAD")
     try:
-        return _histories.get(study, head, lambda: _read(study)) if head else History()
+        return context().get(History, study, head, lambda: _read(study)) if head else History()
     except GitError:
         return History()  # a history that cannot be read proves nothing
 

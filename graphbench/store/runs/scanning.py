@@ -17,13 +17,12 @@ from graphbench.model.record import Usage
 from graphbench.model.secrets import Secret, find_secrets
 from graphbench.model.tools import ToolNames
 from graphbench.model.user_names import find_users
-from graphbench.store.cache import Cache, file_cached, file_inputs
+from graphbench.store.cache import context, file_cached, file_inputs
 from graphbench.store.files.jsonfile import TooDeepError, parse_json
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, normal_name
 from graphbench.store.files.reading import read_bytes
 from graphbench.store.files.writing import json_bytes
 from graphbench.store.runs.transcripts import (
-    DIGESTS,
     CallDigest,
     Digest,
     digest_of,
@@ -91,25 +90,22 @@ class TranscriptScan:
     """What tool results named as a task's file or run, with the length of the longest such result."""
 
 
-_scans: Cache[TranscriptScan] = Cache()
-
-
 def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
     inputs = file_inputs(path, dialect, names)
-    return _scans.get(path, inputs, lambda: keep_scan(path, inputs, read_scan(path, dialect, names)))
-
-
-def forget_transcript_scans() -> None:
-    """Their digests stay, for the tables."""
-    _scans.keep_only(())
+    return context().get(
+        TranscriptScan, path, inputs, lambda: keep_scan(path, inputs, read_scan(path, dialect, names))
+    )
 
 
 def keep_scan(path: Path, inputs: object | None, scan: TranscriptScan) -> TranscriptScan:
     """For a scan made here or in a worker. It holds the digest too, so tables need not read the file."""
+    caches = context().caches
     if scan.digest is not None:
-        scan = replace(scan, digest=DIGESTS.put(path, inputs, _with_shared_parts(scan.digest)))
+        scan = replace(scan, digest=caches[Digest].put(path, inputs, _with_shared_parts(scan.digest)))
     sets = {name: _shared(getattr(scan, name)) for name in ("used", "refused", "through_shell")}
-    return _scans.put(path, inputs, replace(scan, **sets, files_seen=scan.files_seen or _NO_FILES))
+    scan = replace(scan, **sets, files_seen=scan.files_seen or _NO_FILES)
+    caches[TranscriptScan].put(path, inputs, scan)
+    return scan
 
 
 @lru_cache(maxsize=1024)

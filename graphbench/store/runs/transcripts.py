@@ -11,7 +11,7 @@ from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment
-from graphbench.store.cache import Cache, file_inputs
+from graphbench.store.cache import context, file_inputs
 from graphbench.store.files.jsonfile import TooDeepError, parse_json
 from graphbench.store.files.reading import as_utf8, read_bytes, refuse_conflict
 from graphbench.store.runs.records import StoredRun
@@ -124,9 +124,6 @@ class Digest:
     calls: tuple[CallDigest, ...]
 
 
-DIGESTS: Cache[Digest] = Cache()
-
-
 def graph_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
     if (tool := names.graph_tool(call.tool)) is not None:
         return (tool,)
@@ -139,7 +136,7 @@ def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:
         return None
     path, dialect = run.transcript_path, run.record.dialect
     inputs = file_inputs(path, dialect, names)
-    return DIGESTS.get(path, inputs, lambda: digest_of(read_transcript(path, dialect), names))
+    return context().get(Digest, path, inputs, lambda: digest_of(read_transcript(path, dialect), names))
 
 
 def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
