@@ -1,17 +1,15 @@
 """Bytes to text, however the file was saved."""
 
-from charset_normalizer import from_bytes
+import chardet
 
 # Latin-1 stands in for Windows-1252 where that leaves a byte undefined.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
-_PREFERRED = {"utf_8": 0, "cp1252": 1, "latin_1": 2}
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "iso8859-1"]
 
 
 def encoding_of(data: bytes) -> str:
-    # The library's own ranking, or a threshold of 1, can take UTF-8 rich in symbols for another encoding.
-    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=3, preemptive_behaviour=False)
-    ranked = sorted(fitting, key=lambda one: (not one.bom, _PREFERRED.get(one.encoding, 3)))
-    return ranked[0].encoding if ranked else "utf_8"
+    """A Python codec's name."""
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False)
+    return found["encoding"] or "utf-8"
 
 
 def decode(data: bytes) -> str:

@@ -13,6 +13,7 @@ from graphbench.analysis.tabulating.table import Table
 from graphbench.analysis.tabulating.tables import TABLES, compute_table
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
+from graphbench.store.lifecycle.freezing import sealed_by_another_version
 from graphbench.store.rounds import read_round
 from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy, read_study
@@ -27,16 +28,19 @@ class RoundAnalysis(RoundData):
         self._tables: dict[str, Table] = {}
 
     @cached_property
+    def has_old_seal(self) -> bool:
+        """If so, a figure in it that today's reading changes is a caveat that shows both values."""
+        return sealed_by_another_version(self.stored)
+
+    @cached_property
     def table_names(self) -> tuple[str, ...]:
         """The tables that have something to say about this round."""
         return tuple(name for name, spec in TABLES.items() if spec.applies(self))
 
     @cached_property
     def exported_tables(self) -> tuple[str, ...]:
-        """Programs get every table, except the one about graph tools where there could never be any."""
-        return tuple(
-            name for name in TABLES if name != "utilization" or self.has_graph or self.has_short_arms
-        )
+        """Programs get every table, except the one about servers' tools where there is no server."""
+        return tuple(name for name in TABLES if name != "utilization" or self.has_servers)
 
     def table(self, name: str) -> Table:
         if name not in self._tables:

@@ -7,13 +7,12 @@ from typing import Any
 from graphbench.analysis.counting import absent_runs
 from graphbench.analysis.measuring.effects import Effect, paired_effects
 from graphbench.analysis.measuring.frame import Frame
-from graphbench.analysis.measuring.intervals import Estimate
-from graphbench.analysis.measuring.metrics import Groups, Metric, get_metric, round_metrics
+from graphbench.analysis.measuring.metrics import SERVER_CALLS, Groups, Metric, get_metric, round_metrics
 from graphbench.analysis.measuring.run_values import RunValues, counted_frame
-from graphbench.analysis.measuring.summaries import Key
 from graphbench.grading.oracles import TEXT_ORACLES, Grade, grade
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
+from graphbench.model.treatments import UNNAMED_SERVER
 from graphbench.model.words import joined
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest, read_digest
@@ -66,10 +65,6 @@ class RoundData:
     def cells(self) -> Groups:
         return self.groups("provider", "arm", "task")
 
-    def rate_intervals(self, groups: Groups, metric: str) -> dict[Key, Estimate]:
-        """Tables and marked numbers both ask here."""
-        return groups.intervals(metric)
-
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
         return paired_effects(self.frame, self.stored)
@@ -93,35 +88,32 @@ class RoundData:
         return any(run.record.source for run in self.stored.all_runs)
 
     @cached_property
-    def has_short_arms(self) -> bool:
-        """Whether it was swept with arms that are only lists of `files` and `graph`."""
-        config = self.stored.config
-        is_long = any(arm.extras or arm.servers or arm.has_shell for arm in config.arms.values())
-        return not (is_long or config.servers or self.is_imported)
-
-    @cached_property
-    def has_graph(self) -> bool:
-        """If not, no table or sentence about the round speaks of graph tools."""
-        return self.stored.plan.has_graph or (
-            self.has_short_arms and bool((self.runs["graph_calls"] > 0).any())
-        )
-
-    @cached_property
-    def has_other_treatments(self) -> bool:
-        """Whether there are treatment calls to count that are not simply the graph calls."""
+    def call_kinds(self) -> tuple[str, ...]:
+        """Which of the metrics `KIND_calls` and `KIND_call_rate` say something here, the main one first."""
         plan = self.stored.plan
-        return not self.has_short_arms and any(map(plan.treatments, plan.given))
+        is_unplanned = not (plan.given or self.is_imported) and bool(
+            (self.runs[f"{SERVER_CALLS}_calls"] > 0).any()
+        )
+        kinds = {
+            SERVER_CALLS: UNNAMED_SERVER in plan.tested or self.stored.config.graph_tools or is_unplanned,
+            "treatment": plan.tested - {UNNAMED_SERVER},
+        }
+        return tuple(filter(kinds.get, kinds))
+
+    @property
+    def has_servers(self) -> bool:
+        plan = self.stored.plan
+        return SERVER_CALLS in self.call_kinds or any(arm.servers for arm in plan.given.values())
 
     @cached_property
     def unrecognised_tools(self) -> str | None:
-        """A warning, when "no graph call" may only mean that the server's tools were not named."""
-        if not (self.has_graph or self.has_short_arms):
+        """A warning, when "no call of a server" may only mean that its tools were not named."""
+        stored = self.stored
+        if (stored.config.arms or self.is_imported) and not self.has_servers:
             return None
-        calls = (run.record.tool_calls or {} for run in self.stored.runs)
-        tools = self.stored.tool_names.unrecognised({tool for one in calls for tool in one if one[tool]})
-        return (
-            f"No call counts as a graph call, though runs called {joined(tools, most=3)}." if tools else None
-        )
+        calls = (run.record.tool_calls or {} for run in stored.runs)
+        tools = stored.tool_names.unrecognised({tool for one in calls for tool in one if one[tool]})
+        return f"No call counts as a server's, though runs called {joined(tools, most=3)}." if tools else None
 
     def digest(self, run: StoredRun) -> Digest | None:
         """None when the transcript is absent, or unreadable and then noted in `transcript_problems`."""

@@ -8,7 +8,7 @@ from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.amended import exclude_command
 from graphbench.checks.check import counted_by_provider, record_check, run_names, scan, treatment_words
-from graphbench.model.arms import Arm
+from graphbench.model.arms import DEFAULT_SERVER, Arm
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
@@ -42,19 +42,19 @@ def _forbidden_calls(stored: StoredRound, run: StoredRun) -> list[str]:
         return []
     seen = scan(stored, run)
     offered = {names.kind(tool) for tool in run.record.allowed_tools or ()}
-    # Without a transcript, an agent that was offered only a shell can have reached the graph no other way.
-    shell_only = bool(offered) and "graph" not in offered and run.transcript_path is None
+    # Without a transcript, an agent that was offered only a shell can have reached a server no other way.
+    shell_only = bool(offered) and "server" not in offered and run.transcript_path is None
     shell_only &= any(names.kind(tool) == "files" for tool in _called(run))
     forbidden = []
     for tool in sorted((_called(run) - seen.refused - _denied(run)) | seen.used):
         kind = names.kind(tool)
         if _allows(arm, tool, names):
             continue
-        if kind == "graph":
-            by_shell = names.graph_tool(tool) in seen.through_shell or shell_only
+        if kind == "server":
+            by_shell = names.server_tool(tool) in seen.through_shell or shell_only
             excused = by_shell and tool not in seen.used and not tool.startswith("mcp")
-        else:  # the shell is this arm's way to the graph
-            excused = "graph" not in offered and (bool(seen.through_shell) or "files" in offered)
+        else:  # the shell is this arm's way to the server
+            excused = "server" not in offered and (bool(seen.through_shell) or "files" in offered)
         if not excused:
             forbidden.append(tool)
     return forbidden
@@ -64,13 +64,15 @@ def _allows(arm: Arm, tool: str, names: ToolNames) -> bool:
     match names.kind(tool):
         case "files":  # a shell can do whatever file tools do
             return arm.has_files or arm.has_shell
-        case "graph":
-            return names.server_of(tool) in arm.servers if arm.servers else arm.has_server
+        case "server":
+            return names.server_of(tool) in arm.servers
     return True
 
 
 def _servers(analysis: RoundAnalysis) -> str:
-    return treatment_words(analysis, (Treatment("server", one) for one in analysis.stored.config.all_servers))
+    return treatment_words(
+        Treatment("server", one) for one in analysis.stored.config.servers or [DEFAULT_SERVER]
+    )
 
 
 def _called(run: StoredRun) -> set[str]:
@@ -104,7 +106,7 @@ def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
         if by_shell:
             facts.append(f"{counted(len(by_shell), 'run')} reached {_servers(analysis)} through the shell.")
         if borrowed:
-            what = treatment_words(analysis, set().union(*borrowed.values()))
+            what = treatment_words(set().union(*borrowed.values()))
             facts.append(f"{counted(len(borrowed), 'run')} of arms without {what} seem to have used it.")
         if not facts:
             continue
@@ -148,7 +150,7 @@ def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
             offers.setdefault(run.key.arm, set()).add(tools)
     # Arms that are declared with the same tools differ in something else, or are meant as a control.
     declared = {
-        name: (arm.has_files or arm.has_shell, arm.has_server, set(arm.servers))
+        name: (arm.has_files or arm.has_shell, set(arm.servers))
         for name, arm in stored.plan.given.items()
         if name in stored.config.arms
     }
@@ -163,7 +165,7 @@ def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
 @record_check("caveat", "One set of tools had to be loaded through a search tool, and the other did not.")
 def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
-    names, words = stored.tool_names, {"graph": _servers(analysis), "files": "the file tools"}
+    names, words = stored.tool_names, {"server": _servers(analysis), "files": "the file tools"}
     for provider, runs in counted_by_provider(stored).items():
         loaders = {
             run.key: {tool for tool in _called(run) if names.kind(tool) == "other" and _LOADER.search(tool)}

@@ -140,11 +140,9 @@ def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:
     return runs
 
 
-def treatment_words(analysis: RoundAnalysis, treatments: Iterable[Treatment]) -> str:
-    """`the server ours or the skill navigate`, or in a round of the short form, `the graph tools`."""
-    if analysis.has_short_arms:
-        return "the graph tools"
-    return " or ".join(f"the {one}" for one in sorted(set(treatments))) or "the server's tools"
+def treatment_words(treatments: Iterable[Treatment]) -> str:
+    """`the server ours or the skill navigate`."""
+    return " or ".join(one.phrase for one in sorted(set(treatments)))
 
 
 def earlier_rounds(analysis: RoundAnalysis) -> Iterator[StoredRound]:

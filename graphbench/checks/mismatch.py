@@ -7,18 +7,17 @@ from pathlib import Path
 from graphbench.analysis.counting import counts
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import record_check, run_names, scan
-from graphbench.checks.earlier_readings import earlier_readings
 from graphbench.checks.journal import restore_or_exclude
 from graphbench.grading.oracles import TEXT_ORACLES, grade
 from graphbench.model.finding import Finding, Impact
-from graphbench.model.record import RunKey, RunRecord
+from graphbench.model.record import TOKEN_COUNTS, RunKey, RunRecord
 from graphbench.model.words import counted, joined
 from graphbench.store.layout import JOURNAL_FILE
-from graphbench.store.lifecycle.provenance import harness_provenance
+from graphbench.store.lifecycle.provenance import is_this_version
 from graphbench.store.runs.journal import JournalEntry
 from graphbench.store.runs.matching import line_of
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.scanning import TOKEN_COUNTS, Reading, resaved_hashes, scan_file
+from graphbench.store.runs.scanning import Reading, resaved_hashes, scan_file
 from graphbench.store.stored_round import StoredRound
 
 _Differences = dict[str, tuple[object, object]]
@@ -34,7 +33,6 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     edits: dict[RunKey, tuple[Path, str]] = {}
     unproven: dict[RunKey, _Differences] = {}
-    corrected: dict[RunKey, _Differences] = {}
     lacking: list[StoredRun] = []
     for run in stored.runs:
         entry = line.entry if (line := line_of(stored, run)) else None
@@ -42,7 +40,7 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
         if edit := _edit(stored, run, entry, differences):
             edits[run.key] = edit
         elif differences:
-            (corrected if _is_our_correction(stored, run) else unproven)[run.key] = differences
+            unproven[run.key] = differences
         if entry and _lacks_a_file(run, entry):
             lacking.append(run)
 
@@ -59,7 +57,6 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
     yield from _strays(analysis.stored)
     yield from _unproven(stored, unproven)
-    yield from earlier_readings(stored, corrected)
     yield from _missing_files(stored, lacking)
 
 
@@ -82,15 +79,14 @@ def _edit(
             now = (scan(stored, run).file if what == "transcript" else scan_file(path)).content_hash
             if now not in (None, then) and then not in [*resaved_hashes(path)]:
                 return path, f"The {what} of {run.key} is not the one that was stored."
-    if differences and not entry.adopted and _is_by_this_version(run.record):
+    # This version stored it as it reads it, so a journal line that says otherwise was rewritten too.
+    if (
+        differences
+        and not entry.adopted
+        and is_this_version(run.record.harness_version, run.record.harness_commit)
+    ):
         return run.path, f"The record of {run.key} contradicts its transcript. {_said(differences)}"
     return None
-
-
-def _is_by_this_version(record: RunRecord) -> bool:
-    """Then it was stored as it is read today, and a line that says otherwise was rewritten too."""
-    ours = harness_provenance()
-    return (record.harness_version, record.harness_commit) == (ours.version, ours.commit)
 
 
 def _lacks_a_file(run: StoredRun, entry: JournalEntry) -> bool:
@@ -127,7 +123,7 @@ def _calls(stored: StoredRound, run: StoredRun) -> tuple[object, object]:
         # Other harnesses spell a server's tools their own way, and count those that a shell command ran.
         total: Counter[str] = Counter()
         for tool, count in calls.items():
-            short = names.graph_tool(tool)
+            short = names.server_tool(tool)
             total[short or tool] += 0 if short and seen.through_shell else count
         return joined([f"{count:,} of {tool}" for tool, count in sorted(total.items()) if count]) or "none"
 
@@ -142,14 +138,6 @@ def _outcome(stored: StoredRound, record: RunRecord, answer: str | None) -> str 
     if record.task_hash not in (None, stored.task_hashes[record.task_id]):
         return None  # `task-drift` says so
     return "pass" if grade(task.oracle, answer).passed else "fail"
-
-
-def _is_our_correction(stored: StoredRound, run: StoredRun) -> bool:
-    """Whether the record is what the stream's closing event says, which is all that 0.1.0 read."""
-    seen = scan(stored, run)
-    earlier = _differences(stored, run, seen.closing or seen.reading)
-    # Nor did it accept a right path that was written another way.
-    return earlier in ({}, {"verdict": ("fail", "pass")})
 
 
 def _said(differences: _Differences) -> str:

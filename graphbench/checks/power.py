@@ -26,21 +26,20 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     if analysis.unrecognised_tools:
         yield Finding(
-            headline="No graph call was recognised",
+            headline="No call of a server was recognised",
             found=analysis.unrecognised_tools,
-            why="Every count of graph calls is 0, and may be wrong.",
+            why="Every count of such calls is 0, and may be wrong.",
             advice=NAME_THE_TOOLS,
             impact=Impact.DECISIVE,
         )
-        if not (stored.config.server or stored.config.graph_tools):
+        if not (stored.config.servers or stored.config.graph_tools):
             return  # nothing says which tools the arms were meant to use
     runs, groups = counted_by_provider(stored), analysis.groups("provider", "arm")
-    shares = groups.fractions("graph_call_rate" if analysis.has_short_arms else "treatment_call_rate")
+    shares = groups.fractions("treatment_call_rate")
     for (provider, name), (used, total) in shares.items():
         arm = stored.plan.given.get(name, Arm())
-        has_a_choice = arm.is_mixed or (not analysis.has_short_arms and (arm.has_files or arm.has_shell))
-        if has_a_choice and total and used / total < LOW_UTILIZATION:
-            what = treatment_words(analysis, stored.plan.treatments(name))
+        if (arm.has_files or arm.has_shell) and total and used / total < LOW_UTILIZATION:
+            what = treatment_words(stored.plan.treatments(name))
             yield Finding(
                 headline=f"{provider} {'hardly' if used else 'never'} used {what} in {name}",
                 found=f"{used:,} of {counted(total, 'run')} of {provider} in {name} used {what}.",

@@ -12,7 +12,6 @@ from graphbench.documents.markers import find_markers
 from graphbench.documents.pasted import PastedTable, pasted_tables
 from graphbench.markers.pasted import closest_reading, wrong_rows
 from graphbench.markers.prose import Prose
-from graphbench.markers.released import as_released
 from graphbench.model.finding import Finding
 from graphbench.model.record import Selection
 from graphbench.model.words import counted
@@ -43,12 +42,12 @@ def stale_table(subject: Subject) -> Iterator[Finding]:
 
 
 def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iterator[Finding]:
-    wrong = sum(number.stale and not number.outdated for number in prose.numbers)
+    wrong = sum(number.stale and not _is_old(own, number.analysis) for number in prose.numbers)
     for number in (number for number in prose.numbers if number.stale):
         marker = number.marker
         found = f"It says {marker.written}, but the records give {number.computed} ({_tidy(marker.query)})."
-        if number.outdated:
-            yield _outdated(path, marker.line, found, own)
+        if _is_old(own, number.analysis):
+            yield _old_figure(path, marker.line, found)
             continue
         yield Finding(
             headline=f"{path.name} has {counted(wrong, 'number')} that the records contradict",
@@ -63,15 +62,16 @@ def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iter
 
 
 def block_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iterator[Finding]:
-    wrong = sum(block.stale and not block.outdated for block in prose.blocks)
+    wrong = sum(block.stale and not _is_old(own, block.analysis) for block in prose.blocks)
     for block in (block for block in prose.blocks if block.stale):
         name, line = _tidy(block.marker.query), block.marker.line
-        if block.outdated:
-            yield _outdated(path, line, f"The block '{name}' comes out differently today.", own)
+        found = " ".join((f"The block '{name}' no longer matches the records.", *block.differences[:3]))
+        if _is_old(own, block.analysis):
+            yield _old_figure(path, line, found)
             continue
         yield Finding(
             headline=f"{path.name} has {counted(wrong, 'block')} out of date",
-            found=f"The block '{name}' no longer matches the records.",
+            found=found,
             why=_WHY,
             advice=_advice(own, "Run `graphbench refresh`."),
             path=path,
@@ -80,18 +80,21 @@ def block_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Itera
     yield from _problem_findings(path, prose, is_block=True)
 
 
-def _outdated(path: Path, line: int, found: str, own: RoundAnalysis | None) -> Finding:
-    frozen = own is not None and own.stored.frozen
+def _is_old(own: RoundAnalysis | None, quoted: RoundAnalysis) -> bool:
+    """Seals guard the text and the runs, so only the reading of them can have changed."""
+    return own is not None and own.has_old_seal and quoted.stored.frozen
+
+
+def _old_figure(path: Path, line: int, found: str) -> Finding:
     return Finding(
         headline=f"{path.name} has figures from an earlier version of graphbench",
         found=found,
-        why="They were right by its methods. Intervals now allow for the seeds of a task being alike, and a "
-        "rule waits for every planned run.",
-        advice="Nothing needs doing: the site shows today's values too." if frozen else _REFRESH,
+        why="That version froze the round, and this one reads the same runs differently.",
+        advice="Nothing needs doing: the site shows both values.",
         path=path,
         line=line,
         severity="caveat",
-        blocks_freeze=not frozen,
+        blocks_freeze=True,  # so that an explanation in CORRECTIONS.md is still shown
     )
 
 
@@ -122,9 +125,7 @@ def _pasted_findings(
     if not (rows := closest_reading(pasted, own, rows)):
         return
     facts = [f"For {row.label}, {'; '.join(row.differences)}." for row in rows]
-    if any(wrong_rows(pasted, earlier) == [] for earlier in filter(None, map(as_released, (own, *others)))):
-        yield _outdated(path, pasted.header.line, facts[0], own)
-    elif any(row.claims_other_runs for row in rows) or _SUPERSEDED.search(pasted.context):
+    if any(row.claims_other_runs for row in rows) or _SUPERSEDED.search(pasted.context):
         yield Finding(
             headline=f"A table in {path.name} cannot be checked",
             found=f"It seems to describe runs that the round no longer holds. {facts[0]}",
@@ -134,6 +135,8 @@ def _pasted_findings(
             line=pasted.header.line,
             severity="caveat",
         )
+    elif own.has_old_seal:
+        yield from (_old_figure(path, row.line, fact) for row, fact in zip(rows, facts, strict=True))
     else:
         for row, fact in zip(rows, facts, strict=True):
             yield Finding(

@@ -25,7 +25,7 @@ def reading_ahead(stored: StoredRound) -> Iterator[None]:
     runs = {
         run.transcript_path: run
         for run in stored.runs
-        if run.transcript_path and any(map(names.graph_tool, run.record.tool_calls or ()))
+        if run.transcript_path and any(map(names.server_tool, run.record.tool_calls or ()))
     }
     inputs = [file_inputs(path, run.record.dialect, names) for path, run in runs.items()]
     worker = Worker(read, list(runs.values()))

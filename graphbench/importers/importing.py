@@ -15,7 +15,6 @@ from graphbench.importers.recognition import Given, find_sources
 from graphbench.importers.source import Options, Remarks
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
-from graphbench.model.plan import make_plan
 from graphbench.model.record import Cell, RunRecord
 from graphbench.model.words import joined
 from graphbench.store import layout
@@ -23,7 +22,6 @@ from graphbench.store.files.writing import write_atomic, writing
 from graphbench.store.rounds import read_round
 from graphbench.store.runs.staging import NewRun
 from graphbench.store.runs.writer import Batch, RunWriter, finish_interrupted, open_writer
-from graphbench.store.size import refuse_large_plan
 from graphbench.store.stored_round import StoredRound
 
 
@@ -102,7 +100,7 @@ def _check_pairing(
 ) -> str | None:
     """Looks at the round as it will be, and gives its baseline."""
     every = [*(run.record for run in stored.all_runs), *records]
-    refuse_large_plan(stored.path, make_plan(stored.config, stored.tasks, every))
+    stored.plan_for(every)  # refuses one that is too large
     cells = dict.fromkeys(record.key.cell for record in every)
     for kind in Cell._fields:
         naming.refuse_lookalikes(kind, dict.fromkeys(getattr(cell, kind) for cell in cells))

@@ -42,8 +42,8 @@ class Block:
     """Whether its body claims something else. An empty one claims nothing, so it is not."""
     needs_refresh: bool
     """Whether it is stale, empty, or worded otherwise."""
-    outdated: bool = False
-    """Stale only because an earlier release computed it by another method."""
+    differences: tuple[str, ...] = ()
+    """Under a seal: what it says, beside what the records give."""
 
 
 def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
@@ -63,14 +63,16 @@ def evaluate_block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
         markdown = write(analysis) if write else _caveats_markdown(caveats_among(query.findings(analysis)))
     fresh = parse_document(markdown).tokens
     stale = changed = bool(markdown) and claims.texts(marker.body) != claims.texts(fresh)
-    if changed:
-        stale = bool(marker.body) and (
-            claims.differs_when_sealed(kind, marker.body, analysis, table)
-            if sealed
-            else claims.differs(kind, marker.body, fresh, analysis, table)
-        )
+    differences: tuple[str, ...] = ()
+    if changed and marker.body and sealed:
+        differences = tuple(claims.sealed_differences(kind, marker.body, analysis, table))
+        stale = bool(differences)
+    elif changed:
+        stale = bool(marker.body) and claims.differs(kind, marker.body, fresh, analysis, table)
     metric = query.choice("metric", query.analysis.metrics)
-    return Block(marker, analysis, kind, name, query.where, metric, table, markdown, stale, changed)
+    return Block(
+        marker, analysis, kind, name, query.where, metric, table, markdown, stale, changed, differences
+    )
 
 
 def _kind_and_name(query: Query) -> tuple[str, str | None]:

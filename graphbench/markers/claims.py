@@ -1,6 +1,6 @@
 """Whether a written block claims something other than today's, however either of them is worded.
 
-A block may have been written by an earlier release, with other sentences, columns or checks.
+A formatter or an upgrade may change its sentences and columns.
 """
 
 import re
@@ -16,7 +16,6 @@ from graphbench.documents.document import plain_text
 from graphbench.documents.numerals import numerals
 from graphbench.documents.pasted import PastedTable, pasted_tables
 from graphbench.markers.pasted import compare_table
-from graphbench.markers.released import RELEASED_CAVEATS, is_from_before_journals
 
 _FIGURE = re.compile(r"[0-9][0-9,.]*|s\b")  # and the plural that goes with it
 _BOLD_STATE = re.compile(r"\*\*([^*]+: [^*]+)\*\*")
@@ -29,16 +28,21 @@ def texts(tokens: Iterable[Token]) -> list[str]:
     return [" ".join(text.split()) for text in seen if text.strip()]
 
 
-def differs_when_sealed(
+def sealed_differences(
     kind: str, body: Sequence[Token], analysis: RoundAnalysis, table: Table | None
-) -> bool:
+) -> Iterator[str]:
     """It was right when it was sealed, and the seal guards the rest, so only its main figures are asked."""
-    text = " ".join(texts(body))
+    text, runs = " ".join(texts(body)), len(analysis.stored.runs)
     if table is not None:
-        return any(compare_table(pasted, table, table.columns) for pasted in pasted_tables(body))
-    if kind == "verdict" and analysis.verdict is not None:
-        return f"Verdict: {analysis.verdict.verdict}." not in text
-    return kind == "scope" and len(analysis.stored.runs) not in [one.value for one in numerals(text)]
+        rows = (
+            row for pasted in pasted_tables(body) for row in compare_table(pasted, table, table.columns) or ()
+        )
+        yield from (f"For {row.label}, {'; '.join(row.differences)}." for row in rows)
+    elif kind == "verdict" and analysis.verdict and f"Verdict: {analysis.verdict.verdict}." not in text:
+        said = re.search(r"Verdict: (.+?)\.", text)
+        yield f"The verdict is {analysis.verdict.verdict}{f', not {said[1]}' if said else ''}."
+    elif kind == "scope" and runs not in [one.value for one in numerals(text)]:
+        yield f"The records hold {runs:,} runs."
 
 
 def differs(
@@ -53,8 +57,6 @@ def differs(
         return undecided or list(_judgements(body)) != list(_judgements(fresh)) or _figures_moved(body, fresh)
     if kind == "caveats":
         listed, found = _matches(_CODE, body), _matches(_CODE, fresh)
-        if is_from_before_journals(analysis):
-            found = [code for code in found if code in listed or code in RELEASED_CAVEATS]
         return sorted(listed) != sorted(found) or _figures_moved(body, fresh)
     return True
 

@@ -69,7 +69,7 @@ class _Side:
 
     def estimate(self, metric: str) -> Estimate | None:
         groups, key = self.groups()
-        return self.analysis.rate_intervals(groups, metric).get(key)
+        return groups.intervals(metric).get(key)
 
     def is_without_success(self, metric: str) -> bool:
         groups, key = self.groups()

@@ -12,7 +12,6 @@ from graphbench.analysis.tabulating.table import Row, Table
 from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.documents.numerals import numerals
 from graphbench.documents.pasted import PastedRow, PastedTable
-from graphbench.markers.released import RELEASED_COLUMNS, is_from_before_journals
 from graphbench.markers.values import figure_of
 from graphbench.model.record import Selection
 from graphbench.store.files.listing import normal_name
@@ -63,8 +62,6 @@ def wrong_rows(pasted: PastedTable, analysis: RoundAnalysis) -> list[WrongRow] |
     """None when the table is not one of ours, or does not say which runs each row is about."""
     keys = {key for names in _columns(pasted) if _KEYS.issuperset(names) for key in names}
     values = {names[0] for names in _columns(pasted) if len(names) == 1}
-    if is_from_before_journals(analysis):
-        values &= RELEASED_COLUMNS  # a column of the author's own may have a name that we took up later
     fitting = {name: spec for name, spec in TABLES.items() if keys and keys <= set(spec.keys)}
     # The table with the nearest keys and the most columns first; then any that has other columns of it.
     ranked = sorted(

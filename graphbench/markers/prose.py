@@ -1,16 +1,15 @@
 """A document's marked numbers and blocks, computed again."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.documents.document import Document
-from graphbench.documents.markers import BlockMarker, MarkerProblem, NumberMarker, find_markers
+from graphbench.documents.markers import MarkerProblem, NumberMarker, find_markers
 from graphbench.markers.blocks import Block, evaluate_block
 from graphbench.markers.quantities import answer
 from graphbench.markers.query import Query, RecordFindings, parse_query
-from graphbench.markers.released import as_released
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Selection
 from graphbench.store.cache import remembered
@@ -26,8 +25,6 @@ class Number:
     selection: Selection
     computed: str
     """What is written, if that is right to its own digits; else what should be."""
-    outdated: bool = False
-    """Stale only because an earlier release computed it by another method."""
 
     @property
     def stale(self) -> bool:
@@ -66,7 +63,7 @@ def _evaluate(document: Document, ask: Callable[[str], Query], *, sealed: bool) 
             prose.problems.append(MarkerProblem(number.line, error.cause, error.remedy))
     for block in markers.blocks:
         try:
-            prose.blocks.append(_block(block, ask(block.query), sealed=sealed))
+            prose.blocks.append(evaluate_block(block, ask(block.query), sealed=sealed))
         except GraphbenchError as error:
             prose.problems.append(MarkerProblem(block.line, error.cause, error.remedy, is_block=True))
     prose.problems.sort(key=lambda problem: problem.line)
@@ -75,21 +72,4 @@ def _evaluate(document: Document, ask: Callable[[str], Query], *, sealed: bool) 
 
 def _number(marker: NumberMarker, query: Query) -> Number:
     found = answer(query)
-    number = Number(marker, query.analysis, found.selection, found.figure.corrected(marker.written))
-    if number.stale and (earlier := _as_released(query)):
-        return replace(number, outdated=answer(earlier).figure.agrees(marker.written))
-    return number
-
-
-def _block(marker: BlockMarker, query: Query, *, sealed: bool) -> Block:
-    block = evaluate_block(marker, query, sealed=sealed)
-    if block.stale and (earlier := _as_released(query)):
-        return replace(block, outdated=not evaluate_block(marker, earlier, sealed=sealed).stale)
-    return block
-
-
-def _as_released(query: Query) -> Query | None:
-    earlier = as_released(query.analysis)
-    if earlier is None:
-        return None
-    return replace(query, analysis=earlier, findings=lambda _: query.findings(query.analysis))
+    return Number(marker, query.analysis, found.selection, found.figure.corrected(marker.written))

@@ -18,7 +18,7 @@ class Drift:
     line: int
     description: str
     is_fault: bool
-    """False for what was right in an earlier release's words, or by its method."""
+    """False for a block whose figures are right, in other words."""
 
 
 def refresh_document(path: Path, document: Document, prose: Prose, *, write: bool) -> list[Drift]:
@@ -39,7 +39,7 @@ def _changes(path: Path, document: Document, prose: Prose, *, write: bool) -> It
         if number.stale:
             marker, place = number.marker, number.marker.place
             text = one_line(number.computed) if marker.is_code else escape_markdown(number.computed)
-            drift = Drift(path, place.line, f"{marker.written} → {number.computed}", not number.outdated)
+            drift = Drift(path, place.line, f"{marker.written} → {number.computed}", True)
             yield Edit(place.line, place.start, place.line, place.end, text.strip()), drift
     for block in prose.blocks:
         # An empty block in a round that has not run is waiting, and has not drifted.
@@ -51,5 +51,5 @@ def _changes(path: Path, document: Document, prose: Prose, *, write: bool) -> It
             body = "".join(
                 f"{prefix}{line}".rstrip() + "\n" for line in block.markdown.rstrip("\n").split("\n")
             )
-            is_fault = not block.marker.body or (block.stale and not block.outdated)
+            is_fault = not block.marker.body or block.stale
             yield Edit(first, 0, last, 0, body), Drift(path, block.marker.line, block.marker.query, is_fault)

@@ -8,6 +8,9 @@ from graphbench.model.fields import Name, StrictValue, Text, Texts, as_list
 
 ToolSet = Literal["files", "shell", "graph"]
 
+DEFAULT_SERVER = "graph"
+"""The name of a server that was given none."""
+
 
 class Arm(StrictValue):
     tools: Annotated[tuple[ToolSet, ...], BeforeValidator(as_list)] = Field(
@@ -44,7 +47,7 @@ class Arm(StrictValue):
 
     @property
     def has_server(self) -> bool:
-        return "graph" in self.tools or bool(self.servers)
+        return bool(self.servers)
 
     @property
     def is_mixed(self) -> bool:

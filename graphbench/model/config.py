@@ -84,13 +84,6 @@ class RoundConfig(StrictValue):
     def all_servers(self) -> dict[str, Server]:
         return ({self.server.name: self.server} if self.server else {}) | self.servers
 
-    @property
-    def graph_server(self) -> str | None:
-        """The server that `graph` stands for in an arm's tools. None when there is no telling."""
-        if self.server or len(self.servers) == 1:
-            return next(iter(self.all_servers))
-        return "graph" if "graph" in self.servers or not self.servers else None
-
     @model_validator(mode="after")
     def _names_what_exists(self) -> Self:
         if self.server and self.server.name in self.servers:
@@ -99,7 +92,11 @@ class RoundConfig(StrictValue):
             )
         arms = self.arms or (DEFAULT_ARMS if self.providers else {})
         for name, arm in arms.items():
-            if "graph" in arm.tools and self.graph_server is None:
+            if (
+                "graph" in arm.tools
+                and len(self.servers) > 1
+                and not (self.server or "graph" in self.servers)
+            ):
                 cause = "there are several servers. Say which each arm has: {tools: [files], servers: [NAME]}"
                 raise InvalidValueError(cause, *(("arms", name) if self.arms else ("servers",)))
             _refuse_unknown("server", arm.servers, self.all_servers, "arms", name, "servers")

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphbench.model.arms import DEFAULT_ARMS, Arm, ToolSet
+from graphbench.model.arms import DEFAULT_ARMS, Arm
 from graphbench.model.config import DEFAULT_BASELINE, DEFAULT_SEEDS, RoundConfig
 from graphbench.model.record import Cell, RunKey, RunRecord
 from graphbench.model.task import Task
-from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
 
 UNKNOWN_CLASS = "unknown"
@@ -29,8 +28,6 @@ class Plan:
     """By task."""
     not_hybrid: frozenset[str]
     """Tasks left out of the mixed arms."""
-    has_graph: bool = True
-    """Whether the round speaks of graph tools. One that does not is never described in those words."""
     left_out: frozenset[RunKey] = frozenset()
     """Single runs that an amendment took out of the plan."""
 
@@ -38,6 +35,11 @@ class Plan:
         """The servers, programs and skills that an arm has and the baseline lacks."""
         own, shared = (treatments_of(self.given.get(name or "", Arm())) for name in (arm, self.baseline))
         return tuple(one for one in own if one not in shared)
+
+    @cached_property
+    def tested(self) -> frozenset[Treatment]:
+        """The treatments of all the arms."""
+        return frozenset(one for arm in self.given for one in self.treatments(arm))
 
     def is_mixed(self, arm: str) -> bool:
         return arm in self.given and self.given[arm].is_mixed
@@ -70,7 +72,10 @@ class Plan:
         return [key for key in keys if key.seed not in seeds and key.cell in cells]
 
 
-def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[RunRecord]) -> Plan:
+def make_plan(
+    config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[RunRecord], implied: dict[str, Arm]
+) -> Plan:
+    """`implied` are the arms that need no description in round.yaml."""
     # A round that names its providers is written for the harness, so the harness's defaults apply.
     use_defaults = bool(config.providers) or not records
     seen_arms = {record.arm for record in records}
@@ -82,8 +87,8 @@ def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[
     # An imported arm's name says nothing about its tools.
     imported = {record.arm for record in records if record.source} - config.arms.keys()
     given = {
-        name: _with_its_server(arm, config)
-        for name, arm in (_offered(records, ToolNames.of(config)) | DEFAULT_ARMS | config.arms).items()
+        name: arm
+        for name, arm in (implied | config.arms).items()
         if arm.is_described and name not in imported and (name in arms or name in seen_arms)
     }
     classes = {record.task_id: record.task_class or UNKNOWN_CLASS for record in records}
@@ -98,23 +103,7 @@ def make_plan(config: RoundConfig, tasks: Mapping[str, Task], records: Sequence[
         given=given,
         classes=classes,
         not_hybrid=frozenset(name for name, task in tasks.items() if not task.hybrid_eligible),
-        has_graph=bool(config.graph_tools) or any("graph" in arm.tools for arm in given.values()),
     )
-
-
-def _with_its_server(arm: Arm, config: RoundConfig) -> Arm:
-    if "graph" not in arm.tools or config.graph_server in (None, *arm.servers):
-        return arm
-    return arm.model_copy(update={"servers": (config.graph_server, *arm.servers)})
-
-
-def _offered(records: Sequence[RunRecord], names: ToolNames) -> dict[str, Arm]:
-    sets: dict[str, frozenset[ToolSet]] = {}
-    for arm, tools in {(record.arm, record.allowed_tools) for record in records if record.allowed_tools}:
-        offered = frozenset(kind for tool in tools if (kind := names.kind(tool)) != "other")
-        if offered:
-            sets[arm] = sets.get(arm, frozenset()) | offered
-    return {arm: Arm(tools=tuple(sorted(tools))) for arm, tools in sets.items()}
 
 
 def _baseline(arms: Sequence[str], given: Mapping[str, Arm]) -> str | None:

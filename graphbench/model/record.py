@@ -16,11 +16,13 @@ Selection = Mapping[str, tuple[str, ...]]
 """The runs that match every key in one of its values.
 
 Keys: provider, arm, task, task_class, seed, outcome, model (the main one), used_model (any that it used),
-tool (a graph tool called), finding (a code).
+tool (a server's tool called), finding (a code).
 """
 
 COUNTED: tuple[str, ...] = ("pass", "fail")
 """The outcomes that enter aggregates."""
+
+TOKEN_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
 
 
 class Cell(NamedTuple):

@@ -1,4 +1,4 @@
-"""Telling graph tools from file tools, whatever an agent calls them."""
+"""Telling servers' tools from file tools, whatever an agent calls them."""
 
 import fnmatch
 import re
@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
-from graphbench.model.config import RoundConfig
 from graphbench.model.record import RunRecord
-from graphbench.model.treatments import Treatment, treatments_of, uses_program, uses_skill
+from graphbench.model.treatments import Treatment, uses_program, uses_skill
 
-ToolKind = Literal["graph", "files", "other"]
+ToolKind = Literal["server", "files", "other"]
 
-_FORMAT_0_PATTERNS = ("*orbit_graph_*", "orbit.graph.*")
 # Codex files its own resource tools under the server that they ask.
 RESOURCE_TOOLS = frozenset({"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"})
 _FILE_TOOLS = frozenset(
@@ -33,20 +31,10 @@ class ToolNames:
     """A round's way of naming tools."""
 
     patterns: tuple[str, ...]
-    graph_server: str = "graph"
+    default_server: str
     """The server that a tool belongs to when only `patterns` says that it is a server's."""
     treatments: tuple[Treatment, ...] = ()
     """Those of all the round's arms."""
-
-    @classmethod
-    def of(cls, config: RoundConfig) -> "ToolNames":
-        servers = list(config.all_servers) or ["graph"]
-        given = (one for arm in config.arms.values() for one in treatments_of(arm))
-        return cls(
-            config.graph_tools or (*(f"mcp__{name}__*" for name in servers), *_FORMAT_0_PATTERNS),
-            config.graph_server or servers[0],
-            tuple(dict.fromkeys((*(Treatment("server", name) for name in config.servers), *given))),
-        )
 
     def server_of(self, tool: str) -> str | None:
         """The round's server that a tool belongs to."""
@@ -62,14 +50,14 @@ class ToolNames:
         for kind, name in self.treatments:
             if kind == "server" and tool.startswith(prefix := f"mcp__{name}__"):
                 return None if tool.removeprefix(prefix) in RESOURCE_TOOLS else name
-        return None if self.graph_tool(tool) is None else self.graph_server
+        return None if self.server_tool(tool) is None else self.default_server
 
     def uses(self, tool: str, arguments: Any, command: str | None) -> tuple[Treatment, ...]:
         """The round's servers, programs and skills that one call uses."""
         if server := self.server_of(tool):
             return (Treatment("server", server),)
         through_shell = (
-            [Treatment("server", self.graph_server)] if command and self.in_command(command) else []
+            [Treatment("server", self.default_server)] if command and self.in_command(command) else []
         )
         return (
             *through_shell,
@@ -92,19 +80,19 @@ class ToolNames:
             count for tool, count in record.tool_calls.items() if self.server_of(tool) == treatment.name
         )
 
-    def graph_tool(self, name: str) -> str | None:
-        """A graph tool's short name (`search`), the same in every spelling; None for other tools."""
-        return _graph_tool(self.patterns, name)
+    def server_tool(self, name: str) -> str | None:
+        """A server tool's short name (`search`), the same in every spelling; None for other tools."""
+        return _server_tool(self.patterns, name)
 
     def kind(self, name: str) -> ToolKind:
-        if self.graph_tool(name) is not None:
-            return "graph"
+        if self.server_tool(name) is not None:
+            return "server"
         return "files" if name.lower().replace("_", "").replace("-", "") in _FILE_TOOLS else "other"
 
     def unrecognised(self, called: Iterable[str]) -> list[str]:
-        """The MCP tools called, if none of the calls is a graph call: the patterns may be at fault."""
+        """The MCP tools called, if none of the calls is a server's: the patterns may be at fault."""
         kinds = {name: self.kind(name) for name in called}
-        if "graph" in kinds.values():
+        if "server" in kinds.values():
             return []
         return sorted(
             name
@@ -113,13 +101,13 @@ class ToolNames:
         )
 
     def in_command(self, command: str) -> tuple[str, ...]:
-        """The graph tools that a shell command runs."""
-        found = (self.graph_tool(word.rstrip(".:-")) for word in _SHELL_WORD.findall(command))
+        """The servers' tools that a shell command runs."""
+        found = (self.server_tool(word.rstrip(".:-")) for word in _SHELL_WORD.findall(command))
         return tuple(tool for tool in found if tool is not None)
 
 
 @lru_cache(maxsize=4096)
-def _graph_tool(patterns: tuple[str, ...], name: str) -> str | None:
+def _server_tool(patterns: tuple[str, ...], name: str) -> str | None:
     prefix = _MCP_PREFIX.match(name)
     bare = name[prefix.end() :] if prefix else name
     if bare in RESOURCE_TOOLS:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from graphbench.model.arms import Arm
+from graphbench.model.arms import DEFAULT_SERVER, Arm
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 # The word after one of these, and after its options, is run too.
@@ -24,6 +24,14 @@ class Treatment(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
+
+    @property
+    def phrase(self) -> str:
+        """For a sentence: `the skill navigate`."""
+        return f"the {self.name} tools" if self == UNNAMED_SERVER else f"the {self}"
+
+
+UNNAMED_SERVER = Treatment("server", DEFAULT_SERVER)
 
 
 def treatments_of(arm: Arm) -> tuple[Treatment, ...]:

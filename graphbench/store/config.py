@@ -7,6 +7,7 @@ from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
 from graphbench.store.files.validation import validated
 from graphbench.store.files.yamlfile import YamlFile, read_yaml
+from graphbench.store.upgrade import upgraded_config
 
 
 @dataclass(frozen=True)
@@ -42,4 +43,4 @@ def _config(data: object, source: YamlFile) -> RoundConfig:
         raise GraphbenchError(
             "'format' is missing", path=source.path, line=1, remedy="Add the line `format: 1`."
         )
-    return validated(RoundConfig, data, source.path, line=source.line)
+    return upgraded_config(validated(RoundConfig, data, source.path, line=source.line))

@@ -1,16 +1,13 @@
 """Reading a round from its folder."""
 
-import re
 from pathlib import Path
 
-from graphbench.model import limits
 from graphbench.model.amendments import Amendments
 from graphbench.model.errors import GraphbenchError
-from graphbench.store import layout
+from graphbench.store import layout, upgrade
 from graphbench.store.amendments import read_amendments
 from graphbench.store.config import read_config
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
-from graphbench.store.files.reading import read_text
 from graphbench.store.files.yamlfile import YamlFile
 from graphbench.store.runs.records import (
     key_of,
@@ -45,7 +42,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     found_runs, strays = without_strays(found_runs, sweeps, journals)
     freeze_path = lister.pick(entries, layout.FREEZE_FILE)
     frozen = freeze_path is not None or readme_says_frozen(Lister(study).pick(entries, "readme.md"))
-    # Before journals, a .jsonl file in tasks/ could hold anything.
+    # Where runs have no journal, a .jsonl file in tasks/ may hold anything.
     began_earlier = bool(found_runs) and (
         not journals or any(entry.adopted for journal in journals for entry in journal.entries.values())
     )
@@ -96,17 +93,9 @@ def _read_amendments(
         if path is not None:
             return read_amendments(path)
     except GraphbenchError as problem:
-        if has_journal or not (path and _is_the_authors_own(path)):
+        if has_journal or not (path and upgrade.is_the_authors_own(path)):
             lister.problems.append(problem)
     return Amendments(()), None
-
-
-def _is_the_authors_own(path: Path) -> bool:
-    """A round from before journals may have used the name amendments.yaml for notes of its own."""
-    try:
-        return not re.search(r"""\b(exclude|regrade)["']?\s*:""", read_text(path, limits.YAML_BYTES))
-    except GraphbenchError:
-        return False
 
 
 def markdown_files(paths: list[Path], lister: Lister) -> tuple[Path, ...]:

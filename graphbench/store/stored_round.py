@@ -1,7 +1,7 @@
 """A round as it is stored."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.model.settings import Corpus, Provider
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
-from graphbench.store import layout
+from graphbench.store import layout, upgrade
 from graphbench.store.amendments import append_amendment
 from graphbench.store.files.reading import read_text
 from graphbench.store.files.yamlfile import YamlFile
@@ -191,7 +191,10 @@ class StoredRound:
     @cached_property
     def full_plan(self) -> Plan:
         """With what is excluded."""
-        plan = self.fixed_plan or make_plan(self.config, self.tasks, [run.record for run in self.all_runs])
+        return self.fixed_plan or self.plan_for([run.record for run in self.all_runs])
+
+    def plan_for(self, records: Sequence[RunRecord]) -> Plan:
+        plan = make_plan(self.config, self.tasks, records, upgrade.implied_arms(self.config, records))
         refuse_large_plan(self.path, plan)
         return plan
 
@@ -206,7 +209,7 @@ class StoredRound:
 
     @cached_property
     def tool_names(self) -> ToolNames:
-        return ToolNames.of(self.config)
+        return upgrade.tool_names(self.config)
 
     @cached_property
     def by_key(self) -> Mapping[RunKey, StoredRun]:

@@ -3,7 +3,7 @@
 from graphbench.model.record import Usage
 from graphbench.transcripts import events
 from graphbench.transcripts.events import Event, mapping, mappings, text
-from graphbench.transcripts.neutral import Call, Closing, Failure, Message, Transcript
+from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
 
 _USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _MODEL_USAGE = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
@@ -102,7 +102,7 @@ class ClaudeReader:
             else:
                 call.output, call.failed = output, bool(block.get("is_error"))
 
-    def _count(self, event: Event) -> Closing:
+    def _count(self, event: Event) -> None:
         """Only results count: each assistant event repeats an early snapshot of the usage."""
         transcript = self._transcript
         turns = events.count(event.get("num_turns"))
@@ -121,11 +121,11 @@ class ClaudeReader:
         counts = by_result | {key: max(count, by_result.get(key, 0)) for key, count in by_model.items()}
         costs = [usage.cost_usd for usage in self._closing_usages if usage.cost_usd is not None]
         transcript.usage = Usage(**counts | {"cost_usd": max(costs, default=None)})
-        return Closing(text(event.get("result")) or "", own, turns)
 
     def _result(self, event: Event) -> None:
         transcript = self._transcript
-        transcript.finished, transcript.closing, self._joint = True, self._count(event), None
+        self._count(event)
+        transcript.finished, self._joint = True, None
         transcript.denied += [
             Call(str(item.get("tool_name")), item.get("tool_input"))
             for item in mappings(event.get("permission_denials"))
@@ -133,7 +133,7 @@ class ClaudeReader:
         # An API error ends with subtype "success" too.
         if not event.get("is_error") and event.get("subtype", "success") == "success":
             # `result` holds only the last text block of the answer, or none.
-            stated, whole = transcript.closing.answer or "", transcript.last_words or ""
+            stated, whole = text(event.get("result")) or "", transcript.last_words or ""
             is_part = stated.strip() != whole.strip() and whole.rstrip().endswith(stated.strip())
             transcript.answer, transcript.failure = whole if is_part else stated, None
             if event.get("structured_output") is not None:

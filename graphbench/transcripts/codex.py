@@ -7,7 +7,7 @@ import orjson
 from graphbench.model.record import Usage
 from graphbench.transcripts import events
 from graphbench.transcripts.events import Event, mapping, text
-from graphbench.transcripts.neutral import Call, Closing, Failure, Message, Transcript
+from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
 
 _BUILT_IN_TOOLS = {"file_change": "apply_patch", "web_search": "web_search", "collab_tool_call": "subagent"}
 
@@ -32,7 +32,6 @@ class CodexReader:
                 transcript.turns = (transcript.turns or 0) + 1
                 transcript.usage, transcript.failure = _usage(mapping(event.get("usage"))), None
                 transcript.answer = transcript.last_words or self._last_message
-                transcript.closing = Closing(self._last_message, transcript.usage, transcript.turns)
             case "turn.failed":
                 transcript.finished = True
                 message = text(mapping(event.get("error")).get("message")) or "the turn failed"

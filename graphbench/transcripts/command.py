@@ -2,7 +2,7 @@
 
 from graphbench.transcripts import events
 from graphbench.transcripts.events import Event, mapping
-from graphbench.transcripts.neutral import Call, Closing, Failure, Message, Transcript
+from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
 
 _USAGE = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
 
@@ -54,7 +54,6 @@ class CommandReader:
         transcript.tokens_estimated = bool(event.get("estimated"))
         transcript.model = events.text(event.get("model"))
         said = events.as_text(event.get("text"))
-        transcript.closing = Closing(said, transcript.usage)
         if event.get("is_error"):
             transcript.failure = Failure(
                 said or "the agent reported an error", events.count(event.get("status"))

@@ -54,18 +54,6 @@ class Failure:
     """The stream's own names for it, such as `usage_limit_reached`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Closing:
-    """What the last closing event says by itself, which can be less than the whole stream does.
-
-    Records from graphbench 0.1.0 hold these values, so a record that agrees with them was not edited.
-    """
-
-    answer: str | None = None
-    usage: Usage | None = None
-    turns: int | None = None
-
-
 @dataclass(slots=True)
 class Transcript:
     """One run's stream. None always means that the stream does not say."""
@@ -91,7 +79,6 @@ class Transcript:
     """Each MCP server's status at the start."""
     denied: list[Call] = field(default_factory=list)
     """Calls that the agent's program refused to make."""
-    closing: Closing = field(default_factory=Closing)
 
     @property
     def calls(self) -> list[Call]:

@@ -68,7 +68,7 @@ def test_unknown_is_never_zero(files):
     files.run(seed=2, input_tokens=None, tool_calls=None, verdict="fail")
     (primary,), cost = table(files, "primary").records(), table(files, "cost")
     assert (primary["task_class"], primary["median_total_tokens"]) == ("unknown", 100)
-    assert primary["tokens_per_success"] is primary["graph_calls"] is None
+    assert primary["tokens_per_success"] is primary["shell_or_fs_calls"] is None
     assert json.loads(to_json(cost))[0]["cost_usd"] is None
     assert "not reported" in to_markdown(cost)
     assert next(csv.DictReader(io.StringIO(to_csv(cost))))["cost_usd"] == ""
@@ -123,8 +123,8 @@ def test_failures_and_anomalies(files):
     reasons = [row["reason"] for row in table(files, "failures").records()]
     assert reasons == ["missing: right.py; forbidden: wrong.py", "timed out"]
     assert [row["flags"] for row in table(files, "anomalies").records()] == [
-        "1 failed graph call; failed with graph tools only",
-        "6.0× its baseline's median tokens; passed in hybrid without the graph tools",
+        "1 failed server call; failed with server tools only",
+        "6.0× its baseline's median tokens; passed in hybrid without using the graph tools",
     ]
 
 

@@ -46,14 +46,12 @@ def test_treatment_calls_are_those_of_what_the_baseline_lacks(files):
         ("text", 1, None, None),
     ]
     assert [row["flags"] for row in analysed(files).table("anomalies").records()] == [
-        "passed in cli without using its program codesearch",
+        "passed in cli without using the program codesearch",
         "failed with server tools only",
     ]
 
 
-@pytest.mark.parametrize(
-    "command", [["aggregate"], ["aggregate", "--format", "json"], ["verdict"], ["compare", "."]]
-)
+@pytest.mark.parametrize("command", [["aggregate"], ["verdict"], ["compare", "."]])
 def test_a_round_without_a_graph_never_says_graph(files, command):
     done = graphbench(*command, ".", cwd=files.path)
     assert done.returncode == 0
@@ -61,12 +59,29 @@ def test_a_round_without_a_graph_never_says_graph(files, command):
     assert "graph" not in (done.stdout + done.stderr).lower()
 
 
-def test_short_arms_without_a_graph_keep_its_fields_for_programs_only(tmp_path):
+def test_a_round_without_a_server_has_no_columns_for_one(tmp_path):
     files = RoundFiles(tmp_path)
     files.config(arms={"a": ["files"], "b": []}, baseline="a")
     files.run(arm="a")
-    primary = analysed(files).table("primary")
-    assert (primary.records()[0]["graph_calls"], "graph_calls" in primary.columns) == (0, False)
+    assert "graph" not in graphbench("aggregate", files.path, "--format", "json").stdout
+
+
+@pytest.mark.parametrize("name", ["graph", "atlas"])
+def test_both_ways_to_write_a_server_give_the_same_tables(tmp_path, name):
+    files, server = RoundFiles(tmp_path), {"command": ["x"]}
+    files.run(arm="plain")
+    files.run(arm="with", tool_calls={f"mcp__{name}__find": 3})
+    files.run(arm="with", seed=2, tool_calls={})
+
+    def tables(arm, **keys):
+        files.config(arms={"plain": PLAIN, "with": arm}, baseline="plain", **keys)
+        analysis = analysed(files)
+        every = {name: analysis.table(name) for name in analysis.exported_tables}
+        return analysis.table_names, {name: (one.columns, one.records()) for name, one in every.items()}
+
+    short = tables(["files", "graph"], server=server | {"name": name})
+    assert short == tables(PLAIN | {"servers": [name]}, servers={name: server})
+    assert [row["graph_call_rate"] for row in short[1]["primary"][1]] == [0, 0.5]
 
 
 def test_list_prices_apply_only_where_no_cost_was_reported(tmp_path):

@@ -170,7 +170,7 @@ RATE = {"metric": "pass_rate", "relative_to": None, "at_most": None}
         (
             cost_rule(metric="graph_calls", where={"arm": "no-graph"}, relative_to=None),
             "arm: no-",
-            "has no graph tools",
+            "has no server",
         ),
         (cost_rule() | {"otherwise": "retain"}, "otherwise:", "both ways"),
         (cost_rule() | {"readings": {"r": {"price": []}}}, "price:", "unknown criterion"),

@@ -7,7 +7,6 @@ import pytest
 from support.findings import errors, found
 from support.studies import RoundFiles
 
-SEARCH = "mcp__graph__search"
 STARTED = {"type": "system", "subtype": "init", "session_id": "0123abcd-0000", "mcp_servers": []}
 
 
@@ -28,41 +27,26 @@ def stored(files, events, seed=1, **keys):
 
 
 @pytest.mark.parametrize(
-    ("events", "record", "headline", "figures"),
+    ("events", "record", "both"),
     [
         (
             [STARTED, result("right.py", modelUsage={"m": {"inputTokens": 5090, "outputTokens": 10}})],
             {},
-            "leave out some of the tokens",
-            "100 tokens of uncached input and output, and the transcripts show 5,100",
+            "input_tokens is 90; the transcript gives 5,090",
         ),
         (
             [STARTED, said({"type": "text", "text": "right.py"}), result("")],
             {"verdict": "fail"},
-            "graded differently today",
-            "alpha/no-graph/t1/1",
+            "verdict is fail; the transcript gives pass",
         ),
-        (
-            [
-                STARTED | {"mcp_servers": [{"name": "graph", "status": "pending"}]},
-                said({"type": "tool_use", "id": "1", "name": SEARCH, "input": {}}),
-                {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "1"}]}},
-                result("right.py"),
-            ],
-            {"verdict": "error", "arm": "hybrid"},
-            "might be graded today",
-            "connected late",
-        ),
-        ([STARTED, result("wrong.py")], {}, "differ from what the transcripts show", "verdict is pass"),
+        ([STARTED, result("wrong.py")], {}, "verdict is pass; the transcript gives fail"),
     ],
 )
-def test_a_record_without_a_journal_gets_a_caveat_that_says_which_kind(
-    tmp_path, events, record, headline, figures
-):
+def test_a_record_without_a_journal_gets_a_caveat_with_both_values(tmp_path, events, record, both):
     files = RoundFiles(tmp_path)
     stored(files, events, **record)
     [finding] = found(files, "record-mismatch")
-    assert headline in finding.headline and figures in finding.found
+    assert both in finding.found
     assert errors(files) == []
 
 

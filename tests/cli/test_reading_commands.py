@@ -118,7 +118,7 @@ def test_settings_that_a_result_depends_on_are_asked_for(tmp_path):
     hints = graphbench("aggregate", files.path).stderr
     assert "mcp__lsp__find" in hints
     assert "`baseline`" in hints
-    assert [one.headline for one in found(files, "low-utilization")] == ["No graph call was recognised"]
+    assert [one.headline for one in found(files, "low-utilization")] == ["No call of a server was recognised"]
     files.config(graph_tools="mcp__lsp__*", baseline="plain")
     assert graphbench("aggregate", files.path).stderr == ""
     assert found(files, "low-utilization") == []

@@ -14,10 +14,10 @@ from graphbench.model.config import RoundConfig
 from graphbench.model.record import RunKey
 from graphbench.model.settings import Provider, Server
 from graphbench.model.task import Task
-from graphbench.model.tools import ToolNames
 from graphbench.store.layout import record_path
 from graphbench.store.runs.records import read_record
 from graphbench.store.runs.writer import RunWriter
+from graphbench.store.upgrade import tool_names
 
 STREAMS = {
     "claude_success_mcp.jsonl": ("graph-only", "pass", "record", "accepted"),
@@ -53,7 +53,7 @@ def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
     task = Task(task_id="t", prompt="Where?", oracle=oracle or {"grep": {"must_include": ["src/lib.rs"]}})
     corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
     inputs = SweepInputs(
-        corpus, {"graph": Server(command=["/bin/sh"])}, ToolNames.of(RoundConfig(format=1)), {}
+        corpus, {"graph": Server(command=["/bin/sh"])}, tool_names(RoundConfig(format=1)), {}
     )
     given = DEFAULT_ARMS[arm].model_copy(update={"servers": ("graph",) * DEFAULT_ARMS[arm].has_server})
     return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, given, 120), inputs, stop)

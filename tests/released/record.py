@@ -36,7 +36,9 @@ graph in **?**<!-- = graph_call_rate arm=hybrid as=percent --> of its runs, and 
 """
 
 
-def make_study(study):
+def small_demo(study):
+    """Writes it, and gives a function that runs a command in it."""
+
     def run(line, check=True):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         subprocess.run(["graphbench", *line.split()], cwd=study, env=os.environ | {"PATH": path}, check=check)
@@ -52,6 +54,11 @@ def make_study(study):
         (first / f"tasks/{task}.yaml").unlink()
         method = [line for line in method if task not in line]
     (first / "METHOD.md").write_text("".join(method))
+    return run
+
+
+def make_study(study):
+    run, first = small_demo(study), study / release.SEALED
     task, line = WRONG_KEY
     (first / task).write_text((first / task).read_text().replace(line, ""))
     (first / "RESULTS.md").write_text((first / "RESULTS.md").read_text() + NUMBERS)

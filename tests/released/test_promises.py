@@ -1,6 +1,7 @@
 """What the released version stored, printed and served still holds. Additions pass, and removals fail.
 
-`record.py` made `study/` and `promised/` with that version. Never change them to make a test pass.
+`record.py` and `record_40ad4c0.py` made the studies and `promised/`, each with its release.
+Never change them to make a test pass.
 """
 
 import json
@@ -76,7 +77,9 @@ def required(command):
     return {name for name, shape in parameters.items() if shape["required"]}
 
 
-def test_the_study_passes_check_and_needs_no_refresh_of_its_sealed_round(study):
+@pytest.mark.parametrize("name", ["study", "study-40ad4c0"])
+def test_each_study_passes_check_and_needs_no_refresh_of_its_sealed_round(tmp_path, name):
+    study = writable_copy(HERE / name, tmp_path / name)
     findings = json.loads(release.printed("check", study / "benchmarks", "--format", "json"))
     assert [found for found in findings if found["severity"] == "error"] == []
     sealed = contents(study / release.SEALED)
@@ -89,26 +92,39 @@ def test_the_study_gives_the_same_values_in_the_same_fields(study):
 
 
 def test_the_site_has_the_same_addresses(study, tmp_path):
-    before, now = promised("addresses"), release.addresses(study, tmp_path / "site")
-    assert sorted(before.keys() - now.keys()) == []
+    assert set(promised("addresses")) - set(release.addresses(study, tmp_path / "site")) == set()
 
 
-def test_the_half_finished_round_resumes_without_repeating_a_run(study):
+@pytest.mark.parametrize(("name", "done", "failed"), [("study", 9, 6), ("study-40ad4c0", 8, 0)])
+def test_the_half_finished_round_resumes_without_repeating_a_run(tmp_path, name, done, failed):
+    study = writable_copy(HERE / name, tmp_path / name)
     runs = study / release.HALF_FINISHED / "runs"
     before = contents(runs)
-    assert len(list(runs.glob("scripted/*/*/?.json"))) == 9
-    done = graphbench("sweep", "v2", "--no-probe", cwd=study, env=plain_environment())
-    assert done.returncode == 0, done.stderr
-    assert before.items() <= contents(runs).items()
+    assert len(list(runs.glob("scripted/*/*/?.json"))) == done
+    swept = graphbench("sweep", "v2", "--no-probe", cwd=study, env=plain_environment())
+    assert swept.returncode == 0, swept.stderr
+    after = contents(runs)
+    assert all(after[path].startswith(data) for path, data in before.items())  # a journal grows
 
     records = [json.loads(path.read_text()) for path in runs.glob("scripted/*/*/?.json")]
     assert len(records) == 18
-    assert sorted(record["verdict"] for record in records) == ["fail"] * 6 + ["pass"] * 12
+    assert sorted(record["verdict"] for record in records) == ["fail"] * failed + ["pass"] * (18 - failed)
     for name in ("corpus_hash", "rule_hash"):
         assert len({record[name] for record in records}) == 1, name
     for name in ("setup_hash", "launch_hash"):
         assert len({(record["arm"], record[name]) for record in records}) == 3, name
-    release.printed("check", study / "benchmarks")
+    findings = json.loads(release.printed("check", study / "benchmarks", "--format", "json"))
+    assert not {one["code"] for one in findings if one["round"] == "v2"} & {"off-plan", "plan-changed"}
+
+
+def test_amendments_and_imports_of_40ad4c0_still_count():
+    def passes(name):
+        table = ("aggregate", HERE / "study-40ad4c0/benchmarks" / name, "--table", "accuracy")
+        rows = json.loads(release.printed(*table, "--format", "json"))
+        return {row["arm"]: (row["passes"], row["runs"]) for row in rows}
+
+    assert passes("graph/v1") == {"no-graph": (6, 6), "graph-only": (6, 6), "hybrid": (5, 5)}
+    assert passes("imported/v1") == {"plain": (1, 3), "ours": (3, 3)}
 
 
 def contents(folder):

@@ -203,7 +203,7 @@ def test_a_benchmark_of_another_name_says_nothing_of_graphs(tmp_path, monkeypatc
     assert re.findall(r"(?i).*graph(?!bench).*", said + written) == []
     for name in ("v1", "v2"):
         stored = read_round(tmp_path / "benchmarks/my-skill" / name)
-        assert (stored.problems, stored.plan.arms, stored.plan.has_graph) == ((), ("plain", "guided"), False)
+        assert (stored.problems, stored.plan.arms, stored.config.servers) == ((), ("plain", "guided"), {})
 
 
 def test_real_agents_get_arms_that_can_all_edit_and_run_tests(tmp_path):

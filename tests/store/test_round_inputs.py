@@ -42,7 +42,7 @@ def test_a_treatment_is_what_the_baseline_lacks(files):
         "skill": ["skill navigate"],
         "text": [],
     }
-    assert (stored.plan.has_graph, stored.config.comparisons) == (False, (("both", "skill"),))
+    assert stored.config.comparisons == (("both", "skill"),)
     uses = stored.tool_names.uses
     assert uses("mcp__rival__find", {}, None) == (Treatment("server", "rival"),)
     assert uses("Skill", {"skill": "arm:navigate"}, None) == (Treatment("skill", "navigate"),)

@@ -5,7 +5,6 @@
 
 import inspect
 import json
-import re
 from importlib.metadata import entry_points
 
 import click
@@ -88,14 +87,7 @@ def values(study):
 
 
 def addresses(study, site):
-    """Builds the study, and gives each page and download with the anchors that a link may name."""
+    """Builds the study, and gives its pages and downloads."""
     printed("build", study / "benchmarks", "--out", site, "--strict")
-    found = {}
-    for path in sorted(site.rglob("*")):
-        address = path.relative_to(site).as_posix()
-        if path.is_file() and not re.search(r"(^|/)(assets|search)/|(^|/)\.", address):
-            page = path.read_text() if path.suffix == ".html" else ""
-            # The theme's own ids start with two underscores, and those inside a chart are not places.
-            page = re.sub(r"<svg\b.*?</svg>", "", page, flags=re.DOTALL)
-            found[address] = sorted(set(re.findall(r'<[^<>]*\sid="(?!__)([^"]+)"', page)))
-    return found
+    files = (path for path in sorted(site.glob("benchmarks/**/*")) if path.is_file())
+    return [path.relative_to(site).as_posix() for path in files if path.suffix != ".txt"]

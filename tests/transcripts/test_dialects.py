@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphbench.model.config import RoundConfig
-from graphbench.model.tools import ToolNames
 from graphbench.store.runs.transcripts import parse_transcript, read_transcript
+from graphbench.store.upgrade import tool_names
 from graphbench.transcripts.neutral import Call, Message
 
 from support.studies import conversation
@@ -137,14 +137,14 @@ def test_any_value_anywhere_in_an_event_is_survived(dialect, data):
     ],
 )
 def test_graph_tools_in_every_spelling(name, short):
-    assert ToolNames.of(RoundConfig(format=1)).graph_tool(name) == short
+    assert tool_names(RoundConfig(format=1)).server_tool(name) == short
 
 
-def test_graph_tools_of_another_server():
-    by_server = ToolNames.of(RoundConfig(format=1, server={"name": "atlas", "command": ["x"]}))
-    assert by_server.graph_tool("mcp__atlas__find") == "find"
-    by_pattern = ToolNames.of(RoundConfig(format=1, graph_tools=["atlas_*"]))
-    assert by_pattern.kind("mcp__any__atlas_find") == "graph"
+def test_server_tools_of_another_server():
+    by_server = tool_names(RoundConfig(format=1, servers={"atlas": {"command": ["x"]}}))
+    assert by_server.server_tool("mcp__atlas__find") == "find"
+    by_pattern = tool_names(RoundConfig(format=1, graph_tools=["atlas_*"]))
+    assert by_pattern.kind("mcp__any__atlas_find") == "server"
     assert by_pattern.kind("mcp__graph__search") == "other"
 
 
@@ -158,4 +158,4 @@ def test_graph_tools_of_another_server():
     ],
 )
 def test_graph_tools_run_through_the_shell(command, tools):
-    assert ToolNames.of(RoundConfig(format=1)).in_command(command) == tools
+    assert tool_names(RoundConfig(format=1)).in_command(command) == tools

@@ -52,7 +52,6 @@ def test_two_results_add_up_and_their_cost_is_a_running_total(case):
     transcript = case("two-results")
     assert counts(transcript.usage) == (1050, 210, 430, 85)
     assert (transcript.turns, transcript.usage.cost_usd) == (3, 0.012)
-    assert (counts(transcript.closing.usage), transcript.closing.turns) == ((50, 10, 30, 5), 1)
 
 
 def test_subagents_compaction_and_side_models_are_counted():

@@ -22,7 +22,7 @@ def server_changes(old: StoredRound, new: StoredRound) -> dict[str, list[str]]:
 
 
 def _servers(stored: StoredRound) -> dict[str, dict[str, Any]]:
-    return {name: server.model_dump() for name, server in stored.config.all_servers.items()}
+    return {name: server.model_dump() for name, server in stored.config.servers.items()}
 
 
 def _versions(stored: StoredRound, server: str) -> str:
@@ -35,15 +35,12 @@ def arm_changes(before: RoundData, after: RoundData) -> dict[str, list[str]]:
     found = {}
     for name in after.stored.plan.given.keys() & before.stored.plan.given.keys():
         was, now = (_arm(data.stored, name) for data in (before, after))
-        if before.has_short_arms and after.has_short_arms:
-            # Their tools are compared as recorded, and one of the rounds may not say what its server is.
-            are_named = bool(
-                was["servers"]
-                and now["servers"]
-                and before.stored.config.server
-                and after.stored.config.server
-            )
-            was, now = ({"servers": arm["servers"]} if are_named else {} for arm in (was, now))
+        if (
+            was["servers"]
+            and now["servers"]
+            and not (before.stored.config.servers and after.stored.config.servers)
+        ):
+            was["servers"] = now["servers"]  # one of the rounds does not say what its server is
         old_files, new_files = (data.stored.arm_file_hashes.get(name) or {} for data in (before, after))
         edited = [path for path in new_files if old_files.get(path, new_files[path]) != new_files[path]]
         if was.get("skills") == now.get("skills") and old_files and new_files:
@@ -54,9 +51,8 @@ def arm_changes(before: RoundData, after: RoundData) -> dict[str, list[str]]:
 
 
 def _arm(stored: StoredRound, name: str) -> dict[str, Any]:
-    """`graph` in its tools is only another way to name a server."""
     arm = stored.plan.given[name]
-    lists = {"tools": tuple(sorted(set(arm.tools) - {"graph"})), "servers": tuple(sorted(arm.servers))}
+    lists = {"tools": tuple(sorted(arm.tools)), "servers": tuple(sorted(arm.servers))}
     return arm.model_dump(exclude={"about"}) | lists
 
 

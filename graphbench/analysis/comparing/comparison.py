@@ -57,7 +57,7 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
         # Another treatment brings other tools, under other names. That is not a second change.
         Change("tools offered", sum(tools.values(), ()), not tools.keys() <= swapped),
         Change("corpus", _differences(_corpus, old, new), True),
-        Change("graph tool names", _differences(_graph_tools, old, new), not swapped),
+        Change("graph tool names", _differences(_tool_patterns, old, new), not swapped),
         Change("judge", _differences(_judge, old, new), True),
         Change("grading at the time limit", _differences(_on_timeout, old, new), True),
         Change("list prices", _price_changes(before, after), True),
@@ -122,7 +122,7 @@ def _setups(old: StoredRound, new: StoredRound) -> tuple[str, ...]:
     )
 
 
-def _graph_tools(stored: StoredRound) -> dict[str, str]:
+def _tool_patterns(stored: StoredRound) -> dict[str, str]:
     if stored.config_source is None or stored.config_problem:
         return {}
     return {"patterns": ", ".join(sorted(stored.config.graph_tools)) or "the default"}
@@ -142,9 +142,8 @@ def _treatment_changes(before: RoundData, after: RoundData) -> tuple[Change, Cha
     shared = arms.get(plan.baseline or "", [])
     own = [f"{arm} {line}" for arm, lines in arms.items() for line in lines if line not in shared]
     of_servers = [f"server {name} {line}" for name, lines in servers.items() for line in lines]
-    is_server = not own or (before.has_short_arms and after.has_short_arms)
     return (
-        Change("server" if is_server else "treatment", (*own, *of_servers), True),
+        Change("treatment" if own else "server", (*own, *of_servers), True),
         Change("baseline's setup", tuple(shared), True),
         {*arms, *(name for name, arm in plan.given.items() if servers.keys() & arm.servers)},
     )
@@ -198,20 +197,13 @@ def _offered(stored: StoredRound) -> dict[tuple[str, str], set[str]]:
 
 
 def _tool_changes(before: RoundData, after: RoundData) -> dict[str, tuple[str, ...]]:
-    """By arm: from the records, or else from the short form of round.yaml."""
+    """By arm, from the records."""
     old, new = _offered(before.stored), _offered(after.stored)
     found: dict[str, tuple[str, ...]] = {}
     for pair in (pair for pair in new if pair in old):
         for line in _membership(tuple(sorted(old[pair])), tuple(sorted(new[pair]))):
             found[pair[1]] = (*found.get(pair[1], ()), f"{'/'.join(pair)} {line}")
-    if found or not (before.has_short_arms and after.has_short_arms):
-        return found
-    lines = _differences(_tool_sets, before.stored, after.stored)
-    return {"": lines} if lines else {}
-
-
-def _tool_sets(stored: StoredRound) -> dict[str, str]:
-    return {name: " + ".join(arm.tool_sets) or "none" for name, arm in stored.plan.given.items()}
+    return found
 
 
 def _rule_changes(old: StoredRound, new: StoredRound) -> tuple[str, ...]:

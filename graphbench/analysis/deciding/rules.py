@@ -103,7 +103,7 @@ def _check_calls(stored: StoredRound, criterion: Criterion, metric: Metric, at: 
     if name not in stored.plan.given:
         return
     if metric.column in ("graph_calls", "used_graph") and not stored.plan.given[name].has_server:
-        cause = f"the arm '{name}' has no graph tools, {_ONE_WAY}"
+        cause = f"the arm '{name}' has no server, {_ONE_WAY}"
         raise stored.config_error(cause, *at, "where", "arm", remedy="Name an arm that has them.")
     if metric.column in ("treatment_calls", "used_treatment"):
         for key, where in (("where", criterion.where), ("relative_to", criterion.relative_to)):

@@ -163,6 +163,10 @@ def _token_metrics(column: str) -> tuple[Metric, ...]:
     )
 
 
+SERVER_CALLS = "graph"
+"""The kind of the metrics that count calls of any server, whichever arm made them."""
+
+
 def _call_metrics(kind: str, what: str) -> tuple[Metric, ...]:
     hits, used = f"runs_with_{kind}_call", f"used_{kind}"
     share = f"`{hits}` as a share of the runs whose calls are known."
@@ -217,7 +221,7 @@ METRICS: Mapping[str, Metric] = {
         _sum("tool_calls", Unit.COUNT, "tool calls", "Calls of any tool."),
         _median("tool_calls", Unit.NUMBER, "tool calls"),
         *_call_metrics("treatment", "a server, program or skill that the arm has and the baseline lacks"),
-        *_call_metrics("graph", "graph tools, including those run in the shell"),
+        *_call_metrics(SERVER_CALLS, "the servers' tools, including those run in the shell"),
         _sum("shell_or_fs_calls", Unit.COUNT, "shell and file calls", "Calls of the shell and file tools."),
         _sum(
             "cost_usd",

@@ -83,10 +83,10 @@ class RunValues:
             return (None,) * 4
         if record.source and record.tool_calls.get(_UNNAMED_TOOL):
             return sum(record.tool_calls.values()), None, None, None
-        by_kind = {"graph": 0, "files": 0, "other": 0}
+        by_kind = {"server": 0, "files": 0, "other": 0}
         for tool, count in record.tool_calls.items():
             by_kind[self._stored.tool_names.kind(tool)] += count
-        return sum(by_kind.values()), by_kind["graph"], by_kind["files"], int(by_kind["graph"] > 0)
+        return sum(by_kind.values()), by_kind["server"], by_kind["files"], int(by_kind["server"] > 0)
 
     def _treatment_calls(self, run: StoredRun) -> int | None:
         """None for an arm that has nothing to call, such as one that only adds instructions."""

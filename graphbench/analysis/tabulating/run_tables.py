@@ -23,11 +23,11 @@ def tool_rows(data: RoundData) -> Iterator[Row]:
     invocations: Counter[str] = Counter()
     answered: dict[str, list[CallDigest]] = {}
     for run in counted_runs(data.stored):
-        recorded = _recorded_graph_calls(data, run)
+        recorded = _recorded_server_calls(data, run)
         invocations += recorded
-        for call in _graph_calls(data, run) if recorded else ():
+        for call in _server_calls(data, run) if recorded else ():
             # A shell command that runs several has one result, and records count it once.
-            tool = call.graph_tools[0]
+            tool = call.server_tools[0]
             if recorded[tool] > 0 and call.output_chars is not None:
                 recorded[tool] -= 1
                 answered.setdefault(tool, []).append(call)
@@ -59,25 +59,18 @@ def anomaly_rows(data: RoundData) -> Iterator[Row]:
             continue
         record, (provider, arm, task, _) = run.record, run.key
         given, flags = plan.given.get(arm, Arm()), []
-        calls = _recorded_graph_calls(data, run)
-        if calls and (failed := sum(call.failed for call in _graph_calls(data, run))):
-            flags.append(counted(failed, f"failed {'graph' if data.has_graph else 'server'} call"))
+        calls = _recorded_server_calls(data, run)
+        if calls and (failed := sum(call.failed for call in _server_calls(data, run))):
+            flags.append(counted(failed, "failed server call"))
         factor = ratio(record.total_tokens, medians.get((provider, plan.baseline, task)))
         if factor is not None and factor > OUTLIER_FACTOR:
             flags.append(f"{factor:.1f}× its baseline's median tokens")
-        is_graph = "graph" in given.tools
         if record.outcome == "fail" and given.has_server and not (given.has_files or given.has_shell):
-            flags.append(f"failed with {'graph' if is_graph else 'server'} tools only")
-        if (
-            record.outcome == "pass"
-            and is_graph
-            and given.is_mixed
-            and record.tool_calls is not None
-            and not calls
-        ):
-            flags.append(f"passed in {arm} without the graph tools")
-        elif record.outcome == "pass" and not is_graph and used == 0:
-            flags.append(f"passed in {arm} without using its {joined(list(map(str, plan.treatments(arm))))}")
+            flags.append("failed with server tools only")
+        if record.outcome == "pass" and used == 0:
+            flags.append(
+                f"passed in {arm} without using {joined([one.phrase for one in plan.treatments(arm)])}"
+            )
         if flags:
             yield _run_row(run, flags="; ".join(flags))
 
@@ -87,14 +80,14 @@ def _run_row(run: StoredRun, **values: str | None) -> Row:
     return Row({**keys, "outcome": run.record.outcome, **values}, {key: (str(keys[key]),) for key in keys})
 
 
-def _recorded_graph_calls(data: RoundData, run: StoredRun) -> Counter[str]:
+def _recorded_server_calls(data: RoundData, run: StoredRun) -> Counter[str]:
     counts: Counter[str] = Counter()
     for name, count in (run.record.tool_calls or {}).items():
-        if count and (tool := data.stored.tool_names.graph_tool(name)) is not None:
+        if count and (tool := data.stored.tool_names.server_tool(name)) is not None:
             counts[tool] += count
     return counts
 
 
-def _graph_calls(data: RoundData, run: StoredRun) -> list[CallDigest]:
+def _server_calls(data: RoundData, run: StoredRun) -> list[CallDigest]:
     digest = data.digest(run)
-    return [call for call in digest.calls if call.graph_tools] if digest else []
+    return [call for call in digest.calls if call.server_tools] if digest else []

@@ -7,15 +7,13 @@ from graphbench.analysis.counting import counted_only, counts
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, RATIO_METRIC, task_ratios
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL, Frame
 from graphbench.analysis.measuring.intervals import interval_values
-from graphbench.analysis.measuring.metrics import METRICS, Groups
+from graphbench.analysis.measuring.metrics import METRICS, SERVER_CALLS, Groups
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.tabulating import run_tables
 from graphbench.analysis.tabulating.table import Row, Table, metric_columns, metric_rows
 from graphbench.model.errors import WrongCallError, suggest
 from graphbench.model.record import RunRecord, Usage, reported_cost
-
-_IN_PLACE_OF = {"graph_calls": "treatment_calls", "graph_call_rate": "treatment_call_rate"}
 
 
 @dataclass(frozen=True)
@@ -42,25 +40,27 @@ def compute_table(data: RoundData, name: str) -> Table:
     return Table(name, spec.title, spec.description, spec.keys, shown, rows, tuple(columns))
 
 
-def _without_graph(data: RoundData, spec: TableSpec) -> TableSpec:
-    """A round with no graph has treatment calls in those columns, if it has any to count."""
-    if data.has_graph:
-        return spec
-    if data.has_short_arms:  # programs have always found these fields in such a round's tables
-        return replace(spec, hidden=frozenset(_IN_PLACE_OF))
-    kept = (name for name in spec.values if data.has_other_treatments or name not in _IN_PLACE_OF)
-    return replace(spec, values={_IN_PLACE_OF.get(name, name): spec.values[name] for name in kept})
+def _with_its_calls(data: RoundData, spec: TableSpec) -> TableSpec:
+    """Readers see the round's main kind of calls. Programs get each kind that it has."""
+    own = [name for name in spec.values if name.startswith(SERVER_CALLS)]
+    kinds = dict.fromkeys((*data.call_kinds, *[SERVER_CALLS] * data.has_servers))
+    main, *others = [{name: name.replace(SERVER_CALLS, kind) for name in own} for kind in kinds] or [{}]
+    values = {
+        main.get(name, name): unit for name, unit in spec.values.items() if name in main or name not in own
+    }
+    hidden = metric_columns(*(name for other in others for name in other.values()))
+    return replace(spec, values=values | hidden, hidden=frozenset(hidden))
 
 
 def _without_unknowns(data: RoundData, spec: TableSpec) -> TableSpec:
     """An import may lack whole kinds of value, and a reader gains nothing from columns of n/a."""
-    spec = _without_graph(data, spec)
+    spec = _with_its_calls(data, spec)
     if not data.is_imported:
         return spec
     if not _is_known(data, "median_total_tokens"):
         spec = replace(spec, values={**spec.values, **metric_columns("median_all_tokens")})
     metrics = (name for name in spec.values if name in METRICS and METRICS[name].column != "passed")
-    return replace(spec, hidden=frozenset(name for name in metrics if not _is_known(data, name)))
+    return replace(spec, hidden=spec.hidden | {name for name in metrics if not _is_known(data, name)})
 
 
 def _is_known(data: RoundData, metric: str) -> bool:
@@ -93,11 +93,6 @@ def _with_other_costs(data: RoundData, spec: TableSpec) -> TableSpec:
     return spec
 
 
-def _as_server_tools(data: RoundData, spec: TableSpec) -> TableSpec:
-    description = "Calls of each server's tools, and the size of the replies to those that succeeded."
-    return spec if data.has_graph else replace(spec, title="Server tools", description=description)
-
-
 def _by_keys(data: RoundData, spec: TableSpec) -> Iterable[Row]:
     return metric_rows(data.groups(*spec.keys), [name for name in spec.values if name in data.metrics])
 
@@ -105,7 +100,7 @@ def _by_keys(data: RoundData, spec: TableSpec) -> Iterable[Row]:
 def _with_interval(rate: str) -> Callable[[RoundData, TableSpec], Iterator[Row]]:
     def rows(data: RoundData, spec: TableSpec) -> Iterator[Row]:
         groups = data.groups(*spec.keys)
-        estimates = data.rate_intervals(groups, rate)
+        estimates = groups.intervals(rate)
         for key, row in zip(groups.keys, _by_keys(data, spec), strict=True):
             row.values.update(interval_values(rate, estimates.get(key)))
             yield row
@@ -195,12 +190,12 @@ TABLES: Mapping[str, TableSpec] = {
     ),
     "utilization": TableSpec(
         "Utilization",
-        "How often the graph tools were called, with the rate's 95% interval.",
+        "How often the servers' tools were called, with the rate's 95% interval.",
         ("provider", "arm"),
         metric_columns("runs", "runs_with_graph_call", "graph_calls", "shell_or_fs_calls", "graph_call_rate")
         | _ends("graph_call_rate", Unit.BOUND),
         _with_interval("graph_call_rate"),
-        applies=lambda data: data.has_graph,
+        applies=lambda data: SERVER_CALLS in data.call_kinds,
     ),
     "treatments": TableSpec(
         "Treatments",
@@ -208,7 +203,7 @@ TABLES: Mapping[str, TableSpec] = {
         ("provider", "arm"),
         metric_columns("runs", "treatment_calls", "treatment_call_rate"),
         _by_keys,
-        applies=lambda data: data.has_other_treatments,
+        applies=lambda data: "treatment" in data.call_kinds,
     ),
     "cost": TableSpec(
         "Cost",
@@ -246,14 +241,13 @@ TABLES: Mapping[str, TableSpec] = {
         fitted=_with_telling_effects,
     ),
     "tools": TableSpec(
-        "Graph tools",
-        "Calls of each graph tool, and the size of the replies to those that succeeded.",
+        "Server tools",
+        "Calls of each server's tools, and the size of the replies to those that succeeded.",
         ("tool",),
         dict.fromkeys(("invocations", "succeeded", "failed"), Unit.COUNT)
         | dict.fromkeys(("median_response_chars", "p90_response_chars"), Unit.QUANTILE),
         lambda data, _: run_tables.tool_rows(data),
-        applies=lambda data: data.has_graph or bool(data.stored.config.all_servers),
-        fitted=_as_server_tools,
+        applies=lambda data: data.has_servers,
     ),
     "failures": TableSpec(
         "Failures",

@@ -51,7 +51,7 @@ def sweep_inputs(plan: SweepPlan, corpus: Snapshot) -> SweepInputs:
 def _key_names(plan: SweepPlan) -> tuple[str, ...]:
     """What a header, an address's query or an entry such as `API_KEY: "${NAME}"` reads."""
     config = plan.stored.config
-    servers = config.all_servers.values()
+    servers = config.servers.values()
     texts = [text for one in servers for text in (*one.headers.values(), (one.url or "").partition("?")[2])]
     envs = [one.env for one in servers] + [arm.env for arm in plan.stored.plan.given.values()]
     envs += [agent.env for agent in (*config.providers.values(), config.judge) if agent]
@@ -83,9 +83,11 @@ def treatment_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
     for name, server in _servers(plan).items():
         for cause, key, remedy in _server_errors(server):
             yield stored.config_error(cause, *_place(plan, name), key, remedy=remedy)
-    if any(name not in stored.config.all_servers for arm in _arms(plan).values() for name in arm.servers):
+    if any(name not in stored.config.servers for arm in _arms(plan).values() for name in arm.servers):
         remedy = 'Add one, such as `server: {command: [my-server, "{workspace}"]}`.'
-        yield stored.config_error("an arm has graph tools, but there is no server", "arms", remedy=remedy)
+        yield stored.config_error(
+            "an arm has a server's tools, but there is no server", "arms", remedy=remedy
+        )
     for name, arm in _arms(plan).items():
         for cause, key, remedy in (*_arm_errors(arm), *file_errors(arm, stored.path)):
             yield stored.config_error(cause, "arms", name, key, remedy=remedy)
@@ -144,11 +146,12 @@ def _arms(plan: SweepPlan) -> dict[str, Arm]:
 
 def _servers(plan: SweepPlan) -> dict[str, Server]:
     used = {name for arm in _arms(plan).values() for name in arm.servers}
-    return {name: server for name, server in plan.stored.config.all_servers.items() if name in used}
+    return {name: server for name, server in plan.stored.config.servers.items() if name in used}
 
 
 def _place(plan: SweepPlan, server: str) -> Location:
-    return ("servers", server) if server in plan.stored.config.servers else ("server",)
+    source = plan.stored.config_source
+    return ("servers", server) if source and ("servers", server) in source.lines else ("server",)
 
 
 def _paths(plan: SweepPlan) -> Iterator[tuple[Location, str]]:
@@ -173,7 +176,7 @@ def _is_dry_run(plan: SweepPlan, provider: str) -> bool:
 def _not_given(plan: SweepPlan) -> Iterator[tuple[str, str, str, str]]:
     for provider, settings in plan.providers.items():
         for name, arm in _arms(plan).items():
-            for key, remedy in find_agent(settings.kind).cannot_give(arm, plan.stored.config.all_servers):
+            for key, remedy in find_agent(settings.kind).cannot_give(arm, plan.stored.config.servers):
                 yield provider, name, key, remedy
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from graphbench.analysis.counting import counted_runs
+from graphbench.analysis.measuring.metrics import SERVER_CALLS
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value, is_unknown
 from graphbench.model.record import RunKey
 from graphbench.model.tools import ToolKind
@@ -24,11 +25,11 @@ from graphbench.site.charts.scales import linear_scale, log_scale
 from graphbench.site.charts.subject import Subject, threshold_entry, thresholds, token_note
 
 _KINDS: dict[ToolKind, str] = {
-    "graph": "graph tools",
+    "server": "the servers' tools",
     "files": "shell and file tools",
     "other": "other tools",
 }
-_STYLES = {"graph": "gb-kind-server", "files": "gb-kind-files", "other": "gb-kind-other"}
+_STYLES = {"server": "gb-kind-server", "files": "gb-kind-files", "other": "gb-kind-other"}
 _RATES = {
     "pass_rate": "runs that passed",
     "graph_call_rate": "runs that called a graph tool",
@@ -51,7 +52,7 @@ def usage(subject: Subject) -> Chart | None:
 def _rates(subject: Subject, title: str, arms: dict[str, list[str]]) -> Chart | None:
     """`arms` are those to show for each rate, besides the use of their treatments."""
     analysis, given = subject.analysis, subject.analysis.stored.plan.given
-    if analysis.has_graph and not analysis.has_other_treatments:
+    if analysis.call_kinds == (SERVER_CALLS,):
         used = {arm for (_, arm), rate in subject.values("graph_call_rate").items() if rate}
         used |= {name for name, arm in given.items() if arm.has_server}
         arms["graph_call_rate"] = [arm for arm in subject.arms if arm in used]
@@ -164,18 +165,17 @@ def tools(subject: Subject) -> Chart | None:
         if record.tool_calls is not None and record.name in chosen:
             counts = calls.setdefault((record.provider, record.arm), Counter())
             for tool, count in record.tool_calls.items():
-                counts[names.kind(tool), names.graph_tool(tool) or tool] += count
+                counts[names.kind(tool), names.server_tool(tool) or tool] += count
     kinds = {kind for counts in calls.values() for kind, _ in +counts}
     if not kinds:
         return None
-    labels = _KINDS if subject.analysis.has_graph else _KINDS | {"graph": "the servers' tools"}
     return Chart(
         title="Which tools the agents called",
         caption="Each tool's share of an arm's calls.",
         panels=subject.panels(
             linear_scale((), Unit.RATE), lambda *key: _mix(subject, key[0], key[1], calls.get(key))
         ),
-        legend=tuple((_STYLES[kind], label) for kind, label in labels.items() if kind in kinds),
+        legend=tuple((_STYLES[kind], label) for kind, label in _KINDS.items() if kind in kinds),
     )
 
 
@@ -193,7 +193,7 @@ def _mix(subject: Subject, provider: str, arm: str, counts: Counter[tuple[ToolKi
             value=(before + count) / total,
             label=tool,
             colour=_STYLES[kind],
-            address=subject.runs(provider=provider, arm=arm, tool=tool) if kind == "graph" else row.address,
+            address=subject.runs(provider=provider, arm=arm, tool=tool) if kind == "server" else row.address,
             tip=f"{provider}, {arm}: {tool}, {count:,} of {counted(total, 'call')}",
         )
         bars.append(bar)

@@ -13,7 +13,7 @@ from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
 from graphbench.model.settings import Server
-from graphbench.model.treatments import treatments_of
+from graphbench.model.treatments import UNNAMED_SERVER, treatments_of
 from graphbench.model.words import joined
 from graphbench.site.charts.colours import arms_of
 from graphbench.store.files.reading import read_text
@@ -55,7 +55,7 @@ def arm_lines(stored: StoredRound) -> list[ArmLine]:
         elif arm is None:
             line = ""
         else:
-            line = ", plus ".join(_parts(stored, arm, examples)) or "no tools"
+            line = ", plus ".join(_parts(arm, examples)) or "no tools"
             line = line[0].upper() + line[1:]
             examples = "" if arm.has_server else examples  # Once is enough.
         sentences = filter(None, ("The baseline" if name == baseline else "", line))
@@ -64,27 +64,26 @@ def arm_lines(stored: StoredRound) -> list[ArmLine]:
 
 
 def _server_tools(stored: StoredRound) -> str:
-    """The graph tools that were called most, which tell a reader more than the word "graph" does."""
+    """The tools that were called most, for a server whose name tells a reader nothing."""
     calls: Counter[str] = Counter()
-    for run in stored.runs if stored.plan.has_graph else ():
+    for run in stored.runs:
         calls.update(run.record.tool_calls or {})
     names = dict.fromkeys(
-        filter(None, (stored.tool_names.graph_tool(tool) for tool, _ in calls.most_common()))
+        filter(None, (stored.tool_names.server_tool(tool) for tool, _ in calls.most_common()))
     )
     return f" ({joined(list(names), most=3)})" if names else ""
 
 
-def _parts(stored: StoredRound, arm: Arm, examples: str) -> Iterator[str]:
+def _parts(arm: Arm, examples: str) -> Iterator[str]:
     if arm.has_files:
         yield "file tools (read and search)"
     if arm.has_shell:
         yield "a shell"
-    has_graph = "graph" in arm.tools
-    if has_graph:
-        yield f"the graph tools{examples}"
-    for kind, name in treatments_of(arm):
-        if not (has_graph and (kind, name) == ("server", stored.config.graph_server)):
-            yield f"the {'MCP server' if kind == 'server' else kind} {name}"
+    for one in treatments_of(arm):
+        if one == UNNAMED_SERVER:
+            yield f"{one.phrase}{examples}"
+        else:
+            yield f"the MCP {one}" if one.kind == "server" else one.phrase
     if arm.instructions:
         yield f"the instructions in {PurePosixPath(arm.instructions).name}"
     if arm.system_prompt:
@@ -111,7 +110,7 @@ def _details(stored: StoredRound, name: str, records: list[RunRecord]) -> Iterat
     for provider in sorted(filter(offered.get, offered)):
         yield Detail(f"Tools of {provider}", _codes(sorted(offered[provider])))
     arm = stored.plan.given.get(name, Arm())
-    for server in filter(None, map(stored.config.all_servers.get, arm.servers)):
+    for server in filter(None, map(stored.config.servers.get, arm.servers)):
         yield Detail(f"Server {server.name}", _server(server, records))
     if arm.system_prompt:
         yield Detail("System prompt", "Text added to the agent's own", arm.system_prompt)

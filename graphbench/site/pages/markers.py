@@ -71,7 +71,7 @@ def fill_markers(content: str, writer: PageWriter, complain: Callable[[str, str]
         for problem in prose.problems:
             complain(comment, f"{problem.cause.rstrip('.')}. {problem.remedy}")
         for number in prose.numbers:
-            if number.stale and not number.outdated:
+            if number.stale:
                 complain(
                     comment, f"the page says {number.marker.written} and the records give {number.computed}."
                 )

@@ -12,7 +12,7 @@ from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment
 from graphbench.site.charts.scales import compact
 from graphbench.site.runs import text
-from graphbench.store.runs.transcripts import graph_tools_of
+from graphbench.store.runs.transcripts import server_tools_of
 from graphbench.transcripts.neutral import Call, Message
 
 CHARS_PER_TOKEN = 4
@@ -28,12 +28,11 @@ class ToolsUnderTest(NamedTuple):
     names: ToolNames
     shared: tuple[Treatment, ...]
     """What the baseline has too, and so is not under test."""
-    is_graph: bool
 
     def used_by(self, call: Call) -> str:
         """The short names of the tools under test that a call uses. Empty for any other call."""
         used = [one for one in self.names.uses(call.tool, call.input, call.command) if one not in self.shared]
-        names = (graph_tools_of(call, self.names) or [one.name for one in used]) if used else ()
+        names = (server_tools_of(call, self.names) or [one.name for one in used]) if used else ()
         return ", ".join(dict.fromkeys(names))
 
     def named(self, tool: str) -> tuple[str, bool]:

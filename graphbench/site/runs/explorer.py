@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from graphbench.analysis.counting import counts
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL
+from graphbench.analysis.measuring.metrics import SERVER_CALLS
 from graphbench.analysis.measuring.units import Unit, is_unknown
 from graphbench.model.record import COUNTED, Cell, RunKey
 from graphbench.model.words import joined
@@ -45,7 +46,7 @@ _TITLES = {
     "without_task": "Not the task",
 }
 _RATIO = Column("ratio", "Tokens vs baseline", Unit.RATIO)
-_GRAPH_CALLS = Column("graph_calls", "Graph calls", Unit.COUNT)
+_SERVER_CALLS = Column("graph_calls", "Graph calls", Unit.COUNT)
 _TREATMENT_CALLS = Column("treatment_calls", "Treatment calls", Unit.COUNT)
 
 
@@ -99,7 +100,7 @@ def explorer(view: RoundView) -> tuple[ExplorerPage, list[Asset]]:
 def _numbers(view: RoundView) -> dict[str, NDArray[np.float64]]:
     """Those that the table can show, and those that clicked numbers are worked out from."""
     besides = {metric.column for metric in view.analysis.metrics.values() if metric.is_own or metric.share_of}
-    names = [*COLUMNS, _GRAPH_CALLS.name, _TREATMENT_CALLS.name, *sorted(besides - {"passed"})]
+    names = [*COLUMNS, _SERVER_CALLS.name, _TREATMENT_CALLS.name, *sorted(besides - {"passed"})]
     table = np.empty((len(view.ordered), len(names) + 1))
     for place, run in enumerate(view.ordered):
         row = view.analysis.row(run)
@@ -110,7 +111,10 @@ def _numbers(view: RoundView) -> dict[str, NDArray[np.float64]]:
 
 def _columns(view: RoundView, numbers: Mapping[str, NDArray[np.float64]]) -> tuple[Column, ...]:
     """Those that say something about this round."""
-    columns = [*COLUMNS.values(), _GRAPH_CALLS if view.analysis.has_graph else _TREATMENT_CALLS]
+    columns = [
+        *COLUMNS.values(),
+        _SERVER_CALLS if SERVER_CALLS in view.analysis.call_kinds else _TREATMENT_CALLS,
+    ]
     columns.insert(columns.index(COLUMNS["all_tokens"]), _RATIO)
     is_dull = {
         "score": not view.layout.has_scores,
@@ -154,7 +158,7 @@ def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
 def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
     stored, key, record = view.analysis.stored, run.key, run.record
     called = {
-        stored.tool_names.graph_tool(tool) for tool, count in (record.tool_calls or {}).items() if count
+        stored.tool_names.server_tool(tool) for tool, count in (record.tool_calls or {}).items() if count
     }
     model = record.model or UNKNOWN_MODEL
     return {

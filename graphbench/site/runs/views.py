@@ -137,7 +137,7 @@ class RoundView:
             chrome=self.chrome,
             addresses=self.addresses,
             round=f"{stored.benchmark} {stored.name}",
-            tools=ToolsUnderTest(stored.tool_names, shared, self.analysis.has_graph),
+            tools=ToolsUnderTest(stored.tool_names, shared),
             has_scores=self.analysis.has_scores,
             shows_transcripts=self.transcripts,
         )

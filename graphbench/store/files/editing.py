@@ -40,11 +40,11 @@ def edit_lines(path: Path, edits: Iterable[Edit], *, expected: str | None = None
 
 
 def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
-    codec = encoding_of(data)
-    if codec in ("utf_16", "utf_32"):  # these would write this machine's byte order
-        codec += "_le" if data.startswith(codecs.BOM_UTF16_LE) else "_be"
+    codec = encoding_of(data).removesuffix("-sig")  # the mark stays in the text, so it is written back
+    if codec in ("utf-16", "utf-32"):  # these would write this machine's byte order
+        codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
     # Either way, bytes that the codec does not know come back as they were.
-    errors = "surrogatepass" if codec.startswith(("utf_16", "utf_32")) else "surrogateescape"
+    errors = "surrogatepass" if codec.startswith(("utf-16", "utf-32")) else "surrogateescape"
     text = data.decode(codec, errors)
     breaks = list(_LINE_END.finditer(text))
     starts = [int(text.startswith("\ufeff")), *(match.end() for match in breaks)]

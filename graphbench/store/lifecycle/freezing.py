@@ -16,7 +16,7 @@ from graphbench.store.files.reading import file_hash, read_bytes, read_text
 from graphbench.store.files.validation import validated
 from graphbench.store.files.writing import write_atomic, write_json
 from graphbench.store.layout import FREEZE_FILE, SWEEPS_FOLDER
-from graphbench.store.lifecycle.provenance import harness_provenance
+from graphbench.store.lifecycle.provenance import harness_provenance, is_this_version
 from graphbench.store.lifecycle.status import freezing_edits
 from graphbench.store.stored_round import StoredRound
 
@@ -63,6 +63,14 @@ def freeze_round(stored: StoredRound) -> Freeze:
 @file_cached
 def read_freeze(path: Path) -> Freeze:
     return validated(Freeze, read_json(path), path, remedy="Restore the file from version control.")
+
+
+def sealed_by_another_version(stored: StoredRound) -> bool:
+    try:
+        freeze = read_freeze(stored.freeze_path) if stored.freeze_path else None
+    except GraphbenchError:
+        return False
+    return freeze is not None and not is_this_version(freeze.harness_version, freeze.harness_commit)
 
 
 def changes_since(freeze: Freeze, stored: StoredRound) -> Iterator[tuple[Path, Change]]:

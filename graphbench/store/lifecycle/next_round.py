@@ -47,7 +47,7 @@ def start_next_round(last: StoredRound) -> Path:
 def _fill(folder: Path, last: StoredRound, name: str) -> None:
     source = last.config_source
     programs = filter(
-        None, (last.config.judge, *last.config.all_servers.values(), *last.config.providers.values())
+        None, (last.config.judge, *last.config.servers.values(), *last.config.providers.values())
     )
     named = {os.path.basename(argument) for program in programs for argument in program.command}
     inputs = {file.path for named in last.arm_files.values() for file in named}

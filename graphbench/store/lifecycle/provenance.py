@@ -31,6 +31,11 @@ def harness_provenance() -> Provenance:
     return provenance_of(_PACKAGE, installed.version, installed.read_text("direct_url.json"))
 
 
+def is_this_version(version: str | None, commit: str | None) -> bool:
+    ours = harness_provenance()
+    return (version, commit) == (ours.version, ours.commit)
+
+
 def provenance_of(package: Path, version: str | None, direct_url: str | None) -> Provenance:
     """From the checkout that holds `package`, else from what pip noted when it installed from git."""
     # Every GIT_ variable is about the user's repository, and none about ours.

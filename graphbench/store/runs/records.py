@@ -25,6 +25,7 @@ from graphbench.store.layout import (
     record_path,
 )
 from graphbench.store.runs.journal import Journal, read_journal
+from graphbench.store.upgrade import upgraded_record
 
 _RUN_FILE = re.compile(r"([0-9]{1,9})\.(json|transcript\.jsonl?|diff)", re.IGNORECASE)
 _REPEATED = frozenset(
@@ -145,7 +146,7 @@ def read_record(path: Path, key: RunKey) -> RunRecord:
     data = read_json(path)
     if isinstance(data, dict):
         data |= {name: value for name, value in zip(_KEY_FIELDS, key, strict=True) if data.get(name) is None}
-    record = validated(RunRecord, data, path, remedy="" if _is_newer(data) else RESTORE)
+    record = upgraded_record(validated(RunRecord, data, path, remedy="" if _is_newer(data) else RESTORE))
     _share_memory(record)
     for name, stated, placed in zip(_KEY_FIELDS, record.key, key, strict=True):
         # By folder: a name may itself hold `%2F`.

@@ -13,7 +13,7 @@ from graphbench.documents.escapes import without_word_escapes
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.hashes import content_hash
-from graphbench.model.record import Usage
+from graphbench.model.record import TOKEN_COUNTS
 from graphbench.model.secrets import Secret, find_secrets
 from graphbench.model.tools import ToolNames
 from graphbench.model.user_names import find_users
@@ -26,8 +26,8 @@ from graphbench.store.runs.transcripts import (
     CallDigest,
     Digest,
     digest_of,
-    graph_tools_of,
     parse_transcript,
+    server_tools_of,
 )
 from graphbench.text import decode
 from graphbench.transcripts.neutral import Transcript
@@ -44,8 +44,6 @@ _OWN_FILES = (
 
 
 _SESSION_ID = re.compile(rb'"(?:session|thread)_id": ?"[0-9a-f]{8}-')
-
-TOKEN_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
 
 
 class Reading(NamedTuple):
@@ -74,18 +72,14 @@ class TranscriptScan:
     file: FileScan = _UNREAD
     problem: GraphbenchError | None = None
     reading: Reading | None = None
-    closing: Reading | None = None
-    """What its closing event alone says, where that is something else."""
     has_session_id: bool = False
-    used_late_server: bool = False
-    """Whether it answered, with a call of a server that was still connecting at the start."""
     digest: Digest | None = None
     used: frozenset[str] = frozenset()
     """Tools with a call that went through."""
     refused: frozenset[str] = frozenset()
     """Tools that were called, and failed every time."""
     through_shell: frozenset[str] = frozenset()
-    """The short names of graph tools that were run as shell commands."""
+    """The short names of servers' tools that were run as shell commands."""
     files_seen: Mapping[str, int] = field(default_factory=dict)
     """What tool results named as a task's file or run, with the length of the longest such result."""
 
@@ -117,7 +111,7 @@ def _shared(tools: Hashable) -> Any:
 def _with_shared_parts(digest: Digest) -> Digest:
     calls = tuple(
         CallDigest(
-            _shared(call.tool), _shared(call.graph_tools), call.failed, call.output_chars, _shared(call.uses)
+            _shared(call.tool), _shared(call.server_tools), call.failed, call.output_chars, _shared(call.uses)
         )
         for call in digest.calls
     )
@@ -136,27 +130,22 @@ def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptSc
         return TranscriptScan(whole, problem)
     calls = transcript.calls
     used = frozenset(call.tool for call in calls if not call.failed)
-    late = tuple(f"mcp__{name}__" for name, status in transcript.servers.items() if status == "pending")
-    reading, closing = (_reading(one.answer, one.usage) for one in (transcript, transcript.closing))
+    usage = transcript.usage
+    tokens = tuple(getattr(usage, name, None) for name in TOKEN_COUNTS)
     return TranscriptScan(
         file=whole,
-        reading=reading if transcript.finished else None,
-        closing=None if closing == reading else closing,
+        reading=Reading(transcript.answer, tokens, usage.cost_usd if usage else None)
+        if transcript.finished
+        else None,
         has_session_id=_SESSION_ID.search(data, 0, 4096) is not None,
-        used_late_server=transcript.answer is not None and any(tool.startswith(late) for tool in used),
         digest=digest_of(transcript, names),
         used=used,
         refused=frozenset(call.tool for call in calls) - used,
         through_shell=frozenset(
-            tool for call in calls if call.command for tool in graph_tools_of(call, names)
+            tool for call in calls if call.command for tool in server_tools_of(call, names)
         ),
         files_seen=_files_seen(transcript),
     )
-
-
-def _reading(answer: str | None, usage: Usage | None) -> Reading:
-    tokens = tuple(getattr(usage, name, None) for name in TOKEN_COUNTS)
-    return Reading(answer, tokens, usage.cost_usd if usage else None)
 
 
 @file_cached

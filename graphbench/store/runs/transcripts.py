@@ -106,8 +106,8 @@ def _lines(data: bytes, path: Path | None) -> list[Event | str]:
 @dataclass(frozen=True, slots=True)
 class CallDigest:
     tool: str
-    graph_tools: tuple[str, ...]
-    """Short names: one for a graph call, any number for a shell command that runs some, else none."""
+    server_tools: tuple[str, ...]
+    """Short names: one for a server's call, any number for a shell command that runs some, else none."""
     failed: bool
     output_chars: int | None
     """None when no result came."""
@@ -124,8 +124,8 @@ class Digest:
     calls: tuple[CallDigest, ...]
 
 
-def graph_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
-    if (tool := names.graph_tool(call.tool)) is not None:
+def server_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
+    if (tool := names.server_tool(call.tool)) is not None:
         return (tool,)
     return names.in_command(call.command) if call.command else ()
 
@@ -143,7 +143,7 @@ def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
     calls = tuple(
         CallDigest(
             sys.intern(call.tool),  # A study has thousands of calls, and few names.
-            graph_tools_of(call, names),
+            server_tools_of(call, names),
             call.failed,
             None if call.output is None else len(call.output),
             names.uses(call.tool, call.input, call.command),

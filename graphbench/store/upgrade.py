@@ -1,0 +1,77 @@
+"""Older shapes and spellings, turned into today's as they are read. No file is ever rewritten."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphbench.model import limits
+from graphbench.model.arms import DEFAULT_ARMS, DEFAULT_SERVER, Arm
+from graphbench.model.config import RoundConfig
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import TOKEN_COUNTS, RunRecord
+from graphbench.model.tools import ToolNames
+from graphbench.model.treatments import Treatment, treatments_of
+from graphbench.store.files.reading import read_text
+
+_FORMAT_0_TOOLS = ("*orbit_graph_*", "orbit.graph.*")
+
+
+def upgraded_config(config: RoundConfig) -> RoundConfig:
+    """`server` becomes an entry of `servers`, and each arm names its servers."""
+    first = {config.server.name: config.server} if config.server else {}
+    config = config.model_copy(update={"servers": first | config.servers})
+    arms = {name: _upgraded_arm(arm, config) for name, arm in config.arms.items()}
+    return config.model_copy(update={"arms": arms, "server": None})
+
+
+def _upgraded_arm(arm: Arm, config: RoundConfig) -> Arm:
+    """`graph` among its tools stands for the round's one server."""
+    if "graph" not in arm.tools:
+        return arm
+    tools, server = tuple(tool for tool in arm.tools if tool != "graph"), _one_server(config)
+    servers = arm.servers if server in arm.servers else (server, *arm.servers)
+    return arm.model_copy(update={"tools": tools, "servers": servers})
+
+
+def _one_server(config: RoundConfig) -> str:
+    if config.server:
+        return config.server.name
+    return DEFAULT_SERVER if DEFAULT_SERVER in config.servers else next(iter(config.servers), DEFAULT_SERVER)
+
+
+def tool_names(config: RoundConfig) -> ToolNames:
+    servers = config.servers or [DEFAULT_SERVER]
+    given = (one for arm in config.arms.values() for one in treatments_of(arm))
+    return ToolNames(
+        config.graph_tools or (*(f"mcp__{name}__*" for name in servers), *_FORMAT_0_TOOLS),
+        _one_server(config),
+        tuple(dict.fromkeys((*(Treatment("server", name) for name in config.servers), *given))),
+    )
+
+
+def implied_arms(config: RoundConfig, records: Sequence[RunRecord]) -> dict[str, Arm]:
+    """The arms that round.yaml need not describe: by their names, else by the tools that they offered."""
+    names, offered = tool_names(config), dict[str, set[str]]()
+    for arm, tools in {(record.arm, record.allowed_tools or ()) for record in records}:
+        offered.setdefault(arm, set()).update(map(names.kind, tools))
+    seen = {
+        arm: Arm(tools=("files",) * ("files" in kinds), servers=(names.default_server,) * ("server" in kinds))
+        for arm, kinds in offered.items()
+        if kinds - {"other"}
+    }
+    return seen | {name: _upgraded_arm(arm, config) for name, arm in DEFAULT_ARMS.items()}
+
+
+def upgraded_record(record: RunRecord) -> RunRecord:
+    """Format 0 writes zeros for the tokens of a run that timed out, which it never learnt."""
+    if record.format or record.outcome != "error" or any(getattr(record, name) for name in TOKEN_COUNTS):
+        return record
+    return record.model_copy(update=dict.fromkeys(TOKEN_COUNTS))
+
+
+def is_the_authors_own(amendments: Path) -> bool:
+    """A round without journals may use the name amendments.yaml for notes of its own."""
+    try:
+        return not re.search(r"""\b(exclude|regrade)["']?\s*:""", read_text(amendments, limits.YAML_BYTES))
+    except GraphbenchError:
+        return False
