@@ -26,13 +26,14 @@ from graphbench.site.assets import Assets, answer_requests, serving
 from graphbench.site.charts.drawing import for_instant_navigation
 from graphbench.site.composition import Composition
 from graphbench.site.content import Page, Place
-from graphbench.site.material import compiled_templates, patch_page
+from graphbench.site.material import keep_search_entries, patch_page
 from graphbench.site.navigation import StudySection, folder_of, hold_place, paths_in
 from graphbench.site.options import Options
 from graphbench.site.other_plugins import builds_each_language
 from graphbench.site.outline import apply_outline
 from graphbench.site.pages.study import INDEX
 from graphbench.site.progress import Progress, report_size
+from graphbench.site.templating import CompiledTemplates
 
 _UNSEARCHED = re.compile(r'<(table|section) [^>]*data-search-exclude="true">.*?</\1>', re.DOTALL)
 
@@ -175,8 +176,8 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
 
     @event_priority(-100)
     def on_env(self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files) -> jinja2.Environment:
-        if env.bytecode_cache is None:
-            env.bytecode_cache = compiled_templates()
+        env.bytecode_cache = env.bytecode_cache or CompiledTemplates(env)
+        keep_search_entries(config)
         return env
 
     # After the search plugin has read the page. Parsing tables and charts only to skip them is slow.

@@ -1,9 +1,9 @@
 """Small changes to what Material does by default."""
 
-import functools
-
-from jinja2 import MemcachedBytecodeCache
 from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.pages import Page
+
+from graphbench.store.cache import context
 
 _DEFAULT_FONTS = {"text": "Roboto", "code": "Roboto Mono"}
 
@@ -14,14 +14,19 @@ def drop_default_fonts(config: MkDocsConfig) -> None:
         config.theme["font"] = False
 
 
-class _Memory(dict[str, bytes]):
-    set = dict.__setitem__
+def keep_search_entries(config: MkDocsConfig) -> None:
+    """Under `serve`, Material would parse every page again for every build."""
+    if (index := getattr(config.plugins.get("material/search"), "search_index", None)) is None:
+        return
+    add, entries = index.add_entry_from_context, index.entries
 
+    def add_once(page: Page) -> None:
+        start, inputs = len(entries), (page.content, page.title, page.meta, str(page.toc))
+        entries[start:] = context().get(
+            keep_search_entries, page.url, inputs, lambda: add(page) or entries[start:]
+        )
 
-@functools.cache
-def compiled_templates() -> MemcachedBytecodeCache:
-    """Under `serve`, MkDocs would compile the whole theme again for every build."""
-    return MemcachedBytecodeCache(_Memory())  # type: ignore[arg-type]
+    index.add_entry_from_context = add_once
 
 
 def patch_page(page: str, *, self_contained: bool) -> str:
