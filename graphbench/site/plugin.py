@@ -10,6 +10,7 @@ from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.site.generate import generate_into
 from graphbench.site.options import Options
+from graphbench.site.scratch import temporary_folder
 
 
 class GraphbenchPlugin(BasePlugin[Options]):  # type: ignore[no-untyped-call]
@@ -21,7 +22,7 @@ class GraphbenchPlugin(BasePlugin[Options]):  # type: ignore[no-untyped-call]
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         self.on_shutdown()
-        self._folder = tempfile.TemporaryDirectory(prefix="graphbench-pages-")
+        self._folder = temporary_folder()
         editor = FilesEditor(files, config, self._folder.name)
         generate_into(editor, self.config, self._command)
         return editor.files

@@ -4,7 +4,6 @@ import contextlib
 import html
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from mkdocs.exceptions import MkDocsException
 from graphbench.model.errors import GraphbenchError, WrongCallError
 from graphbench.model.secrets import Redactor
 from graphbench.site.output import staged_output
+from graphbench.site.scratch import holding_all_temporary_files
 from graphbench.store.layout import STUDY_FOLDER, benchmark_paths, find_study
 
 THEME: dict[str, Any] = {
@@ -72,7 +72,7 @@ class StandaloneSite:
         return site
 
     def build(self, out: Path, *, strict: bool = False) -> None:
-        """Replaces the contents of `out`, or leaves them as they were."""
+        """Replaces the site in `out`, or leaves it as it was."""
         failure = "No site was written" + (", and the last one is still in place" if out.exists() else "")
         with staged_output(out, study=self.study) as folder, self._config_file(failure) as config_file:
             config = load_config(config_file, site_dir=str(folder), strict=strict)
@@ -101,7 +101,7 @@ class StandaloneSite:
         os.environ.setdefault("NO_MKDOCS_2_WARNING", "1")
         # There is no linear algebra to do, and NumPy's and SciPy's threads spin for a while as they start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        with tempfile.TemporaryDirectory(prefix="graphbench-site-") as folder:
+        with holding_all_temporary_files() as folder:
             Path(folder, "docs").mkdir()
             path = Path(folder, "mkdocs.yml")
             path.write_text(yaml.safe_dump(self._settings()), encoding="utf-8")

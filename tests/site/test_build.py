@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from graphbench.model.errors import GraphbenchError
 from graphbench.site import progress
 from graphbench.site.output import staged_output
 
@@ -73,6 +74,55 @@ def test_a_new_site_replaces_the_old_and_keeps_hidden_entries(tmp_path):
     assert sorted(path.name for path in out.iterdir()) == [".graphbench-site", ".nojekyll", "new.html"]
 
 
+def write_site(out, *names):
+    with staged_output(out, study=out.with_name("benchmarks")) as folder:
+        put(folder, names, "built")
+
+
+def put(folder, names, text):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.mark.parametrize("marker", [None, "Made by `graphbench build`"])
+def test_a_build_removes_only_what_a_build_wrote(tmp_path, marker):
+    out, mine = tmp_path / "out", ["CNAME", "slides/talk.txt", "assets/logo.png", "assets/images/.keep"]
+    write_site(out, "index.html", "assets/graphbench/old.css", "benchmarks/a/old.html", "search/index.json")
+    put(out, mine, "mine")
+    (out / "assets/link").symlink_to(tmp_path / "elsewhere")
+    if marker:  # as version 0.1.0 wrote it
+        (out / ".graphbench-site").write_text(marker)
+    for _ in range(2):
+        write_site(out, "index.html", "assets/graphbench/new.css")
+        left = {name: text for name, text in files_of(out).items() if name != ".graphbench-site"}
+        built = dict.fromkeys(["index.html", "assets/graphbench/new.css"], b"built")
+        assert left == built | dict.fromkeys(mine, b"mine") and (out / "assets/link").is_symlink()
+
+
+@pytest.mark.parametrize("name", ["robots.txt", "robots.txt/index.html"])
+def test_a_file_of_the_user_is_not_replaced_by_a_new_one_of_the_site(tmp_path, name):
+    write_site(out := tmp_path / "out", "index.html")
+    put(out, ["robots.txt"], "mine")
+    before = files_of(out)
+    with pytest.raises(GraphbenchError, match=r"robots\.txt"):
+        write_site(out, name)
+    assert files_of(out) == before
+
+
+def test_the_next_build_removes_the_temporary_site_of_a_killed_server(tmp_path):
+    RoundFiles(tmp_path).write("METHOD.md", "# M\n")
+    (temporary := tmp_path / "tmp").mkdir()
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    command = [sys.executable, "-m", "graphbench", "serve", "-a", "127.0.0.1:0"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE) as server:
+        assert any(b"Serving on" in line for line in server.stderr)
+        server.kill()
+    assert list(temporary.rglob("index.html"))
+    assert graphbench("build", "--out", "site", cwd=tmp_path, env=environment).returncode == 0
+    assert list(temporary.iterdir()) == []
+
+
 KILLED_BUILD = """
 import os, sys
 from pathlib import Path
@@ -89,21 +139,22 @@ with staged_output(out, study=out.with_name("benchmarks")) as folder:
 """
 
 
-@pytest.mark.parametrize("renames", range(-1, 4))
+@pytest.mark.parametrize("renames", range(-1, 6))
 def test_the_next_build_clears_up_after_a_killed_one_even_if_it_fails(tmp_path, renames):
     out, study = tmp_path / "out", tmp_path / "benchmarks"
     with staged_output(out, study=study) as folder:
         for name in ("a", "b"):
             (folder / name).mkdir()
             (folder / name / "index.html").write_text("old")
-    (out / ".graphbench-k3_x9abq/new").mkdir(parents=True)  # as the first release left it
+    (out / "a/mine.txt").write_text("mine")
     assert (
         subprocess.run([sys.executable, "-c", KILLED_BUILD, out, str(renames)], check=False).returncode == 9
     )
     with pytest.raises(KeyboardInterrupt), staged_output(out, study=study):
         raise KeyboardInterrupt
     assert sorted(path.name for path in out.iterdir()) == [".graphbench-site", "a", "b"]
-    assert {(out / name / "index.html").read_text() for name in "ab"} == {"old" if renames < 0 else "new"}
+    assert (out / "a/mine.txt").read_text() == "mine"
+    assert {(out / name / "index.html").read_text() for name in "ab"} == {"old" if renames < 1 else "new"}
 
 
 def test_a_build_leaves_the_work_of_a_running_one_alone(tmp_path):

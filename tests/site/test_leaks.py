@@ -145,6 +145,34 @@ def test_without_transcripts_a_refreshed_failures_table_quotes_no_agent(tmp_path
     assert "table failures" in built["benchmarks/graph/v1/RESULTS.md.txt"]
 
 
+def test_without_transcripts_a_pasted_failures_table_quotes_no_agent(tmp_path):
+    files = RoundFiles(tmp_path)
+    plant_in_runs(files, "canary | canary")
+    printed = {
+        form: graphbench("aggregate", "--table", "failures", "--format", form, cwd=tmp_path).stdout
+        for form in ("md", "csv", "json")
+    }
+    assert all("canary" in text for text in printed.values())
+    pasted = [
+        printed["md"],
+        printed["md"].replace("\\|", "|"),
+        "".join(f"> {line}\n" for line in printed["md"].splitlines()),
+        "Reason | Task\n--|--\ncanary | kept-task",
+        printed["csv"],
+        *(f"```\n{text}\n```" for text in printed.values()),
+        "<table><tr><th>Task</th><th>Seed</th>\n<th>Reason</th></tr>\n<tr><td>canary</td></tr></table>",
+        "[CSV](failures.csv) and [JSON](failures.json)",
+        "The reason for each task and seed is in the kept-prose above.",
+    ]
+    files.write("failures.csv", printed["csv"])
+    files.write("failures.json", printed["json"])
+    files.write("RESULTS.md", "# Results\n\n" + "\n\n".join(pasted))
+    built = outputs(tmp_path, transcripts=False)
+    assert holding(built, "canary") == []
+    page = built["benchmarks/graph/v1/RESULTS/index.html"]
+    assert "kept-task" in page and "kept-prose" in page and "(withheld)" in page
+
+
 @pytest.mark.parametrize("transcripts", [True, False])
 def test_a_link_to_the_amendments_publishes_no_new_grade_as_it_is_stored(tmp_path, transcripts):
     files = RoundFiles(tmp_path).fill(seeds=1)

@@ -23,6 +23,7 @@ from graphbench.site.mirror.typesetting import svg_address
 from graphbench.site.pages.study import INDEX
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
+from graphbench.site.runs.withholding import lists_reasons
 from graphbench.store.files.links import Dead, LinkResolver, Local, Outside, is_line_range
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister, normal_name
 from graphbench.store.files.markdown import read_document
@@ -189,7 +190,8 @@ class Targets:
                 text = self._publication.public_document(read_document(path)).text
         except GraphbenchError:
             return None
-        if "\0" in text:
+        quotes_agents = not (is_markdown or self._publication.transcripts) and lists_reasons(text)
+        if "\0" in text or quotes_agents:
             return None
         # A plain-text file has no other way to tell a browser its encoding.
         encoding = "utf-8" if text.isascii() else "utf-8-sig"

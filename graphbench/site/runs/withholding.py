@@ -1,7 +1,7 @@
 """What a site keeps private: people's names, and without transcripts all that could quote an agent."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,11 @@ _NAMES = re.compile(
     r"|\w+_(model|version|commit|hash|at)"
 )
 """The record's own fields that hold names and not prose. The text of any other field stays private."""
+
+_RUN_COLUMNS = {"provider", "arm", "task", "task_id", "run", "seed", "outcome"}
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_VERBATIM = ("fence", "code_block", "html_block", "paragraph_open")
+_WITHHELD = "(withheld)"
 
 
 def study_redactor(study: StudyAnalysis, patterns: Sequence[str]) -> Redactor:
@@ -57,13 +62,48 @@ def table_without_agent_text(table: Table) -> Table:
     return replace(table, rows=tuple(rows))
 
 
+def lists_reasons(text: str) -> bool:
+    """Whether it holds a table of runs with their reasons: as CSV, JSON, HTML or aligned text."""
+    text = text.lower()
+    headers = [set(re.findall(r"\w+", line)) for line in text.splitlines() if "reason" in line]
+    fields = set(re.findall(r'(?<=")\w+(?=" ?:)|\w+(?=\s*</t[hd]>)', text)) if headers else set()
+    return any(
+        "reason" in names and len(names & _RUN_COLUMNS) > 1
+        for names in (fields, *(words for words in headers if len(words - _RUN_COLUMNS) <= 3))
+    )
+
+
 def document_without_agent_text(document: Document) -> Document:
-    """Empties the failures tables that `refresh` wrote into it. Every other line keeps its number."""
-    blocks = [block for block in find_markers(document).blocks if "failures" in block.query.split()]
-    if not blocks:
-        return document
-    lines = document.text.split("\n")
-    for block in blocks:
-        for index in range(block.first_body_line - 1, block.end_line - 1):
-            lines[index] = lines[index].removesuffix(lines[index].lstrip("> \t"))  # a quote goes on
-    return parse_document("\n".join(lines))
+    """Without the reasons of failures tables, marked or pasted. Every line keeps its number."""
+    lines = list(document.lines)
+    changes = dict(_pasted_reasons(document))
+    for block in find_markers(document).blocks:
+        if "failures" in block.query.split():
+            changes |= dict.fromkeys(range(block.first_body_line - 1, block.end_line - 1), "")
+    for index, text in changes.items():
+        lines[index] = _margin(lines[index]) + text
+    return parse_document("\n".join(lines)) if changes else document
+
+
+def _margin(line: str) -> str:
+    return line.removesuffix(line.lstrip("> \t"))  # a quote goes on
+
+
+def _pasted_reasons(document: Document) -> Iterator[tuple[int, str]]:
+    """What lines should say instead, by their index."""
+    for token in document.tokens:
+        start, end = token.map or (0, 0)
+        if token.type == "table_open":
+            header, _, *rows = (_cells(line) for line in document.lines[start:end])
+            names = [name.strip(" *_`").lower() for name in header]
+            if "reason" in names and _RUN_COLUMNS & set(names):
+                column = names.index("reason")
+                for index, cells in enumerate(rows, start + 2):
+                    after = cells[column + 1 :] if len(cells) == len(names) else []  # Or it holds a `|`.
+                    yield index, f"|{'|'.join([*cells[:column], f' {_WITHHELD} ', *after])}|"
+        elif token.type in _VERBATIM and lists_reasons("\n".join(document.lines[start:end])):
+            yield from ((index, "" if index > start else _WITHHELD) for index in range(start, end))
+
+
+def _cells(line: str) -> list[str]:
+    return _CELL_BORDER.split(line.lstrip("> \t").rstrip().removeprefix("|").removesuffix("|"))
