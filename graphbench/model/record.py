@@ -94,6 +94,16 @@ class CriterionGrade(Value):
     reason: Text | None = None
 
 
+class CheckResult(Value):
+    """One thing that a grader looked for."""
+
+    name: Text
+    passed: bool
+    evidence: Text | None = None
+    weight: Amount = 1.0
+    """0: shown, not scored."""
+
+
 class RunRecord(GrownValue):
     """One run, under the keys of its JSON file. Keys that we do not know are kept in `model_extra`."""
 
@@ -152,6 +162,7 @@ class RunRecord(GrownValue):
     metrics: dict[str, Number] | None = Field(None, description="A grader's own numbers, by name.")
     grader_output: Text | None = Field(None, description="The end of what a `cmd` oracle printed.")
     criteria: dict[str, CriterionGrade] | None = Field(None, description="The judge's `met` and `reason`.")
+    checks: tuple[CheckResult, ...] | None = Field(None, description="Each check's result and evidence.")
     judge_model: Text | None = Field(None, description="The model that graded a `rubric`.")
     judge_hash: Text | None = Field(None, description="Hash of the judge's kind, model, effort and options.")
     judge_cost_usd: Amount | None = Field(None, description="The judge's cost, apart from the run's.")

@@ -1,0 +1,92 @@
+"""Whose fault: the one table that decides a run's outcome, for the harness and for every importer."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum
+from typing import Literal
+
+Blame = Literal["agent", "outside", "nobody"]
+"""agent: graded on what exists, else a fail, and its spending counts. outside: an error, which can be
+retried. nobody: no result, so the run is left out and named in a caveat."""
+
+
+class Cause(Enum):
+    """What happened, in the words that a message uses."""
+
+    TIME = "ran out of time"
+    TURNS = "ran out of turns or calls"
+    CONTEXT = "ran out of context"
+    MALFORMED = "malformed reply or patch"
+    BROKE_TESTS = "its code hung or killed the tests"
+
+    RATE_LIMIT = "overload or rate limit"
+    QUOTA = "usage limit"
+    LOGIN = "bad login"
+    NETWORK = "network failure"
+    DISK = "full disk"
+    GRADER = "the grader failed"
+    CRASH = "the harness failed"
+    NO_ANSWER = "no model ever answered"
+
+    INVALIDATED = "invalidated by its owner"
+    UNGRADED = "never graded"
+
+    @property
+    def blame(self) -> Blame:
+        if self in (Cause.TIME, Cause.TURNS, Cause.CONTEXT, Cause.MALFORMED, Cause.BROKE_TESTS):
+            return "agent"
+        return "nobody" if self in (Cause.INVALIDATED, Cause.UNGRADED) else "outside"
+
+    @property
+    def passes_soon(self) -> bool:
+        """Whether trying again after a short wait can help."""
+        return self in (Cause.RATE_LIMIT, Cause.NETWORK)
+
+    @property
+    def hits_every_run(self) -> bool:
+        """Whether each later run would meet it too, until the user acts."""
+        return self in (Cause.QUOTA, Cause.LOGIN, Cause.DISK)
+
+
+def outcome_of(cause: Cause, passed: bool | None = None) -> Literal["pass", "fail", "error"] | None:
+    """`passed` is the grade of what the run left behind, if it was graded. None: no result."""
+    if cause.blame == "agent":
+        return "pass" if passed else "fail"
+    return "error" if cause.blame == "outside" else None
+
+
+# The first match wins: Claude Code gives a usage limit the status of a rate limit.
+_SIGNS = {
+    Cause.DISK: r"no space left on device|\bENOSPC\b|disk quota exceeded|disk (is )?full",
+    Cause.CONTEXT: r"context.?(window|length|limit|size).{0,30}(exceed|reached|overflow|full)"
+    r"|(exceed|ran out of).{0,50}context|maximum context length|(prompt|input) is too long"
+    r"|output.?(length|token).{0,20}exceeded|exceeded the \d+ output token",
+    Cause.TURNS: r"max(imum)?.?(number of |session.?)?(turns|steps|iterations|budget)"
+    r"|(turn|step|iteration|call|message|recursion).?limit\b|\bLimitsExceeded",
+    Cause.QUOTA: r"usage.?limit|hit your .{0,30}limit|billing_error|credit balance"
+    r"|insufficient.(credits|balance)"
+    r"|out of credits|spend(ing)? cap|plan, upgrade to|usage_not_included"
+    r"|quota.{0,30}(exceeded|exhausted|reached)|(exceeded|exhausted|reached|insufficient|out of).{0,30}quota",
+    Cause.LOGIN: r"authentication.?(error|failed)|authentication_|unauthori[sz]ed|not logged in"
+    r"|(invalid|incorrect|missing).(x-)?api.key|api.key (is )?not (set|valid)|(log|sign) in again",
+    Cause.RATE_LIMIT: r"overloaded|rate.?limit|too many requests|high demand|at capacity|server_error"
+    r"|resource.exhausted|service.?unavailable|internal.?server.?error|bad gateway",
+    Cause.NETWORK: r"stream disconnected|connection.?(error|refused|reset)|error sending request"
+    r"|request timed out|APITimeout|\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT)\b|fetch failed"
+    r"|socket hang up|network.?(error|is unreachable)|could not resolve host|failure in name resolution",
+}
+_PATTERNS = {cause: re.compile(signs, re.IGNORECASE) for cause, signs in _SIGNS.items()}
+_STATUSES = {401: Cause.LOGIN, 402: Cause.QUOTA, 403: Cause.LOGIN, 408: Cause.NETWORK, 429: Cause.RATE_LIMIT}
+_STATUS = re.compile(r"\b(?:status(?: code)?|error code|API error|HTTP):? (\d{3})\b", re.IGNORECASE)
+_STACK_FRAME = re.compile(r"^[ \t]+(?:File \".*(?:\n {4}.*)*|at .*)", re.MULTILINE)  # Python's and Node's
+_READ_CHARS = 4000
+
+
+def cause_of(error: str, status: int | None = None, codes: Iterable[str] = ()) -> Cause | None:
+    """What an error's text, HTTP status and codes tell of. Not for an answer or a test's output."""
+    if len(error) > 2 * _READ_CHARS:
+        error = f"{error[:_READ_CHARS]}\n{error[-_READ_CHARS:]}"
+    text = " ".join((*codes, _STACK_FRAME.sub("", error)))
+    status = status or (int(match[1]) if (match := _STATUS.search(text)) else 0)
+    by_status = Cause.RATE_LIMIT if status >= 500 else _STATUSES.get(status)
+    return next((c for c, signs in _PATTERNS.items() if c is by_status or signs.search(text)), None)
