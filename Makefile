@@ -89,7 +89,7 @@ linkcheck-site: $(VENV)/.test ## Check the links of a site already built in SITE
 		--no-ignore --root-dir "$(abspath $(SITE))" "$(abspath $(SITE))/**/*.html"
 
 .PHONY: agents
-agents: tests/agents/node_modules/.installed ## Install the pinned Claude Code and Codex that the tests drive
+agents: tests/agents/node_modules/.installed ## Install the pinned agent programs that the tests drive
 
 tests/agents/node_modules/.installed: tests/agents/package.json
 	cd tests/agents && npm install --no-package-lock --no-audit --no-fund

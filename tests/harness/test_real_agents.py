@@ -99,7 +99,7 @@ def test_the_records_agree_with_their_journal_and_transcripts(swept):
 
 def test_the_pinned_versions_are_those_that_the_providers_name():
     pins = json.loads((INSTALL / "package.json").read_text())["dependencies"]
-    assert list(pins.values()) == [BUILT_IN[kind].tested_version for kind in ("claude", "codex")]
+    assert set(pins.values()) >= {agent.tested_version for agent in BUILT_IN.values()} - {None}
 
 
 @both
