@@ -1,9 +1,5 @@
 """Which runs count: the one answer that tables, verdicts, checks and pages all use."""
 
-from dataclasses import replace
-
-from graphbench.model.amendments import Amendments
-from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.record import COUNTED, RunKey, Selection, is_graded
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.stored_round import StoredRound
@@ -21,24 +17,6 @@ def counted_runs(stored: StoredRound) -> list[StoredRun]:
 def counted_only(selection: Selection) -> Selection:
     """A link to these runs, narrowed to those that count."""
     return {**selection, "outcome": COUNTED}
-
-
-def unamended(stored: StoredRound) -> StoredRound:
-    """As if nothing had been amended. What was excluded is in the plan, even if its files are gone."""
-    plan, none = stored.full_plan, Amendments(())
-    classes = dict.fromkeys(stored.amendments.excluded_tasks, UNKNOWN_CLASS) | dict(plan.classes)
-    gone = [
-        key for key in stored.journalled if key not in stored.all_by_key and stored.amendments.excluding(key)
-    ]
-    plan = replace(
-        plan,
-        providers=tuple(dict.fromkeys((*plan.providers, *(key.provider for key in gone)))),
-        tasks=tuple(sorted(classes)),
-        seeds=tuple(sorted({*plan.seeds, *(key.seed for key in gone)})),
-        classes=classes,
-    )
-    runs = tuple(run.amended(none) for run in stored.all_runs)
-    return replace(stored, all_runs=runs, amendments=none, fixed_plan=plan)
 
 
 def absent_runs(stored: StoredRound) -> tuple[RunKey, ...]:

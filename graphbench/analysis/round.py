@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from graphbench.analysis.counting import unamended
 from graphbench.analysis.deciding.rules import unusable_settings, validate_rule
 from graphbench.analysis.deciding.verdict import Verdict, reach_verdict
 from graphbench.analysis.round_data import RoundData
@@ -14,6 +13,7 @@ from graphbench.analysis.tabulating.tables import TABLES, compute_table
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
 from graphbench.store.lifecycle.freezing import sealed_by_another_version
+from graphbench.store.registration import plan_changes, unamended
 from graphbench.store.rounds import read_round
 from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy, read_study
@@ -62,12 +62,28 @@ class RoundAnalysis(RoundData):
         rule = self.stored.config.rule
         return None if rule is None or self.rule_problem else reach_verdict(self, rule)
 
+    @property
+    def plan_changes(self) -> tuple[str, ...]:
+        """A phrase for each change since the first graded run."""
+        return plan_changes(self.stored)
+
     @cached_property
+    def unamended_round(self) -> "RoundAnalysis | None":
+        """The round under its registered plan, without amendments. None when that is this one."""
+        differs = self.stored.amendments or self.plan_changes
+        return RoundAnalysis(unamended(self.stored)) if differs else None
+
+    @property
     def unamended(self) -> Verdict | None:
-        """The verdict without the amendments. None when there are none, or there is no verdict."""
-        if self.verdict is None or not self.stored.amendments:
-            return None
-        return reach_verdict(RoundData(unamended(self.stored)), self.verdict.rule)
+        return self.unamended_round.verdict if self.unamended_round else None
+
+    @property
+    def verdict_moved(self) -> bool:
+        """Whether the plan has changed, and the registered one does not give this verdict."""
+        if not self.plan_changes or self.verdict is None:
+            return False
+        was, now = self.unamended, self.verdict
+        return was is None or (was.verdict, was.status) != (now.verdict, now.status)
 
     @property
     def loading_problems(self) -> list[GraphbenchError]:

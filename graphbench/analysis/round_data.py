@@ -115,6 +115,19 @@ class RoundData:
         tools = stored.tool_names.unrecognised({tool for one in calls for tool in one if one[tool]})
         return f"No call counts as a server's, though runs called {joined(tools, most=3)}." if tools else None
 
+    @cached_property
+    def failing_treatments(self) -> dict[tuple[str, str], tuple[int, int]]:
+        """By provider and arm, where most calls of its treatment failed: those, and all its calls."""
+        plan, calls = self.stored.plan, dict[tuple[str, str], list[bool]]()
+        own = {arm: set(plan.treatments(arm)) for arm in plan.given}
+        for run, used in zip(self.stored.runs, self.runs["used_treatment"].tolist(), strict=True):
+            if used == 1 and (digest := self.digest(run)):
+                failed = (call.failed for call in digest.calls if own[run.key.arm].intersection(call.uses))
+                calls.setdefault(run.key[:2], []).extend(failed)
+        return {
+            key: (sum(failed), len(failed)) for key, failed in calls.items() if 2 * sum(failed) > len(failed)
+        }
+
     def digest(self, run: StoredRun) -> Digest | None:
         """None when the transcript is absent, or unreadable and then noted in `transcript_problems`."""
         if run.key not in self._digests:

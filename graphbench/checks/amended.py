@@ -26,7 +26,9 @@ def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored, source = analysis.stored, analysis.stored.amendments_source
     if not stored.amendments or source is None:
         return
-    now, before = (one.verdict if one else None for one in (analysis.verdict, analysis.unamended))
+    # Where the plan changed too, `plan-changed` gives the earlier verdict.
+    both = (None, None) if analysis.plan_changes else (analysis.verdict, analysis.unamended)
+    now, before = (one.verdict if one else None for one in both)
     touched, spoilt = _runs_by_amendment(stored), _spoilt(stored)
     why = "Changes made after seeing the results can favour one answer."
     if spoilt:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import record_check, run_names, scan
+from graphbench.checks.check import earlier_rounds, record_check, run_names, scan
 from graphbench.checks.journal import restore_or_exclude
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
@@ -22,7 +22,9 @@ class _Copy(NamedTuple):
     proven: bool
 
 
-@record_check("error", "Two runs share a nonce, or a transcript that cannot be the same by chance.")
+@record_check(
+    "error", "Two runs share a nonce, even across rounds, or a transcript that cannot be the same by chance."
+)
 def duplicate_run(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     runs = [*stored.all_runs, *stored.strays]
@@ -39,7 +41,7 @@ def duplicate_run(analysis: RoundAnalysis) -> Iterator[Finding]:
                 if proven or what == "nonce" or _cannot_be_chance(stored, run, original):
                     found = f"{run.key} has the same {what} as {original.key}."
                     copies.setdefault(run.key, _Copy(run.path, found, proven))
-    copies |= _misplaced_copies(stored)
+    copies |= _misplaced_copies(stored) | _from_earlier_rounds(analysis)
     keys = [key for key in sorted(copies) if not stored.amendments.excluding(key)]
     advice = restore_or_exclude(stored, "Restore what was there from version control.", keys)
     for key in keys:
@@ -80,6 +82,19 @@ def _cannot_be_chance(stored: StoredRound, run: StoredRun, other: StoredRun) -> 
     started = run.record.started_at
     at_once = started is not None and started == other.record.started_at and line_of(stored, run) is None
     return scan(stored, run).has_session_id or at_once
+
+
+def _from_earlier_rounds(analysis: RoundAnalysis) -> dict[RunKey, _Copy]:
+    copies = {}
+    for earlier in earlier_rounds(analysis):
+        for run in analysis.stored.all_runs:
+            same = earlier.all_by_key.get(run.key)
+            if same and run.record.nonce and same.record.nonce == run.record.nonce and same.path != run.path:
+                found = (
+                    f"{run.key} is a copy of that run in {earlier.name}. To reuse runs, see `new --reuse`."
+                )
+                copies[run.key] = _Copy(run.path, found, proven=run.key in earlier.journalled)
+    return copies
 
 
 def _misplaced_copies(stored: StoredRound) -> dict[RunKey, _Copy]:

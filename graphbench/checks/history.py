@@ -1,6 +1,7 @@
 """What git history proves was there once: a seal, or the lines of a journal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -15,7 +16,7 @@ from graphbench.store.files.reading import read_bytes
 from graphbench.store.layout import FREEZE_FILE, round_number
 from graphbench.store.lifecycle.freezing import changes_since, read_freeze
 from graphbench.store.lifecycle.history import Committed, History, read_history
-from graphbench.store.runs.journal import parse_entry
+from graphbench.store.runs.journal import JournalEntry, parse_entry
 from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy
 
@@ -141,7 +142,7 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
         found = f"Commit {old.commit} has {counted(len(lost), 'line')} that this journal now lacks"
         last = max(one.stored_at or "" for one in lost)
         if not any((run.record.started_at or last) < last for run in stored.all_runs):
-            yield _replaced(stored, f"Commit {old.commit} has {counted(len(lost), 'run')} that it lacks now.")
+            yield _started_over(stored, old, lost)
             continue
         runs = run_names(one.key for one in lost)
         yield Finding(
@@ -154,6 +155,22 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
             path=old.path,
             runs=runs,
         )
+
+
+def _started_over(stored: StoredRound, old: Committed, lost: Sequence[JournalEntry]) -> Finding:
+    """It is the same round if the same agent had results on one of today's tasks."""
+    finding = _replaced(stored, f"Commit {old.commit} has {counted(len(lost), 'run')} that it lacks now.")
+    asked = {(cell.provider, cell.task) for cell in stored.full_plan.cells}
+    if not any(one.outcome != "error" and (one.provider, one.task_id) in asked for one in lost):
+        return finding
+    return replace(
+        finding,
+        why="Sweeping again until the result is welcome can turn any verdict.",
+        advice=f"Copy today's runs elsewhere, run `git restore --source {old.commit} runs` in the round's "
+        "folder, and sweep again in the next round (`graphbench new`). Or explain it in CORRECTIONS.md.",
+        impact=Impact.DECISIVE,
+        severity="error",
+    )
 
 
 def _record_hashes(rounds: Sequence[StoredRound]) -> set[str]:

@@ -64,28 +64,3 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
             path=path,
             runs=run_names([owners[path]]) if path in owners else (),
         )
-
-
-@record_check("error", "The rule differs from the one whose hash the sweeps stamped.")
-def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
-    stored = analysis.stored
-    rule = stored.config.rule
-    current = {None, stored.rule_hash}
-    runs = [key for key, stamp in stored.rule_stamps.items() if stamp not in current]
-    sweeps = [sweep for sweep in stored.sweeps if sweep.order.rule_hash not in current]
-    if stored.config_problem or not (runs or sweeps):
-        return
-    stamped = counted(len(runs), "run") if runs else counted(len(sweeps), "sweep")
-    found = f"{stamped} began under a rule that is not the one in round.yaml."
-    place = stored.config_error(found, "rule")
-    yield Finding(
-        headline=f"The rule was {'changed' if rule else 'removed'} after the runs began",
-        found=found,
-        why="A rule chosen after seeing the results can be made to say anything.",
-        advice="Restore it from version control. Record a different choice under `decision`, or use the "
-        "new rule in the next round.",
-        impact=Impact.DECISIVE,
-        path=place.path,
-        line=place.line,
-        runs=run_names(runs),
-    )

@@ -51,6 +51,36 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
             )
 
 
+@record_check("caveat", "Most calls of the server, program or skill that an arm offers failed.")
+def treatment_failing(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    for (provider, arm), (failed, calls) in analysis.failing_treatments.items():
+        what = treatment_words(stored.plan.treatments(arm))
+        share = "Every call" if failed == calls else "Most calls"
+        yield Finding(
+            headline=f"{share} of {what} failed in {provider}'s {arm}",
+            found=f"{failed:,} of {counted(calls, 'call')} failed.",
+            why="This arm's results do not show what it does when it works.",
+            advice="Read the errors in the transcripts, fix the cause, and start the next round.",
+            impact=Impact.DECISIVE,
+            runs=run_names(run for run in stored.runs if run.key[:2] == (provider, arm)),
+        )
+
+
+@record_check("caveat", "None of a provider's runs passed, in any arm.")
+def nothing_passed(analysis: RoundAnalysis) -> Iterator[Finding]:
+    for provider, runs in counted_by_provider(analysis.stored).items():
+        if not any(run.record.outcome == "pass" for run in runs):
+            yield Finding(
+                headline=f"No run of {provider} passed",
+                found=f"It passed 0 of {counted(len(runs), 'run')}.",
+                why="A difference in cost or time then only says which arm fails sooner.",
+                advice="Read a few failures: the tasks may be too hard, or their oracles wrong.",
+                impact=Impact.DECISIVE,
+                runs=run_names(runs),
+            )
+
+
 @record_check(
     "caveat", f"A provider passed {CEILING:.0%} of its runs or more, so accuracy cannot separate its arms."
 )

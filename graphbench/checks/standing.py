@@ -19,6 +19,13 @@ class Standing:
     amended: bool
 
 
+def integrity_errors(analysis: RoundAnalysis, findings: Iterable[Finding]) -> list[Finding]:
+    """The errors about a round's runs, rule or seal, as opposed to its write-up."""
+    codes = _ABOUT_RUNS | {"arm-violation", "rule-changed", "modified", "seal-missing", "unreadable"}
+    errors = (one for one in findings if one.severity == "error" and one.code in codes)
+    return [one for one in errors if one.code != "unreadable" or one.path not in analysis.stored.documents]
+
+
 def standing(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Standing:
     """`findings` are the round's. An error that CORRECTIONS.md explains has still happened."""
     stored = analysis.stored

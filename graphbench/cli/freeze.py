@@ -19,11 +19,16 @@ def command(round_: str | None) -> None:
     from graphbench.model.errors import GraphbenchError, display_path
     from graphbench.model.words import counted
     from graphbench.report.findings_text import findings_text
+    from graphbench.store.files.writing import locked
     from graphbench.store.git import ignored
     from graphbench.store.layout import FREEZE_FILE, find_round
     from graphbench.store.lifecycle.freezing import freeze_round
 
-    study, analysis = analyse_round(find_round(round_))
+    # From reading to sealing, no amendment, sweep or import may change what was checked.
+    path, hold = find_round(round_), click.get_current_context().with_resource
+    hold(locked(path.resolve().parent))
+    hold(locked(path, wait=False))
+    study, analysis = analyse_round(path)
     stored, findings = analysis.stored, round_findings(study, analysis)
     sealed = stored.freeze_path is not None
     obstacles = [one for one in findings if one.severity == "error" or (one.blocks_freeze and not sealed)]

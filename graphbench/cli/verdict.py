@@ -1,8 +1,13 @@
 """`graphbench verdict`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from graphbench.cli.output import exit_on_problems, format_option, note, note_missing_settings
+
+if TYPE_CHECKING:
+    from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 
 _EXIT_CODES = {"met": 0, "unmet": 3, "unknown": 4}
 
@@ -13,7 +18,8 @@ _EXIT_CODES = {"met": 0, "unmet": 3, "unknown": 4}
 @click.option(
     "--exit-code",
     is_flag=True,
-    help="For CI: exit 0 if the rule is met, 3 if it is not, and 4 if it is undetermined.",
+    help="For CI: exit 0 if the rule is met, 3 if it is not, 4 if it is undetermined or rests on a "
+    "changed plan, and 1 if `check` has an error about the runs, rule or seal.",
 )
 @click.option(
     "--detect-ratio",
@@ -33,7 +39,7 @@ def command(
     round_: str | None, style: str, exit_code: bool, detect_ratio: float, detect_points: float
 ) -> None:
     """Print the verdict of a round's rule, and each arm's effect against the baseline."""
-    from graphbench.analysis.round import RoundAnalysis
+    from graphbench.analysis.round import RoundAnalysis, analyse_round
     from graphbench.report.effects import Aim, effects_markdown
     from graphbench.report.tables import json_text
     from graphbench.report.verdict import verdict_markdown
@@ -43,7 +49,8 @@ def command(
 
     if "nan" in (str(detect_ratio), str(detect_points)):
         raise click.UsageError("The effect to detect must be a number.")
-    analysis = RoundAnalysis(read_round(find_round(round_)))
+    path = find_round(round_)
+    study, analysis = analyse_round(path) if exit_code else (None, RoundAnalysis(read_round(path)))
     aim = Aim(detect_ratio, detect_points / 100)
     if style == "json":
         click.echo(json_text(verdict_data(analysis, aim)), nl=False)
@@ -52,7 +59,23 @@ def command(
         click.echo("\n".join(filter(None, parts)), nl=False)
     note_missing_settings(analysis)
     exit_on_problems(analysis.problems)
-    if exit_code:
-        if analysis.verdict is None:
-            note("There is no rule to meet, so --exit-code gives 4. Add `rule` to round.yaml.")
-        raise click.exceptions.Exit(_EXIT_CODES[analysis.verdict.status if analysis.verdict else "unknown"])
+    if study:
+        raise click.exceptions.Exit(_exit_code(study, analysis))
+
+
+def _exit_code(study: "StudyAnalysis", analysis: "RoundAnalysis") -> int:
+    from graphbench.checks.registry import round_findings
+    from graphbench.checks.standing import integrity_errors
+    from graphbench.report.findings_text import findings_text
+
+    if errors := integrity_errors(analysis, round_findings(study, analysis)):
+        click.echo(findings_text(errors), nl=False, err=True)
+        note("The verdict cannot be trusted while these stand, so --exit-code gives 1.")
+        return 1
+    if analysis.verdict is None:
+        note("There is no rule to meet, so --exit-code gives 4. Add `rule` to round.yaml.")
+    elif analysis.verdict_moved:
+        note("The registered plan does not give this verdict, so --exit-code gives 4.")
+    else:
+        return _EXIT_CODES[analysis.verdict.status]
+    return _EXIT_CODES["unknown"]

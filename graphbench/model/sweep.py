@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from graphbench.model.fields import Count, GrownValue, Number, Text, Value
+from graphbench.model.registration import RegisteredPlan
 
 
 class SourceMismatch(Value):
@@ -23,13 +24,16 @@ class LeftOut(Value):
 class SweepOrder(GrownValue):
     """The keys that readers use. The order itself and the rest stay in `model_extra`."""
 
-    later_keys = frozenset({"journal", "mismatches", "left_out"})
+    later_keys = frozenset({"journal", "mismatches", "left_out", "plan"})
 
     format: Count = Field(0, description="1 from this harness; absent in format 0.")
     provider: Text | None = Field(None, description="The provider swept.")
     sweep_id: Text | None = Field(None, description="`YYYYMMDD-HHMMSS-` and a random suffix.")
     sweep_seed: int | None = Field(None, description="The seed of the shuffle.")
     rule_hash: Text | None = Field(None, description="Hash of the rule when the sweep began, if it had one.")
+    plan: RegisteredPlan | None = Field(
+        None, description="The plan when it began. The first graded run registers it."
+    )
     journal: bool = Field(False, description="Whether the sweep keeps a journal.jsonl beside this file.")
     mismatches: tuple[SourceMismatch, ...] = Field((), description="Where an import's summary is wrong.")
     left_out: tuple[LeftOut, ...] = Field((), description="What an import did not take, and why.")

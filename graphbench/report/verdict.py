@@ -18,7 +18,7 @@ STATUS_WORDS = {"met": "met", "unmet": "not met", "unknown": "unknown"}
 
 _REGISTRATION = {
     "registered": "The rule was pre-registered: it was recorded before the first run.",
-    "changed": "The rule has changed since the runs were made: a different one was recorded with them.",
+    "changed": "The rule or the plan has changed since the first run, so it was not pre-registered.",
     "transcribed": "We cannot tell whether this rule was written before the runs.",
     "pending": "Nothing has run yet. The rule will be recorded before the first run.",
 }
@@ -200,10 +200,15 @@ def registration_sentence(verdict: Verdict) -> str:
 
 
 def unamended_sentence(analysis: RoundAnalysis) -> str | None:
-    """None for a round without a verdict or without amendments."""
+    """None for a round without a verdict or with nothing changed."""
     if analysis.verdict is None or analysis.unamended is None:
         return None
     also = "also " if analysis.unamended.verdict == analysis.verdict.verdict else ""
+    if analysis.plan_changes:
+        changes = "; ".join(analysis.plan_changes)
+        return (
+            f"After the first results, {changes}. As registered, it {also}gives {analysis.unamended.verdict}."
+        )
     return (
         "Runs were excluded or regraded afterwards. "
         f"Without those amendments, the verdict is {also}{analysis.unamended.verdict}."

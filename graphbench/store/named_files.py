@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -87,6 +87,11 @@ def arm_file_hashes(files: tuple[ArmFile, ...]) -> dict[str, str] | None:
     """None when one is not on this machine, as a program that has not been built."""
     found = {file.name: digest for file in files if (digest := _hash(file.path))}
     return found if all(file.name in found for file in files) else None
+
+
+def script_hashes(command: Iterable[str], round_path: Path) -> dict[str, str]:
+    words = (word for word in command if word.startswith(("./", "../")) and os.path.isfile(round_path / word))
+    return {word: digest[:16] for word in words if (digest := _hash(round_path / word))}
 
 
 def _hash(path: Path) -> str | None:

@@ -20,9 +20,17 @@ from graphbench.model.tools import ToolNames
 from graphbench.store import layout, upgrade
 from graphbench.store.amendments import append_amendment
 from graphbench.store.files.reading import read_text
+from graphbench.store.files.writing import locked
 from graphbench.store.files.yamlfile import YamlFile
 from graphbench.store.lifecycle.status import says_frozen
-from graphbench.store.named_files import ArmFile, arm_file_hashes, arm_files, file_hashes, read_task_file
+from graphbench.store.named_files import (
+    ArmFile,
+    arm_file_hashes,
+    arm_files,
+    file_hashes,
+    read_task_file,
+    script_hashes,
+)
 from graphbench.store.runs.journal import Journal, JournalLine
 from graphbench.store.runs.records import (
     StoredRun,
@@ -150,6 +158,12 @@ class StoredRound:
         """None for an arm with a file that is not on this machine."""
         return {arm: arm_file_hashes(files) for arm, files in self.arm_files.items()}
 
+    def program_hashes(self, key: RunKey) -> dict[str, str]:
+        """Of the `./` files that start a run's agent and its servers, as they are on disk now."""
+        config, arm = self.config, self.plan.given.get(key.arm, Arm())
+        programs = (config.providers.get(key.provider), *map(config.servers.get, arm.servers))
+        return script_hashes([word for one in programs if one for word in one.command], self.path)
+
     @cached_property
     def rule_hash(self) -> str | None:
         return hashes.rule_hash(self.config.rule) if self.config.rule else None
@@ -172,12 +186,15 @@ class StoredRound:
 
     def amend(self, amendment: Amendment) -> Path:
         """Add to amendments.yaml, and give its path. Read the round again to see the change."""
-        if self.frozen:
-            remedy = "Describe the fault in its CORRECTIONS.md, and fix it in the next round."
-            raise GraphbenchError("a frozen round cannot be amended", path=self.path, remedy=remedy)
-        names = (path for path in sorted(self.path.iterdir()) if path.name.lower() in layout.AMENDMENTS_NAMES)
-        path = next(names, self.path / layout.AMENDMENTS_NAMES[0])
-        append_amendment(path, amendment)
+        with locked(self.path.parent):  # the round's own folder is locked for as long as a sweep lasts
+            if self.frozen or (self.path / layout.FREEZE_FILE).exists():
+                remedy = "Describe the fault in its CORRECTIONS.md, and fix it in the next round."
+                raise GraphbenchError("a frozen round cannot be amended", path=self.path, remedy=remedy)
+            names = (
+                one for one in sorted(self.path.iterdir()) if one.name.lower() in layout.AMENDMENTS_NAMES
+            )
+            path = next(names, self.path / layout.AMENDMENTS_NAMES[0])
+            append_amendment(path, amendment)
         return path
 
     def recorded(self, by: Callable[[RunKey], K], value: Callable[[RunRecord], V | None]) -> dict[K, set[V]]:
@@ -218,13 +235,6 @@ class StoredRound:
     @cached_property
     def all_by_key(self) -> Mapping[RunKey, StoredRun]:
         return {run.key: run for run in self.all_runs} if self.amendments else self.by_key
-
-    @cached_property
-    def rule_stamps(self) -> Mapping[RunKey, str | None]:
-        """The hash of the rule that each run began under, from its record or else its sweep."""
-        by_sweep = {one.order.sweep_id: one.order.rule_hash for one in self.sweeps if one.order.sweep_id}
-        records = (run.record for run in self.all_runs)
-        return {one.key: one.rule_hash or by_sweep.get(one.sweep_id or "") for one in records}
 
     @cached_property
     def frozen(self) -> bool:

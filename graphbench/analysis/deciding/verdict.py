@@ -13,10 +13,11 @@ from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, Metric, sel
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey
 from graphbench.model.rule import UNDETERMINED, Criterion, Decision, Rule
+from graphbench.store.registration import plan_changes, rule_stamps
 from graphbench.store.stored_round import StoredRound
 
 Registration = Literal["registered", "changed", "transcribed", "pending"]
-"""The rule's hash is in every sweep; another hash is in one; some have none; nothing has run yet."""
+"""The rule's hash is in every sweep; the plan or the rule is another; some have none; nothing has run yet."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,9 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
 
 
 def registration(stored: StoredRound) -> Registration:
-    stamps = {*(sweep.order.rule_hash for sweep in stored.sweeps), *stored.rule_stamps.values()}
-    if stamps - {None, stored.rule_hash}:
+    of_runs, of_sweeps = rule_stamps(stored)
+    stamps = {*of_runs.values(), *of_sweeps}
+    if stamps - {None, stored.rule_hash} or plan_changes(stored):
         return "changed"
     if None in stamps:
         return "transcribed"

@@ -9,6 +9,7 @@ from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.planning.task_inputs import TaskReader
 from graphbench.model.fields import FORMAT
 from graphbench.store import layout
+from graphbench.store.registration import current_plan, plan_data
 from graphbench.store.runs.writer import RunWriter
 
 
@@ -28,8 +29,14 @@ def write_orders(plan: SweepPlan, reader: TaskReader, writer: RunWriter) -> dict
     folders = {}
     # To resume a sweep whose journal was deleted would give it a new one, and hide the loss from `check`.
     kept = {journal.path.parent for journal in plan.stored.journals}
+    now, head = (
+        current_plan(plan.stored),
+        {"format": FORMAT, "sweep_id": new_id, "plan": plan_data(plan.stored)},
+    )
     resumable = [
-        sweep for sweep in plan.stored.sweeps if sweep.path.parent in kept or not sweep.order.journal
+        sweep
+        for sweep in plan.stored.sweeps
+        if sweep.path.parent in kept and sweep.order.plan and not any(sweep.order.plan.changes(now))
     ]
     for provider in dict.fromkeys(key.provider for key in plan.pending):
         order = _order(plan, reader, provider)
@@ -41,7 +48,7 @@ def write_orders(plan: SweepPlan, reader: TaskReader, writer: RunWriter) -> dict
         resumed = next(same, None)
         new = layout.sweep_path(plan.stored.runs_path, provider, new_id)
         folders[provider] = resumed.path.parent if resumed else new
-        writer.begin(plan.stored, folders[provider], {"format": FORMAT, "sweep_id": new_id} | order)
+        writer.begin(plan.stored, folders[provider], head | order)
     return folders
 
 

@@ -16,6 +16,7 @@ from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 from graphbench.model.words import counted, joined
 from graphbench.store.layout import record_path
+from graphbench.store.registration import first_programs, plan_changes
 from graphbench.store.settings import Setting, planned_settings, recorded_settings
 
 _PATH = re.compile(r"(?:\./)?([\w@+.-]+(?:/[\w@+.-]*)*)(?:[:#].*)?", re.DOTALL)
@@ -74,7 +75,7 @@ def changed_settings(
     plan: SweepPlan, reader: TaskReader, judge: Provider | None
 ) -> tuple[list[GraphbenchError], list[str]]:
     """Errors and warnings on why new runs would not be comparable with those that count already."""
-    errors, warnings = [], []
+    errors, warnings = [], _plan_warnings(plan)
     for (setting, change), runs in _changes(plan, reader, judge).items():
         if setting == "launch":  # a moved program or another key is the same agent; only the user can tell
             warnings.append(
@@ -86,6 +87,17 @@ def changed_settings(
             remedy = _REGRADE if setting in ("task", "judge") else _UNDO
             errors.append(GraphbenchError(f"{change} since {runs[0]}{more} ran", remedy=remedy))
     return errors, warnings
+
+
+def _plan_warnings(plan: SweepPlan) -> list[str]:
+    stored = plan.stored
+    first = first_programs(stored)
+    cells = {key[:2]: key for key in plan.pending}.values()
+    now = {name: digest for key in cells for name, digest in stored.program_hashes(key).items()}
+    edited = [f"{name} has changed" for name, digest in now.items() if first.get(name, digest) != digest]
+    if changes := [*plan_changes(stored), *edited]:
+        return [f"since the first graded run, {'; '.join(changes)}. That gives `plan-changed`. {_UNDO}"]
+    return []
 
 
 def repeat_warnings(plan: SweepPlan) -> list[str]:

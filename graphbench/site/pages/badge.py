@@ -15,6 +15,7 @@ def badge(analysis: RoundAnalysis, redactor: Redactor, *, has_errors: bool) -> s
     stored, verdict = analysis.stored, analysis.verdict
     flags = {
         "checks fail": has_errors,
+        "plan changed": analysis.verdict_moved,
         "amended": bool(analysis.stored.amendments),
         "scripted": any(run.record.scripted for run in stored.runs),
     }
@@ -24,7 +25,13 @@ def badge(analysis: RoundAnalysis, redactor: Redactor, *, has_errors: bool) -> s
     )
     if notes := ", ".join(note for note, applies in flags.items() if applies):
         word += f" ({notes})"
-    colour = _COLOURS["unknown" if has_errors else verdict.status if verdict else None]
+    colour = _COLOURS[
+        "unknown"
+        if has_errors or analysis.verdict_moved or analysis.failing_treatments
+        else verdict.status
+        if verdict
+        else None
+    ]
     left, right = (round(len(text) * _LETTER_PIXELS) + _PADDING_PIXELS for text in (label, word))
 
     def half(start: int, width: int, fill: str, text: str) -> str:

@@ -74,8 +74,10 @@ class PageWriter:
     ) -> Markup:
         return self.href(self.publication.runs(analysis, selection or {}, clicked))
 
-    def finding_link(self, analysis: RoundAnalysis, finding: Finding) -> tuple[Markup, str]:
-        """The link to a finding's runs, and its text. That has a count only where it is exact."""
+    def finding_link(self, analysis: RoundAnalysis, finding: Finding) -> tuple[Markup, str] | None:
+        """The link to a finding's runs, if any is stored, and its text. That has a count only if exact."""
+        if set(finding.runs).isdisjoint(map(str, analysis.stored.all_by_key)):
+            return None
         selection = finding_selection(finding, analysis, self.findings(analysis))
         if selection is None:
             return self.runs(analysis, {"finding": (finding.code,)}), "See the runs with this caveat"

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ from typing import Any
 import orjson
 
 from graphbench.model.errors import GraphbenchError
+
+if sys.platform != "win32":
+    import fcntl
 
 
 @contextlib.contextmanager
@@ -24,6 +28,21 @@ def writing(path: Path) -> Iterator[None]:
             path=path,
             remedy="Free some space or check the folder's permissions, then run the command again.",
         ) from error
+
+
+@contextlib.contextmanager
+def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """One command at a time, around a read and the write that rests on it. A kill releases the lock."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            with writing(folder):
+                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                except BlockingIOError:
+                    cause = "another command is writing to this round"
+                    raise GraphbenchError(cause, path=folder, remedy="Wait until it has finished.") from None
+        yield
 
 
 def write_atomic(path: Path, data: bytes) -> None:

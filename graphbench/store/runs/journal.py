@@ -32,6 +32,8 @@ class JournalEntry:
     """Whether the round's plan had this run when it was stored. `--n` and `--seed` can go beyond the plan."""
     adopted: bool = False
     """Whether the run was there before the journal, which then vouches for it only from that day on."""
+    programs: dict[str, str] | None = None
+    """The hashes of the `./` files that started its agent and servers."""
 
     @property
     def key(self) -> RunKey:

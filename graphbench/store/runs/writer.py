@@ -39,14 +39,15 @@ class RunWriter:
         """The runs that some journal names, as far as each has been read."""
         self._hashes: set[str] = set()
         self._planned: set[RunKey] = set()
+        self._stored: StoredRound | None = None
         self._read_to: dict[Path, int] = {}
 
     def begin(self, stored: StoredRound, folder: Path, order: Mapping[str, Any]) -> None:
         """Start a sweep's folder, or take up one that exists.
 
-        Runs from before journals enter this one as adopted, so that any record without a line is a stray.
+        Runs that have no journal enter this one as adopted, so that any record without a line is a stray.
         """
-        self._planned = set(stored.plan.runs())
+        self._stored, self._planned = stored, set(stored.plan.runs())
         self._read_journals()
         with writing(folder):
             self._append(folder, [_adopted(run) for run in stored.all_runs if run.key not in self._known])
@@ -88,7 +89,9 @@ class RunWriter:
         with self._rescuing(run), writing(files.record):
             if files.record.exists() and key not in self.journalled():  # its own agent wrote it
                 files.set_aside_stray()
-            self._append(sweep, [files.stage(run, replaces=files.record.exists())])
+            entry = files.stage(run, replaces=files.record.exists())
+            programs = self._stored.program_hashes(key) if self._stored else None
+            self._append(sweep, [replace(entry, programs=programs or None)])
             files.move_in()
 
     @contextlib.contextmanager
@@ -255,6 +258,8 @@ def open_writer(round_path: Path, runs: Path, *, alone: bool = False) -> Iterato
         elif not try_lock(presence):
             cause = "another command is writing to this round"
             raise GraphbenchError(cause, path=round_path, remedy="Wait until it has finished.")
+        if (round_path / layout.FREEZE_FILE).exists():
+            raise GraphbenchError("the round was frozen meanwhile", path=round_path)
         writer.finish_interrupted()
         yield writer
     finally:
