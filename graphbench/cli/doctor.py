@@ -20,8 +20,8 @@ def command(round_: str | None, providers: tuple[str, ...], scheduler: str | Non
 
     from graphbench.cli.sweeping import examine
     from graphbench.harness.execution.pool import open_pool
-    from graphbench.harness.planning.plan import Choice, plan_sweep
     from graphbench.harness.preflight.doctor import inspect_machines
+    from graphbench.harness.sweep.choosing import Choice, plan_sweep
     from graphbench.model.words import counted
     from graphbench.report.text import one_line
     from graphbench.store.layout import find_round

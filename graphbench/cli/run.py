@@ -34,7 +34,7 @@ def command(
     require_posix()
     from graphbench.cli.progress import describe
     from graphbench.cli.sweeping import Options, sweep
-    from graphbench.harness.planning.plan import Choice, default_provider, open_round, plan_sweep
+    from graphbench.harness.sweep.choosing import Choice, default_provider, open_round, plan_sweep
     from graphbench.report.text import one_line
 
     if len(words) in (3, 4) and (arm, task, seed) == (None, None, None):

@@ -13,12 +13,13 @@ from graphbench.harness.execution.dispatch import Dispatcher
 from graphbench.harness.execution.pool import Pool, open_pool
 from graphbench.harness.execution.spending import Spending
 from graphbench.harness.planning.estimate import estimate
-from graphbench.harness.planning.plan import SweepPlan, settle_judge
-from graphbench.harness.planning.scratch import counterparts
+from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.preflight.doctor import Diagnosis, examine_round, inspect_machines
 from graphbench.harness.preflight.verification import verify_tasks
 from graphbench.harness.providers import find_agent
-from graphbench.harness.sweep import Sweep
+from graphbench.harness.providers.settings import settle_judge
+from graphbench.harness.sweep.runs import Sweep
+from graphbench.harness.sweep.scratch import counterparts
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
 from graphbench.model.record import RunRecord, is_graded
 from graphbench.model.words import counted

@@ -5,12 +5,12 @@ from contextlib import closing
 
 from graphbench.harness.execution.batches import grading_inputs, in_order
 from graphbench.harness.execution.grader import Graded, grade_again
-from graphbench.harness.execution.job import Submission, SweepInputs
 from graphbench.harness.execution.pool import open_pool
-from graphbench.harness.execution.processes import ShouldStop
 from graphbench.harness.planning.corpus import Snapshot
-from graphbench.harness.planning.plan import settle_judge
+from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
+from graphbench.harness.processes.scope import ShouldStop
+from graphbench.harness.providers.settings import settle_judge
 from graphbench.model.errors import GraphbenchError
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, stored_diff

@@ -10,8 +10,8 @@ import pytest
 
 from graphbench.harness.execution.attempt import attempt
 from graphbench.harness.execution.job import Job
-from graphbench.harness.planning.plan import Choice, plan_sweep
 from graphbench.harness.preflight.doctor import examine_round
+from graphbench.harness.sweep.choosing import Choice, plan_sweep
 from graphbench.model.record import RunKey
 from graphbench.store.rounds import read_round
 

@@ -134,7 +134,7 @@ def test_a_sweep_killed_at_random_moments_ends_with_every_run_once(tmp_path):
 def test_a_kill_just_before_the_watchdog_starts_leaves_no_folder(tmp_path):
     script = """
 import os, sys
-from graphbench.harness.execution.processes import process_scope
+from graphbench.harness.processes.scope import process_scope
 sys.addaudithook(lambda event, _: event == "subprocess.Popen" and os.kill(os.getpid(), 9))
 with process_scope(lambda: False):
     pass

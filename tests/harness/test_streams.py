@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphbench.harness.execution.attempt import attempt
-from graphbench.harness.execution.job import Job, SweepInputs
+from graphbench.harness.execution.job import Job
 from graphbench.harness.planning.corpus import File, Snapshot
+from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.model.arms import DEFAULT_ARMS
 from graphbench.model.config import RoundConfig
 from graphbench.model.record import RunKey

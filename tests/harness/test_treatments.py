@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from graphbench.harness.execution.environment import toolchains
+from graphbench.harness.processes.environment import toolchains
 
 from support.sweeps import server
 from support.treatments import SKILL, check_every_treatment, give_every_treatment

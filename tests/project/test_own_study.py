@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from graphbench import load_study
-from graphbench.harness.planning.plan import Choice, plan_sweep
+from graphbench.harness.sweep.choosing import Choice, plan_sweep
 from graphbench.store.rounds import read_round
 from graphbench.store.runs.transcripts import read_transcript
 

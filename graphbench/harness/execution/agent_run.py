@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from graphbench.harness.execution.faults import Fault, find_fault
-from graphbench.harness.execution.job import Job, SweepInputs
-from graphbench.harness.execution.processes import MAX_LINES, Output, ProcessScope
-from graphbench.harness.execution.programs import Places
+from graphbench.harness.execution.job import Job
+from graphbench.harness.execution.reach import Reach, reach_of
 from graphbench.harness.execution.requests import keys_of, make_request
-from graphbench.harness.execution.scrubbing import scrub, with_keys, without_keys
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.programs import Places
+from graphbench.harness.processes.scope import MAX_LINES, Output, ProcessScope
+from graphbench.harness.processes.scrubbing import scrub, with_keys, without_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.harness.treatments.equipment import set_up_arm
-from graphbench.harness.treatments.reach import Reach, reach_of
 from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT

@@ -9,10 +9,11 @@ from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.execution.edits import Baseline, Edits
 from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.grader import GRADE_KEYS, TEXT_KEYS, Graded, Grader, failed, grade_again
-from graphbench.harness.execution.job import Attempt, Job, Submission, SweepInputs
-from graphbench.harness.execution.processes import ShouldStop
-from graphbench.harness.execution.scrubbing import without_keys
+from graphbench.harness.execution.job import Attempt, Job
 from graphbench.harness.execution.workspace import StepError, fresh_workspace, run_setup, sample_workspace
+from graphbench.harness.planning.inputs import Submission, SweepInputs
+from graphbench.harness.processes.scope import ShouldStop
+from graphbench.harness.processes.scrubbing import without_keys
 from graphbench.model.record import RunRecord, stored_form
 from graphbench.store.runs.writer import NewRun
 

@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from graphbench.harness.execution.job import A, R, SweepInputs, Work
+from graphbench.harness.execution.job import A, R, Work
 from graphbench.harness.execution.pool import Pool
-from graphbench.harness.execution.programs import is_local
 from graphbench.harness.planning.corpus import Snapshot
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.programs import is_local
 from graphbench.store.stored_round import StoredRound
 
 

@@ -14,13 +14,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.execution.environment import enter_dask_worker
-from graphbench.harness.execution.job import A, Job, R, SweepInputs, Work
-from graphbench.harness.execution.processes import ShouldStop, process_scope
+from graphbench.harness.execution.job import A, Job, R, Work
 from graphbench.harness.planning.corpus import File, Snapshot
-from graphbench.harness.preflight.inspection import Inspection, inspect_machine
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.environment import enter_dask_worker
+from graphbench.harness.processes.scope import ShouldStop, process_scope
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.settings import Provider
 from graphbench.store.lifecycle.provenance import harness_provenance
 
 _CONNECT_SECONDS = 30
@@ -68,11 +67,11 @@ class ClusterPool:
             # A task and not `scatter`: the scheduler can then send it again after losing a worker.
             self._parcel = self._client.submit(_unchanged, parcel, pure=False)
 
-    def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
+    def on_each_machine(self, work: Work[A, R], argument: A) -> list[R]:
         with _reaching("the workers cannot be inspected"):
             _refuse_other_versions(self._client.run(_version))
             futures = [
-                self._submit(inspect_machine, dict(providers), workers=[worker], allow_other_workers=True)
+                self._submit(work, argument, workers=[worker], allow_other_workers=True)
                 for worker in self._threads
             ]
             return list(self._client.gather(futures))

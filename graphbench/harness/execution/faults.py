@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from graphbench.harness.execution.job import NextStep
-from graphbench.harness.execution.processes import MAX_LINES, Output
+from graphbench.harness.execution.reach import is_resource_tool, server_of
+from graphbench.harness.processes.scope import MAX_LINES, Output
 from graphbench.harness.providers.agent import Agent, Request
-from graphbench.harness.treatments.reach import is_resource_tool, server_of
 from graphbench.model import limits
 from graphbench.model.settings import Provider
 from graphbench.model.tools import ToolNames

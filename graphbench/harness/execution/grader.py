@@ -10,10 +10,8 @@ from graphbench.grading.oracles import Grade, grade, grade_cmd, grade_rubric
 from graphbench.grading.rubric import judge_prompt
 from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.execution.faults import Fault
-from graphbench.harness.execution.job import Step, Submission, SweepInputs
+from graphbench.harness.execution.job import Step
 from graphbench.harness.execution.judging import Judge
-from graphbench.harness.execution.processes import ProcessScope, ShouldStop
-from graphbench.harness.execution.scrubbing import scrub, with_keys
 from graphbench.harness.execution.workspace import (
     Restorer,
     StepError,
@@ -25,6 +23,9 @@ from graphbench.harness.execution.workspace import (
     step_error,
 )
 from graphbench.harness.planning.corpus import Snapshot
+from graphbench.harness.planning.inputs import Submission, SweepInputs
+from graphbench.harness.processes.scope import ProcessScope, ShouldStop
+from graphbench.harness.processes.scrubbing import scrub, with_keys
 from graphbench.model.record import CriterionGrade, Outcome
 from graphbench.model.task import CmdOracle
 from graphbench.store.git import GitError

@@ -4,53 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from graphbench.harness.execution.processes import ShouldStop
-from graphbench.harness.planning.corpus import Snapshot
+from graphbench.harness.planning.inputs import Submission as Submission
+from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
+from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.arms import Arm
-from graphbench.model.prices import Price
 from graphbench.model.record import RunKey
-from graphbench.model.settings import Provider, Server
+from graphbench.model.settings import Provider
 from graphbench.model.task import Task
-from graphbench.model.tools import ToolNames
 from graphbench.store.runs.writer import NewRun
 
 NextStep = Literal["record", "retry", "stop", "drop"]
 """Record the outcome; try again later; stop the sweep; or drop an attempt that we cut short ourselves."""
 Step = Literal["setup", "agent", "diff", "oracle"]
-
-
-@dataclass(frozen=True)
-class Submission:
-    """A task and what is handed in for it: a stored run's work, the solution, or nothing at all."""
-
-    task: Task
-    task_inputs: TaskInputs
-    timeout_seconds: float
-    answer: str = ""
-    diff: bytes | None = None
-
-
-@dataclass(frozen=True)
-class SweepInputs:
-    """What every run of a sweep shares."""
-
-    corpus: Snapshot
-    servers: Mapping[str, Server]
-    """Those of the sweep's arms."""
-    tool_names: ToolNames
-    local_paths: Mapping[str, str]
-    """Where each file that round.yaml names by a relative path is on this machine."""
-    arms: Mapping[str, Arm] = field(default_factory=dict)
-    round_id: str = ""
-    """Keeps one round's server caches from another's."""
-    hidden: tuple[str, ...] = ()
-    """The study's and the corpus's own folders, which hold answers and later history."""
-    prices: Mapping[str, Price] = field(default_factory=dict)
-    key_names: tuple[str, ...] = ()
-    """The variables that round.yaml reads as keys. Any arm's agent or oracle could print them."""
-    sample: Submission | None = None
-    """The task in whose workspace servers and arms are tried before the runs."""
 
 
 A = TypeVar("A")

@@ -7,10 +7,11 @@ from typing import Any
 
 from graphbench.harness.execution.agent_run import start
 from graphbench.harness.execution.faults import Fault, ending_fault
-from graphbench.harness.execution.job import Job, SweepInputs
-from graphbench.harness.execution.processes import ShouldStop, process_scope
+from graphbench.harness.execution.job import Job
 from graphbench.harness.execution.requests import keys_of, make_request
-from graphbench.harness.execution.scrubbing import hide_keys
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.scope import ShouldStop, process_scope
+from graphbench.harness.processes.scrubbing import hide_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Judging
 from graphbench.model.arms import Arm

@@ -6,11 +6,11 @@ from typing import Any
 
 from graphbench.grading import rubric
 from graphbench.harness.execution.faults import Fault, backoff_seconds
-from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.execution.judge_call import JudgeReply, ask_judge
-from graphbench.harness.execution.processes import ShouldStop
 from graphbench.harness.execution.workspace import StepError
 from graphbench.harness.planning.estimate import all_tokens
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import CriterionGrade

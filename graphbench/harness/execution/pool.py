@@ -1,21 +1,18 @@
 """Where runs are done: by default, in threads of this process."""
 
-from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import Protocol
 
-from graphbench.harness.execution.job import A, R, SweepInputs, Work
-from graphbench.harness.preflight.inspection import Inspection, inspect_machine
-from graphbench.model.settings import Provider
+from graphbench.harness.execution.job import A, R, Work
+from graphbench.harness.planning.inputs import SweepInputs
 
 
 class Pool(Protocol):
     size: int
     """How many runs go at once."""
 
-    def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
-        """One for each machine."""
+    def on_each_machine(self, work: Work[A, R], argument: A) -> list[R]: ...
 
     def call(self, work: Work[A, R], argument: A) -> Future[R]:
         """`work` is a module's own function, so that a cluster's worker can import it."""
@@ -33,8 +30,8 @@ class LocalPool:
         self._threads = ThreadPoolExecutor(size)
         self._stop = Event()
 
-    def inspect(self, providers: Mapping[str, Provider]) -> list[Inspection]:
-        return [inspect_machine(providers, self._inputs, self._stop.is_set)]
+    def on_each_machine(self, work: Work[A, R], argument: A) -> list[R]:
+        return [work(argument, self._inputs, self._stop.is_set)]
 
     def call(self, work: Work[A, R], argument: A) -> Future[R]:
         return self._threads.submit(work, argument, self._inputs, self._stop.is_set)

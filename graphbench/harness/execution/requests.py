@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from graphbench.harness.execution.environment import inherited_environment, known_environment
-from graphbench.harness.execution.job import Job, SweepInputs
-from graphbench.harness.execution.processes import ProcessScope
-from graphbench.harness.execution.programs import Places, Program, resolve
-from graphbench.harness.execution.scrubbing import with_keys
+from graphbench.harness.execution.job import Job
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.environment import inherited_environment, known_environment
+from graphbench.harness.processes.programs import Places, Program, resolve
+from graphbench.harness.processes.scope import ProcessScope
+from graphbench.harness.processes.scrubbing import with_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.harness.treatments.equipment import equip

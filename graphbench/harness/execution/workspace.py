@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphbench.grading.oracles import last_lines
-from graphbench.harness.execution.environment import inherited_environment
 from graphbench.harness.execution.faults import Fault
-from graphbench.harness.execution.job import SweepInputs
-from graphbench.harness.execution.processes import Output, ProcessScope, ShouldStop, process_scope
-from graphbench.harness.execution.programs import Places, resolve
-from graphbench.harness.execution.scrubbing import scrub, with_keys
 from graphbench.harness.planning.corpus import File, Snapshot, matcher, read_file, walk
+from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
+from graphbench.harness.processes.environment import inherited_environment
+from graphbench.harness.processes.programs import Places, resolve
+from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
+from graphbench.harness.processes.scrubbing import scrub, with_keys
 from graphbench.model.errors import GraphbenchError
 
 _SHOWN_BYTES = 8000

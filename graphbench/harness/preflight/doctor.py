@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from graphbench.harness.execution.job import Submission, SweepInputs
 from graphbench.harness.execution.pool import Pool
-from graphbench.harness.planning.plan import JUDGE, SCRIPTED, SweepPlan, settle_judge
+from graphbench.harness.planning.inputs import Submission, SweepInputs
+from graphbench.harness.planning.plan import JUDGE, SCRIPTED, SweepPlan
 from graphbench.harness.planning.task_inputs import TaskReader
 from graphbench.harness.preflight.drift import changed_settings, repeat_warnings
-from graphbench.harness.preflight.inspection import Inspection
+from graphbench.harness.preflight.inspection import Inspection, inspect_machine
 from graphbench.harness.preflight.task_checks import task_errors, task_warnings
 from graphbench.harness.preflight.treatments import (
     leak_errors,
@@ -19,6 +19,7 @@ from graphbench.harness.preflight.treatments import (
     treatment_errors,
     treatment_warnings,
 )
+from graphbench.harness.providers.settings import settle_judge
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider
 from graphbench.model.words import counted
@@ -84,7 +85,7 @@ def inspect_machines(plan: SweepPlan, found: Diagnosis, pool: Pool, tell: Callab
     providers = {**plan.providers, **({JUDGE: found.judge} if found.judge else {})}
     if found.inputs and any(server.setup for server in found.inputs.servers.values()):
         tell("Checking the servers. A setup that has not been run on this corpus yet may take a while.")
-    machines = pool.inspect(providers)
+    machines = pool.on_each_machine(inspect_machine, providers)
     found.machine = first = machines[0]
     found.errors += map(GraphbenchError, dict.fromkeys(text for each in machines for text in each.errors))
     found.warnings += dict.fromkeys(text for each in machines for text in each.warnings)

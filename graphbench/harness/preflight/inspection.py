@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from graphbench.harness.execution.environment import SYSTEM_FOLDERS, inherited_environment
-from graphbench.harness.execution.job import ServerSeen, SweepInputs
-from graphbench.harness.execution.processes import ProcessScope, ShouldStop
-from graphbench.harness.execution.programs import Places, Program, own_module
+from graphbench.harness.execution.job import ServerSeen
 from graphbench.harness.execution.requests import agent_program, server_environment
-from graphbench.harness.execution.scrubbing import hide_keys, with_keys
 from graphbench.harness.execution.workspace import sample_workspace
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.environment import SYSTEM_FOLDERS, inherited_environment
+from graphbench.harness.processes.programs import Places, Program, own_module
+from graphbench.harness.processes.scope import ProcessScope, ShouldStop
+from graphbench.harness.processes.scrubbing import hide_keys, with_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
 from graphbench.harness.treatments.equipment import equip, interpreter, is_installed, set_up_arm

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from graphbench.harness.execution.job import Attempt, Job
+from graphbench.harness.execution.reach import parts_of
 from graphbench.harness.planning.plan import SweepPlan
-from graphbench.harness.treatments.reach import parts_of
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, is_graded

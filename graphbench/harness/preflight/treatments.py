@@ -5,15 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-from graphbench.harness.execution.job import SweepInputs
-from graphbench.harness.execution.programs import is_local, variables_read
-from graphbench.harness.execution.scrubbing import is_secret
 from graphbench.harness.planning.corpora import corpus_folder
 from graphbench.harness.planning.corpus import Snapshot
+from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
 from graphbench.harness.preflight.arm_files import file_errors
+from graphbench.harness.processes.programs import is_local, variables_read
+from graphbench.harness.processes.scrubbing import is_secret
 from graphbench.harness.providers import find_agent
 from graphbench.harness.treatments.equipment import is_installed, skill_folder
 from graphbench.model import hashes
@@ -57,21 +56,6 @@ def _key_names(plan: SweepPlan) -> tuple[str, ...]:
     envs += [agent.env for agent in (*config.providers.values(), config.judge) if agent]
     texts += [value for env in envs for name, value in env.items() if is_secret(name)]
     return tuple(variables_read(*texts))
-
-
-def with_full_paths(config: dict[str, Any], paths: Mapping[str, str]) -> None:
-    """Make the data of a round.yaml work from another folder."""
-    arms = config.get("arms", {}).values()
-    others = (*config.get("providers", {}).values(), *config.get("servers", {}).values())
-    for entry in (*arms, *others, config.get("server", {}), config.get("judge", {})):
-        for key in entry.keys() & {"command", "setup"}:
-            entry[key] = [paths.get(word, word) if is_local(word) else word for word in entry[key]]
-    for arm in arms:
-        for key, form in (("programs", str), ("skills", skill_folder)):
-            if key in arm:
-                arm[key] = [paths.get(form(word), word) for word in arm[key]]
-        if "instructions" in arm:
-            arm["instructions"] = paths.get(arm["instructions"], arm["instructions"])
 
 
 def treatment_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from graphbench.harness.execution.batches import grading_inputs, in_order
 from graphbench.harness.execution.grader import Graded, grade_again
-from graphbench.harness.execution.job import Submission, SweepInputs
 from graphbench.harness.execution.pool import Pool, open_pool
-from graphbench.harness.execution.processes import ShouldStop
 from graphbench.harness.planning.corpora import corpus_error
+from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskReader
 from graphbench.harness.preflight.task_checks import task_errors
+from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Outcome
 from graphbench.store.stored_round import StoredRound

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from graphbench.harness.execution.environment import NETWORK_VARIABLES, matches, toolchains
-from graphbench.harness.execution.processes import ProcessScope
-from graphbench.harness.execution.programs import Program, variables_read
-from graphbench.harness.execution.scrubbing import is_secret
+from graphbench.harness.processes.environment import NETWORK_VARIABLES, matches, toolchains
+from graphbench.harness.processes.programs import Program, variables_read
+from graphbench.harness.processes.scope import ProcessScope
+from graphbench.harness.processes.scrubbing import is_secret
 from graphbench.harness.treatments.equipment import Equipment, interpreter
 from graphbench.harness.treatments.servers import Endpoint
 from graphbench.model.arms import Arm

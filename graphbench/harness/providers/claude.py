@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from graphbench.harness.execution.environment import SYSTEM_FOLDERS
-from graphbench.harness.execution.processes import ProcessScope
-from graphbench.harness.execution.programs import Program
-from graphbench.harness.execution.scrubbing import is_secret
+from graphbench.harness.processes.environment import SYSTEM_FOLDERS
+from graphbench.harness.processes.programs import Program
+from graphbench.harness.processes.scope import ProcessScope
+from graphbench.harness.processes.scrubbing import is_secret
 from graphbench.harness.providers.agent import (
     SERVER_CALL_SECONDS,
     SERVER_START_SECONDS,

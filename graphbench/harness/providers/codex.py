@@ -9,7 +9,7 @@ from typing import Any
 
 import tomli_w
 
-from graphbench.harness.execution.programs import Program
+from graphbench.harness.processes.programs import Program
 from graphbench.harness.providers.agent import (
     SERVER_CALL_SECONDS,
     SERVER_START_SECONDS,

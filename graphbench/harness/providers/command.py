@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from graphbench.harness.execution.programs import Program, own_module
+from graphbench.harness.processes.programs import Program, own_module
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.model.arms import Arm
 from graphbench.model.settings import Server

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from graphbench.harness.execution.job import SweepInputs
-from graphbench.harness.execution.processes import ProcessScope
-from graphbench.harness.execution.programs import Places, Program, fill_env, find_program
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.programs import Places, Program, fill_env, find_program
+from graphbench.harness.processes.scope import ProcessScope
 from graphbench.harness.treatments.servers import Endpoint, ready_server
 from graphbench.harness.treatments.setup_commands import run_setup
 from graphbench.model.arms import Arm

@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphbench.harness.execution.job import SweepInputs
-from graphbench.harness.execution.processes import ProcessScope, process_scope
-from graphbench.harness.execution.programs import Places, Program, fill_variables, is_local, resolve
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.programs import Places, Program, fill_variables, is_local, resolve
+from graphbench.harness.processes.scope import ProcessScope, process_scope
 from graphbench.harness.treatments.setup_commands import SetupError, run_setup
 from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError

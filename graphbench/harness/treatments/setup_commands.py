@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from graphbench.harness.execution.environment import inherited_environment
-from graphbench.harness.execution.processes import ProcessScope
-from graphbench.harness.execution.programs import Places, resolve
-from graphbench.harness.execution.scrubbing import hide_keys
+from graphbench.harness.processes.environment import inherited_environment
+from graphbench.harness.processes.programs import Places, resolve
+from graphbench.harness.processes.scope import ProcessScope
+from graphbench.harness.processes.scrubbing import hide_keys
 from graphbench.model.errors import GraphbenchError
 
 SETUP_SECONDS = 3600

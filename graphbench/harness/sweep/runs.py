@@ -11,10 +11,10 @@ from graphbench.harness.execution.job import Attempt, Job
 from graphbench.harness.planning.corpora import corpus_error
 from graphbench.harness.planning.orders import shared_stamp, write_orders
 from graphbench.harness.planning.plan import SweepPlan
-from graphbench.harness.planning.scratch import make_scratch_round
 from graphbench.harness.planning.task_inputs import TaskReader
 from graphbench.harness.preflight.doctor import Diagnosis
 from graphbench.harness.preflight.probe import Probes, probe_jobs
+from graphbench.harness.sweep.scratch import make_scratch_round
 from graphbench.model import hashes, limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, RunRecord, is_graded

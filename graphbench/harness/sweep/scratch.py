@@ -4,16 +4,17 @@ import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from graphbench.harness.execution.job import SweepInputs
 from graphbench.harness.planning.corpora import corpus_folder, own_folders
+from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SweepPlan
-from graphbench.harness.preflight.treatments import with_full_paths
+from graphbench.harness.processes.programs import is_local
+from graphbench.harness.treatments.equipment import skill_folder
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
 from graphbench.model.settings import Corpus
@@ -32,7 +33,7 @@ def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:
     }
     if stored.config.corpus:
         config["corpus"] |= _from_anywhere(stored, stored.config.corpus)
-    with_full_paths(config, inputs.local_paths)
+    _with_full_paths(config, inputs.local_paths)
     try:
         study = Path(tempfile.mkdtemp(prefix="graphbench-scratch-")) / layout.STUDY_FOLDER
         folder = study / stored.benchmark / stored.name
@@ -76,3 +77,18 @@ def counterparts(plan: SweepPlan, record: RunRecord) -> Sequence[RunRecord]:
     if (same := plan.stored.by_key.get(record.key)) is not None:
         return [same.record]
     return [run.record for run in plan.stored.runs if run.key[1:] == record.key[1:]]
+
+
+def _with_full_paths(config: dict[str, Any], paths: Mapping[str, str]) -> None:
+    """Make the data of a round.yaml work from another folder."""
+    arms = config.get("arms", {}).values()
+    others = (*config.get("providers", {}).values(), *config.get("servers", {}).values())
+    for entry in (*arms, *others, config.get("server", {}), config.get("judge", {})):
+        for key in entry.keys() & {"command", "setup"}:
+            entry[key] = [paths.get(word, word) if is_local(word) else word for word in entry[key]]
+    for arm in arms:
+        for key, form in (("programs", str), ("skills", skill_folder)):
+            if key in arm:
+                arm[key] = [paths.get(form(word), word) for word in arm[key]]
+        if "instructions" in arm:
+            arm["instructions"] = paths.get(arm["instructions"], arm["instructions"])

@@ -1,0 +1,45 @@
+"""What the driver reads from a study once, for whichever machine does the work."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from graphbench.harness.planning.corpus import Snapshot
+from graphbench.harness.planning.task_inputs import TaskInputs
+from graphbench.model.arms import Arm
+from graphbench.model.prices import Price
+from graphbench.model.settings import Server
+from graphbench.model.task import Task
+from graphbench.model.tools import ToolNames
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A task and what is handed in for it: a stored run's work, the solution, or nothing at all."""
+
+    task: Task
+    task_inputs: TaskInputs
+    timeout_seconds: float
+    answer: str = ""
+    diff: bytes | None = None
+
+
+@dataclass(frozen=True)
+class SweepInputs:
+    """What every run of a sweep shares."""
+
+    corpus: Snapshot
+    servers: Mapping[str, Server]
+    """Those of the sweep's arms."""
+    tool_names: ToolNames
+    local_paths: Mapping[str, str]
+    """Where each file that round.yaml names by a relative path is on this machine."""
+    arms: Mapping[str, Arm] = field(default_factory=dict)
+    round_id: str = ""
+    """Keeps one round's server caches from another's."""
+    hidden: tuple[str, ...] = ()
+    """The study's and the corpus's own folders, which hold answers and later history."""
+    prices: Mapping[str, Price] = field(default_factory=dict)
+    key_names: tuple[str, ...] = ()
+    """The variables that round.yaml reads as keys. Any arm's agent or oracle could print them."""
+    sample: Submission | None = None
+    """The task in whose workspace servers and arms are tried before the runs."""

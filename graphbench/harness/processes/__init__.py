@@ -1,0 +1,1 @@
+"""Starting other people's programs: their environment, their sandbox and their end."""

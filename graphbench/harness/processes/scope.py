@@ -1,0 +1,268 @@
+"""Running other people's programs so that nothing of them outlives the run."""
+
+import contextlib
+import math
+import os
+import secrets
+import selectors
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from graphbench.harness.processes import strays
+from graphbench.model import limits
+from graphbench.model.errors import GraphbenchError
+
+MAX_LINES = 500_000
+"""Of an agent's output. Reading costs by the line, and a loop can print far more within the size limit."""
+
+_GRACE_SECONDS = 5.0
+_POLL_SECONDS = 0.1
+_CHUNK_BYTES = 1 << 16
+_LONGEST_TMP = 60
+_BATCH_SECONDS = 0.005
+_KEPT_OF_A_FLOOD = (256 * 1024, 1000)  # bytes, lines
+
+Ending = Literal["exited", "timeout", "stopped", "flooded"]
+ShouldStop = Callable[[], bool]
+
+
+@dataclass(frozen=True)
+class Output:
+    ending: Ending
+    exit_code: int
+    stdout: bytes
+    """Of a flood, only its start."""
+    stderr: str
+    """Only its end."""
+    seconds: float
+    seconds_to_last_output: float
+    bytes_in_time: int
+    """How much of `stdout` came before a timeout or a stop."""
+
+
+@dataclass(frozen=True)
+class ProcessScope:
+    """A run's temporary folder, and the owner of its processes."""
+
+    folder: Path
+    should_stop: ShouldStop
+
+    @property
+    def mark(self) -> dict[str, str]:
+        return {strays.MARK: self.folder.name}
+
+    def temporary_folder(self) -> Path:
+        """For an agent's shell. Its path is short, since it must leave room for the name of a socket."""
+        path = self.folder / "tmp"
+        if len(os.fsencode(path)) > _LONGEST_TMP:
+            path = _short_tmp(self.folder)
+        path.mkdir(mode=0o700)
+        return path
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout: float,
+        stdin: bytes = b"",
+        max_lines: float = math.inf,
+    ) -> Output:
+        """Run to the end, the timeout or a stop. What was printed until then is kept."""
+        others = set(psutil.pids())
+        started = time.monotonic()
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env={**env, **self.mark},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise GraphbenchError(
+                f"{command[0]} cannot be started ({getattr(error, 'strerror', error)})",
+                remedy="Check that it is executable, and that a script starts with a #! line.",
+            ) from error
+        with process, selectors.DefaultSelector() as selector:
+            strays.brand(process.pid, self.folder.name)  # before it has its input to act on
+            pipes = _Pipes(process, selector, stdin, max_lines)
+            try:
+                ending = self._follow(process, pipes, started + timeout)
+                ended, bytes_in_time = time.monotonic(), len(pipes.stdout)
+            finally:
+                _end(process, pipes, self.folder.name, others)
+        if pipes.is_flooded and ending != "stopped":
+            size, lines = _KEPT_OF_A_FLOOD
+            ending, pipes.stdout = "flooded", bytearray().join(pipes.stdout[:size].splitlines(True)[:lines])
+        return Output(
+            ending,
+            process.returncode,
+            bytes(pipes.stdout),
+            pipes.stderr.decode(errors="replace").strip(),
+            ended - started,
+            min(pipes.last_output or ended, ended) - started,
+            bytes_in_time,
+        )
+
+    def _follow(self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", deadline: float) -> Ending:
+        # The end of output is no sign: a child of the agent may hold the pipes open.
+        while process.poll() is None:
+            if self.should_stop():
+                return "stopped"
+            if time.monotonic() > deadline:
+                return "timeout"
+            if pipes.is_flooded:
+                return "flooded"
+            if pipes.are_open:
+                pipes.pump(_POLL_SECONDS)
+            else:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
+        return "exited"
+
+
+class _Pipes:
+    """Output is held in memory, where a full disk cannot cut a paid run short."""
+
+    def __init__(
+        self,
+        process: "subprocess.Popen[bytes]",
+        selector: selectors.BaseSelector,
+        stdin: bytes,
+        max_lines: float,
+    ) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self.stdout, self.stderr = bytearray(), bytearray()
+        self.last_output: float | None = None
+        self._selector = selector
+        self._bytes_left, self._lines_left = limits.TRANSCRIPT_BYTES, max_lines
+        self._last_read = 0.0
+        self._input, self._unsent = process.stdin, memoryview(stdin)
+        os.set_blocking(process.stdin.fileno(), False)
+        selector.register(process.stdin, selectors.EVENT_WRITE)
+        selector.register(process.stdout, selectors.EVENT_READ, self.stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, self.stderr)
+
+    @property
+    def are_open(self) -> bool:
+        return bool(self._selector.get_map())
+
+    @property
+    def is_flooded(self) -> bool:
+        return self._bytes_left < 0 or self._lines_left < 0
+
+    def pump(self, seconds: float) -> bool:
+        """Move what is ready. False when nothing was."""
+        ready = self._selector.select(seconds)
+        for key, _ in ready:
+            if key.data is None:
+                self._send()
+            elif chunk := os.read(key.fd, _CHUNK_BYTES):
+                self._keep(chunk, key.data)
+            else:
+                self._selector.unregister(key.fileobj)
+        return bool(ready)
+
+    def _keep(self, chunk: bytes, stream: bytearray) -> None:
+        now = time.monotonic()
+        self._bytes_left -= len(chunk)
+        if stream is self.stderr:
+            self.stderr += chunk
+            del self.stderr[:-_CHUNK_BYTES]
+        elif not self.is_flooded:
+            self.stdout += chunk
+            self._lines_left -= chunk.count(b"\n")
+            self.last_output = now
+        # A stream of tiny writes would keep a core busy, so let them gather.
+        if self.is_flooded or (len(chunk) < _CHUNK_BYTES // 8 and now - self._last_read < _BATCH_SECONDS):
+            time.sleep(_BATCH_SECONDS)
+        self._last_read = time.monotonic()
+
+    def _send(self) -> None:
+        try:
+            self._unsent = self._unsent[os.write(self._input.fileno(), self._unsent[:_CHUNK_BYTES]) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = memoryview(b"")
+        if not self._unsent:
+            self._selector.unregister(self._input)
+            self._input.close()
+
+
+def _end(process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: set[int]) -> None:
+    """Ask the process group to end, then kill it and whatever has left it."""
+    family = []
+    if process.poll() is None:
+        family = strays.with_descendants([process.pid])
+        _signal_group(process.pid, signal.SIGTERM)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while process.poll() is None and time.monotonic() < deadline:
+            pipes.pump(0.02)
+    _signal_group(process.pid, signal.SIGKILL)
+    process.wait()
+    strays.kill(family)
+    strays.kill_marked(mark, others)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while pipes.pump(0) and time.monotonic() < deadline:
+        pass
+
+
+def _signal_group(group: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
+
+
+def _short_tmp(folder: Path) -> Path:
+    return Path("/tmp").resolve() / f"{folder.name}-tmp"
+
+
+def _remove(folder: Path) -> None:
+    for path in (folder, _short_tmp(folder)):
+        shutil.rmtree(path, ignore_errors=True)
+        if path.exists() and not path.is_symlink():  # build tools leave read-only folders
+            subprocess.run(["/bin/chmod", "-R", "u+rwX", path], stderr=subprocess.DEVNULL, check=False)
+            shutil.rmtree(path, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def process_scope(should_stop: ShouldStop) -> Iterator[ProcessScope]:
+    """A folder and processes that are cleared away afterwards, even if we are killed outright."""
+    folder = Path(tempfile.gettempdir()).resolve() / f"graphbench-run-{secrets.token_hex(8)}"
+    # The shell waits on a pipe that only our death closes, then runs this module.
+    cleaner = [sys.executable, "-P", "-m", __name__, str(folder)]
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", *cleaner],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watchdog:
+        try:
+            folder.mkdir(mode=0o700)  # only now, so that it is never there without its watchdog
+            yield ProcessScope(folder, should_stop)
+        finally:
+            _remove(folder)
+            watchdog.kill()
+
+
+if __name__ == "__main__":
+    abandoned = Path(sys.argv[1])
+    strays.kill_marked(abandoned.name)
+    _remove(abandoned)

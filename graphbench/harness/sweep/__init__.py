@@ -1,0 +1,1 @@
+"""A sweep from the choice of its runs to its last record."""
