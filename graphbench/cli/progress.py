@@ -4,6 +4,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from graphbench.harness.execution.spending import Spending
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.words import counted
 from graphbench.report.text import one_line
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bar
 
 
 def duration(seconds: float) -> str:
@@ -37,13 +41,13 @@ def describe(record: RunRecord) -> str:
 
 
 class Progress:
-    def __init__(self, total: int, spending: Spending) -> None:
-        self._total = total
-        self._spending = spending
+    def __init__(self) -> None:
         self._outcomes: Counter[str] = Counter()
         self._done = 0
-        self._started = time.monotonic()
-        self._bar = None
+        self._bar: Bar | None = None
+
+    def began(self, runs: int, spending: Spending) -> None:
+        self._total, self._spending, self._started = runs, spending, time.monotonic()
         if sys.stderr.isatty():
             from rich import progress
             from rich.console import Console
@@ -56,7 +60,7 @@ class Progress:
                 console=Console(stderr=True),
                 transient=True,
             )
-            self._task = self._bar.add_task("", total=total)
+            self._task = self._bar.add_task("", total=runs)
             self._bar.start()
 
     def close(self) -> None:
@@ -82,9 +86,6 @@ class Progress:
                 self._bar.console.print(one_line(message), markup=False, highlight=False, emoji=False)
             else:
                 click.echo(one_line(message), err=True)
-
-    def began(self) -> None:
-        self._started = time.monotonic()
 
     def finished(self, key: RunKey, record: RunRecord | None) -> None:
         self._done += 1

@@ -99,7 +99,7 @@ def _run_oracles(
         if isinstance(result, GraphbenchError):
             graded[name] = replace(one, reason="its oracle gave no grade", problem=result)
         else:
-            graded[name] = replace(one, reason=result.reason, grade=result.fields)
+            graded[name] = replace(one, reason=result.reason, grade=vars(result.grading))
         note(f"[{number}/{len(waiting)}] {name}: {graded[name].outcome or 'not graded'}")
     if costs := [cost for one in graded.values() if (cost := one.grade.get("judge_cost_usd")) is not None]:
         note(f"The judge's grades cost ${sum(costs):,.2f}.")

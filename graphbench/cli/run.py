@@ -33,8 +33,9 @@ def command(
     """
     require_posix()
     from graphbench.cli.progress import describe
-    from graphbench.cli.sweeping import Options, sweep
+    from graphbench.cli.sweeping import sweep
     from graphbench.harness.sweep.choosing import Choice, default_provider, open_round, plan_sweep
+    from graphbench.harness.sweep.sequence import Options
     from graphbench.report.text import one_line
 
     if len(words) in (3, 4) and (arm, task, seed) == (None, None, None):

@@ -108,8 +108,9 @@ def command(round_: str | None, n: int | None, dry_run: bool, **flags: Any) -> N
     The same command resumes after any interruption. `--provider scripted` tries any round for free.
     """
     require_posix()
-    from graphbench.cli.sweeping import Options, print_plan, sweep
+    from graphbench.cli.sweeping import print_plan, sweep
     from graphbench.harness.sweep.choosing import Choice, open_round, plan_sweep
+    from graphbench.harness.sweep.sequence import Options
 
     chosen = {field.name: flags.pop(field.name) for field in fields(Choice) if field.name in flags}
     plan = plan_sweep(open_round(round_), Choice(seeds=range(1, (n or 0) + 1), **chosen))

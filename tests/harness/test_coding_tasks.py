@@ -8,8 +8,7 @@ import sys
 
 import pytest
 
-from graphbench.harness.execution.attempt import attempt
-from graphbench.harness.execution.job import Job
+from graphbench.harness.execution.attempt import Run
 from graphbench.harness.preflight.doctor import examine_round
 from graphbench.harness.sweep.choosing import Choice, plan_sweep
 from graphbench.model.record import RunKey
@@ -250,7 +249,7 @@ def test_a_worker_needs_none_of_the_studys_files(project):
     key, task_inputs = RunKey("fixes", "no-graph", "fix", 1), found.reader.inputs_for_agent("fix")
     assert sorted(task_inputs.corpus_changes) == ["src/add.sh", "tests/test_add.sh"]
     arm = plan.stored.plan.given[key.arm]
-    job = Job(key, plan.stored.tasks["fix"], plan.providers["fixes"], arm, 60, task_inputs=task_inputs)
+    job = Run(key, plan.stored.tasks["fix"], plan.providers["fixes"], arm, 60, task_inputs=task_inputs)
     parcel = pickle.dumps((job, found.inputs))
     shutil.rmtree(project.root)
-    assert attempt(*pickle.loads(parcel), lambda: False).record.outcome == "pass"
+    assert Run.attempt(*pickle.loads(parcel), lambda: False).record.outcome == "pass"

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphbench.harness.execution.attempt import attempt
-from graphbench.harness.execution.job import Job
+from graphbench.harness.execution.attempt import Run
 from graphbench.harness.planning.corpus import File, Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.model.arms import DEFAULT_ARMS
@@ -57,7 +56,7 @@ def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
         corpus, {"graph": Server(command=["/bin/sh"])}, tool_names(RoundConfig(format=1)), {}
     )
     given = DEFAULT_ARMS[arm].model_copy(update={"servers": ("graph",) * DEFAULT_ARMS[arm].has_server})
-    return attempt(Job(RunKey(kind, arm, "t", 1), task, provider, given, 120), inputs, stop)
+    return Run.attempt(Run(RunKey(kind, arm, "t", 1), task, provider, given, 120), inputs, stop)
 
 
 @pytest.fixture

@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from graphbench.harness.execution.faults import Fault, find_fault
-from graphbench.harness.execution.job import Job
+from graphbench.harness.execution.job import Job, updated
 from graphbench.harness.execution.reach import Reach, reach_of
 from graphbench.harness.execution.requests import keys_of, make_request
 from graphbench.harness.planning.inputs import SweepInputs
@@ -21,8 +20,7 @@ from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.harness.treatments.equipment import set_up_arm
 from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.fields import FORMAT
-from graphbench.model.record import Usage
+from graphbench.model.record import RunRecord, Usage
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import treatments_of
 from graphbench.store.runs.transcripts import parse_transcript
@@ -33,8 +31,8 @@ from graphbench.transcripts.neutral import Transcript
 class AgentRun:
     fault: Fault | None
     """Why it cannot be graded."""
-    fields: dict[str, Any]
-    """The record, but for the outcome and the job's stamp."""
+    record: RunRecord
+    """Without its grade."""
     workspace: Path
     env: Mapping[str, str]
     """The variables that may hold its keys."""
@@ -62,23 +60,23 @@ def run_agent(
 ) -> AgentRun:
     """`corpus_state` names what is in the workspace. `before_start` is called once every setup is done."""
     agent, nonce = find_agent(job.provider.kind), secrets.token_hex(16)
-    fields = identity(job) | {"nonce": nonce, "dialect": agent.dialect}
+    record = updated(job.first_record(), nonce=nonce, dialect=agent.dialect)
     request = None
     try:
         request = make_request(job, inputs, scope, workspace, corpus_state=corpus_state, nonce=nonce)
         places = Places(workspace, inputs.local_paths)
-        fields["arm_setup_seconds"] = set_up_arm(job.arm, request.equipment, places, scope)
+        setup_seconds = set_up_arm(job.arm, request.equipment, places, scope)
     except SetupError as error:
         if request is None and not error.interrupted:  # a server's, which every later run needs too
             remedy = "Fix it or exclude the task, then run the same command to resume."
             raise GraphbenchError(f"{job.key.task}: {error.cause}", remedy=remedy) from error
         failed = Fault("interrupted", "drop") if error.interrupted else Fault(f"the arm's {error.cause}")
-        return AgentRun(failed, fields, workspace, with_keys(inputs.key_names))
+        return AgentRun(failed, record, workspace, with_keys(inputs.key_names))
     launch = agent.launch(request)
     before_start()
-    fields["started_at"] = _now()
+    started_at = _now()
     output = start(launch, request, job.timeout_seconds)
-    fields["finished_at"] = _now()
+    record = updated(record, arm_setup_seconds=setup_seconds, started_at=started_at, finished_at=_now())
     try:
         transcript = in_time = parse_transcript(output.stdout, agent.dialect)
         if output.ending in ("timeout", "stopped") and output.bytes_in_time < len(output.stdout):
@@ -87,12 +85,12 @@ def run_agent(
     except GraphbenchError as error:
         transcript = in_time = Transcript()
         readable, fault = False, Fault(f"the agent's output cannot be read: {error.cause}")
-    fields |= _measures(output, transcript, in_time) | _given(agent, job, request, launch, transcript)
-    fields |= _uses(job, inputs.tool_names, transcript)
+    record = _with_measures(record, output, transcript, in_time)
+    record = _with_tools(record, agent, job, request, launch, inputs.tool_names, transcript)
     env = keys_of(request, inputs)
-    reached = reach_of(request, inputs.tool_names, transcript) if job.probe else {}
+    reached = reach_of(request, inputs.tool_names, transcript) if job.is_probe else {}
     stream = without_keys(output.stdout, env)
-    return AgentRun(fault, fields, workspace, env, transcript, in_time.last_words, stream, readable, reached)
+    return AgentRun(fault, record, workspace, env, transcript, in_time.last_words, stream, readable, reached)
 
 
 def start(launch: Launch, request: Request, timeout: float) -> Output:
@@ -106,64 +104,55 @@ def start(launch: Launch, request: Request, timeout: float) -> Output:
     )
 
 
-def identity(job: Job) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "provider": job.key.provider,
-        "arm": job.key.arm,
-        "task_id": job.key.task,
-        "seed": job.key.seed,
-        "provider_kind": job.provider.kind,
-        "requested_model": job.provider.model,
-        "effort": job.provider.effort,
-        "task_class": job.task.task_class,
-    }
-
-
-def _given(
-    agent: Agent, job: Job, request: Request, launch: Launch, transcript: Transcript
-) -> dict[str, Any]:
+def _with_tools(
+    record: RunRecord,
+    agent: Agent,
+    job: Job,
+    request: Request,
+    launch: Launch,
+    names: ToolNames,
+    transcript: Transcript,
+) -> RunRecord:
     seen = {name: job.servers_seen[name] for name in request.servers if name in job.servers_seen}
     offered = transcript.tools_offered
     if offered is None and (own := agent.own_tools(request)) is not None:
         offered = (*own, *(f"mcp__{name}__{tool}" for name, server in seen.items() for tool in server.tools))
-    return {
-        "allowed_tools": offered,
-        "server_versions": {name: server.version for name, server in seen.items() if server.version} or None,
-        "server_setup_seconds": request.equipment.server_setup_seconds or None,
-        "env_names": sorted(launch.env) if agent.has_known_environment else None,
-    }
-
-
-def _uses(job: Job, names: ToolNames, transcript: Transcript) -> dict[str, Any]:
     given = [one for one in treatments_of(job.arm) if one.kind != "server"]
     calls = transcript.calls if given else ()
     used = Counter(one for call in calls for one in names.uses(call.tool, call.input, call.command))
-    return {
-        f"{kind}_calls": {one.name: used[one] for one in given if one.kind == kind} or None
-        for kind in ("program", "skill")
-    }
+    return updated(
+        record,
+        allowed_tools=offered,
+        server_versions={name: server.version for name, server in seen.items() if server.version} or None,
+        server_setup_seconds=request.equipment.server_setup_seconds or None,
+        env_names=sorted(launch.env) if agent.has_known_environment else None,
+        program_calls={one.name: used[one] for one in given if one.kind == "program"} or None,
+        skill_calls={one.name: used[one] for one in given if one.kind == "skill"} or None,
+    )
 
 
-def _measures(output: Output, transcript: Transcript, in_time: Transcript) -> dict[str, Any]:
+def _with_measures(
+    record: RunRecord, output: Output, transcript: Transcript, in_time: Transcript
+) -> RunRecord:
     usage = transcript.usage or Usage()
     if not in_time.finished and not any(usage.model_dump().values()):
         usage = Usage()  # an agent that is told to end may close with zeros, whatever it has spent
     # With a server attached, Codex lingers for seconds after its last event.
     seconds = output.seconds_to_last_output if in_time.finished else output.seconds
-    return {
+    return updated(
+        record,
         **usage.model_dump(exclude={"cost_usd"}),
-        "total_cost_usd": usage.cost_usd,
-        "tokens_estimated": transcript.tokens_estimated,
-        "model_usage": transcript.model_usage,
-        "resolved_model": transcript.model,
-        "key_source": transcript.key_source,
-        **({"cli_version": transcript.cli_version} if transcript.cli_version else {}),
-        "turns": transcript.turns,
-        "tool_calls": transcript.call_counts(),
-        "wall_seconds": round(seconds, 3),
-        "timed_out": (output.ending == "timeout" and in_time.answer is None) or None,
-    }
+        total_cost_usd=usage.cost_usd,
+        tokens_estimated=transcript.tokens_estimated,
+        model_usage=transcript.model_usage,
+        resolved_model=transcript.model,
+        key_source=transcript.key_source,
+        cli_version=transcript.cli_version or record.cli_version,
+        turns=transcript.turns,
+        tool_calls=transcript.call_counts(),
+        wall_seconds=round(seconds, 3),
+        timed_out=(output.ending == "timeout" and in_time.answer is None) or None,
+    )
 
 
 def _now() -> str:

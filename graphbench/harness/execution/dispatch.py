@@ -6,31 +6,46 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from graphbench.harness.execution.attempt import attempt as attempt_run
 from graphbench.harness.execution.faults import backoff_seconds
-from graphbench.harness.execution.job import Attempt, Job
+from graphbench.harness.execution.job import Attempt
 from graphbench.harness.execution.pool import Pool
 from graphbench.harness.execution.spending import Spending
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
+from graphbench.model.settings import Provider
 
 _TICK_SECONDS = 0.2
 _OUTAGE_RUNS = 3
 """So many runs in a row that use up their retries are an outage, which need not burn the rest."""
 
 
-class Stage(Protocol):
-    """What becomes of jobs: the probes, or the runs."""
+class Attemptable(Protocol):
+    @property
+    def key(self) -> RunKey: ...
 
-    def take(self, job: Job) -> bool:
+    @property
+    def provider(self) -> Provider: ...
+
+    def attempt(self, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt: ...
+
+
+J = TypeVar("J", bound=Attemptable, contravariant=True)
+
+
+class Keeper(Protocol[J]):
+    """What becomes of jobs: of the probes, or of the runs."""
+
+    def take(self, job: J) -> bool:
         """Whether the job is ours to do."""
 
-    def finish(self, job: Job, attempt: Attempt) -> None:
+    def finish(self, job: J, attempt: Attempt) -> None:
         """Its last attempt."""
 
-    def set_aside(self, job: Job, attempt: Attempt) -> None:
+    def set_aside(self, job: J, attempt: Attempt) -> None:
         """Any other attempt."""
 
 
@@ -48,12 +63,12 @@ class Dispatcher:
     _retries: Counter[RunKey] = field(default_factory=Counter)
     _exhausted_in_a_row: int = 0
 
-    def work_through(self, jobs: Iterable[Job], stage: Stage) -> None:
+    def work_through(self, jobs: Iterable[J], keeper: Keeper[J]) -> None:
         """After a stop, the jobs under way still finish and are kept: they are paid for."""
         self._retries.clear()
         # Taken one at a time, since a job may carry all the files of its commit.
-        later, waiting = iter(jobs), deque[Job]()
-        running: dict[Future[Attempt], Job] = {}
+        later, waiting = iter(jobs), deque[J]()
+        running: dict[Future[Attempt], J] = {}
 
         def has_next() -> bool:
             if not waiting and not self.stops and not self.interrupted:
@@ -68,12 +83,12 @@ class Dispatcher:
                 self.pool.interrupt()
             try:
                 while has_next() and self._may_start(len(running)):
-                    if stage.take(job := waiting.popleft()):
-                        running[self.pool.call(attempt_run, job)] = job
+                    if keeper.take(job := waiting.popleft()):
+                        running[self.pool.call(type(job).attempt, job)] = job
                         self._pause(self.spacing_seconds)
                 for future in self._await(running):
                     job = running.pop(future)
-                    if self._needs_retry(job, future.result(), stage):
+                    if self._needs_retry(job, future.result(), keeper):
                         waiting.appendleft(job)
             except GraphbenchError as error:
                 self.stops.append(error)
@@ -97,26 +112,26 @@ class Dispatcher:
     def _pause(self, seconds: float) -> None:
         self._next_start = max(self._next_start, time.monotonic() + seconds)
 
-    def _needs_retry(self, job: Job, attempt: Attempt, stage: Stage) -> bool:
+    def _needs_retry(self, job: J, attempt: Attempt, keeper: Keeper[J]) -> bool:
         self.spending.add(attempt.record, graded_only=attempt.graded_only)
         reason, retries = attempt.record.diagnostic, self._retries[job.key]
         if attempt.next_step == "record":
             self._exhausted_in_a_row = 0
-            stage.finish(job, attempt)
+            keeper.finish(job, attempt)
         elif attempt.next_step != "retry":
-            stage.set_aside(job, attempt)
+            keeper.set_aside(job, attempt)
             if attempt.next_step == "stop":
                 remedy = "Once that is settled, run the same command to resume."
                 raise GraphbenchError(f"{job.key.provider}: {reason}", remedy=remedy)
         elif retries < job.provider.retries:
-            stage.set_aside(job, attempt)
+            keeper.set_aside(job, attempt)
             self._retries[job.key] += 1
             seconds = backoff_seconds(job.provider, retries)
             self._pause(seconds)  # for every job, since they share the limit
             self.tell(f"{job.key}: retry {retries + 1} of {job.provider.retries} in {seconds:g} s ({reason})")
             return True
         else:
-            stage.finish(job, attempt)
+            keeper.finish(job, attempt)
             self._exhausted_in_a_row += 1
             if self._exhausted_in_a_row == _OUTAGE_RUNS:
                 raise GraphbenchError(

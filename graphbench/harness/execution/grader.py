@@ -1,10 +1,10 @@
 """Grading work in a workspace: straight after the agent, or later from a stored answer and diff."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from graphbench.grading.oracles import Grade, grade, grade_cmd, grade_rubric
 from graphbench.grading.rubric import judge_prompt
@@ -26,25 +26,48 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.processes.scope import ProcessScope, ShouldStop
 from graphbench.harness.processes.scrubbing import scrub, with_keys
+from graphbench.model import hashes
 from graphbench.model.record import CriterionGrade, Outcome
 from graphbench.model.task import CmdOracle
 from graphbench.store.git import GitError
-
-TEXT_KEYS = ("diagnostic", "oracle_reason", "grader_output")
-GRADE_KEYS = (
-    *("verdict", "score", "metrics", "grading_failed", *TEXT_KEYS),
-    *("criteria", "judge_model", "judge_hash", "judge_cost_usd", "judge_tokens"),
-)
-"""The keys of a record that grading decides."""
-
 
 _NOT_RUN = {126: "a program is not executable", 127: "a program was not found"}
 
 
 @dataclass(frozen=True)
+class Grading:
+    """The keys of a record that grading decides."""
+
+    verdict: Outcome = "error"
+    diagnostic: str | None = None
+    oracle_reason: str | None = None
+    grader_output: str | None = None
+    score: float | None = None
+    metrics: Mapping[str, float] | None = None
+    criteria: Mapping[str, CriterionGrade] | None = None
+    judge_model: str | None = None
+    judge_hash: str | None = None
+    judge_cost_usd: float | None = None
+    judge_tokens: int | None = None
+
+    def scrubbed(self, scrub: Callable[[str], str]) -> "Grading":
+        criteria = {
+            name: CriterionGrade(met=one.met, reason=one.reason and scrub(one.reason))
+            for name, one in (self.criteria or {}).items()
+        }
+        return replace(
+            self,
+            diagnostic=self.diagnostic and scrub(self.diagnostic),
+            oracle_reason=self.oracle_reason and scrub(self.oracle_reason),
+            grader_output=self.grader_output and scrub(self.grader_output),
+            criteria=criteria or None,
+        )
+
+
+@dataclass(frozen=True)
 class Graded:
-    fields: Mapping[str, Any] = field(default_factory=dict)
-    """For the record, with no path or key of this machine."""
+    grading: Grading
+    """With no path or key of this machine."""
     fault: Fault | None = None
     warning: str | None = None
     step: Step = "oracle"
@@ -52,12 +75,11 @@ class Graded:
 
     @property
     def outcome(self) -> Outcome:
-        outcome: Outcome = self.fields["verdict"]
-        return outcome
+        return self.grading.verdict
 
     @property
     def reason(self) -> str:
-        return str(self.fields.get("oracle_reason") or self.fields["diagnostic"])
+        return str(self.grading.oracle_reason or self.grading.diagnostic)
 
 
 class Grader:
@@ -67,21 +89,23 @@ class Grader:
         self._work, self._inputs, self._scope, self._workspace = work, inputs, scope, workspace
         oracle = work.task.oracle
         self._restorer = Restorer(workspace, oracle.cmd.restore if oracle and oracle.cmd else ())
-        self._fields: dict[str, Any] = {}
+        self._noted = Grading()
+        """What is kept even if no grade comes of it."""
 
     def grade(self, answer: str, diff: bytes | None) -> Graded:
         try:
             result = self._grade(answer, diff)
         except StepError as error:
-            return failed(error, self._workspace, self._inputs, "oracle", self._fields)
-        fields = self._fields | {
-            "verdict": "pass" if result.passed else "fail",
-            "diagnostic": "the oracle accepted the answer" if result.passed else result.reason,
-            "oracle_reason": result.reason,
-            "score": result.score,
-            "metrics": dict(result.metrics) or None,
-        }
-        return Graded(_scrubbed(fields, self._workspace, self._inputs), warning=result.warning)
+            return failed(error, self._workspace, self._inputs, "oracle", self._noted)
+        grading = replace(
+            self._noted,
+            verdict="pass" if result.passed else "fail",
+            diagnostic="the oracle accepted the answer" if result.passed else result.reason,
+            oracle_reason=result.reason,
+            score=result.score,
+            metrics=dict(result.metrics) or None,
+        )
+        return Graded(grading.scrubbed(_scrubber(self._workspace, self._inputs)), warning=result.warning)
 
     def _grade(self, answer: str, diff: bytes | None) -> Grade:
         work, oracle = self._work, self._work.task.oracle
@@ -94,9 +118,16 @@ class Grader:
         judge = Judge(work.task_inputs.judge, self._inputs, self._scope.should_stop, work.timeout_seconds)
         prompt = judge_prompt(oracle.rubric, (work.task.prompt or "").strip(), answer, diff)
         try:
-            self._fields["criteria"] = criteria = judge.judge(oracle.rubric, prompt)
+            criteria = judge.judge(oracle.rubric, prompt)
         finally:
-            self._fields |= judge.fields
+            self._noted = replace(
+                self._noted,
+                judge_model=judge.model,
+                judge_hash=hashes.judge_hash(judge.provider),
+                judge_cost_usd=judge.cost_usd,
+                judge_tokens=judge.tokens,
+            )
+        self._noted = replace(self._noted, criteria=criteria)
         return grade_rubric(oracle.rubric, criteria)
 
     def _run(self, oracle: CmdOracle, answer: str) -> Grade:
@@ -121,21 +152,16 @@ class Grader:
         )
         if why := _NOT_RUN.get(output.exit_code):
             raise step_error(f"the oracle's command exited {output.exit_code}, so {why}", output)
-        keys = with_keys(self._inputs.key_names)
-        said = scrub(printed(output), workspace=workspace, env=keys)  # before a cut can split a key
-        self._fields["grader_output"] = said or None
+        said = _scrubber(workspace, self._inputs)(printed(output))  # before a cut can split a key
+        self._noted = replace(self._noted, grader_output=said or None)
         return grade_cmd(output.exit_code, output.stdout[-65536:].decode(errors="replace"), said)
 
 
 def failed(
-    error: StepError,
-    workspace: Path,
-    inputs: SweepInputs,
-    step: Step,
-    fields: Mapping[str, Any] | None = None,
+    error: StepError, workspace: Path, inputs: SweepInputs, step: Step, noted: Grading | None = None
 ) -> Graded:
-    said = {"verdict": "error", "diagnostic": error.fault.reason, "grader_output": error.output or None}
-    return Graded(_scrubbed({**(fields or {}), **said}, workspace, inputs), error.fault, step=step)
+    grading = replace(noted or Grading(), diagnostic=error.fault.reason, grader_output=error.output or None)
+    return Graded(grading.scrubbed(_scrubber(workspace, inputs)), error.fault, step=step)
 
 
 def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) -> Graded:
@@ -157,15 +183,5 @@ def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) 
         return grader.grade(work.answer, work.diff)
 
 
-def _scrubbed(fields: Mapping[str, Any], workspace: Path, inputs: SweepInputs) -> dict[str, Any]:
-    keys = with_keys(inputs.key_names)
-
-    def clean(text: str | None) -> str | None:
-        return text and scrub(text, workspace=workspace, env=keys)
-
-    texts = {key: clean(fields[key]) for key in TEXT_KEYS if key in fields}
-    criteria = {
-        name: CriterionGrade(met=one.met, reason=clean(one.reason))
-        for name, one in fields.get("criteria", {}).items()
-    }
-    return {**fields, **texts, "criteria": criteria or None}
+def _scrubber(workspace: Path, inputs: SweepInputs) -> Callable[[str], str]:
+    return partial(scrub, workspace=workspace, env=with_keys(inputs.key_names))

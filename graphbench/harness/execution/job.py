@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from graphbench.harness.planning.inputs import Submission as Submission
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.arms import Arm
-from graphbench.model.record import RunKey
+from graphbench.model.fields import FORMAT
+from graphbench.model.record import RunKey, RunRecord, stored_form
 from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 from graphbench.store.runs.writer import NewRun
@@ -34,6 +34,8 @@ class ServerSeen:
 
 @dataclass(frozen=True)
 class Job:
+    """One agent on one task."""
+
     key: RunKey
     task: Task
     provider: Provider
@@ -41,13 +43,22 @@ class Job:
     arm: Arm
     timeout_seconds: float
     servers_seen: Mapping[str, ServerSeen] = field(default_factory=dict)
-    stamp: Mapping[str, Any] = field(default_factory=dict)
-    """The fields of the record that are known beforehand."""
-    probe: bool = False
-    task_inputs: TaskInputs = field(default_factory=TaskInputs)
-    grades_timeouts: bool = False
-    earlier: tuple[NewRun, str] | None = None
-    """A run that lacks only its grade, and its answer. No agent is started for it."""
+    is_probe: ClassVar[bool] = False
+
+    def first_record(self) -> RunRecord:
+        """What is known beforehand. It is an error until something grades it."""
+        return RunRecord(
+            format=FORMAT,
+            provider=self.key.provider,
+            arm=self.key.arm,
+            task_id=self.key.task,
+            seed=self.key.seed,
+            verdict="error",
+            provider_kind=self.provider.kind,
+            requested_model=self.provider.model,
+            effort=self.provider.effort,
+            task_class=self.task.task_class,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,3 +72,8 @@ class Attempt(NewRun):
     stop_reason: str | None = None
     """Why no more runs should start, once this one is recorded."""
     warnings: tuple[str, ...] = ()
+
+
+def updated(record: RunRecord, **changes: object) -> RunRecord:
+    assert changes.keys() <= RunRecord.model_fields.keys()
+    return RunRecord.model_validate(stored_form(record) | changes)

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any
 
 from graphbench.grading import rubric
 from graphbench.harness.execution.faults import Fault, backoff_seconds
@@ -11,7 +10,6 @@ from graphbench.harness.execution.workspace import StepError
 from graphbench.harness.planning.estimate import all_tokens
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.scope import ShouldStop
-from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import CriterionGrade
 from graphbench.model.settings import Provider
@@ -44,16 +42,19 @@ class Judge:
         raise StepError(Fault(reason, "record" if fault.next_step == "retry" else fault.next_step))
 
     @property
-    def fields(self) -> dict[str, Any]:
-        """For the record. Every call is paid for, also one whose reply was of no use."""
+    def model(self) -> str | None:
+        return next((reply.model for reply in self._replies if reply.model), self.provider.model)
+
+    @property
+    def cost_usd(self) -> float | None:
+        """Every call is paid for, also one whose reply was of no use."""
         costs = [reply.usage.cost_usd for reply in self._replies if reply.usage.cost_usd is not None]
-        tokens = [count for reply in self._replies if (count := all_tokens(reply.usage)) is not None]
-        return {
-            "judge_model": next((reply.model for reply in self._replies if reply.model), self.provider.model),
-            "judge_hash": hashes.judge_hash(self.provider),
-            "judge_cost_usd": sum(costs) if costs else None,
-            "judge_tokens": sum(tokens) if tokens else None,
-        }
+        return sum(costs) if costs else None
+
+    @property
+    def tokens(self) -> int | None:
+        counts = [count for reply in self._replies if (count := all_tokens(reply.usage)) is not None]
+        return sum(counts) if counts else None
 
     def _ask(self, oracle: RubricOracle, prompt: str) -> JudgeReply:
         try:

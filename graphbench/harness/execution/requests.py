@@ -49,7 +49,7 @@ def make_request(
         scope=scope,
         hidden=inputs.hidden,
         may_edit=job.task.may_edit,
-        probe=job.probe,
+        probe=job.is_probe,
         query=job.task.query,
     )
 

@@ -1,18 +1,24 @@
 """The pre-flight probe: can the agent reach the arm's tools, servers, programs and skills at all?"""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from graphbench.harness.execution.agent_run import run_agent
+from graphbench.harness.execution.attempt import concluded
+from graphbench.harness.execution.grader import Graded, Grading
 from graphbench.harness.execution.job import Attempt, Job
 from graphbench.harness.execution.reach import parts_of
+from graphbench.harness.execution.workspace import sample_workspace
+from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, is_graded
 from graphbench.model.task import Task
 from graphbench.model.treatments import treatments_of
 from graphbench.model.words import joined
-from graphbench.store.runs.writer import keep_elsewhere
+from graphbench.store.runs.writer import NewRun, keep_elsewhere
 
 PROBE = "probe"
 _STEPS = {
@@ -22,7 +28,21 @@ _STEPS = {
 }
 
 
-def probe_jobs(plan: SweepPlan, timeout_seconds: float) -> Iterator[Job]:
+class Probe(Job):
+    """It has no oracle: the driver judges it by its calls."""
+
+    is_probe = True
+
+    def attempt(self, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
+        with sample_workspace(inputs, should_stop) as (scope, workspace, state, _):
+            run = run_agent(self, inputs, scope, workspace, corpus_state=state)
+        said = run.fault.reason if run.fault else (run.transcript.answer or "")[:300]
+        graded = Graded(Grading("error" if run.fault else "pass", run.scrub(said)), run.fault, step="agent")
+        done = concluded(NewRun(record=run.record, transcript=run.stream, readable=run.readable), graded)
+        return replace(done, reached=run.reached)
+
+
+def probe_jobs(plan: SweepPlan, timeout_seconds: float) -> Iterator[Probe]:
     """One for each provider and arm that has runs to do and tools to try."""
     for provider, name in sorted({(key.provider, key.arm) for key in plan.pending}):
         arm = plan.stored.plan.given[name]
@@ -30,7 +50,7 @@ def probe_jobs(plan: SweepPlan, timeout_seconds: float) -> Iterator[Job]:
             prompt = " ".join(("This is a probe of your tools.", *asks, "Then say OK."))
             task = Task.model_validate({"task_id": PROBE, "prompt": prompt})
             key = RunKey(provider, name, PROBE, 1)
-            yield Job(key, task, plan.providers[provider], arm, timeout_seconds, probe=True)
+            yield Probe(key, task, plan.providers[provider], arm, timeout_seconds)
 
 
 def _steps(arm: Arm) -> Iterator[str]:
@@ -43,7 +63,7 @@ def _steps(arm: Arm) -> Iterator[str]:
 
 @dataclass
 class Probes:
-    """The stage before the runs. It writes nothing to the round."""
+    """Judges the probes, and writes nothing to the round."""
 
     tell: Callable[[str], None]
     passed: list[Attempt] = field(default_factory=list)

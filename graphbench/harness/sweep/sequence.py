@@ -1,0 +1,146 @@
+"""A sweep's steps in their order: checks, verification, probes, runs."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from graphbench.harness.execution.dispatch import Dispatcher
+from graphbench.harness.execution.pool import Pool, open_pool
+from graphbench.harness.execution.spending import Spending
+from graphbench.harness.planning.orders import write_orders
+from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.preflight.doctor import Diagnosis, inspect_machines
+from graphbench.harness.preflight.probe import Probes, probe_jobs
+from graphbench.harness.preflight.verification import verify_tasks
+from graphbench.harness.providers import find_agent
+from graphbench.harness.providers.settings import settle_judge
+from graphbench.harness.sweep.runs import Observer, Runs, run_jobs
+from graphbench.harness.sweep.scratch import make_scratch_round
+from graphbench.model.errors import GraphbenchError, WrongCallError
+from graphbench.model.record import RunKey, RunRecord, is_graded
+from graphbench.model.words import counted
+from graphbench.store import layout
+from graphbench.store.files.writing import write_atomic
+from graphbench.store.rounds import read_round
+from graphbench.store.runs.writer import open_writer
+
+
+@dataclass(frozen=True)
+class Options:
+    """Named as the flags are."""
+
+    timeout: float
+    no_probe: bool
+    no_verify: bool = False
+    jobs: int | None = None
+    spacing: float = 0
+    budget_ceiling: float | None = None
+    token_ceiling: int | None = None
+    scheduler: str | None = None
+
+
+@dataclass
+class Sweep:
+    plan: SweepPlan
+    found: Diagnosis
+    options: Options
+    observer: Observer
+    spending: Spending
+    finished: dict[RunKey, RunRecord | None] = field(default_factory=dict)
+    """None for a run that another sweep took."""
+    scratch_round: Path | None = None
+    stops: list[GraphbenchError] = field(default_factory=list)
+    """Why runs are left, unless it was `interrupted`."""
+    interrupted: bool = False
+
+    def run(self) -> None:
+        """Do the pending runs, unless the checks leave errors in `found`."""
+        plan, found, options, tell = self.plan, self.found, self.options, self.observer.tell
+        assert found.inputs is not None
+        with closing(open_pool(found.inputs, jobs=options.jobs, scheduler=options.scheduler)) as pool:
+            inspect_machines(plan, found, pool, tell)
+            if found.errors:
+                return
+            for warning in found.warnings:
+                tell(f"warning: {warning}")
+            if not options.no_verify:
+                self._verify(pool)
+            dispatcher, probes = Dispatcher(pool, self.spending, options.spacing, tell), Probes(tell)
+            with _catching_signals(dispatcher):
+                dispatcher.work_through(() if options.no_probe else probe_jobs(plan, options.timeout), probes)
+                # The rule's hash is stamped only now, so a round whose probe failed can still be changed.
+                if not dispatcher.stops and not dispatcher.interrupted:
+                    self._do_runs(dispatcher, probes)
+            self.stops, self.interrupted = dispatcher.stops, dispatcher.interrupted
+
+    def _verify(self, pool: Pool) -> None:
+        """A task that has a graded run was verified before it, and cannot have changed since."""
+        plan, reader = self.plan, self.found.reader
+        assert reader is not None
+        ran = () if plan.why_scratch else {key.task for key, one in plan.recorded.items() if is_graded(one)}
+        tasks = {name: plan.stored.tasks[name] for name in sorted({key.task for key in plan.pending})}
+        names = [
+            name
+            for name, one in tasks.items()
+            if name not in ran and one.solution and one.oracle and one.oracle.cmd
+        ]
+        unsound = 0
+        for number, one in enumerate(verify_tasks(plan.stored, names, reader, pool, self.options.timeout), 1):
+            unsound += bool(one.problem)
+            self.observer.tell(
+                f"error: {one.problem}" if one.problem else f"[{number}/{len(names)}] verified {one.task}"
+            )
+        if unsound:
+            cause = f"no run was started, as {counted(unsound, 'task')} did not verify"
+            remedy = "Fix or remove each, or choose others with --tasks. --no-verify skips this check."
+            raise GraphbenchError(cause, remedy=remedy)
+
+    def _do_runs(self, dispatcher: Dispatcher, probes: Probes) -> None:
+        plan, found = self.plan, self.found
+        assert found.inputs is not None and found.reader is not None
+        if plan.why_scratch:
+            self.scratch_round = make_scratch_round(plan, found.inputs)
+            self.observer.tell(f"{plan.why_scratch}: the runs go to the scratch folder {self.scratch_round}")
+            plan = replace(plan, stored=read_round(self.scratch_round))
+        with open_writer(plan.stored.path, plan.stored.runs_path) as writer:
+            folders = write_orders(plan, found.reader, writer)
+            for attempt in probes.passed:
+                name = f"{layout.folder_name(attempt.record.arm)}{layout.TRANSCRIPT_SUFFIX}"
+                write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript or b"")
+            runs = Runs(plan.stored, writer, self.observer, self.finished)
+            self.observer.began(len(plan.pending), self.spending)
+            dispatcher.work_through(run_jobs(plan, plan.pending, found, folders, self.options.timeout), runs)
+
+
+def refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
+    if options.budget_ceiling is None or options.token_ceiling is not None:
+        return
+    payers = {key.provider: plan.providers[key.provider] for key in plan.pending}
+    if judge := settle_judge(plan.stored, {key.task for key in plan.pending}):
+        payers["the judge"] = judge
+    for name, provider in payers.items():
+        if find_agent(provider.kind).never_reports_cost and provider.model not in plan.stored.config.prices:
+            raise WrongCallError(
+                f"{name} reports no cost, so --budget-ceiling would never stop it",
+                remedy=f"Add --token-ceiling, or `prices` for {provider.model} in round.yaml.",
+            )
+
+
+@contextmanager
+def _catching_signals(dispatcher: Dispatcher) -> Iterator[None]:
+    """An exception could land in the middle of a write, so a signal only sets a flag."""
+
+    def interrupt(number: int, frame: object) -> None:
+        dispatcher.interrupted = True
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
