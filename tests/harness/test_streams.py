@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from graphbench.harness.execution.attempt import Run
 from graphbench.harness.planning.corpus import File, Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.model.arms import DEFAULT_ARMS
 from graphbench.model.config import RoundConfig
 from graphbench.model.record import RunKey
 from graphbench.model.settings import Provider, Server
@@ -17,7 +16,7 @@ from graphbench.model.task import Task
 from graphbench.store.layout import record_path
 from graphbench.store.runs.records import read_record
 from graphbench.store.runs.writer import RunWriter
-from graphbench.store.upgrade import tool_names
+from graphbench.store.upgrade import implied_arms, tool_names
 
 STREAMS = {
     "claude_success_mcp.jsonl": ("graph-only", "pass", "record", "accepted"),
@@ -55,7 +54,7 @@ def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
     inputs = SweepInputs(
         corpus, {"graph": Server(command=["/bin/sh"])}, tool_names(RoundConfig(format=1)), {}
     )
-    given = DEFAULT_ARMS[arm].model_copy(update={"servers": ("graph",) * DEFAULT_ARMS[arm].has_server})
+    given = implied_arms(RoundConfig(format=1), [])[arm]
     return Run.attempt(Run(RunKey(kind, arm, "t", 1), task, provider, given, 120), inputs, stop)
 
 
