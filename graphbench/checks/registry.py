@@ -25,6 +25,7 @@ from graphbench.checks.copies import duplicate_run
 from graphbench.checks.corrections import Corrections
 from graphbench.checks.mismatch import record_mismatch
 from graphbench.checks.off_plan import off_plan
+from graphbench.checks.reuse import reused
 from graphbench.checks.stated_count import stated_count
 from graphbench.documents.document import Document
 from graphbench.markers.blocks import caveats_among
@@ -48,6 +49,7 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "amended": amended,
     "nothing-passed": power.nothing_passed,
     "treatment-failing": power.treatment_failing,
+    "reused": reused,
     "unpaired-arms": imported.unpaired_arms,
     "never-started": imported.never_started,
     "unanswered-calls": imported.unanswered_calls,

@@ -35,7 +35,11 @@ def standing(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Standing:
     journal: Literal["intact", "partial", "absent", "broken"]
     kept = {one.path.parent for one in stored.journals if one.path not in unread}
     witnessed = [
-        any(not line.entry.adopted for line in stored.journalled.get(key, ())) for key in stored.all_by_key
+        any(
+            line and not line.entry.adopted
+            for line in ([run.reused.line] if run.reused else stored.journalled.get(run.key, ()))
+        )
+        for run in stored.all_runs
     ]
     lost = any(sweep.order.journal and sweep.path.parent not in kept for sweep in stored.sweeps)
     damaged = bool(stored.journals) and any(path and path.is_relative_to(stored.runs_path) for path in unread)

@@ -68,6 +68,9 @@ class RoundConfig(StrictValue):
     seeds: Annotated[Count, Field(ge=1, le=MAX_SEEDS)] | None = Field(
         None, description="Runs in each cell. Default: 3."
     )
+    reuse: dict[Name, Name] = Field(
+        {}, description="Arms whose runs come from an earlier round: `plain: v1`."
+    )
     graph_tools: Texts = Field((), description="Patterns of graph tools' names. Default: the server's tools.")
     prices: dict[Name, Price] = Field({}, description="List prices by model, for runs with no reported cost.")
     metrics: Annotated[dict[Name, OwnMetric], BeforeValidator(_as_named)] = Field(
@@ -102,6 +105,7 @@ class RoundConfig(StrictValue):
             _refuse_unknown("server", arm.servers, self.all_servers, "arms", name, "servers")
         if arms:
             _refuse_unknown("arm", filter(None, [self.baseline]), arms, "baseline")
+            _refuse_unknown("arm", self.reuse, arms, "reuse")
         for index, pair in enumerate(self.comparisons):
             _refuse_unknown("arm", pair, arms or pair, "comparisons", index)
             if pair[0] == pair[1]:

@@ -96,7 +96,7 @@ def rule_stamps(stored: StoredRound) -> tuple[dict[RunKey, str | None], list[str
     idle = {one.path for one in stored.journals} - {line.path for line in _graded_lines(stored)}
     folders = {path.parent for path in idle}
     by_sweep = {one.order.sweep_id: one.order.rule_hash for one in stored.sweeps if one.order.sweep_id}
-    records = (run.record for run in stored.all_runs if is_graded(run.record))
+    records = (run.record for run in stored.all_runs if is_graded(run.record) and not run.reused)
     return (
         {one.key: one.rule_hash or by_sweep.get(one.sweep_id or "") for one in records},
         [one.order.rule_hash for one in stored.sweeps if one.path.parent not in folders],

@@ -1,5 +1,6 @@
 """Reading a round from its folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from graphbench.model.amendments import Amendments
@@ -9,6 +10,7 @@ from graphbench.store.amendments import read_amendments
 from graphbench.store.config import read_config
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.files.yamlfile import YamlFile
+from graphbench.store.reuse import with_reused_runs
 from graphbench.store.runs.records import (
     key_of,
     read_runs,
@@ -58,7 +60,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     inputs = found_tasks.named | {
         one.path for files in files_of_arms(settings.config, path).values() for one in files
     }
-    return StoredRound(
+    stored = StoredRound(
         path=path,
         study_path=study,
         runs_path=runs or path / "runs",
@@ -79,6 +81,19 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         freeze_path=freeze_path,
         problems=tuple(lister.problems),
     )
+    for name in dict.fromkeys(stored.config.reuse.values()):
+        stored = _reusing(stored, name)
+    return stored
+
+
+def _reusing(stored: StoredRound, name: str) -> StoredRound:
+    arms = [arm for arm, source in stored.config.reuse.items() if source == name]
+    rounds = {layout.round_number(path.name): path for path in layout.round_paths(stored.path.parent)}
+    number = layout.round_number(name)
+    if number is not None and number in rounds and number < (stored.number or 0):
+        return with_reused_runs(stored, read_round(rounds[number]), arms)
+    cause, remedy = f"there is no earlier round '{name}'", "Restore it, or take the arm out of `reuse`."
+    return replace(stored, problems=(*stored.problems, stored.config_error(cause, "reuse", remedy=remedy)))
 
 
 def _is_excluded(path: Path | None, runs: Path, amendments: Amendments) -> bool:

@@ -1,8 +1,9 @@
 """Run pages, task pages and the explorer as files. Each is made when it is written or asked for."""
 
 import json
+import posixpath
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from importlib.resources import files
 from typing import Any
@@ -90,7 +91,13 @@ class _RoundPages:
             yield Asset(addresses.task_path(task), _Later(of_task, number))
 
     def _run(self, place: int) -> bytes:
-        return self._render(run_page(self._view, place))
+        run, addresses = self._view.ordered[place], self._view.addresses
+        if run.reused is None:
+            return self._render(run_page(self._view, place))
+        name = run.reused.round_path.name.lower()
+        own = replace(addresses, folder=posixpath.join(posixpath.dirname(addresses.folder), name))
+        shown_at = _opener_path(addresses) if addresses.packed else addresses.run_path(run.key)
+        return _html("reused.html", shown_at, self._view.layout, round=name, target=own.run(run.key))
 
     def _task(self, number: int) -> bytes:
         return self._render(task_page(self._view, number))

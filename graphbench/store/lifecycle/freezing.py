@@ -85,7 +85,12 @@ def changes_since(freeze: Freeze, stored: StoredRound) -> Iterator[tuple[Path, C
 
 
 def _sealed_files(stored: StoredRound) -> dict[str, Path]:
-    return {name: path for name, path in round_files(stored).items() if name.lower() not in _UNSEALED}
+    files = {name: path for name, path in round_files(stored).items() if name.lower() not in _UNSEALED}
+    for run in (run for run in stored.all_runs if run.reused):
+        for path in filter(None, (run.path, run.transcript_path, run.diff_path)):
+            name = Path("..", path.relative_to(stored.path.parent))
+            files[normal_name(name.as_posix())] = stored.path / name
+    return files
 
 
 def _has_hash(path: Path, expected: str) -> bool:

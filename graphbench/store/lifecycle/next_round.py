@@ -3,18 +3,23 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
 import yaml
 
-from graphbench.model.errors import GraphbenchError
+from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.store import layout
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
-from graphbench.store.files.reading import read_text
+from graphbench.store.files.reading import as_utf8, read_text
 from graphbench.store.files.writing import writing
 from graphbench.store.files.yamlfile import YamlFile, read_yaml
+from graphbench.store.reuse import refusal_messages, refusals, reusable
 from graphbench.store.stored_round import StoredRound
+from graphbench.store.tasks import StoredTask
+
+_NOT_CARRIED = ("decision", "reuse")
 
 
 def last_round(given: str | None) -> Path:
@@ -28,10 +33,14 @@ def last_round(given: str | None) -> Path:
     return layout.round_paths(benchmark)[-1]
 
 
-def start_next_round(last: StoredRound) -> Path:
-    """Carry over the settings, less the decision, and every file but the runs, amendments and write-up."""
+def start_next_round(last: StoredRound, reuse: Sequence[str] = ()) -> Path:
+    """Carry over all but the runs, decision, amendments, excluded tasks and write-up.
+
+    `reuse` are arms whose runs are to count in it too.
+    """
     if last.config_problem:
         raise last.config_problem
+    _check_reuse(last, reuse)
     target = last.path.with_name(f"v{(last.number or 0) + 1}")
     if target.exists():
         raise GraphbenchError("this is in the way of the next round", path=target, remedy="Move it.")
@@ -40,8 +49,21 @@ def start_next_round(last: StoredRound) -> Path:
         folder = Path(staging, target.name)
         folder.mkdir()
         _fill(folder, last, target.name)
+        _write_settings(folder / "round.yaml", last.config_source, dict.fromkeys(reuse, last.name))
         folder.rename(target)
     return target
+
+
+def _check_reuse(last: StoredRound, arms: Sequence[str]) -> None:
+    for arm in arms:
+        if arm not in last.plan.arms:
+            raise WrongCallError(f"{last.name} has no arm '{arm}'", remedy=suggest(arm, last.plan.arms))
+        if not (runs := reusable(last, [arm])):
+            raise GraphbenchError(
+                f"{last.name} has no graded run of {arm} to reuse", remedy="Sweep it first."
+            )
+        for cause in refusal_messages(last, refusals(last, last, runs)):
+            raise GraphbenchError(cause, remedy=f"Undo the change, or start the round without reusing {arm}.")
 
 
 def _fill(folder: Path, last: StoredRound, name: str) -> None:
@@ -65,19 +87,44 @@ def _fill(folder: Path, last: StoredRound, name: str) -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
             copy.chmod(path.stat().st_mode | 0o200)  # an agent's script stays executable
-    _write_settings(folder / "round.yaml", source)
+    _drop_excluded_tasks(folder, last)
     # A section that holds only a comment counts as missing, so these cannot be frozen as they are.
     for template in (files(__package__) / "templates").iterdir():
         text = template.read_text("utf-8").format(benchmark=last.benchmark, name=name, last=last.path.name)
         (folder / template.name).write_bytes(text.encode())
 
 
-def _write_settings(path: Path, source: YamlFile | None) -> None:
-    if source is None:
-        path.write_bytes(b"format: 1\n")
-        return
-    path.write_bytes(_without_decision(source).encode())
-    expected = {key: value for key, value in source.data.items() if key != "decision"}
+def _drop_excluded_tasks(folder: Path, last: StoredRound) -> None:
+    """From the copy: each one's file or line, and the files that no other task names."""
+    dropped = [one for name, one in last.task_sources.items() if name in last.amendments.excluded_tasks]
+    kept = [one for name, one in last.task_sources.items() if name not in last.amendments.excluded_tasks]
+
+    def files_of(tasks: list[StoredTask]) -> set[Path]:
+        return {path for one in tasks for path in (one.path, *map(one.file, one.task.named_files.values()))}
+
+    needed = files_of(kept)
+    for path in (path for path in files_of(dropped) if path.is_relative_to(last.path)):
+        copy, lines = folder / path.relative_to(last.path), {one.line for one in dropped if one.path == path}
+        if path not in needed:
+            copy.unlink(missing_ok=True)
+        elif lines:
+            numbered = enumerate(as_utf8(copy.read_bytes()).splitlines(keepends=True), 1)
+            copy.write_bytes(b"".join(line for number, line in numbered if number not in lines))
+    for own in (one.path.parent / layout.folder_name(one.task.task_id) for one in dropped):
+        if not any(path.is_relative_to(own) for path in needed):
+            shutil.rmtree(folder / own.relative_to(last.path), ignore_errors=True)
+
+
+def _write_settings(path: Path, source: YamlFile | None, reuse: dict[str, str]) -> None:
+    added = {"reuse": reuse} if reuse else {}
+    lines, data = (
+        (read_text(source.path).split("\n"), source.data) if source else (["format: 1"], {"format": 1})
+    )
+    cut = {number for key in _NOT_CARRIED for number in (_lines_of(key, source, lines) if source else ())}
+    text = "\n".join(line for number, line in enumerate(lines) if number not in cut)
+    more = yaml.safe_dump(added, allow_unicode=True) if added else ""
+    path.write_bytes((f"{text.rstrip()}\n{more}" if added or not source else text).encode())
+    expected = {key: value for key, value in data.items() if key not in _NOT_CARRIED} | added
     try:
         intact = read_yaml(path).data == expected
     except GraphbenchError:
@@ -86,14 +133,13 @@ def _write_settings(path: Path, source: YamlFile | None) -> None:
         path.write_bytes(yaml.safe_dump(expected, sort_keys=False, allow_unicode=True).encode())
 
 
-def _without_decision(source: YamlFile) -> str:
-    """Cut from the text, which keeps the comments."""
-    lines = read_text(source.path).split("\n")
-    start = source.lines.get(("decision",))
+def _lines_of(key: str, source: YamlFile, lines: list[str]) -> range:
+    """Counted from 0. To cut them from the text keeps the comments."""
+    start = source.lines.get((key,))
     if start is None:
-        return "\n".join(lines)
-    later = (line for key, line in source.lines.items() if len(key) == 1 and line > start)
+        return range(0)
+    later = (line for at, line in source.lines.items() if len(at) == 1 and line > start)
     end = min(later, default=len(lines) + 1) - 1
     while end > start and (not lines[end - 1].strip() or lines[end - 1].startswith("#")):
         end -= 1  # these belong to the next key
-    return "\n".join(lines[: start - 1] + lines[end:])
+    return range(start - 1, end)

@@ -8,6 +8,8 @@ from graphbench.store.stored_round import StoredRound
 
 def line_of(stored: StoredRound, run: StoredRun) -> JournalLine | None:
     """The first line that has the hash of the run's record."""
+    if run.reused:
+        return run.reused.line
     lines = stored.journalled.get(run.key)
     if not lines:
         return None

@@ -24,7 +24,7 @@ from graphbench.store.layout import (
     name_of_folder,
     record_path,
 )
-from graphbench.store.runs.journal import Journal, read_journal
+from graphbench.store.runs.journal import Journal, JournalLine, read_journal
 from graphbench.store.upgrade import upgraded_record
 
 _RUN_FILE = re.compile(r"([0-9]{1,9})\.(json|transcript\.jsonl?|diff)", re.IGNORECASE)
@@ -42,6 +42,12 @@ class Regraded(NamedTuple):
     amendment: Amendment
 
 
+class Reused(NamedTuple):
+    round_path: Path
+    """Of the round that made the run."""
+    line: JournalLine | None
+
+
 @dataclass(frozen=True, slots=True)
 class StoredRun:
     key: RunKey
@@ -51,6 +57,7 @@ class StoredRun:
     """As text, which takes a quarter of a Path's memory."""
     excluded: Amendment | None = None
     regraded: Regraded | None = None
+    reused: Reused | None = None
 
     def amended(self, amendments: Amendments) -> "StoredRun":
         record, grade = self.original, amendments.regrading(self.original)
@@ -63,7 +70,7 @@ class StoredRun:
 
     @property
     def original(self) -> RunRecord:
-        """What its file says."""
+        """Before this round's amendments."""
         return self.regraded.original if self.regraded else self.record
 
     @property

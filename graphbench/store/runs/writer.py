@@ -50,7 +50,8 @@ class RunWriter:
         self._stored, self._planned = stored, set(stored.plan.runs())
         self._read_journals()
         with writing(folder):
-            self._append(folder, [_adopted(run) for run in stored.all_runs if run.key not in self._known])
+            own = (run for run in stored.all_runs if not run.reused)
+            self._append(folder, [_adopted(run) for run in own if run.key not in self._known])
         if not (folder / layout.ORDER_FILE).exists():
             write_json(folder / layout.ORDER_FILE, {**order, "journal": True})
 
