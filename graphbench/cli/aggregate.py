@@ -34,13 +34,13 @@ def command(round_: str | None, runs: Path | None, tasks: Path | None, name: str
         name = "primary"
         note("CSV holds one table, and this is primary. Choose another with --table.")
     with reading_ahead(stored) if name in (None, "tools", "anomalies") else nullcontext():
-        # Importing numpy and scipy takes about as long as reading the transcripts, so do both at once.
+        # Importing numpy takes a good part of the time of reading the transcripts, so do both at once.
         from graphbench.analysis.round import RoundAnalysis
         from graphbench.report import tables
 
         analysis = RoundAnalysis(stored)
         if name is None:
-            analysis.table("accuracy")  # its intervals load scipy
+            analysis.table("effects")  # which needs no transcript
     if name is not None:
         write = {"md": tables.to_markdown, "csv": tables.to_csv, "json": tables.to_json}[style]
         text = write(analysis.table(name))

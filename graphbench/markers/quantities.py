@@ -213,8 +213,9 @@ def _tasks_needed(query: Query) -> Answer:
     if factor < 1.001 or points < 0.1:
         raise GraphbenchError("no round could detect that", remedy="Give ratio=1.3 or points=10, or more.")
     where = query.where
+    aim = ("pass_rate_difference", points / 100) if "points" in query.options else ("token_ratio", factor)
     needs = (
-        effect.tasks_for_points(points / 100) if "points" in query.options else effect.tasks_for_ratio(factor)
+        effect.tasks_needed(*aim)
         for effect in query.analysis.effects
         if all(getattr(effect, key) in names for key, names in where.items())
         and effect.against == query.options.get("against", effect.against)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphbench.analysis.measuring.effects import MEASURES, Effect
-from graphbench.analysis.measuring.intervals import POWER, Estimate
+from graphbench.analysis.measuring.effects import MEASURES, POWER, Effect
+from graphbench.analysis.measuring.intervals import Estimate
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.report.text import escape_markdown
@@ -16,23 +16,15 @@ class Aim(NamedTuple):
     ratio: float
     difference: float
 
-
-class _Words(NamedTuple):
-    better: str
-    worse: str
-    needed: str
-    """What a task must have in both arms."""
+    def tasks_needed(self, effect: Effect) -> dict[str, int | None]:
+        """By what they would detect."""
+        return {
+            f"a {self.ratio:g}× difference in uncached tokens": effect.tasks_needed("token_ratio", self.ratio),
+            f"{self.difference * 100:g} points of pass rate": effect.tasks_needed("pass_rate_difference", self.difference),
+        }
 
 
 DEFAULT_AIM = Aim(1.3, 0.10)
-_WORDS = {
-    "pass_rate_difference": _Words("more accurate", "less accurate", "runs"),
-    "score_difference": _Words("higher scores", "lower scores", "a score"),
-    "cost_ratio": _Words("cheaper", "more expensive", "a cost"),
-    "time_ratio": _Words("faster", "slower", "a time"),
-    "token_ratio": _Words("fewer tokens", "more tokens", "a token count"),
-    "all_token_ratio": _Words("fewer tokens", "more tokens", "a token count"),
-}
 
 
 def with_interval(estimate: Estimate | None, unit: Unit) -> str:
@@ -47,29 +39,29 @@ def with_interval(estimate: Estimate | None, unit: Unit) -> str:
 
 def conclusion(effect: Effect, measure: str) -> str:
     """`cheaper`, `slower`, or `inconclusive` or `unknown`, perhaps with the reason."""
-    estimate, words = effect.estimate(measure), _WORDS[measure]
+    estimate, words = effect.estimate(measure), MEASURES[measure]
     if estimate is None:
-        return f"unknown: no task has {words.needed if effect.tasks else 'runs'} in both arms"
+        return f"unknown: no task has {'it' if effect.tasks else 'runs'} in both arms"
     if estimate.low is None:
         return "inconclusive: one task gives no interval"
     if not estimate.has_width:
         return "inconclusive: every task gave the same value, so the uncertainty cannot be estimated"
     if not effect.is_conclusive(measure):
         return "inconclusive"
-    return words.better if effect.is_better(measure) else words.worse
+    return (words.better if effect.is_better(measure) else words.worse).short
 
 
 def _measure_text(effect: Effect, name: str) -> str:
     measure, estimate = MEASURES[name], effect.estimate(name)
     text = f"{measure.label} {with_interval(estimate, measure.unit)}"
     if estimate and estimate.n < len(effect.tasks):
-        text += f" on the {estimate.n:,} with {_WORDS[name].needed}"
+        text += f" on the {estimate.n:,} that have it"
     return f"{text}, {conclusion(effect, name)}"
 
 
 def effect_lines(effect: Effect) -> list[str]:
     """One for each measure that is known, then one for the rest."""
-    names = [name for name in _WORDS if name in effect.telling]
+    names = effect.distinct_measures
     lines = [_measure_text(effect, name) for name in names if effect.estimate(name)]
     replaced = ["token_ratio"] if effect.estimate("all_token_ratio") else []
     unknown = [MEASURES[name].label for name in names if not effect.estimate(name) and name not in replaced]
@@ -78,12 +70,8 @@ def effect_lines(effect: Effect) -> list[str]:
 
 def planning_sentence(effect: Effect, aim: Aim = DEFAULT_AIM) -> str:
     """How many tasks the next round needs, going by how much this one's differ."""
-    factor, difference = aim
-    aims = {
-        f"a {factor:g}× difference in uncached tokens": effect.tasks_for_ratio(factor),
-        f"{difference * 100:g} points of pass rate": effect.tasks_for_interval(difference),
-    }
-    needs = [f"{counted(tasks, 'task')} to detect {what}" for what, tasks in aims.items() if tasks]
+    aims = aim.tasks_needed(effect).items()
+    needs = [f"{counted(tasks, 'task')} to detect {what}" for what, tasks in aims if tasks]
     if not needs:
         return "There are too few tasks to estimate how many the next round needs."
     return f"With tasks like these, a round needs about {', and '.join(needs)} ({POWER:.0%} power)."

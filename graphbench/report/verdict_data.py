@@ -18,9 +18,11 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
             "provider": effect.provider,
             "arm": effect.arm,
             "against": effect.against,
-            "for_token_ratio": effect.tasks_for_ratio(aim.ratio),
-            "for_pass_rate_difference": effect.tasks_for_points(aim.difference),
-            "for_pass_rate_interval": effect.tasks_for_interval(aim.difference),
+            "for_token_ratio": effect.tasks_needed("token_ratio", aim.ratio),
+            **dict.fromkeys(
+                ("for_pass_rate_difference", "for_pass_rate_interval"),
+                effect.tasks_needed("pass_rate_difference", aim.difference),
+            ),
         }
         for effect in analysis.effects
     ]

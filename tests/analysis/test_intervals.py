@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -6,15 +7,13 @@ from scipy import stats
 
 from graphbench.analysis.measuring.effects import MEASURES, Effect, Tasks
 from graphbench.analysis.measuring.intervals import (
-    Estimate,
     Sample,
     difference_interval,
     mean_interval,
     rate_interval,
     ratio_interval,
-    tasks_for_difference,
-    tasks_needed,
 )
+from graphbench.analysis.measuring.quantiles import beta_below, t_above
 from graphbench.report.effects import conclusion, planning_sentence
 
 from support import simulation
@@ -28,8 +27,17 @@ def ends(estimate):
     return estimate.low, estimate.high
 
 
-def with_spread(spread):
-    return Estimate(0, None, None, 2, spread)
+def tasks_needed(measure, spread, size):
+    one_seed = Sample.of([1, 1])
+    return MEASURES[measure].tasks_needed(Tasks(Sample(2, 0, spread**2), *[one_seed] * (len(Tasks._fields) - 1)), size)
+
+
+@pytest.mark.parametrize("tail", [0.2, 0.025, 1e-4, 1e-8])
+def test_quantiles_equal_scipy(tail):
+    for degrees in (1, 1.3, 2, 9, 200, 10**5, 10**7):
+        assert t_above(tail, degrees) == pytest.approx(stats.t.isf(tail, degrees), rel=1e-7)
+    for a, b in itertools.product((0.01, 0.5, 1, 7.3, 1000, 10**5), (1, 2.5, 400, 10**5)):
+        assert beta_below(tail, a, b) == pytest.approx(stats.beta.ppf(tail, a, b), rel=1e-7)
 
 
 @pytest.mark.parametrize(("passes", "runs"), [(0, 1), (1, 1), (0, 30), (23, 30), (30, 30), (499, 1000)])
@@ -117,18 +125,18 @@ def test_taking_a_value_out_of_a_sample_equals_leaving_it_out():
 
 @pytest.mark.parametrize(("effect", "tasks"), [(0.2, 199), (0.5, 34), (0.8, 15), (1, 10), (50, 2)])
 def test_tasks_needed_equals_the_textbook_sizes_of_a_paired_t_test(effect, tasks):
-    assert tasks_needed(with_spread(1.0), effect) == tasks
+    assert tasks_needed("cost_ratio", 1.0, math.exp(effect)) == tasks
 
 
 def test_that_many_tasks_detect_a_ratio_four_times_in_five():
-    tasks = tasks_needed(with_spread(0.6), math.log(1.3))
+    tasks = tasks_needed("cost_ratio", 0.6, 1.3)
     samples = np.random.default_rng(4).lognormal(math.log(1.3), 0.6, size=(1000, tasks))
     assert 0.77 <= np.mean([of_ratios(sample).excludes(1) for sample in samples]) <= 0.85
 
 
 @pytest.mark.parametrize("spread", [0.1, 0.3])
 def test_that_many_tasks_detect_ten_points_four_times_in_five(spread):
-    tasks = tasks_for_difference(with_spread(spread), 0.1, 1)
+    tasks = tasks_needed("pass_rate_difference", spread, 0.1)
     samples = np.random.default_rng(5).normal(0.1, spread, size=(1000, tasks)).tolist()
     assert 0.77 <= np.mean([difference_interval(Sample.of(one)).excludes(0) for one in samples]) <= 0.86
 

@@ -20,7 +20,7 @@ RUNS = st.lists(
 
 def frame_of(runs):
     return Frame.of(
-        ["arm", "task"], ["passed", "total_tokens", "counted"], [(*run, 1) for run in runs], METRICS
+        ["arm", "task"], ["passed", "total_tokens", "counted"], [(*run, 1) for run in runs]
     )
 
 
@@ -63,5 +63,5 @@ def test_a_resample_equals_repeating_its_tasks(runs, counts, absent):
 
 def test_a_sum_of_dollars_is_exact_in_any_order():
     for costs in ([0.1] * 10, [1e15, 0.25, -1e15, 0.75]):
-        frame = Frame.of(["arm"], ["cost_usd", "counted"], [("a", cost, 1) for cost in costs], METRICS)
+        frame = Frame.of(["arm"], ["cost_usd", "counted"], [("a", cost, 1) for cost in costs])
         assert Groups(select(frame, {"arm": "a"})).values("cost_usd") == {(): 1.0}

@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 
-from graphbench.analysis.measuring.effects import MEASURES, Tasks
+from graphbench.analysis.measuring.effects import MEASURES
 from graphbench.analysis.measuring.intervals import rate_interval
 
 RATES = (0.5, 0.7, 0.8, 0.9, 0.98)
@@ -24,7 +24,7 @@ def estimates(name, own, other, seeds):
     """One for each simulated round, from each task's value in the two arms."""
     measure = MEASURES[name]
     for sides in zip(own.tolist(), other.tolist(), strict=True):
-        yield measure.estimate(Tasks.of([measure.on_task(*pair, seeds) for pair in zip(*sides, strict=True)]))
+        yield measure.estimate(measure.tasks(*sides, seeds))
 
 
 def judged(found, truth):

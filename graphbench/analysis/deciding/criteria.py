@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,8 +14,8 @@ from graphbench.analysis.measuring.metrics import Groups
 from graphbench.analysis.measuring.pairing import CELL
 from graphbench.analysis.measuring.summaries import Key
 from graphbench.analysis.measuring.units import Unit
-from graphbench.model.plan import Plan
-from graphbench.model.record import Cell, RunKey, Selection
+from graphbench.analysis.round_data import RoundData
+from graphbench.model.record import Selection
 from graphbench.model.rule import Criterion
 from graphbench.model.words import counted
 
@@ -59,34 +58,32 @@ class CriterionResult:
 class Evaluator:
     """Judges criteria on the planned cells of a counted frame. Runs in other cells decide nothing."""
 
-    def __init__(self, frame: Frame, plan: Plan, absent: Iterable[RunKey]) -> None:
-        planned, cells = set(plan.cells), Groups(frame, CELL)
+    def __init__(self, data: RoundData, frame: Frame | None = None) -> None:
+        """`frame` takes the place of the round's own."""
+        frame = data.frame if frame is None else frame
+        planned, cells = set(data.stored.plan.cells), Groups(frame, CELL)
         is_planned = [cell in planned for cell in cells.keys]
         self._frame = frame.where([is_planned[cell] for cell in cells.group_of_row.tolist()])
-        self._plan = plan
-        self._absent = Counter(key.cell for key in absent)
+        self._data = data
         self._judged: dict[Criterion, _Judged] = {}
 
     def __getitem__(self, criterion: Criterion) -> "_Judged":
         if criterion not in self._judged:
-            self._judged[criterion] = _Judged(criterion, self._frame, self._plan, self._absent)
+            self._judged[criterion] = _Judged(criterion, self._frame, self._data)
         return self._judged[criterion]
 
 
 class _Judged:
-    def __init__(self, criterion: Criterion, frame: Frame, plan: Plan, absent: Mapping[Cell, int]) -> None:
+    def __init__(self, criterion: Criterion, frame: Frame, data: RoundData) -> None:
         self._criterion = criterion
-        self._scope = scope = Scope(criterion, plan)
-        self._absent = scope.absent_by_task(absent)
+        self._scope = scope = Scope(criterion, data.stored.plan)
+        self._absent = scope.absent_by_task(Counter(key.cell for key in data.absent_runs))
         self._values: MetricValues | EffectValues
         if column := EFFECT_COLUMNS.get(criterion.metric):
-            self._values = EffectValues(scope, criterion.metric, frame)
+            self._values = EffectValues(scope, criterion.metric, frame, data.level)
             self._label, self._unit = column.label, column.unit
         else:
-            self._values, metric = (
-                MetricValues(scope, criterion.metric, frame),
-                frame.metrics[criterion.metric],
-            )
+            self._values, metric = MetricValues(scope, criterion.metric, frame), data.metric(criterion.metric)
             self._label, self._unit = metric.label, Unit.RATIO if scope.changes else metric.unit
 
     def _margin(self, value: float | None) -> float | None:

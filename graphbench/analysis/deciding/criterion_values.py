@@ -140,8 +140,8 @@ def _why_unknown(own: float | None, baseline: float | None) -> str:
 
 
 class EffectValues:
-    def __init__(self, scope: Scope, column: str, frame: Frame) -> None:
-        self._column = EFFECT_COLUMNS[column]
+    def __init__(self, scope: Scope, column: str, frame: Frame, level: float) -> None:
+        self._column, self._level = EFFECT_COLUMNS[column], level
         values = CellValues(Groups(frame, CELL), self._column.measure)
         arms = scope.where["arm"], scope.changes["arm"]
         pairs = {provider: values.pairs(provider, *arms) for provider in scope.plan.providers}
@@ -152,7 +152,7 @@ class EffectValues:
                     self._pairs[key].setdefault(task, []).append(pairs[provider][task])
 
     def _value(self, tasks: Tasks) -> float | None:
-        return self._column.of(self._column.measure.estimate(tasks))
+        return self._column.of(self._column.measure.estimate(tasks, self._level))
 
     def _by_task(self, key: Key) -> dict[str, TaskPair]:
         """Where a group pools providers, a task's value is their mean: it is still one task."""

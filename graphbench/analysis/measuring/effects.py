@@ -1,5 +1,6 @@
-"""One arm against another, paired by task."""
+"""One arm against another, paired by task. Each way in which they can differ is defined here, in MEASURES."""
 
+import bisect
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,20 +10,21 @@ from typing import NamedTuple
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.intervals import (
+    LEVEL,
     Estimate,
     Sample,
     difference_interval,
     ratio_interval,
     run_weight,
-    tasks_for_difference,
-    tasks_needed,
 )
 from graphbench.analysis.measuring.metrics import METRICS, Groups, ratio
+from graphbench.analysis.measuring.quantiles import t_above, z_above
 from graphbench.analysis.measuring.units import Unit
 from graphbench.model.record import Cell, Selection
 from graphbench.store.stored_round import StoredRound
 
 RATIO_METRIC = "median_total_tokens"
+POWER = 0.8
 
 
 class TaskPair(NamedTuple):
@@ -55,6 +57,13 @@ class Tasks(NamedTuple):
         return run_weight(self.own, self.other, self.seeds.mean)
 
 
+class Words(NamedTuple):
+    short: str
+    """Beside a number: `cheaper`."""
+    phrase: str
+    """Between an arm and `than`: `cost less`."""
+
+
 @dataclass(frozen=True)
 class Measure:
     """A way in which two arms can differ: the ratio or the difference of a metric, averaged over tasks."""
@@ -63,7 +72,18 @@ class Measure:
     label: str
     metric: str
     """What is measured on each task, in each arm."""
-    is_ratio: bool
+    better: Words
+    worse: Words
+    stands_in_for: str | None = None
+    """The measure whose place it takes in the answer, for an agent that does not report that one."""
+    repeats: str | None = None
+    """The measure that it can be equal to. It is then not shown."""
+    note: str = ""
+    """What a reader of its numbers must know."""
+
+    @cached_property
+    def is_ratio(self) -> bool:
+        return not METRICS[self.metric].is_fraction
 
     @property
     def unit(self) -> Unit:
@@ -87,23 +107,99 @@ class Measure:
         value = self.compared(own, other)
         return TaskPair(math.log(value) if self.is_ratio else value, own, other, seeds)
 
-    def estimate(self, tasks: Tasks) -> Estimate | None:
-        return (
-            ratio_interval(tasks.change) if self.is_ratio else difference_interval(tasks.change, tasks.weight)
-        )
+    def tasks(self, own: Iterable[float], other: Iterable[float], seeds: float = 1) -> Tasks:
+        """From the metric on each task in the two arms."""
+        pairs = (self.on_task(*sides, seeds) for sides in zip(own, other, strict=True))
+        return Tasks.of(list(filter(None, pairs)))
+
+    def estimate(self, tasks: Tasks, level: float = LEVEL) -> Estimate | None:
+        if self.is_ratio:
+            return ratio_interval(tasks.change, level)
+        return difference_interval(tasks.change, tasks.weight, level)
+
+    def tasks_needed(self, tasks: Tasks, size: float, level: float = LEVEL) -> int | None:
+        """For the interval to show a ratio or difference of this size with 80% power, on tasks like these.
+
+        None when there is no spread to go by.
+        """
+        spread, distance = tasks.change.spread, abs(math.log(size) if self.is_ratio else size)
+        if tasks.change.n < 2 or (self.is_ratio and spread < 1e-12):
+            return None
+
+        def is_enough(n: int) -> bool:
+            luck = t_above(1 - POWER, n - 1) if self.is_ratio else z_above(1 - POWER)
+            unlucky = Sample(n, distance - luck * spread / math.sqrt(n), spread**2 * (n - 1))
+            found = self.estimate(tasks._replace(change=unlucky), level)
+            return found is not None and found.low is not None and found.low > self.no_difference
+
+        enough = next((2**power for power in range(1, 25) if is_enough(2**power)), None)
+        return enough and bisect.bisect_left(range(enough), True, lo=enough // 2 + 1, key=is_enough)
 
 
 MEASURES: Mapping[str, Measure] = {
     measure.name: measure
     for measure in (
-        Measure("token_ratio", "uncached tokens", RATIO_METRIC, True),
-        Measure("pass_rate_difference", "pass rate", "pass_rate", False),
-        Measure("score_difference", "score", "mean_score", False),
-        Measure("cost_ratio", "cost", "median_cost_usd", True),
-        Measure("time_ratio", "time", "median_wall_seconds", True),
-        Measure("all_token_ratio", "all tokens", "median_all_tokens", True),
+        Measure(
+            "pass_rate_difference",
+            "pass rate",
+            "pass_rate",
+            Words("more accurate", "passed more often"),
+            Words("less accurate", "passed less often"),
+        ),
+        Measure(
+            "score_difference",
+            "score",
+            "mean_score",
+            Words("higher scores", "scored higher"),
+            Words("lower scores", "scored lower"),
+            repeats="pass_rate_difference",
+            note="Scores go from 0 to 1, so 10 pp is 0.1.",
+        ),
+        Measure(
+            "cost_ratio",
+            "cost",
+            "median_cost_usd",
+            Words("cheaper", "cost less"),
+            Words("more expensive", "cost more"),
+        ),
+        Measure(
+            "time_ratio",
+            "time",
+            "median_wall_seconds",
+            Words("faster", "took less time"),
+            Words("slower", "took longer"),
+        ),
+        Measure(
+            "all_token_ratio",
+            "all tokens",
+            "median_all_tokens",
+            Words("fewer tokens", "used fewer tokens"),
+            Words("more tokens", "used more tokens"),
+            stands_in_for="cost_ratio",
+            repeats="token_ratio",
+            note="All tokens are all input and output, cached or not.",
+        ),
+        Measure(
+            "token_ratio",
+            "uncached tokens",
+            RATIO_METRIC,
+            Words("fewer tokens", "used fewer uncached tokens"),
+            Words("more tokens", "used more uncached tokens"),
+            stands_in_for="cost_ratio",
+            note="Uncached tokens are uncached input plus output: cache writes and reads are left out.",
+        ),
     )
 }
+"""In the order of an answer. Tables, rules, the verdict, charts and markers all take them from here."""
+
+
+def topics() -> list[list[Measure]]:
+    """Each measure of an answer, followed by those that can stand in for it."""
+    return [
+        [main, *(one for one in MEASURES.values() if one.stands_in_for == main.name)]
+        for main in MEASURES.values()
+        if main.stands_in_for is None
+    ]
 
 
 @dataclass(frozen=True)
@@ -131,9 +227,11 @@ def _columns(measure: Measure) -> dict[str, EffectColumn]:
     }
 
 
+# Programs may read a CSV file by position, so the order of the answer is not that of the table.
+_FIRST = ("token_ratio", "pass_rate_difference", "score_difference", "cost_ratio", "time_ratio", "all_token_ratio")
 EFFECT_COLUMNS: Mapping[str, EffectColumn] = {
     "tasks": EffectColumn(MEASURES["pass_rate_difference"], "n", "number of paired tasks"),
-    **{name: column for measure in MEASURES.values() for name, column in _columns(measure).items()},
+    **{name: column for one in (*_FIRST, *MEASURES) for name, column in _columns(MEASURES[one]).items()},
 }
 
 
@@ -146,6 +244,7 @@ class Effect:
     against: str
     by_measure: Mapping[str, Mapping[str, TaskPair]]
     planned_tasks: int
+    level: float = LEVEL
 
     @cached_property
     def tasks(self) -> tuple[str, ...]:
@@ -158,12 +257,13 @@ class Effect:
         return {task: compared(pair.own, pair.other) for task, pair in self.by_measure[measure].items()}
 
     @cached_property
-    def telling(self) -> tuple[str, ...]:
-        """The measures, less scores that are only the outcomes, and all tokens where nothing was cached."""
-        repeats = {"score_difference": "pass_rate_difference", "all_token_ratio": "token_ratio"}
+    def distinct_measures(self) -> tuple[str, ...]:
+        """All but those that only repeat another, as scores do that are the outcomes."""
         pairs = self.by_measure
         return tuple(
-            name for name in MEASURES if name not in repeats or pairs[name] not in ({}, pairs[repeats[name]])
+            name
+            for name, one in MEASURES.items()
+            if one.repeats is None or pairs[name] not in ({}, pairs[one.repeats])
         )
 
     @cached_property
@@ -172,7 +272,7 @@ class Effect:
 
     def estimate(self, measure: str) -> Estimate | None:
         """None when no task has the measure in both arms."""
-        return MEASURES[measure].estimate(self._tasks[measure])
+        return MEASURES[measure].estimate(self._tasks[measure], self.level)
 
     def is_conclusive(self, measure: str) -> bool:
         """Whether the interval rules out "no difference"."""
@@ -196,18 +296,8 @@ class Effect:
         some = {"task": tasks} if 0 < len(tasks) < self.planned_tasks else {}
         return counted_only({"provider": (self.provider,), "arm": (self.arm, self.against), **some})
 
-    def tasks_for_ratio(self, factor: float) -> int | None:
-        """Tasks that a round needs to detect tokens differing by this factor."""
-        return tasks_needed(self.estimate("token_ratio"), math.log(factor))
-
-    def tasks_for_points(self, difference: float) -> int | None:
-        """Tasks that a paired t test needs to detect pass rates differing by this much."""
-        return tasks_needed(self.estimate("pass_rate_difference"), difference)
-
-    def tasks_for_interval(self, difference: float) -> int | None:
-        """The same for our own interval, which asks more of a small round than a t test does."""
-        weight = self._tasks["pass_rate_difference"].weight
-        return tasks_for_difference(self.estimate("pass_rate_difference"), difference, weight)
+    def tasks_needed(self, measure: str, size: float) -> int | None:
+        return MEASURES[measure].tasks_needed(self._tasks[measure], size, self.level)
 
 
 class CellValues:
@@ -242,7 +332,7 @@ def task_ratios(cells: Groups, baseline: str | None) -> dict[Cell, float | None]
     }
 
 
-def paired_effects(frame: Frame, stored: StoredRound) -> tuple[Effect, ...]:
+def paired_effects(frame: Frame, stored: StoredRound, level: float) -> tuple[Effect, ...]:
     """Each arm against the baseline, then the pairs that round.yaml lists under `comparisons`."""
     cells, baseline = Groups(frame, Cell._fields), stored.plan.baseline
     values = {name: CellValues(cells, measure) for name, measure in MEASURES.items()}
@@ -257,6 +347,6 @@ def paired_effects(frame: Frame, stored: StoredRound) -> tuple[Effect, ...]:
         ),
     )
     return tuple(
-        Effect(*pair, {name: one.pairs(*pair) for name, one in values.items()}, len(stored.plan.tasks))
+        Effect(*pair, {name: one.pairs(*pair) for name, one in values.items()}, len(stored.plan.tasks), level)
         for pair in dict.fromkeys(pairs)
     )

@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
-    from graphbench.analysis.measuring.metrics import Metric
-
 Array = NDArray[Any]
 
 DIMENSIONS = ("provider", "arm", "task", "task_class")
@@ -46,17 +44,9 @@ class Frame:
     labels: Mapping[str, Labels]
     numbers: Mapping[str, Array]
     rows: Array
-    metrics: Mapping[str, "Metric"]
-    """What can be computed from these columns."""
 
     @classmethod
-    def of(
-        cls,
-        labels: Sequence[str],
-        numbers: Sequence[str],
-        rows: Sequence[Sequence[Any]],
-        metrics: Mapping[str, "Metric"],
-    ) -> "Frame":
+    def of(cls, labels: Sequence[str], numbers: Sequence[str], rows: Sequence[Sequence[Any]]) -> "Frame":
         """Each row holds its labels, then its numbers, with None for unknown."""
         columns = list(zip(*rows, strict=True)) or [()] * (len(labels) + len(numbers))
         named = dict(zip((*labels, *numbers), columns, strict=True))
@@ -64,7 +54,6 @@ class Frame:
             {name: Labels(named[name]) for name in labels},
             {name: np.array(named[name], dtype=np.float64) for name in numbers},
             np.arange(len(rows)),
-            metrics,
         )
 
     def __len__(self) -> int:

@@ -1,20 +1,16 @@
-"""Intervals and sample sizes. Everything is two-sided at 95%, and the task is the unit that is sampled.
+"""Two-sided intervals. The task is the unit that is sampled."""
 
-scipy is imported where it is used, since most commands need none of it.
-"""
-
-import bisect
 import math
 import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
 
-_UPPER = 0.975
-_Z = statistics.NormalDist().inv_cdf(_UPPER)
+from graphbench.analysis.measuring.quantiles import beta_below, t_above, z_above
+
+LEVEL = 0.95
+"""Of every interval, unless a round's `level` says otherwise."""
+_TAIL = (1 - LEVEL) / 2
 _TINY = 1e-12
-POWER = 0.8
-_Z_POWER = statistics.NormalDist().inv_cdf(POWER)
 
 
 @dataclass(frozen=True)
@@ -25,8 +21,6 @@ class Estimate:
     low: float | None
     high: float | None
     n: int
-    spread: float | None = None
-    """The standard deviation between the tasks; for a ratio, that of their logarithms."""
 
     @property
     def has_width(self) -> bool:
@@ -70,27 +64,28 @@ class Sample:
 
     @property
     def spread(self) -> float:
-        return math.sqrt(self.squares / (self.n - 1))
+        """The standard deviation."""
+        return math.sqrt(self.squares / (self.n - 1)) if self.n > 1 else 0.0
 
 
-def mean_interval(sample: Sample) -> Estimate | None:
+def mean_interval(sample: Sample, level: float = LEVEL) -> Estimate | None:
     """The mean, with Student's t interval."""
     if sample.n < 2:
         return Estimate(sample.mean, None, None, 1) if sample.n else None
-    half = _t_critical(sample.n - 1) * sample.spread / math.sqrt(sample.n)
-    return Estimate(sample.mean, sample.mean - half, sample.mean + half, sample.n, sample.spread)
+    half = t_above((1 - level) / 2, sample.n - 1) * sample.spread / math.sqrt(sample.n)
+    return Estimate(sample.mean, sample.mean - half, sample.mean + half, sample.n)
 
 
-def ratio_interval(logarithms: Sample) -> Estimate | None:
+def ratio_interval(logarithms: Sample, level: float = LEVEL) -> Estimate | None:
     """The geometric mean of some ratios, with a t interval on their logarithms."""
-    logs = mean_interval(logarithms)
+    logs = mean_interval(logarithms, level)
     if logs is None:
         return None
     low, high = (None if end is None else _exp(end) for end in (logs.low, logs.high))
-    return Estimate(math.exp(logs.value), low, high, logs.n, logs.spread)
+    return Estimate(math.exp(logs.value), low, high, logs.n)
 
 
-def difference_interval(differences: Sample, weight: float = 1.0) -> Estimate | None:
+def difference_interval(differences: Sample, weight: float = 1.0, level: float = LEVEL) -> Estimate | None:
     """The mean of the tasks' differences in a rate or a score, with Bonett and Price's (2012) interval.
 
     It adds one win and one loss, each of this `weight` in tasks, so it cannot collapse. The variance is the
@@ -102,8 +97,8 @@ def difference_interval(differences: Sample, weight: float = 1.0) -> Estimate | 
     size = n + 2 * weight
     centre = mean * n / size
     squares = differences.squares + n * mean**2 + 2 * weight - size * centre**2
-    half = _Z * math.sqrt(squares / (size - 1) / size)
-    return Estimate(mean, max(centre - half, -1.0), min(centre + half, 1.0), n, differences.spread)
+    half = z_above((1 - level) / 2) * math.sqrt(squares / (size - 1) / size)
+    return Estimate(mean, max(centre - half, -1.0), min(centre + half, 1.0), n)
 
 
 def run_weight(own: Sample, other: Sample, seeds: float) -> float:
@@ -123,16 +118,14 @@ def rate_interval(tasks: Sequence[tuple[float, float]]) -> Estimate | None:
 
     That is Clopper and Pearson's, for as many independent runs as these are worth.
     """
-    from scipy.special import betaincinv
-
     tasks = [(hits, runs) for hits, runs in tasks if runs]
     if not tasks:
         return None
     rate = sum(hits for hits, _ in tasks) / sum(runs for _, runs in tasks)
     size = _effective_runs(tasks, rate)
     hits, misses = rate * size, (1 - rate) * size
-    low = float(betaincinv(hits, misses + 1, 1 - _UPPER)) if hits else 0.0
-    high = float(betaincinv(hits + 1, misses, _UPPER)) if misses else 1.0
+    low = beta_below(_TAIL, hits, misses + 1) if hits else 0.0
+    high = 1 - beta_below(_TAIL, misses, hits + 1) if misses else 1.0
     return Estimate(rate, low, high, len(tasks))
 
 
@@ -146,7 +139,7 @@ def _effective_runs(tasks: Sequence[tuple[float, float]], rate: float) -> float:
         return fewest
     variance = count / (count - 1) * sum((hits - rate * runs) ** 2 for hits, runs in tasks) / most**2
     size = min(most, rate * (1 - rate) / variance) if variance else most
-    return max(fewest, size * (_t_critical(int(most) - 1) / _t_critical(count - 1)) ** 2)
+    return max(fewest, size * (t_above(_TAIL, most - 1) / t_above(_TAIL, count - 1)) ** 2)
 
 
 def resampled_interval(value: float, resampled: Sequence[float], tasks: int, inflation: float) -> Estimate:
@@ -155,51 +148,12 @@ def resampled_interval(value: float, resampled: Sequence[float], tasks: int, inf
     `resampled` is NaN where the ratio is undefined. If that is common, there is no interval.
     """
     logs = Sample.of([math.log(ratio) for ratio in resampled if ratio > 0])
-    if value <= 0 or logs.n < _UPPER * len(resampled):
+    if value <= 0 or logs.n < (1 - _TAIL) * len(resampled):
         return Estimate(value, None, None, tasks)
-    half = _t_critical(tasks - 1) * logs.spread * math.sqrt(inflation)
+    half = t_above(_TAIL, tasks - 1) * logs.spread * math.sqrt(inflation)
     return Estimate(value, _exp(math.log(value) - half), _exp(math.log(value) + half), tasks)
-
-
-def tasks_needed(estimate: Estimate | None, effect: float) -> int | None:
-    """Tasks for a paired t test to detect `effect` with 80% power. None when there is no spread to go by."""
-    if estimate is None or estimate.spread is None or estimate.spread < _TINY:
-        return None
-    from scipy.special import nctdtr
-
-    size = abs(effect) / estimate.spread
-    # The normal approximation is a little too low, so the search starts just below it.
-    n = max(2, math.floor(((_Z + _Z_POWER) / size) ** 2 * 0.999))
-    while True:
-        critical, shift = _t_critical(n - 1), size * math.sqrt(n)
-        # Far in a tail nctdtr gives NaN where it means 0.
-        below, wrong_side = (float(nctdtr(n - 1, shift, end)) for end in (critical, -critical))
-        missed = (0 if math.isnan(below) else below) - (0 if math.isnan(wrong_side) else wrong_side)
-        if 1 - missed >= POWER:
-            return n
-        n += 1
-
-
-def tasks_for_difference(estimate: Estimate | None, difference: float, weight: float) -> int | None:
-    """Tasks for `difference_interval` to exclude zero with 80% power, by the normal approximation."""
-    if estimate is None or (spread := estimate.spread) is None:
-        return None
-
-    def is_enough(n: int) -> bool:
-        unlucky = abs(difference) - _Z_POWER * spread / math.sqrt(n)
-        found = difference_interval(Sample(n, unlucky, spread**2 * (n - 1)), weight)
-        return found is not None and found.low is not None and found.low > 0
-
-    return bisect.bisect_left(range(10**9), True, lo=2, key=is_enough)
 
 
 def _exp(value: float) -> float:
     """Two tasks can give an interval that is too wide for a float."""
     return math.exp(min(value, 700))
-
-
-@cache
-def _t_critical(degrees: int) -> float:
-    from scipy.special import stdtrit  # a fraction of scipy.stats' import time
-
-    return float(stdtrit(degrees, _UPPER))

@@ -67,28 +67,25 @@ class Metric:
 class Groups(EachGroup):
     """The metrics of each group of a counted frame."""
 
-    def _metric(self, name: str) -> Metric:
-        return get_metric(name, self.frame.metrics)
-
     def values(self, metric: str) -> dict[Key, float | None]:
         """A metric in each group that has runs. None is unknown."""
-        return _by_key(self.keys, self._metric(metric).compute(self))
+        return _by_key(self.keys, metric_in(self.frame, metric).compute(self))
 
     def values_without_each_task(self, metric: str) -> dict[Key, float | None]:
         """By a group's key, followed by the task that is left out of it."""
         rest = WithoutEachTask(self)
-        return _by_key(rest.keys, np.where(rest.sizes > 0, self._metric(metric).compute(rest), np.nan))
+        return _by_key(rest.keys, np.where(rest.sizes > 0, metric_in(self.frame, metric).compute(rest), np.nan))
 
     def without_success(self, metric: str) -> set[Key]:
         """The groups where an amount per success is unknown only because no run passed."""
-        if not self._metric(metric).per_success:
+        if not metric_in(self.frame, metric).per_success:
             return set()
-        found = ~np.isnan(self.total(self._metric(metric).column)) & (self.sums["passed"] == 0)
+        found = ~np.isnan(self.total(metric_in(self.frame, metric).column)) & (self.sums["passed"] == 0)
         return {key for key, is_found in zip(self.keys, found.tolist(), strict=True) if is_found}
 
     def fractions(self, metric: str) -> dict[Key, tuple[int, int]]:
         """A rate's numerator and denominator in each group; nothing for other metrics."""
-        column = self._metric(metric).share_of
+        column = metric_in(self.frame, metric).share_of
         if column is None:
             return {}
         pairs = zip(self.sums[column].tolist(), self.known[column].tolist(), strict=True)
@@ -96,7 +93,7 @@ class Groups(EachGroup):
 
     def intervals(self, metric: str) -> dict[Key, Estimate]:
         """A rate with its interval, in each group that reports it. For `passes` and the like, their share."""
-        found = self._metric(metric)
+        found = metric_in(self.frame, metric)
         tasks = Groups(self.frame, (*self.by, "task"))
         hits = tasks.sums[found.column] if found.share_of else np.nan_to_num(found.compute(tasks))
         parts: dict[Key, list[tuple[float, float]]] = {}
@@ -266,6 +263,14 @@ def get_metric(name: str, known: Mapping[str, Metric] = METRICS) -> Metric:
     if name not in known:
         raise GraphbenchError(f"unknown metric '{name}'", remedy=suggest(name, known))
     return known[name]
+
+
+def metric_in(frame: Frame, name: str) -> Metric:
+    """To compute with. Only a round's `metrics` know the unit and direction of its own."""
+    if name in METRICS:
+        return METRICS[name]
+    own = (column.removeprefix(OWN_PREFIX) for column in frame.numbers if column.startswith(OWN_PREFIX))
+    return get_metric(name, {metric.name: metric for one in own for metric in own_metrics(one, None, None)})
 
 
 def select(frame: Frame, where: Mapping[str, str | Sequence[str]]) -> Frame:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from graphbench.analysis.measuring.frame import Frame
-from graphbench.analysis.measuring.metrics import get_metric
+from graphbench.analysis.measuring.metrics import metric_in
 
 CELL = ("provider", "arm", "task")
 # Sides that differ in the first cannot be matched on the second.
@@ -14,7 +14,7 @@ _IMPLIED = {"task_class": "task", "model": "provider"}
 
 def reporting(frame: Frame, metric: str) -> Frame:
     """The rows of a counted frame that bear on a metric."""
-    found = get_metric(metric, frame.metrics)
+    found = metric_in(frame, metric)
     # A run without a cost or a time stays in, so that a sum of them is unknown and not that of the others.
     is_optional = found.share_of or found.tokens or found.is_own or found.column == "counted"
     return frame.where(~np.isnan(frame[found.column if is_optional else "passed"]))

@@ -1,13 +1,13 @@
 """Each run's numbers: from its record, with list prices and treatment calls filled in."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from graphbench.analysis.counting import counts
 from graphbench.analysis.measuring.frame import DIMENSIONS, UNKNOWN_MODEL, Frame
-from graphbench.analysis.measuring.metrics import OWN_PREFIX, Metric
+from graphbench.analysis.measuring.metrics import OWN_PREFIX
 from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.prices import list_price
 from graphbench.model.record import RunRecord, score_of
@@ -36,9 +36,9 @@ class RunValues:
             name for name, task in stored.tasks.items() if task.oracle and task.oracle.kind == "rubric"
         }
 
-    def frame(self, runs: tuple[StoredRun, ...], metrics: Mapping[str, Metric]) -> Frame:
+    def frame(self, runs: tuple[StoredRun, ...]) -> Frame:
         """One row for each run, error runs included."""
-        return Frame.of(_LABELS, self._numbers, list(map(self._row, runs)), metrics)
+        return Frame.of(_LABELS, self._numbers, list(map(self._row, runs)))
 
     def of(self, run: StoredRun) -> dict[str, Any]:
         """By column. None is unknown."""

@@ -34,7 +34,7 @@ def tool_rows(data: RoundData) -> Iterator[Row]:
     for tool in sorted(invocations):
         calls = answered.get(tool, [])
         sizes = [call.output_chars for call in calls if not call.failed]
-        replies = EachGroup(Frame.of((), ["chars"], [[size] for size in sizes], {}))
+        replies = EachGroup(Frame.of((), ["chars"], [[size] for size in sizes]))
         values = {
             "tool": tool,
             "invocations": invocations[tool],

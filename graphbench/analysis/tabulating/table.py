@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.measuring.metrics import METRICS, Groups, Metric
+from graphbench.analysis.measuring.metrics import METRICS, Groups, Metric, metric_in
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.model.record import Selection
 
@@ -65,7 +65,7 @@ def metric_rows(groups: Groups, metrics: Sequence[str]) -> list[Row]:
     values = {metric: groups.values(metric) for metric in metrics}
     fractions = {metric: found for metric in metrics if (found := groups.fractions(metric))}
     unpassed = {metric: groups.without_success(metric) for metric in metrics}
-    whole = {metric for metric in metrics if groups.frame.metrics[metric].unit is Unit.COUNT}
+    whole = {metric for metric in metrics if metric_in(groups.frame, metric).unit is Unit.COUNT}
     rows = []
     for key in groups.keys:
         labels = dict(zip(groups.by, key, strict=True))

@@ -67,10 +67,10 @@ def _is_known(data: RoundData, metric: str) -> bool:
     return bool(data.groups().known[METRICS[metric].column].any())
 
 
-def _with_telling_effects(data: RoundData, spec: TableSpec) -> TableSpec:
+def _with_known_effects(data: RoundData, spec: TableSpec) -> TableSpec:
     """Those that are unknown in every row, or only repeat another, are left to the downloads."""
     shown = {"pass_rate_difference", *([] if data.is_imported else ["token_ratio"])}
-    shown |= {name for effect in data.effects for name in effect.telling if effect.by_measure[name]}
+    shown |= {name for effect in data.effects for name in effect.distinct_measures if effect.by_measure[name]}
     hidden = (name for name, column in EFFECT_COLUMNS.items() if column.measure.name not in shown)
     return replace(spec, hidden=frozenset(hidden))
 
@@ -124,7 +124,7 @@ def _models(data: RoundData, spec: TableSpec) -> Iterable[Row]:
                 cost = prices[model].cost(used)
             key = (record.provider, model, record.arm, data.stored.plan.classes[record.task_id])
             rows.append((*key, 1, used.cache_read_tokens, used.output_tokens, cost))
-    frame = Frame.of(spec.keys, ("counted", "cache_read_tokens", "output_tokens", "cost_usd"), rows, METRICS)
+    frame = Frame.of(spec.keys, ("counted", "cache_read_tokens", "output_tokens", "cost_usd"), rows)
     for row in metric_rows(Groups(frame, spec.keys), list(spec.values)):
         selection = {"used_model" if key == "model" else key: names for key, names in row.selection.items()}
         yield Row(row.values, selection, row.fractions)
@@ -238,7 +238,7 @@ TABLES: Mapping[str, TableSpec] = {
         ("provider", "arm", "against"),
         {name: column.unit for name, column in EFFECT_COLUMNS.items()},
         _effects,
-        fitted=_with_telling_effects,
+        fitted=_with_known_effects,
     ),
     "tools": TableSpec(
         "Server tools",

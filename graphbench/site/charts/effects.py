@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TypeVar
 
-from graphbench.analysis.measuring.effects import MEASURES, Effect, paired_effects
+from graphbench.analysis.measuring.effects import MEASURES, Effect, paired_effects, topics
 from graphbench.analysis.measuring.intervals import Estimate
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
@@ -15,25 +15,12 @@ from graphbench.report.effects import conclusion
 from graphbench.site.addresses import Clicked
 from graphbench.site.charts.chart import Bar, Chart, Lane, Panel, Point, Row
 from graphbench.site.charts.scales import balanced_scale, linear_scale
-from graphbench.site.charts.subject import Subject
+from graphbench.site.charts.subject import Subject, capitalised
 
 T = TypeVar("T")
 Column = tuple[str, ...]
 """Names of measures. Each provider is shown in the first that it reports."""
 
-_TITLES = {
-    "pass_rate_difference": "Pass rate",
-    "score_difference": "Score",
-    "cost_ratio": "Cost",
-    "all_token_ratio": "Tokens",
-    "token_ratio": "Uncached tokens",
-    "time_ratio": "Time",
-}
-_TOKEN_NOTES = {
-    "all_token_ratio": "Tokens are all input and output, cached or not.",
-    "token_ratio": "Uncached tokens are uncached input plus output: cache writes and reads are left out.",
-}
-_UNIT_NOTES = {"score_difference": "Scores go from 0 to 1, so 10 pp is 0.1."} | _TOKEN_NOTES
 _NOT_REPORTED = Lane((), "not reported")
 _OVERVIEW_ROWS, _MOST_ROWS = 8, 200
 _LANE_PIXELS = 16
@@ -41,13 +28,8 @@ _LANE_PIXELS = 16
 
 def answer_columns(analysis: RoundAnalysis) -> list[Column]:
     """Quality, cost and time. Tokens stand in for money only where no price is known."""
-    score = [("score_difference",)] if analysis.has_scores else []
-    return [
-        ("pass_rate_difference",),
-        *score,
-        ("cost_ratio", "all_token_ratio", "token_ratio"),
-        ("time_ratio",),
-    ]
+    columns = [tuple(measure.name for measure in topic) for topic in topics()]
+    return [column for column in columns if analysis.has_scores or column != ("score_difference",)]
 
 
 def measure_in(column: Column, effects: Sequence[Effect]) -> str | None:
@@ -74,7 +56,7 @@ def levels(subject: Subject) -> Chart | None:
 def _against(subject: Subject, columns: list[Column], most: int) -> Chart | None:
     stored = subject.analysis.stored
     every = (
-        paired_effects(subject.with_all_arms().frame, stored) if subject.where else subject.analysis.effects
+        paired_effects(subject.with_all_arms().frame, stored, subject.analysis.level) if subject.where else subject.analysis.effects
     )
     paired = [effect for effect in every if effect.tasks and effect.arm in subject.arms]
     if not paired:
@@ -124,7 +106,7 @@ def _effects_panel(
                 ends += [end for end in (estimate.value, estimate.low, estimate.high) if end is not None]
     measure = MEASURES[title]
     hint = "ratio; lower is better" if measure.is_ratio else "in percentage points (pp); higher is better"
-    return Panel(_TITLES[title], balanced_scale(ends, measure.unit), tuple(rows), measure.no_difference, hint)
+    return Panel(_title(title), balanced_scale(ends, measure.unit), tuple(rows), measure.no_difference, hint)
 
 
 def _effect(subject: Subject, effect: Effect, name: str | None, title: str) -> Lane:
@@ -133,10 +115,10 @@ def _effect(subject: Subject, effect: Effect, name: str | None, title: str) -> L
     unit, is_clear = MEASURES[name].unit, effect.is_conclusive(name)
     tone = "gb-unclear" if not is_clear else "gb-better" if effect.is_better(name) else "gb-worse"
     text = format_value(estimate.value, unit, grouped=True)
-    what = f"{_TITLES[name]} of {effect.arm} against {effect.against}, with {effect.provider}"
+    what = f"{_title(name)} of {effect.arm} against {effect.against}, with {effect.provider}"
     is_partial = estimate.n < len(effect.tasks)
     # A stand-in must not be read as what its column is headed.
-    words = conclusion(effect, name) if is_clear else _TITLES[name].lower() if name != title else ""
+    words = conclusion(effect, name) if is_clear else MEASURES[name].label if name != title else ""
     return Lane(
         (_point(estimate, tone),),
         text,
@@ -171,7 +153,7 @@ def _alone(subject: Subject, columns: list[Column], most: int) -> Chart | None:
             values, subject.analysis.metric(measure.metric).unit if measure.is_ratio else Unit.RATE
         )
         hint = f"{'higher' if measure.higher_is_better else 'lower'} is better"
-        panels.append(Panel(_TITLES[name], replace(scale, ticks=(scale.low, scale.high)), rows, hint=hint))
+        panels.append(Panel(_title(name), replace(scale, ticks=(scale.low, scale.high)), rows, hint=hint))
     caption = [
         "A line is a 95% interval. Each arm is measured on all of its own tasks.",
         *_notes(subject, used),
@@ -202,6 +184,10 @@ def _is_unreported(subject: Subject, measure: str, provider: str | None = None) 
     return all(value is None for key, value in values.items() if provider in (None, key[0]))
 
 
+def _title(measure: str) -> str:
+    return capitalised(MEASURES[measure].label)
+
+
 def _ends(ranked: list[T], most: int) -> list[T]:
     return ranked if len(ranked) <= most else ranked[: most // 2] + ranked[-most // 2 :]
 
@@ -222,15 +208,15 @@ def _notes(subject: Subject, used: Mapping[str, Mapping[str, str | None]]) -> li
     """`used` has each column's measure, and the one that each provider is shown in."""
     costs = used.get("cost_ratio", {})
     notes = []
-    if unpriced := [provider for provider, name in costs.items() if name in _TOKEN_NOTES]:
+    if unpriced := [provider for provider, name in costs.items() if name not in (None, "cost_ratio")]:
         notes.append(f"Tokens stand in for cost with {joined(unpriced, most=3)}, which reported none.")
     if listed := sorted(subject.analysis.list_priced & costs.keys()):
         notes.append(f"Cost is worked out from list prices for {joined(listed, most=3)}.")
     unused = (name for name in ("cost_ratio", "time_ratio") if name not in used)
-    if missing := [_TITLES[name].lower() for name in unused if _is_unreported(subject, name)]:
+    if missing := [MEASURES[name].label for name in unused if _is_unreported(subject, name)]:
         notes.append(f"The runs report no {' or '.join(missing)}.")
     shown = {name for measures in used.values() for name in measures.values()}
-    return [*notes, *(note for name, note in _UNIT_NOTES.items() if name in shown)]
+    return [*notes, *(one.note for name, one in MEASURES.items() if name in shown and one.note)]
 
 
 def _chart(title: str, caption: list[str], panels: list[Panel]) -> Chart:

@@ -9,14 +9,6 @@ from graphbench.model.words import counted, joined
 from graphbench.site.charts.effects import answer_columns, measure_in
 
 _NOTABLE_DROP = 0.1
-_BETTER_AND_WORSE = {
-    "pass_rate_difference": ("passed more often", "passed less often"),
-    "score_difference": ("scored higher", "scored lower"),
-    "cost_ratio": ("cost less", "cost more"),
-    "all_token_ratio": ("used fewer tokens", "used more tokens"),
-    "token_ratio": ("used fewer uncached tokens", "used more uncached tokens"),
-    "time_ratio": ("took less time", "took longer"),
-}
 
 
 def title(analysis: RoundAnalysis) -> str:
@@ -60,7 +52,7 @@ def differences(analysis: RoundAnalysis) -> list[str]:
         measures = [measure_in(column, effects) for column in answer_columns(analysis)]
         for effect in effects:
             phrases = tuple(
-                (rank, _BETTER_AND_WORSE[name][not effect.is_better(name)])
+                (rank, (MEASURES[name].better if effect.is_better(name) else MEASURES[name].worse).phrase)
                 for rank, name in enumerate(measures)
                 if name and effect.is_conclusive(name)
             )

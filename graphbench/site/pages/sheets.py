@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphbench.analysis.measuring.effects import MEASURES, RATIO_METRIC
+from graphbench.analysis.measuring.metrics import METRICS
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Row, Table
@@ -21,23 +22,8 @@ _RANKED_BY = ("ratio", "pass_rate_difference", "pass_rate", "median_total_tokens
 _HEADINGS = {
     "provider": "agent",
     "task_class": "kind of task",
-    "median_total_tokens": "median uncached tokens",
-    "token_ratio": "uncached tokens",
-    "all_token_ratio": "all tokens",
-    "cost_ratio": "cost",
-    "time_ratio": "time",
-    "pass_rate_difference": "pass rate",
-    "score_difference": "score",
     "ratio": "token ratio",
-    "treatment_calls": "calls of the arm's own tools",
-    "treatment_call_rate": "runs with such a call",
-    "cost_usd": "cost",
-    "cost_per_success_usd": "cost per pass",
-    "tokens_per_success": "uncached tokens per pass",
-    "shell_or_fs_calls": "shell or file calls",
-    "wall_seconds": "total time",
-    "median_wall_seconds": "median time",
-    "p90_total_tokens": "90th percentile, uncached",
+    **{name: one.label for name, one in (*METRICS.items(), *MEASURES.items())},
     "median_response_chars": "median reply, characters",
     "p90_response_chars": "90th percentile, characters",
 }
