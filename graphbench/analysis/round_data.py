@@ -7,6 +7,7 @@ from typing import Any
 from graphbench.analysis.counting import absent_runs
 from graphbench.analysis.measuring.effects import Effect, paired_effects
 from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.intervals import LEVEL
 from graphbench.analysis.measuring.metrics import SERVER_CALLS, Groups, Metric, get_metric, round_metrics
 from graphbench.analysis.measuring.run_values import RunValues, counted_frame
 from graphbench.grading.oracles import TEXT_ORACLES, Grade, grade
@@ -49,7 +50,7 @@ class RoundData:
     @cached_property
     def runs(self) -> Frame:
         """Every run with its own values, error runs included."""
-        return self._values.frame(self.stored.runs, self.metrics)
+        return self._values.frame(self.stored.runs)
 
     @cached_property
     def frame(self) -> Frame:
@@ -66,8 +67,13 @@ class RoundData:
         return self.groups("provider", "arm", "task")
 
     @cached_property
+    def level(self) -> float:
+        """The confidence level of the round's effects, criteria and claims."""
+        return LEVEL
+
+    @cached_property
     def effects(self) -> tuple[Effect, ...]:
-        return paired_effects(self.frame, self.stored)
+        return paired_effects(self.frame, self.stored, self.level)
 
     @cached_property
     def absent_runs(self) -> tuple[RunKey, ...]:

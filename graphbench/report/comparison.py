@@ -45,6 +45,22 @@ def summary_sentence(comparison: Comparison) -> str:
     )
 
 
+def moved_sentence(comparison: Comparison) -> str:
+    """The clear changes."""
+    if not comparison.moves:
+        return "The two rounds have no results that can be compared."
+    has_several = len({move.provider for move in comparison.moves}) > 1
+    clear: dict[str, list[str]] = {}
+    for move in comparison.moves:
+        if move.is_conclusive:
+            way = "rose" if (move.after or 0) > (move.before or 0) else "fell"
+            whom = f"“{move.arm}”" + f" with {move.provider}" * has_several
+            clear.setdefault(f"the {move.label} {way}", []).append(whom)
+    tasks = f"the {counted(len(comparison.tasks), 'task')} in common"
+    changes = "; ".join(f"{change} for {joined(whom, most=3)}" for change, whom in clear.items())
+    return f"On {tasks}, {changes}." if clear else f"No clear change in quality, cost or time on {tasks}."
+
+
 def move_texts(move: Move, *, grouped: bool = False) -> tuple[str, str, str]:
     """Before, after, and the change with its interval."""
     unit = Unit.SHARE if move.unit is Unit.RATE else move.unit

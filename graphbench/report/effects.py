@@ -19,8 +19,12 @@ class Aim(NamedTuple):
     def tasks_needed(self, effect: Effect) -> dict[str, int | None]:
         """By what they would detect."""
         return {
-            f"a {self.ratio:g}× difference in uncached tokens": effect.tasks_needed("token_ratio", self.ratio),
-            f"{self.difference * 100:g} points of pass rate": effect.tasks_needed("pass_rate_difference", self.difference),
+            f"a {self.ratio:g}× difference in uncached tokens": effect.tasks_needed(
+                "token_ratio", self.ratio
+            ),
+            f"{self.difference * 100:g} points of pass rate": effect.tasks_needed(
+                "pass_rate_difference", self.difference
+            ),
         }
 
 

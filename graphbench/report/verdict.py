@@ -1,6 +1,7 @@
 """The verdict in words. Sentences are plain text, for the caller to escape."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from graphbench.analysis.deciding.criteria import CriterionResult, Group
 from graphbench.analysis.deciding.verdict import Verdict
@@ -151,35 +152,32 @@ def margin_text(result: CriterionResult, group: Group) -> str:
     return f"{size} to spare" if group.margin > 0 else f"misses by {size}"
 
 
-def reading_text(verdict: Verdict, reading: str) -> str:
-    """How a reading differs from the rule."""
-    changes = verdict.rule.readings[reading]
-    return "; ".join(f"{name} {scope_text(require)}" for name, require in changes.items())
+class Alternative(NamedTuple):
+    """Another choice that was open, and the verdict under it."""
+
+    description: str
+    verdict: str
 
 
-def sensitivity_lines(verdict: Verdict) -> list[tuple[str, str, bool]]:
-    """Each other choice, the verdict under it, and whether that is the same verdict."""
+def alternatives(verdict: Verdict) -> list[Alternative]:
     tests = verdict.sensitivity
-    lines = [
-        (f"Counting tokens as {TOKEN_DEFINITIONS[name]}", word, word == verdict.verdict)
-        for name, word in tests.token_definitions.items()
-    ]
-    word = tests.errors_as_failures
+    lines = {}
+    for reading, changes in verdict.rule.readings.items():
+        scopes = "; ".join(f"{name} {scope_text(require)}" for name, require in changes.items())
+        lines[f"The reading “{reading}”: {scopes}"] = verdict.readings[reading]
+    for name, word in tests.token_definitions.items():
+        lines[f"Counting tokens as {TOKEN_DEFINITIONS[name]}"] = word
     if verdict.error_runs or not tests.without_task:
-        lines.append(
-            (f"Counting error runs ({verdict.error_runs}) as failures", word, word == verdict.verdict)
-        )
-    if planned := tests.planned_seeds_only:
-        lines.append(("Leaving out the runs beyond the planned seeds", planned, planned == verdict.verdict))
+        lines[f"Counting error runs ({verdict.error_runs}) as failures"] = tests.errors_as_failures
+    if tests.planned_seeds_only:
+        lines["Leaving out the runs beyond the planned seeds"] = tests.planned_seeds_only
     changed = {task: word for task, word in tests.without_task.items() if word != verdict.verdict}
     if tests.without_task and not changed:
-        lines.append(("Leaving out any one task", verdict.verdict, True))
+        lines["Leaving out any one task"] = verdict.verdict
     for word in dict.fromkeys(changed.values()):
         tasks = [task for task in changed if changed[task] == word]
-        lines.append(
-            (f"Leaving out {'any one of ' if len(tasks) > 1 else ''}{joined(tasks, most=5)}", word, False)
-        )
-    return lines
+        lines[f"Leaving out {'any one of ' if len(tasks) > 1 else ''}{joined(tasks, most=5)}"] = word
+    return [Alternative(*line) for line in lines.items()]
 
 
 def decision_sentence(decision: Decision, verdict: Verdict | None) -> str:
@@ -247,12 +245,7 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
         blocks.append(f"{title} {escape_markdown(criterion_sentence(result))}")
         if result.groups:
             blocks.append(_groups_table(result))
-    others = [
-        (f"The reading “{name}”: {reading_text(verdict, name)}", word)
-        for name, word in verdict.readings.items()
-    ]
-    others += [(choice, word) for choice, word, _ in sensitivity_lines(verdict)]
-    blocks.append(markdown_table(("if it were judged another way", "verdict"), others))
+    blocks.append(markdown_table(("if it were judged another way", "verdict"), alternatives(verdict)))
     return "\n\n".join(block.strip() for block in blocks) + "\n"
 
 

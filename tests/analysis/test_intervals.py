@@ -29,7 +29,9 @@ def ends(estimate):
 
 def tasks_needed(measure, spread, size):
     one_seed = Sample.of([1, 1])
-    return MEASURES[measure].tasks_needed(Tasks(Sample(2, 0, spread**2), *[one_seed] * (len(Tasks._fields) - 1)), size)
+    return MEASURES[measure].tasks_needed(
+        Tasks(Sample(2, 0, spread**2), *[one_seed] * (len(Tasks._fields) - 1)), size
+    )
 
 
 @pytest.mark.parametrize("tail", [0.2, 0.025, 1e-4, 1e-8])

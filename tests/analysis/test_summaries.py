@@ -19,9 +19,7 @@ RUNS = st.lists(
 
 
 def frame_of(runs):
-    return Frame.of(
-        ["arm", "task"], ["passed", "total_tokens", "counted"], [(*run, 1) for run in runs]
-    )
+    return Frame.of(["arm", "task"], ["passed", "total_tokens", "counted"], [(*run, 1) for run in runs])
 
 
 def slowly(runs):

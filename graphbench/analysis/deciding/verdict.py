@@ -9,10 +9,10 @@ from graphbench.analysis.deciding.criteria import CriterionResult, Evaluator
 from graphbench.analysis.deciding.quantifiers import Status, all_of
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.frame import Frame
-from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, Metric, select
+from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, select
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey
-from graphbench.model.rule import UNDETERMINED, Criterion, Decision, Rule
+from graphbench.model.rule import UNDETERMINED, Decision, Rule
 from graphbench.store.registration import plan_changes, rule_stamps
 from graphbench.store.stored_round import StoredRound
 
@@ -61,9 +61,9 @@ class Verdict:
 def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     """`rule` has passed `validate_rule`."""
     stored = data.stored
-    evaluator = Evaluator(data.frame, stored.plan, data.absent_runs)
+    evaluator = Evaluator(data)
     criteria = tuple(evaluator[criterion].result(name) for name, criterion in rule.criteria.items())
-    status = all_of(result.status for result in criteria)
+    status = rule_status(rule, {result.name: result.status for result in criteria})
     return Verdict(
         rule=rule,
         verdict=_word(rule, status),
@@ -81,6 +81,11 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     )
 
 
+def rule_status(rule: Rule, statuses: Mapping[str, Status]) -> Status:
+    """From the status of each criterion, by name."""
+    return all_of(statuses[name] for name in rule.criteria)
+
+
 def registration(stored: StoredRound) -> Registration:
     of_runs, of_sweeps = rule_stamps(stored)
     stamps = {*of_runs.values(), *of_sweeps}
@@ -95,12 +100,12 @@ def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivi
     plan, frame = data.stored.plan, data.frame
 
     def verdict_on(other: Frame) -> str:
-        return _conclude(Evaluator(other, plan, data.absent_runs), rule)
+        return _conclude(Evaluator(data, other), rule)
 
-    used = {_metric_of(data, criterion).tokens for criterion in rule.criteria.values()} - {None}
+    used = tokens_counted(data, rule)
     # An error run's tokens stay out: format 0 writes zeros for what it never learnt.
     rates = {name: data.runs.numbers[name] for name in ("passed", "score", "used_graph", "used_treatment")}
-    without = [evaluator[criterion].without_each_task() for criterion in rule.criteria.values()]
+    without = {name: evaluator[criterion].without_each_task() for name, criterion in rule.criteria.items()}
     return Sensitivity(
         token_definitions={
             name: verdict_on(frame.with_numbers(dict.fromkeys(TOKEN_DEFINITIONS, frame.numbers[name])))
@@ -111,7 +116,7 @@ def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivi
         if frame["counted"].all()
         else verdict_on(frame.with_numbers(rates)),
         without_task={
-            task: _word(rule, all_of(statuses[task] for statuses in without))
+            task: _word(rule, rule_status(rule, {name: statuses[task] for name, statuses in without.items()}))
             for task in plan.tasks
             if len(plan.tasks) > 1
         },
@@ -121,9 +126,11 @@ def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivi
     )
 
 
-def _metric_of(data: RoundData, criterion: Criterion) -> Metric:
-    column = EFFECT_COLUMNS.get(criterion.metric)
-    return data.metric(column.measure.metric if column else criterion.metric)
+def tokens_counted(data: RoundData, rule: Rule) -> set[str]:
+    """The definitions of tokens that its criteria rest on."""
+    names = (criterion.metric for criterion in rule.criteria.values())
+    metrics = (EFFECT_COLUMNS[name].measure.metric if name in EFFECT_COLUMNS else name for name in names)
+    return {tokens for name in metrics if (tokens := data.metric(name).tokens)}
 
 
 def _read_as(rule: Rule, reading: str) -> Rule:
@@ -135,7 +142,9 @@ def _read_as(rule: Rule, reading: str) -> Rule:
 
 
 def _conclude(evaluator: Evaluator, rule: Rule) -> str:
-    return _word(rule, all_of(evaluator[criterion].status for criterion in rule.criteria.values()))
+    return _word(
+        rule, rule_status(rule, {name: evaluator[one].status for name, one in rule.criteria.items()})
+    )
 
 
 def _word(rule: Rule, status: Status) -> str:

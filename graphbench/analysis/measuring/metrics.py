@@ -74,7 +74,9 @@ class Groups(EachGroup):
     def values_without_each_task(self, metric: str) -> dict[Key, float | None]:
         """By a group's key, followed by the task that is left out of it."""
         rest = WithoutEachTask(self)
-        return _by_key(rest.keys, np.where(rest.sizes > 0, metric_in(self.frame, metric).compute(rest), np.nan))
+        return _by_key(
+            rest.keys, np.where(rest.sizes > 0, metric_in(self.frame, metric).compute(rest), np.nan)
+        )
 
     def without_success(self, metric: str) -> set[Key]:
         """The groups where an amount per success is unknown only because no run passed."""

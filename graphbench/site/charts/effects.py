@@ -56,7 +56,9 @@ def levels(subject: Subject) -> Chart | None:
 def _against(subject: Subject, columns: list[Column], most: int) -> Chart | None:
     stored = subject.analysis.stored
     every = (
-        paired_effects(subject.with_all_arms().frame, stored, subject.analysis.level) if subject.where else subject.analysis.effects
+        paired_effects(subject.with_all_arms().frame, stored, subject.analysis.level)
+        if subject.where
+        else subject.analysis.effects
     )
     paired = [effect for effect in every if effect.tasks and effect.arm in subject.arms]
     if not paired:

@@ -4,6 +4,7 @@ from html import escape
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.secrets import Redactor
+from graphbench.report.round_report import report_of
 from graphbench.report.text import one_line
 
 _COLOURS = {"met": "#1a7f37", "unmet": "#b3261e", "unknown": "#8a5a00", None: "#59636e"}
@@ -12,26 +13,14 @@ _LETTER_PIXELS, _PADDING_PIXELS, _MOST_LETTERS = 6.6, 12, 48
 
 def badge(analysis: RoundAnalysis, redactor: Redactor, *, has_errors: bool) -> str:
     """It is seen without its page, so it names failed checks, amendments and scripted runs."""
-    stored, verdict = analysis.stored, analysis.verdict
-    flags = {
-        "checks fail": has_errors,
-        "plan changed": analysis.verdict_moved,
-        "amended": bool(analysis.stored.amendments),
-        "scripted": any(run.record.scripted for run in stored.runs),
-    }
+    stored, verdict, report = analysis.stored, analysis.verdict, report_of(analysis)
     label, word = (
         one_line(redactor.text(text))[:_MOST_LETTERS]
         for text in (f"{stored.benchmark} {stored.name}", verdict.verdict if verdict else "no verdict")
     )
-    if notes := ", ".join(note for note, applies in flags.items() if applies):
+    if notes := ", ".join(["checks fail"] * has_errors + report.flags):
         word += f" ({notes})"
-    colour = _COLOURS[
-        "unknown"
-        if has_errors or analysis.verdict_moved or analysis.failing_treatments
-        else verdict.status
-        if verdict
-        else None
-    ]
+    colour = _COLOURS["unknown" if has_errors else report.tone]
     left, right = (round(len(text) * _LETTER_PIXELS) + _PADDING_PIXELS for text in (label, word))
 
     def half(start: int, width: int, fill: str, text: str) -> str:

@@ -6,19 +6,18 @@ from functools import partial
 from typing import Any
 
 from graphbench.analysis.comparing.comparison import compare
-from graphbench.analysis.measuring.intervals import POWER
+from graphbench.analysis.measuring.effects import POWER
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Table
 from graphbench.checks.registry import doubts
-from graphbench.report.comparison import summary_sentence
+from graphbench.report.comparison import moved_sentence, summary_sentence
 from graphbench.report.effects import DEFAULT_AIM
+from graphbench.report.round_report import report_of
 from graphbench.report.tables import redacted, to_csv, to_json
 from graphbench.site.content import Asset, Page, Place
-from graphbench.site.pages import answer
 from graphbench.site.pages.arms import arm_details
 from graphbench.site.pages.badge import badge
-from graphbench.site.pages.changes import move_sheets, moved
-from graphbench.site.pages.rule import criterion_table
+from graphbench.site.pages.changes import move_sheets
 from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
@@ -58,7 +57,7 @@ def round_pages(
         "index",
         "overview.html",
         wide=True,
-        title=answer.title(analysis),
+        title=report_of(analysis).title,
         documents=documents,
         about=about,
     )
@@ -82,7 +81,7 @@ def round_pages(
             "comparison.html",
             comparison=comparison,
             summary=summary_sentence(comparison),
-            moved=moved(comparison),
+            moved=moved_sentence(comparison),
             sheets=move_sheets(publication, previous, analysis, comparison),
         )
     return pages
@@ -105,20 +104,15 @@ def _tasks(analysis: RoundAnalysis) -> dict[str, Any]:
 
 
 def _planning(analysis: RoundAnalysis) -> Sheet:
-    factor, difference = DEFAULT_AIM
+    needs = {effect: DEFAULT_AIM.tasks_needed(effect) for effect in analysis.effects[:MOST_ROWS]}
     rows = [
-        [
-            Cell(effect.provider),
-            Cell(f"{effect.arm} against {effect.against}"),
-            *(
-                Cell(f"{tasks:,}" if tasks else "cannot tell", css="gb-right")
-                for tasks in (effect.tasks_for_interval(difference), effect.tasks_for_ratio(factor))
-            ),
-        ]
-        for effect in analysis.effects[:MOST_ROWS]
+        [Cell(effect.provider), Cell(f"{effect.arm} against {effect.against}")]
+        + [Cell(f"{tasks:,}" if tasks else "cannot tell", css="gb-right") for tasks in own.values()]
+        for effect, own in needs.items()
     ]
-    aims = f"for {difference * 100:g} points of pass rate", f"for {factor:g}× in uncached tokens"
-    return Sheet("Tasks needed", ("agent", "arms", *aims), 2, rows)
+    return Sheet(
+        "Tasks needed", ("agent", "arms", *(f"for {aim}" for aim in next(iter(needs.values()), ()))), 2, rows
+    )
 
 
 def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Asset]:
@@ -127,9 +121,7 @@ def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Ass
     def content(write: Callable[[Table], str], table: Table) -> bytes:
         return write(redacted(publication.public(table), redactor)).encode()
 
-    criteria = enumerate(analysis.verdict.criteria if analysis.verdict else (), start=1)
-    tables = [criterion_table(result, f"criterion-{number}") for number, result in criteria]
-    for table in (*map(analysis.table, analysis.exported_tables), *tables):
+    for table in report_of(analysis).tables():
         for suffix, write in _DOWNLOADS.items():
             yield Asset(f"{folder}/tables/{table.name}.{suffix}", partial(content, write, table))
     has_errors = any(group[0].severity == "error" for group in doubts(publication.findings(analysis)))

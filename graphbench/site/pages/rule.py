@@ -1,14 +1,10 @@
-"""The rule's values, for its page and for download."""
-
-from typing import NamedTuple
+"""The rule's values, for its page."""
 
 from graphbench.analysis.deciding.criteria import CriterionResult, Group
 from graphbench.analysis.deciding.verdict import Verdict
-from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.analysis.tabulating.table import Row, Table
 from graphbench.model.words import counted
-from graphbench.report.verdict import margin_text, reading_text, sensitivity_lines, value_text
+from graphbench.report.verdict import alternatives, margin_text, value_text
 from graphbench.site.addresses import Clicked
 from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet, heading, key_cell
 from graphbench.site.publication import Publication
@@ -16,27 +12,13 @@ from graphbench.site.publication import Publication
 _MOST_ACROSS = 4
 
 
-class Alternative(NamedTuple):
-    """Another choice that was open, and the verdict under it."""
-
-    description: str
-    verdict: str
-    same: bool
-
-
-def alternatives(verdict: Verdict) -> list[Alternative]:
-    readings = [
-        Alternative(f"Judging {reading_text(verdict, name)} (“{name}”)", word, word == verdict.verdict)
-        for name, word in verdict.readings.items()
-    ]
-    return readings + [Alternative(*line) for line in sensitivity_lines(verdict)]
-
-
 def alternatives_sheet(verdict: Verdict) -> Sheet:
     rows = [
         (
             Cell(one.description),
-            Cell(one.verdict) if one.same else Cell(one.verdict, None, "differs", "gb-departs"),
+            Cell(one.verdict)
+            if one.verdict == verdict.verdict
+            else Cell(one.verdict, None, "differs", "gb-departs"),
         )
         for one in alternatives(verdict)
     ]
@@ -87,20 +69,3 @@ def _extremes(result: CriterionResult) -> tuple[list[Group], str]:
     half = SHOWN_ROWS // 2
     note = f"Of {counted(len(ranked), 'value')}, these are the {half} worst or unknown, and the {half} best."
     return ranked[:half] + ranked[-half:], note
-
-
-def criterion_table(result: CriterionResult, name: str) -> Table:
-    keys = tuple(step.dimension for step in result.criterion.require)
-    columns = dict.fromkeys(keys, Unit.TEXT) | {
-        "value": result.unit,
-        "margin": result.unit,
-        "status": Unit.TEXT,
-    }
-    rows = (
-        Row(
-            group.key | {"value": group.value, "margin": group.margin, "status": group.status},
-            group.selection,
-        )
-        for group in result.groups
-    )
-    return Table(name, result.name, "", keys, columns, tuple(rows), tuple(columns))

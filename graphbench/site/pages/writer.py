@@ -15,10 +15,11 @@ from graphbench.model.record import Selection
 from graphbench.model.words import counted, joined
 from graphbench.report import verdict
 from graphbench.report.comparison import subject_text
+from graphbench.report.round_report import report_of
 from graphbench.site.addresses import Clicked
 from graphbench.site.charts.subject import token_note
 from graphbench.site.content import Place
-from graphbench.site.pages import answer, rule
+from graphbench.site.pages import rule
 from graphbench.site.pages.caveats import caveat_count, finding_selection, records_state, why
 from graphbench.site.pages.setting import GRADING, any_scripted, setting_of
 from graphbench.site.pages.sheets import heading, table_sheet
@@ -32,7 +33,7 @@ _FUNCTIONS = (
     *(counted_only, heading, joined, subject_text, table_sheet, token_note),
 )
 _VOCABULARY = {function.__name__: function for function in _FUNCTIONS} | {
-    "answer": answer,
+    "report": report_of,
     "rule": rule,
     "words": verdict,
     "GRADING": GRADING,

@@ -1,20 +1,11 @@
 """What a round found, in words."""
 
-from typing import NamedTuple
-
-from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.effects import MEASURES, Effect, topics
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import counted, joined
-from graphbench.site.charts.effects import answer_columns, measure_in
 
 _NOTABLE_DROP = 0.1
-
-
-def title(analysis: RoundAnalysis) -> str:
-    """The question that it was to decide, or else what it found."""
-    rule = analysis.stored.config.rule
-    return (rule and rule.question) or headline(analysis)
 
 
 def headline(analysis: RoundAnalysis) -> str:
@@ -49,12 +40,15 @@ def differences(analysis: RoundAnalysis) -> list[str]:
             by_provider.setdefault(effect.provider, []).append(effect)
     found: dict[tuple[tuple[tuple[int, str], ...], str, str, str], list[str]] = {}
     for provider, effects in by_provider.items():
-        measures = [measure_in(column, effects) for column in answer_columns(analysis)]
+        measures = [
+            next((one.name for one in topic if any(e.estimate(one.name) for e in effects)), None)
+            for topic in topics()
+        ]
         for effect in effects:
             phrases = tuple(
                 (rank, (MEASURES[name].better if effect.is_better(name) else MEASURES[name].worse).phrase)
                 for rank, name in enumerate(measures)
-                if name and effect.is_conclusive(name)
+                if name and effect.is_conclusive(name) and (analysis.has_scores or name != "score_difference")
             )
             if phrases:
                 found.setdefault((phrases, effect.arm, effect.against, _but(effect)), []).append(provider)
@@ -72,28 +66,3 @@ def _but(effect: Effect) -> str:
     quality = effect.estimate("pass_rate_difference")
     is_open = quality and quality.value <= -_NOTABLE_DROP and not effect.is_conclusive("pass_rate_difference")
     return ", but may pass less often" if is_open and any(map(effect.is_better, MEASURES)) else ""
-
-
-class TokensLeftOut(NamedTuple):
-    provider: str
-    share: str
-
-
-def tokens_left_out(analysis: RoundAnalysis) -> TokensLeftOut | None:
-    """The provider whose `total_tokens` are the least of all that it used, if under half."""
-    groups = analysis.groups("provider")
-    counted_in, used = groups.values("total_tokens"), groups.values("all_tokens")
-    shares = [(part / whole, key[0]) for key, whole in used.items() if whole and (part := counted_in[key])]
-    share, provider = min(shares, default=(1, ""))
-    return TokensLeftOut(provider, format_value(share, Unit.RATE)) if share < 0.5 else None
-
-
-def rests_on_total_tokens(analysis: RoundAnalysis) -> bool:
-    """Whether the rule is judged by a count that leaves out the cache."""
-    names = [result.criterion.metric for result in analysis.verdict.criteria] if analysis.verdict else []
-    return any(
-        analysis.metrics[name].tokens == "total_tokens"
-        if name in analysis.metrics
-        else name.startswith("token_ratio")
-        for name in names
-    )
