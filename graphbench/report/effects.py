@@ -18,13 +18,11 @@ class Aim(NamedTuple):
 
     def tasks_needed(self, effect: Effect) -> dict[str, int | None]:
         """By what they would detect."""
+        for_points = effect.tasks_needed("pass_rate_difference", self.difference)
+        for_ratio = effect.tasks_needed("token_ratio", self.ratio)
         return {
-            f"a {self.ratio:g}× difference in uncached tokens": effect.tasks_needed(
-                "token_ratio", self.ratio
-            ),
-            f"{self.difference * 100:g} points of pass rate": effect.tasks_needed(
-                "pass_rate_difference", self.difference
-            ),
+            f"{self.difference * 100:g} points of pass rate": for_points,
+            f"a {self.ratio:g}× difference in uncached tokens": for_ratio,
         }
 
 
@@ -59,7 +57,7 @@ def _measure_text(effect: Effect, name: str) -> str:
     measure, estimate = MEASURES[name], effect.estimate(name)
     text = f"{measure.label} {with_interval(estimate, measure.unit)}"
     if estimate and estimate.n < len(effect.tasks):
-        text += f" on the {estimate.n:,} that have it"
+        text += f" on {counted(estimate.n, 'task')}"
     return f"{text}, {conclusion(effect, name)}"
 
 

@@ -159,7 +159,7 @@ def test_what_is_missing_is_named_rightly(tmp_path):
     assert cost.text(cost.rows[0], "cost_per_success_usd") == "n/a"
     without, partly = ("; ".join(effect_lines(effect)) for effect in analysis.effects)
     assert "tokens unknown: not reported in both arms" in without
-    assert "tokens 1.00× on the 1 with a token count" in partly
+    assert "tokens 1.00× on 1 task" in partly
 
 
 def test_an_import_shows_what_it_has_and_exports_the_rest_as_unknown(files):

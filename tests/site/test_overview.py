@@ -140,7 +140,7 @@ def test_a_round_with_no_rule_is_titled_by_what_it_found_and_leads_with_money(si
 def test_tokens_stand_in_for_an_unknown_cost_and_say_so(site):
     page = BuiltPage(site, "benchmarks/unpriced/v1/")
     assert page.texts("h1") == ["“hybrid” used more tokens than “no-graph”"]
-    assert "The runs report no cost or time. Tokens are all input and output" in page.text
+    assert "The runs report no cost or time. All tokens are all input and output" in page.text
 
 
 def test_an_arm_that_fails_fast_is_not_simply_titled_faster(site):

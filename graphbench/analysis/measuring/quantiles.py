@@ -1,4 +1,4 @@
-"""Quantiles of the beta and t distributions. Importing scipy for them took longer than all of a round's tables."""
+"""Quantiles of the beta and t distributions. scipy's import takes longer than a round's tables."""
 
 import itertools
 import math
@@ -22,7 +22,7 @@ def beta_below(tail: float, a: float, b: float) -> float:
 
 
 def _logit_below(tail: float, a: float, b: float) -> float:
-    """Newton's method. The logarithm of the distribution function is concave in the logit, so it converges."""
+    """By Newton's method, which converges since log P(X < x) is concave in the logit of x."""
     logit, log_beta = math.log(a / b), math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
     for _ in range(100):
         log_x, log_rest = _log_expit(logit), _log_expit(-logit)
