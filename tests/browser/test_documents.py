@@ -1,5 +1,6 @@
 """Mirrored documents and the search, over HTTP and from disk."""
 
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,7 +15,7 @@ TEXT = """# Method
 ## Corpus
 
 Files in `.orbitignore` were left out, as was `Vec<T>`. Build with `--no-transcripts`.
-It is what it is. We were measuring tokens.
+It is what it is. We were measuring tokens. It doesn’t count the runs that we didn't keep.
 
 ![light](a.svg#gh-light-mode-only) ![dark](a.svg#gh-dark-mode-only)
 
@@ -37,6 +38,7 @@ flowchart LR
 def built(served, tmp_path_factory):
     files = RoundFiles(tmp_path_factory.mktemp("documents")).fill(seeds=1)
     files.write("METHOD.md", TEXT)
+    files.write("RESULTS.md", "# Tokens\n\n## Measuring\n\nTokens, tokens.\n\n## Tokens for measuring\n")
     files.write("a.svg", SVG)
     result = graphbench("build", files.study, "--out", served[0] / "documents")
     assert result.returncode == 0, result.stderr
@@ -62,6 +64,14 @@ def test_search_finds_what_is_written(built, open_page, place):
     search(page, "orbitignore").get_by_text("Corpus").click()
     expect(page.locator("h1")).to_contain_text("Method")
     assert page.url.endswith("#corpus")
+
+
+@pytest.mark.parametrize("query", ["measuring tokens", "doesn't count", "we didn’t keep"])
+def test_enter_opens_the_place_of_the_phrase(built, open_page, query):
+    page = open_page(built["http"])
+    expect(search(page, query).locator("mark").first).to_have_text(re.compile(re.sub("['’]", ".", query)))
+    page.keyboard.press("Enter")
+    page.wait_for_url(re.compile(f"{METHOD}.*#corpus"))
 
 
 def test_search_still_knows_the_forms_of_a_word(built, open_page):

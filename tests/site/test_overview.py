@@ -161,7 +161,7 @@ def test_each_arm_has_a_line_and_the_round_its_code_and_judge(site):
     text = BuiltPage(site, "benchmarks/search/v1/").text
     for words in (
         "Does our index help an agent find code?",
-        "ours Our index beside the file tools.",
+        "ours File tools (read and search), plus the MCP server ours. Our index beside the file tools.",
         "theirs File tools (read and search), plus the MCP server rival.",
         "the instructions in AGENTS.md",
         "6 tasks on shop at commit 3f2a9c1, graded by the model the-judge.",

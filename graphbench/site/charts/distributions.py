@@ -22,7 +22,7 @@ from graphbench.site.charts.chart import (
     summarised,
 )
 from graphbench.site.charts.scales import linear_scale, log_scale
-from graphbench.site.charts.subject import Subject, threshold_entry, thresholds, token_note
+from graphbench.site.charts.subject import Subject, threshold_entry, thresholds, token_note, tool_labels
 
 _KINDS: dict[ToolKind, str] = {
     "server": "the servers' tools",
@@ -165,13 +165,13 @@ def tools(subject: Subject) -> Chart | None:
         if record.tool_calls is not None and record.name in chosen:
             counts = calls.setdefault((record.provider, record.arm), Counter())
             for tool, count in record.tool_calls.items():
-                counts[names.kind(tool), names.server_tool(tool) or tool] += count
+                counts[names.kind(tool), tool_labels(stored)[tool]] += count
     kinds = {kind for counts in calls.values() for kind, _ in +counts}
     if not kinds:
         return None
     return Chart(
         title="Which tools the agents called",
-        caption="Each tool's share of an arm's calls.",
+        caption="Each tool's share of an arm's calls. A bar opens the runs that called it.",
         panels=subject.panels(
             linear_scale((), Unit.RATE), lambda *key: _mix(subject, key[0], key[1], calls.get(key))
         ),
@@ -193,7 +193,7 @@ def _mix(subject: Subject, provider: str, arm: str, counts: Counter[tuple[ToolKi
             value=(before + count) / total,
             label=tool,
             colour=_STYLES[kind],
-            address=subject.runs(provider=provider, arm=arm, tool=tool) if kind == "server" else row.address,
+            address=subject.runs(provider=provider, arm=arm, tool=tool),
             tip=f"{provider}, {arm}: {tool}, {count:,} of {counted(total, 'call')}",
         )
         bars.append(bar)

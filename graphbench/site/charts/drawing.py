@@ -6,7 +6,7 @@ full size, long names wrap, and the colours come from the page's theme.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 from graphbench.model.secrets import Redactor
@@ -65,7 +65,8 @@ class Pen:
         letters = max(len(text) for row in panels[0].rows for text in (row.label, row.detail))
         axes = "".join(f"<td>{_axis(panel.scale)}</td>" for panel in panels)
         return (
-            f'<table class="gb-columns" style="--gb-columns:{len(panels)};--gb-letters:{letters}">'
+            f'<table class="gb-columns{" gb-many" * (len(panels) > 3)}" '
+            f'style="--gb-columns:{len(panels)};--gb-letters:{letters}">'
             f"<thead><tr><td></td>{head}</tr></thead><tbody>{''.join(lines)}</tbody>"
             f'<tfoot aria-hidden="true"><tr><td></td>{axes}</tr></tfoot></table>'
         )
@@ -77,13 +78,16 @@ class Pen:
             words += f' <span class="gb-aside">{self._text(lane.aside)}</span>'
         if lane.conclusion:
             words += f' <b class="{lane.tone}">{self._text(lane.conclusion)}</b>'
+        opening = f'<td data-label="{self._text(panel.title)}">' if lane.text else "<td>"
         if not lane.marks:
-            return f"<td>{words}</td>"
+            return f"{opening}{words}</td>"
         origin = "" if panel.origin is None else _upright(panel.scale, panel.origin, "gb-origin")
         track = '<line class="gb-grid" x2="100%" y1="50%" y2="50%"/>'
-        marks = "".join(self._mark(mark, panel.scale, lane_pixels / 2, lane_pixels) for mark in lane.marks)
+        tip = f"{row.label}: {lane.text} {lane.aside}"
+        linked = (replace(mark, address=lane.address, tip=tip) for mark in lane.marks)
+        marks = "".join(self._mark(mark, panel.scale, lane_pixels / 2, lane_pixels) for mark in linked)
         drawing = f'<svg width="100%" height="{lane_pixels}" aria-hidden="true">{track}{origin}{marks}</svg>'
-        return f"<td><div>{words}</div>{drawing}</td>"
+        return f"{opening}<div>{words}</div>{drawing}</td>"
 
     def _panel(self, panel: Panel, lane_pixels: int) -> str:
         scale = panel.scale

@@ -18,6 +18,8 @@ from graphbench.site.addresses import Clicked, RoundAddresses, shortened
 from graphbench.site.charts.chart import Panel, Row
 from graphbench.site.charts.colours import ArmColours, arms_of
 from graphbench.site.charts.scales import Scale
+from graphbench.store.cache import remembered
+from graphbench.store.stored_round import StoredRound
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,14 @@ class Subject:
 
     def legend(self, arms: Iterable[str]) -> tuple[tuple[str, str], ...]:
         return tuple((self.colours.css_class(arm), arm) for arm in arms)
+
+
+@remembered
+def tool_labels(stored: StoredRound) -> dict[str, str]:
+    """Each called tool's name in charts and the explorer. A server's tool has its short name to itself."""
+    called = {tool for run in stored.all_runs for tool in run.record.tool_calls or ()}
+    short = {tool: name for tool in called if (name := stored.tool_names.server_tool(tool))}
+    return {tool: f"{tool} (built in)" if tool in short.values() else tool for tool in called} | short
 
 
 def capitalised(label: str) -> str:

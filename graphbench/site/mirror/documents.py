@@ -1,6 +1,7 @@
 """A document of the study as a page of the site."""
 
 import functools
+import re
 from html import escape
 from pathlib import Path
 
@@ -8,9 +9,12 @@ from markupsafe import Markup
 
 from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import Document
+from graphbench.documents.markers import find_markers
+from graphbench.documents.numerals import numerals
 from graphbench.markers.prose import Prose
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
+from graphbench.model.words import counted
 from graphbench.site.content import Page, Place
 from graphbench.site.mirror.redaction import redact_document
 from graphbench.site.mirror.rendering import Replacement, render_document
@@ -22,6 +26,7 @@ from graphbench.site.publication import Publication
 from graphbench.store.files.markdown import read_document
 
 _ABOUT_PROSE = ("stated-count", "stale-number", "stale-table")
+_DATE_OR_VERSION = re.compile(r"\d{4}-\d\d-\d\d[\d:T]*|\d+(\.\d+){2,}")
 
 
 def mirror_page(publication: Publication, targets: Targets, path: Path, place: Place) -> Page:
@@ -44,7 +49,7 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
         findings = [finding for finding in publication.findings(analysis) if finding.path == path]
         notes = _disagreements(writer, document, prose, findings)
         destination = functools.partial(targets.destination, path, place, shown.written_targets)
-        body = render_document(document, destination, replacements, notes)
+        body = _what_is_checked(document, prose) + render_document(document, destination, replacements, notes)
         title = with_emoji(document.title or redact(path.name))
     if "<h1" not in body:
         body = f"<h1>{escape(title)}</h1>\n{body}"
@@ -55,6 +60,28 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
     return Page(
         place=place, title=title, html=html, edit_url=publication.browser.edit_url(path), source_file=path
     )
+
+
+def _what_is_checked(document: Document, prose: Prose) -> str:
+    """So that a figure which was only typed does not borrow the credit of those that are computed."""
+    marked = {id(token) for number in prose.numbers for token in number.marker.tokens}
+    authored = find_markers(document).authored
+    texts = (
+        one.content
+        for token in authored
+        for one in token.children or ()
+        if one.type == "text" and id(one) not in marked
+    )
+    typed, checked = len(numerals(_DATE_OR_VERSION.sub("", "; ".join(texts)))), len(prose.numbers)
+    said = []
+    if typed + checked:
+        figures = f"{checked:,} of the {counted(typed + checked, 'figure')} in this text"
+        said.append(f"Marked and checked against the runs: {figures}.")
+    if prose.blocks:
+        said.append(f"Computed from the runs: {counted(len(prose.blocks), 'block')}.")
+    if typed:
+        said.append("Unmarked figures are as the authors typed them.")
+    return f'<p class="gb-checked" data-search-exclude="true">{" ".join(said)}</p>\n' if said else ""
 
 
 def _replacements(writer: PageWriter, prose: Prose, *, frozen: bool) -> dict[int, Replacement]:

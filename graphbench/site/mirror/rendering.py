@@ -167,7 +167,9 @@ class _Writer:
         parser = markdown_parser()
         renderer = cast(RendererHTML, parser.renderer)
         rule = renderer.rules.get(token.type, renderer.renderToken)
-        return str(rule(tokens, index, parser.options, {}))
+        html = str(rule(tokens, index, parser.options, {}))
+        # A footnote's second mention would read [1:1].
+        return re.sub(r":\d+\]", "]", html) if token.type == "footnote_ref" else html
 
     def _open_link(self, target: str, title: str) -> str:
         destination, before = self._destination(target), self._close_link()

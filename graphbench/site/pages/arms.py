@@ -50,16 +50,11 @@ def arm_lines(stored: StoredRound) -> list[ArmLine]:
     lines = []
     for name in sorted(arms_of(stored), key=lambda arm: arm != baseline):
         arm, written = stored.plan.given.get(name), stored.config.arms.get(name)
-        if written and written.about:
-            line = written.about.strip().removesuffix(".")
-        elif arm is None:
-            line = ""
-        else:
-            line = ", plus ".join(_parts(arm, examples)) or "no tools"
-            line = line[0].upper() + line[1:]
-            examples = "" if arm.has_server else examples  # Once is enough.
-        sentences = filter(None, ("The baseline" if name == baseline else "", line))
-        lines.append(ArmLine(name, " ".join(f"{sentence}." for sentence in sentences), bool(line)))
+        about = (written.about or "").strip().removesuffix(".") if written else ""
+        given = "" if arm is None else ", plus ".join(_parts(arm, examples)) or "no tools"
+        examples = "" if arm and arm.has_server else examples  # Once is enough.
+        sentences = ("The baseline" * (name == baseline), given[:1].upper() + given[1:], about)
+        lines.append(ArmLine(name, " ".join(f"{one}." for one in sentences if one), bool(given or about)))
     return lines
 
 

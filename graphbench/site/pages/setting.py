@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from graphbench.analysis.counting import counts
 from graphbench.analysis.round import RoundAnalysis
@@ -13,6 +13,7 @@ from graphbench.model.words import counted, joined
 from graphbench.site.charts.subject import capitalised
 from graphbench.site.pages.arms import ArmLine, arm_lines
 from graphbench.store.cache import remembered
+from graphbench.store.git import ask_git
 from graphbench.store.stored_round import StoredRound
 
 GRADING = {
@@ -92,9 +93,8 @@ def _models(stored: StoredRound) -> dict[str, list[str]]:
 
 def _code(stored: StoredRound) -> str:
     corpora = [corpus for task in stored.plan.tasks if (corpus := stored.corpus_of(task))]
-    # A path of dots leads to the repository around the study, whose folder has another name in every clone.
-    names = sorted({PurePosixPath(corpus.path).name.strip(".") for corpus in corpora})
-    where = joined([f"`{name}`" if name else "this study's own repository" for name in names], most=2)
+    names = sorted({_repository(stored.path, path) for path in {corpus.path for corpus in corpora}})
+    where = joined([f"`{name}`" for name in names], most=2)
     commits = {run.record.corpus_commit for run in stored.runs} - {None} or {one.commit for one in corpora}
     if at := _at(commits):
         if any(corpus.commit is None for corpus in corpora) and any(corpus.commit for corpus in corpora):
@@ -102,6 +102,15 @@ def _code(stored: StoredRound) -> str:
         return f" on {where or 'one repository'} at {at}"
     noted = _at(task.commit_sha for task in stored.tasks.values())
     return (where and f" on {where}") + (noted and f", written for {noted}")
+
+
+def _repository(round_: Path, path: str) -> str:
+    """A path of dots leads to the repository around the study, whose folder each clone may name anew."""
+    if name := PurePosixPath(path).name.strip("."):
+        return name
+    folder = (round_ / path).resolve()
+    remote = (folder / ".git").exists() and ask_git(folder, "config", "remote.origin.url")
+    return re.split(r"[/:\\]", (remote or folder.name).rstrip("/"))[-1].removesuffix(".git")
 
 
 def _at(commits: Iterable[str | None]) -> str:

@@ -22,6 +22,7 @@ from graphbench.analysis.measuring.units import Unit, is_unknown
 from graphbench.model.record import COUNTED, Cell, RunKey
 from graphbench.model.words import joined
 from graphbench.site.addresses import FILTERS
+from graphbench.site.charts.subject import tool_labels
 from graphbench.site.content import Asset
 from graphbench.site.runs import text
 from graphbench.site.runs.packing import packed
@@ -157,9 +158,7 @@ def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
 
 def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
     stored, key, record = view.analysis.stored, run.key, run.record
-    called = {
-        stored.tool_names.server_tool(tool) for tool, count in (record.tool_calls or {}).items() if count
-    }
+    called = {tool_labels(stored)[tool] for tool, count in (record.tool_calls or {}).items() if count}
     model = record.model or UNKNOWN_MODEL
     return {
         "provider": (key.provider,),
@@ -170,7 +169,7 @@ def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
         "outcome": (view.outcome(run),),
         "model": (model,),
         "used_model": tuple(sorted(record.model_usage or [model])),  # as the `models` table counts them
-        "tool": tuple(sorted(filter(None, called))),
+        "tool": tuple(sorted(called)),
         "finding": _codes(view, run),
     }
 

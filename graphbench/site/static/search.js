@@ -4,7 +4,9 @@
   const [SETUP, READY, QUERY, RESULT] = [0, 1, 2, 3];
   const CONTEXT = 140;
   const escaped = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-  const pattern = (words) => words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  // Phones and editors curl quotes, in the query or in the text.
+  const pattern = (words) => words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+    .replace(/['‘’]/g, "['‘’]").replace(/["“”]/g, '["“”]'));
 
   function plain(html) {
     const template = document.createElement("template"); // Nothing in one loads or runs.
@@ -87,6 +89,11 @@
           message.data.items = [...pages.values()]; // To Material, `--flag` asks for every page without it.
         } else {
           message.data.items = [...pages.values(), ...theirs.filter((group) => !pages.has(pageOf(group)))];
+        }
+        // Enter opens the result with the highest score, wherever it is listed.
+        const best = Math.max(0, ...theirs.map((group) => Math.max(...group.map((hit) => hit.score))));
+        if (!theirs.includes(message.data.items[0])) {
+          for (const hit of [...pages.values()].flat()) hit.score &&= hit.score + best;
         }
       }
       this.dispatchEvent(new MessageEvent("message", { data: message }));
