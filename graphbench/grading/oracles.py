@@ -8,14 +8,13 @@ from graphbench.grading.answer import extract_answer
 from graphbench.grading.paths import from_workspace, plain_path, with_slashes
 from graphbench.grading.scores import read_score_line
 from graphbench.model.errors import GraphbenchError, suggest
-from graphbench.model.record import CriterionGrade
+from graphbench.model.record import CheckResult, CriterionGrade
 from graphbench.model.task import GrepOracle, Oracle, RubricOracle, StructuredOracle
 
 TEXT_ORACLES = ("grep", "structured")
 """The oracles that need only the answer. The harness runs the others' command or judge."""
-ORACLES = (*TEXT_ORACLES, "cmd", "rubric")
+ORACLES = (*TEXT_ORACLES, "cmd", "rubric", "checks")
 
-_LISTED = 10
 _QUOTED_CHARS = 300
 _RULER = re.compile(r"[=!^~_*-]{5,}|\x1b\[[0-9;]*m")
 
@@ -32,6 +31,7 @@ class Grade:
     metrics: Mapping[str, float] = field(default_factory=dict)
     warning: str | None = None
     """For the task's author."""
+    checks: tuple[CheckResult, ...] = ()
 
 
 def grade(oracle: Oracle, message: str) -> Grade:
@@ -102,7 +102,7 @@ def grade_cmd(exit_code: int, stdout: str, output: str) -> Grade:
 def grade_rubric(oracle: RubricOracle, judgements: Mapping[str, CriterionGrade]) -> Grade:
     missing = tuple(name for name, judgement in judgements.items() if not judgement.met)
     met, total = len(judgements) - len(missing), len(judgements)
-    reason = f"{met} of {total} criteria met" + (f"; not met: {_listed(missing)}" if missing else "")
+    reason = f"{met} of {total} criteria met" + (f"; not met: {listed(missing)}" if missing else "")
     # To two places, as people write a share: two of three is 0.67.
     passed = met / total >= oracle.pass_at or round(met / total, 2) == oracle.pass_at < 1
     return Grade(passed, met / total, reason, missing)
@@ -122,9 +122,9 @@ def last_lines(output: str) -> str:
 
 def _reason(missing: Sequence[str], forbidden: Sequence[str], extra: Sequence[str]) -> str:
     parts = {"missing": missing, "forbidden": forbidden, "extra": extra}
-    return "; ".join(f"{label}: {_listed(items)}" for label, items in parts.items() if items)
+    return "; ".join(f"{label}: {listed(items)}" for label, items in parts.items() if items)
 
 
-def _listed(items: Sequence[str]) -> str:
-    shown = ", ".join(item if len(item) <= 200 else f"{item[:200]}…" for item in items[:_LISTED])
-    return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED} more"
+def listed(items: Sequence[str], *, most: int = 10) -> str:
+    shown = ", ".join(item if len(item) <= 200 else f"{item[:200]}…" for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"

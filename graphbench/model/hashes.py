@@ -32,7 +32,7 @@ def content_hash(data: bytes) -> str:
 def task_hash(task: Task, files: Mapping[str, str] | None = None, setup: Sequence[str] = ()) -> str:
     """Of what decides a run. `files` are the hashes of those that it names; `setup` is its corpus's."""
     oracle = task.oracle.model_dump(mode="json", exclude_defaults=True) if task.oracle else None
-    is_default = task.may_edit == bool(task.oracle and task.oracle.cmd)
+    is_default = task.may_edit == bool(task.oracle and task.oracle.reads_files)
     later = {"edits": None if is_default else [task.edits], "files": files, "setup": setup}
     return fingerprint(_question(task) | {"oracle": oracle} | _set(later))
 

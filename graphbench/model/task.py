@@ -7,7 +7,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
 
-from graphbench.model.fields import Count, GrownValue, Location, Name, Text, Texts, Threshold, Value, as_list
+from graphbench.model.fields import (
+    Amount,
+    Count,
+    GrownValue,
+    Location,
+    Name,
+    StrictValue,
+    Text,
+    Texts,
+    Threshold,
+    Value,
+    as_list,
+)
 from graphbench.model.settings import TaskCorpus
 
 
@@ -17,14 +29,23 @@ class GrepOracle(Value):
 
 
 class CmdOracle(GrownValue):
-    later_keys = frozenset({"files", "restore"})
+    later_keys = frozenset({"files", "restore", "must_pass", "must_still_pass", "no_restore"})
 
-    shell: Text = Field(description="A shell command, run after the agent. Exit 0 passes.")
+    shell: Text = Field(description="A shell command, run after the agent. `{junit}` is its report's path.")
     cwd: Text | None = Field(None, description="Where it runs; by default the run's workspace.")
     files: dict[Name, Name] = Field(
         {}, description="Hidden files, as `workspace path: source`. They are copied in after the agent ends."
     )
     restore: Texts = Field((), description="Patterns of files to put back as they were before the agent.")
+    must_pass: Texts = Field((), description="Tests that the fix makes pass. The score is their share.")
+    must_still_pass: Texts = Field((), description="Tests that pass already, and may not break.")
+    no_restore: Texts = Field(
+        (), description="Files of the test runner's settings that the fix has to change."
+    )
+
+    @property
+    def named_tests(self) -> tuple[str, ...]:
+        return (*self.must_pass, *self.must_still_pass)
 
 
 class RubricOracle(Value):
@@ -32,6 +53,85 @@ class RubricOracle(Value):
     pass_at: Annotated[Threshold, Field(gt=0, le=1)] = Field(
         1.0, description="The share of the criteria that must be met. Default: all."
     )
+
+
+def _as_regex(value: str) -> str:
+    try:
+        re.compile(value)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"this is not a regular expression that Python reads ({error})") from None
+    return value
+
+
+_Regex = Annotated[Text, Field(min_length=1), AfterValidator(_as_regex)]
+_CHECK_KINDS = {
+    "regex": {"file", "absent", "min", "max"},
+    "file": {"created", "absent", "min", "max"},
+    "tool_used": {"input", "absent", "min", "max"},
+    "tool_order": set(),
+    "rubric": set(),
+}
+"""With the keys that each takes, besides a name and a weight."""
+
+
+class Check(StrictValue):
+    regex: _Regex | None = Field(None, description="Is found in the final message, or in `file`.")
+    file: Name | None = Field(None, description="A path or pattern in the workspace. Alone: it exists.")
+    tool_used: Name | None = Field(None, description="A tool's name or pattern: it was called.")
+    tool_order: tuple[Name, Name] | None = Field(None, description="Two tools, in the order of first use.")
+    rubric: Name | None = Field(None, description="A statement that the judge finds true.")
+    input: _Regex | None = Field(None, description="Counts only the calls whose input matches.")
+    created: bool = Field(False, description="Counts only the files that the agent made.")
+    absent: bool = Field(False, description="Holds when there is no match.")
+    min: Count | None = Field(None, description="The fewest matches. Default: 1, or 0 beside `max`.")
+    max: Count | None = Field(None, description="The most matches.")
+    weight: Amount = Field(1, description="Its part of the score. With 0 it is shown, and decides nothing.")
+    name: Name | None = Field(None, description="What pages call it.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys() - {"name", "weight"}
+        kind = next((kind for kind in _CHECK_KINDS if kind in given), None)
+        if kind is None:
+            raise ValueError(f"a check needs one of {', '.join(_CHECK_KINDS)}")
+        for key in sorted(given - {kind} - _CHECK_KINDS[kind]):
+            raise ValueError(f"`{key}` cannot stand beside `{kind}` in one check")
+        if self.absent and given & {"min", "max"}:
+            raise ValueError("give `absent`, or `min` and `max`, and not both")
+        if self.max is not None and (self.min or 0) > self.max:
+            raise ValueError("`min` is above `max`")
+        return self
+
+    @property
+    def bounds(self) -> tuple[int, int | None]:
+        """The fewest and the most matches with which it holds."""
+        most = 0 if self.absent else self.max
+        return int(most is None) if self.min is None else self.min, most
+
+    @property
+    def statement(self) -> str:
+        """What is true when it holds."""
+        if self.rubric:
+            return self.rubric
+        if self.tool_order:
+            return "{} is used before {}".format(*self.tool_order)
+        least, most = self.bounds
+        if most is None:
+            times = "" if least == 1 else f" at least {least} times"
+        else:
+            times = f" {least} to {most} times" if least != most else f" exactly {most} times" if most else ""
+        verb = "is not" if most == 0 else "is"
+        if self.regex:
+            return f"/{self.regex}/ {verb} in {self.file or 'the final message'}{times}"
+        if self.file:
+            return f"{self.file} {verb} {'created' if self.created else 'there'}{times}"
+        return f"{self.tool_used} {verb} used{f' with /{self.input}/' if self.input else ''}{times}"
+
+
+def _as_scored(checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    if not any(check.weight for check in checks):
+        raise ValueError("at least one check needs a weight above 0")
+    return checks
 
 
 class GroundTruth(Value):
@@ -58,18 +158,19 @@ class StructuredOracle(Value):
     )
 
 
-_FIRST_KINDS = ("grep", "cmd", "structured")
+_KINDS = ("grep", "cmd", "structured", "rubric", "checks")
 
 
 class Oracle(GrownValue):
     """Exactly one way to grade. A kind that we do not know (format 0 has `judge`) opens but cannot grade."""
 
-    later_keys = frozenset({"rubric"})
+    later_keys = frozenset({"rubric", "checks"})
 
     grep: GrepOracle | None = None
     cmd: CmdOracle | None = None
     structured: StructuredOracle | None = None
     rubric: RubricOracle | None = None
+    checks: Annotated[tuple[Check, ...], AfterValidator(_as_scored)] | None = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -78,24 +179,36 @@ class Oracle(GrownValue):
         if len(kinds := oracle._kinds()) != 1:
             found = " and ".join(kinds) or "none"
             raise ValueError(
-                f"a task has exactly one oracle, and this has {found}. Use grep, cmd, structured or rubric"
+                f"a task has exactly one oracle, and this has {found}. Use one of {', '.join(_KINDS)}"
             )
         return oracle
 
     @classmethod
     def _authors_keys(cls, data: dict[str, Any]) -> set[str]:
-        has_other = any(data.get(kind) is not None for kind in _FIRST_KINDS)
-        return {"rubric"} if has_other and data.get("rubric") is not None else set()
+        given = [kind for kind in _KINDS if data.get(kind) is not None]
+        return set(given[1:]) & cls.later_keys
 
     def _kinds(self) -> list[str]:
-        known = [name for name in (*_FIRST_KINDS, "rubric") if getattr(self, name) is not None]
+        known = [name for name in _KINDS if getattr(self, name) is not None]
         return known or list(self.model_extra or ())
 
     @property
     def kind(self) -> str:
-        """A `rubric` that is not in our shape is `unknown rubric`."""
+        """A `rubric` that is not in our shape is `unknown rubric`, and so for `checks`."""
         kind = self._kinds()[0]
-        return "unknown rubric" if kind == "rubric" and self.rubric is None else kind
+        return f"unknown {kind}" if kind in self.later_keys and getattr(self, kind) is None else kind
+
+    @property
+    def reads_files(self) -> bool:
+        """Whether it looks at the workspace."""
+        return bool(self.cmd) or any(check.file for check in self.checks or ())
+
+    @property
+    def judged(self) -> dict[str, str]:
+        """The criteria that a judge is asked about, by name. A check goes by its place in the list."""
+        if self.rubric:
+            return self.rubric.criteria
+        return {f"check-{at}": check.rubric for at, check in enumerate(self.checks or (), 1) if check.rubric}
 
 
 def _as_patch(value: str) -> str:
@@ -110,6 +223,12 @@ def _as_flag(value: Any) -> Any:
     return value
 
 
+MINED_FROM = "mined_from"
+WRITTEN_BY = "prompt_written_by"
+NOT_IMPORTED = "not_imported"
+"""Notes that `tasks mine` and `tasks import` leave in a task. They enter no hash."""
+
+
 class Task(GrownValue):
     """One question for the agent. Keys of the author's own are kept in `model_extra`."""
 
@@ -122,13 +241,13 @@ class Task(GrownValue):
     commit_sha: Text | None = Field(None, description="The commit at which the answer was worked out.")
     prompt: Text | None = Field(None, description="What the agent is asked. Needed to run the task.")
     oracle: Oracle | None = Field(
-        None, description="`grep`, `cmd`, `structured` or `rubric`. Needed to run it."
+        None, description="`grep`, `cmd`, `structured`, `rubric` or `checks`. Needed to run it."
     )
     hybrid_eligible: bool = Field(True, description="`false` drops it from arms that have both tool sets.")
     query: Any = Field(None, description="The question in structured form, for the `scripted` provider.")
     corpus: TaskCorpus | None = Field(None, description="Replaces the round's `corpus`, key by key.")
     edits: Annotated[bool, BeforeValidator(_as_flag)] | None = Field(
-        None, description="Whether the agent may change files. Default: only under a `cmd` oracle."
+        None, description="Whether the agent may change files. Default: if the oracle looks at them."
     )
     solution: Annotated[str, AfterValidator(_as_patch)] | None = Field(
         None, description="A .diff or .patch file that solves the task, for `graphbench tasks verify`."
@@ -136,7 +255,7 @@ class Task(GrownValue):
 
     @property
     def may_edit(self) -> bool:
-        return bool(self.oracle and self.oracle.cmd) if self.edits is None else self.edits
+        return bool(self.oracle and self.oracle.reads_files) if self.edits is None else self.edits
 
     @property
     def named_files(self) -> dict[Location, str]:
