@@ -25,6 +25,10 @@ COUNTED: tuple[str, ...] = ("pass", "fail")
 TOKEN_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
 
 
+UNNAMED_TOOL = "unnamed"
+"""An imported run keeps under this name the calls that its source only counted. It is no tool."""
+
+
 class Cell(NamedTuple):
     provider: str
     arm: str
@@ -85,6 +89,8 @@ class Source(BaseModel):
     place: Text | None = None
     """Where in the file, such as `row 5`."""
     setup: Text | None = None
+    settings: dict[str, Text] | None = None
+    """Limits and other settings that a fair comparison keeps equal."""
     notes: Texts = ()
     """Codes of what the importer noticed, such as `never-started`."""
 
@@ -182,6 +188,7 @@ class RunRecord(GrownValue):
     gross_input_tokens: Count | None = Field(
         None, description="All input, where it cannot be split by cache."
     )
+    all_tokens: Count | None = Field(None, description="All tokens, where a source gives only their total.")
     source: Source | None = Field(None, description="For an imported run: its `format`, `file` and `hash`.")
 
     @property
@@ -196,6 +203,12 @@ class RunRecord(GrownValue):
     @property
     def outcome(self) -> Outcome:
         return self.verdict
+
+    @property
+    def named_calls(self) -> dict[str, int]:
+        """`tool_calls` without those that an imported run's source only counted."""
+        calls = self.tool_calls or {}
+        return {tool: made for tool, made in calls.items() if not (self.source and tool == UNNAMED_TOOL)}
 
     @property
     def total_tokens(self) -> int | None:
@@ -216,6 +229,7 @@ class RunRecord(GrownValue):
             self.cache_read_tokens,
             self.cache_creation_tokens,
             self.gross_input_tokens,
+            self.all_tokens,
         )
 
     @property

@@ -19,6 +19,8 @@ class SourceMismatch(Value):
 class LeftOut(Value):
     file: Text
     reason: Text
+    no_result: bool = False
+    """Whether it is a run that was invalidated or never graded."""
 
 
 class SweepOrder(GrownValue):
