@@ -8,6 +8,8 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 def encoding_of(data: bytes) -> str:
     """A Python codec's name."""
+    if data.isascii() and b"\0" not in data:  # fits any of them, and `refresh` may add a × to it
+        return "utf-8"
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False)
     return found["encoding"] or "utf-8"
 
