@@ -1,12 +1,23 @@
-"""A scripted model behind Anthropic's Messages API and OpenAI's Responses API, on loopback.
+"""A scripted model on loopback, behind the APIs of Anthropic, Google and OpenAI (Responses and Chat).
 
 `mock_model.py SCRIPT LOG ROUND_YAML COMMAND...` serves while COMMAND runs, having put its address in place
 of MOCK_URL in ROUND_YAML and the environment. It is a wrapper so that the two can share a network namespace.
 
 SCRIPT is JSON. `calls` is a list of [tool, input]: the model makes those whose tool it was offered (all of
-them with `insist`), one a turn, and then gives `answer`. The first `refusals` requests get `status`, with
-`error` and `headers` if given. `first_part` is said before the answer, and cut off by the output limit.
-`capture` maps a word in the calls to a pattern, whose group in the request takes its place.
+them with `insist`, and without end with `loop`), one a turn, and then gives `answer`. In that, RUN_FOLDER
+becomes the name of the run's folder, so that a transcript tells which requests were its own.
+
+| Key | Effect |
+|---|---|
+| `refusals` | That many requests get `status`, with `error`, `message` and `headers` if given |
+| `fails_at` | From that turn on, each request is refused so, or else gets `garbage`, or hangs |
+| `first_part` | Is said before the answer, and cut off by the output limit |
+| `capture` | Maps a word in the calls to a pattern, whose group in the request takes its place |
+| `serves` | The model that answers, whichever was asked for |
+| `when` | Maps a word to other keys, for the requests that hold the word |
+| `files` | Are written, with MOCK_URL filled in, before COMMAND starts |
+
+Every answer is billed 700 input tokens, 400 of them read from the cache, and 50 output tokens.
 
 MOCK_URL/mcp is a streamable HTTP MCP server, which wants MCP_KEY as its bearer token. With `mcp_dies`, it
 hangs up on every tool call, or at /mcp?proxied answers 502.
@@ -21,11 +32,19 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 MCP_KEY = "hosted-0123456789abcdef"
-ERROR_TYPES = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
+ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    429: "rate_limit_error",
+    500: "server_error",
+    529: "overloaded_error",
+}
+RUN_FOLDER = re.compile(r"graphbench-run-([0-9a-f]+)")
 
 
 def offered(request):
@@ -33,19 +52,23 @@ def offered(request):
     extra = [item for item in request.get("input", ()) if item.get("type") == "additional_tools"]
     found = {}
     for tool in (*request.get("tools", ()), *(tool for item in extra for tool in item["tools"])):
-        if tool.get("type") != "namespace":
-            found[tool.get("name") or tool["type"]] = tool
+        if tool.get("type") == "namespace":
+            prefix = "" if tool["name"] == "functions" else f"{tool['name']}__"
+            found |= {prefix + inner["name"]: inner for inner in tool["tools"]}
             continue
-        prefix = "" if tool["name"] == "functions" else f"{tool['name']}__"
-        found |= {prefix + inner["name"]: inner for inner in tool["tools"]}
+        for one in tool.get("functionDeclarations", [tool.get("function", tool)]):
+            found[one.get("name") or one["type"]] = one
     return found
 
 
 def results(request):
     """What the tools have answered so far, as text."""
-    blocks = [block for message in request.get("messages", ()) for block in message["content"]]
+    blocks = [block for message in request.get("messages", ()) for block in message.get("content") or ()]
     found = [block["content"] for block in blocks if isinstance(block, dict) and "tool_use_id" in block]
     found += [item["output"] for item in request.get("input", ()) if item.get("type", "").endswith("_output")]
+    found += [message["content"] for message in request.get("messages", ()) if message["role"] == "tool"]
+    parts = (part for content in request.get("contents", ()) for part in content["parts"])
+    found += [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
     return [json.dumps(result) for result in found]
 
 
@@ -87,38 +110,89 @@ def responses_events(request, call, answer, turn):
     ]
 
 
+def chat_events(request, call, answer, turn):
+    delta = {"role": "assistant", "content": answer}
+    if call:
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        made = {"index": 0, "id": f"call_{turn}", "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [made]}
+    usage = {
+        "prompt_tokens": 700,
+        "prompt_tokens_details": {"cached_tokens": 400},
+        "completion_tokens": 50,
+        "completion_tokens_details": {"reasoning_tokens": 20},
+    }
+    chunk = {"id": f"chat_{turn}", "model": request["model"]}
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    return [chunk | {"choices": [{"index": 0, "delta": delta}]}, chunk | {"choices": [end], "usage": usage}]
+
+
+def gemini_events(request, call, answer, turn):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": answer}
+    usage = {"promptTokenCount": 700, "cachedContentTokenCount": 400, "totalTokenCount": 750}
+    usage |= {"candidatesTokenCount": 30, "thoughtsTokenCount": 20}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}
+    return [{"candidates": [candidate], "usageMetadata": usage, "modelVersion": request["model"]}]
+
+
+WRITERS = {
+    "/messages": messages_events,
+    "/responses": responses_events,
+    "/chat/completions": chat_events,
+    "/models/": gemini_events,
+}
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        script = self.server.script
         if self.path.startswith("/mcp"):
             self.serve_mcp(request)
             return
+        text, turn = json.dumps(request), len(results(request))
+        if named := re.search(r"/models/([^:]+):", self.path):
+            request["model"] = named[1]
+        keys = {"authorization": self.headers["Authorization"], "path": self.path}
+        keys["api_key"] = self.headers["X-Api-Key"] or self.headers["X-Goog-Api-Key"]
         with self.server.lock:
             with open(self.server.log, "a") as log:
-                log.write(json.dumps(request | {"authorization": self.headers["Authorization"]}) + "\n")
-            script["refusals"] = script.get("refusals", 0) - 1
-            refused = script["refusals"] >= 0
-        if refused:
-            error = {
-                "type": script.get("error") or ERROR_TYPES[script["status"]],
-                "message": "refused by the mock",
-            }
-            body = json.dumps({"type": "error", "error": error})
-            self.send(script["status"], "application/json", body, script.get("headers", {}))
-            return
+                log.write(json.dumps(request | keys) + "\n")
+            self.server.script["refusals"] = self.server.script.get("refusals", 0) - 1
+            script = dict(self.server.script)
+        for word, other in script.get("when", {}).items():
+            script |= other if word in text else {}
+        fails = turn >= script.get("fails_at", turn + 1)
+        if script["refusals"] >= 0 or (fails and "status" in script):
+            self.refuse(script)
+        elif fails and "garbage" in script:
+            self.send(200, "text/event-stream", script["garbage"])
+        elif fails:
+            time.sleep(600)
+        else:
+            self.answer(script, request | {"model": script.get("serves", request["model"])}, text, turn)
+
+    def refuse(self, script):
+        status = script["status"]
+        error = {"type": script.get("error") or ERROR_TYPES[status]}
+        error |= {"code": status} if "/models/" in self.path else {}
+        body = {"type": "error", "error": error | {"message": script.get("message", "refused by the mock")}}
+        self.send(status, "application/json", json.dumps(body), script.get("headers", {}))
+
+    def answer(self, script, request, text, turn):
         calls = [call for call in script["calls"] if script.get("insist") or call[0] in offered(request)]
         for word, pattern in script.get("capture", {}).items():
-            if found := re.search(pattern, json.dumps(request)):
+            if found := re.search(pattern, text):
                 calls = json.loads(json.dumps(calls).replace(word, found[1]))
-        turn = len(results(request))
-        write = messages_events if "messages" in request else responses_events
-        events = write(request, calls[turn] if turn < len(calls) else None, script["answer"], turn)
-        if "first_part" in script and script["first_part"] not in json.dumps(request):
+        call = calls[turn % len(calls)] if calls and (script.get("loop") or turn < len(calls)) else None
+        folder = RUN_FOLDER.search(text)
+        write = next(writer for path, writer in WRITERS.items() if path in self.path)
+        events = write(request, call, script["answer"].replace("RUN_FOLDER", folder[1] if folder else ""), turn)
+        if "first_part" in script and script["first_part"] not in text:
             events = messages_events(request, None, script["first_part"], "cut")
             events[-2]["delta"]["stop_reason"] = "max_tokens"
-        text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        self.send(200, "text/event-stream", text)
+        names = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
+        lines = (f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, events, strict=True))
+        self.send(200, "text/event-stream", "".join(lines))
 
     def serve_mcp(self, request):
         from mcp_server import reply
@@ -172,6 +246,9 @@ def main(script, log, round_yaml, *command):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         config, url = Path(round_yaml), f"http://127.0.0.1:{server.server_port}"
         config.write_text(config.read_text().replace("MOCK_URL", url))
+        for name, text in server.script.get("files", {}).items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text.replace("MOCK_URL", url))
         env = {name: value.replace("MOCK_URL", url) for name, value in os.environ.items()}
         return subprocess.run(command, env=env, check=False).returncode
 

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -52,7 +53,7 @@ def with_mock(project, *arguments, exits=0, env=None, **script):
     """Run graphbench. Gives its messages and the model's requests."""
     log = project.folder / "requests.jsonl"
     log.write_text("")
-    script = {"calls": CALLS, "answer": "It is in src/right.py"} | script
+    script = {"calls": CALLS, "answer": "It is in src/right.py, says run RUN_FOLDER"} | script
     mock = [
         sys.executable,
         SUPPORT / "mock_model.py",
@@ -98,9 +99,9 @@ def plant_a_users_setup(project):
 
 def requests_by_arm(project, requests):
     """Each arm's record, and the requests of its one run."""
-    arms = {
-        record["arm"]: (record, [each for each in requests if record["nonce"] in json.dumps(each)])
-        for record in project.records().values()
-    }
-    assert all(own for _, own in arms.values())
+    arms = {}
+    for name, record in project.records().items():
+        said = re.search(r"says run (\w+)", (project.runs / f"{name}.transcript.json").read_text())
+        assert said, record["diagnostic"]
+        arms[record["arm"]] = record, [each for each in requests if said[1] in json.dumps(each)]
     return arms
