@@ -110,17 +110,20 @@ class ClaudeReader:
             transcript.turns = (transcript.turns or 0) + turns
         # `usage` covers the main conversation since the last result. `modelUsage` and the cost are running
         # totals, with compaction, subagents and side models.
+        models = {model: mapping(counts) for model, counts in mapping(event.get("modelUsage")).items()}
+        # The program bills a model that it has no price for as if it were another.
+        guessed = {model for model, counts in models.items() if counts.get("costBasis") == "unknown"}
         own = events.usage(mapping(event.get("usage")), _USAGE, event.get("total_cost_usd"))
         self._closing_usages.append(own)
         transcript.model_usage = {
-            model: events.usage(mapping(counts), _MODEL_USAGE, mapping(counts).get("costUSD"))
-            for model, counts in mapping(event.get("modelUsage")).items()
+            model: events.usage(counts, _MODEL_USAGE, None if model in guessed else counts.get("costUSD"))
+            for model, counts in models.items()
         } or transcript.model_usage
         by_model = events.total(transcript.model_usage.values()).model_dump(exclude_none=True)
         by_result = events.total(self._closing_usages).model_dump(exclude_none=True)
         counts = by_result | {key: max(count, by_result.get(key, 0)) for key, count in by_model.items()}
         costs = [usage.cost_usd for usage in self._closing_usages if usage.cost_usd is not None]
-        transcript.usage = Usage(**counts | {"cost_usd": max(costs, default=None)})
+        transcript.usage = Usage(**counts | {"cost_usd": None if guessed else max(costs, default=None)})
 
     def _result(self, event: Event) -> None:
         transcript = self._transcript

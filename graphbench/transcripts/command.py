@@ -38,21 +38,28 @@ class CommandReader:
                 call = self._calls.pop(str(event.get("id")))
                 call.output = events.content_text(event.get("output"))
                 call.failed = bool(event.get("is_error"))
+            case "usage":  # the totals so far, which count if the agent is cut off
+                self._usage(event)
             case "result":
                 self._result(event)
             case _:
                 return False
         return True
 
-    def _result(self, event: Event) -> None:
+    def _usage(self, event: Event) -> None:
         transcript = self._transcript
-        transcript.finished = True
         counts = mapping(event.get("usage"))
         # The protocol makes the cache counts optional: an agent that reports usage without them used none.
         no_cache = {"cache_read_tokens": 0, "cache_creation_tokens": 0} if counts else {}
         transcript.usage = events.usage(no_cache | counts, _USAGE, event.get("cost_usd"))
         transcript.tokens_estimated = bool(event.get("estimated"))
         transcript.model = events.text(event.get("model"))
+
+    def _result(self, event: Event) -> None:
+        transcript = self._transcript
+        transcript.finished = True
+        if transcript.usage is None or event.get("usage"):
+            self._usage(event)
         said = events.as_text(event.get("text"))
         if event.get("is_error"):
             transcript.failure = Failure(

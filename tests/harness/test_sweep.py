@@ -78,10 +78,12 @@ def test_the_order_is_shuffled_paired_and_stamped(swept):
         assert mine[record["run_order_index"]] == (record["arm"], record["task_id"], record["seed"])
 
 
-def test_each_run_has_its_arms_tools_a_fresh_nonce_and_only_the_pinned_code(swept):
+def test_each_run_has_its_arms_tools_the_bare_prompt_and_only_the_pinned_code(swept):
     starts = swept.starts()
-    assert len(starts) == 20 + 6 == len({start["prompt"].split("\n")[0] for start in starts})
-    assert len({len(start["prompt"].split("\n")[0]) for start in starts}) == 1
+    asked = [start["prompt"] for start in starts if not start["prompt"].startswith("This is a probe")]
+    assert (len(starts), len(asked)) == (20 + 6, 20)
+    assert set(asked) == {task.prompt for task in read_round(swept.round.path).tasks.values()}
+    assert len({record["nonce"] for record in swept.records().values()}) == 20
     for start in starts:
         assert start["files"] == ["src/right.py"]
         assert ("files" in start["tools"]) == (start["arm"] != "graph-only")

@@ -186,7 +186,9 @@ class Handler(BaseHTTPRequestHandler):
         call = calls[turn % len(calls)] if calls and (script.get("loop") or turn < len(calls)) else None
         folder = RUN_FOLDER.search(text)
         write = next(writer for path, writer in WRITERS.items() if path in self.path)
-        events = write(request, call, script["answer"].replace("RUN_FOLDER", folder[1] if folder else ""), turn)
+        events = write(
+            request, call, script["answer"].replace("RUN_FOLDER", folder[1] if folder else ""), turn
+        )
         if "first_part" in script and script["first_part"] not in text:
             events = messages_events(request, None, script["first_part"], "cut")
             events[-2]["delta"]["stop_reason"] = "max_tokens"

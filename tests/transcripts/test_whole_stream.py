@@ -104,3 +104,20 @@ def test_codexs_result_is_the_structured_content_that_its_model_got():
 def test_a_step_knows_the_size_of_the_request_that_gave_it(shared):
     transcript = read_transcript(shared / "agent-streams/claude_success_hybrid.jsonl")
     assert {step.context_tokens for step in transcript.steps} == {700}
+
+
+def test_a_price_that_claude_guessed_is_no_cost():
+    by_model = {
+        "known": {"inputTokens": 10, "costUSD": 0.5, "costBasis": "list"},
+        "local": {"inputTokens": 20, "costUSD": 0.014, "costBasis": "unknown"},
+    }
+    transcript = read(result(modelUsage=by_model, total_cost_usd=0.514))
+    assert (transcript.usage.input_tokens, transcript.usage.cost_usd) == (30, None)
+    assert [usage.cost_usd for usage in transcript.model_usage.values()] == [0.5, None]
+
+
+def test_an_agent_that_is_cut_off_has_spent_its_last_totals():
+    totals = [{"type": "usage", "usage": {"input_tokens": n, "output_tokens": 1}} for n in (100, 250)]
+    transcript = read(*totals, dialect="command")
+    assert (transcript.usage.input_tokens, transcript.finished, transcript.answer) == (250, False, None)
+    assert read(*totals, {"type": "result", "text": "Done"}, dialect="command").usage.input_tokens == 250

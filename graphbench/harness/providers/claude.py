@@ -131,10 +131,7 @@ class Claude(Agent):
             command += ["--json-schema", json.dumps(request.judging.schema)]
         # Files, since every user can see arguments, and a server's entry may hold a key.
         files = {
-            # A second --append-system-prompt would replace the first.
-            "append-system-prompt-file": "\n\n".join(
-                filter(None, (request.nonce, request.arm.system_prompt))
-            ),
+            "append-system-prompt-file": request.arm.system_prompt,
             "system-prompt-file": request.judging and request.judging.instructions,
             "mcp-config": request.servers and json.dumps({"mcpServers": _servers(request)}),
             "settings": settings and json.dumps(settings),

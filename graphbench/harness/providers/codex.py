@@ -125,7 +125,7 @@ class Codex(Agent):
         features = dict.fromkeys(_FEATURES_OFF, False) | {"shell_tool": has_shell, "code_mode": _PLAIN_SHELL}
         return _SETTINGS | {
             "model_reasoning_effort": request.provider.effort,
-            "developer_instructions": "\n\n".join(filter(None, (request.nonce, request.arm.system_prompt))),
+            "developer_instructions": request.arm.system_prompt,
             "default_permissions": "bench",
             "permissions": {"bench": {"filesystem": access}},
             "shell_environment_policy": {"inherit": "core", "set": shell_env | request.scope.mark},

@@ -12,6 +12,8 @@ from graphbench.model.settings import Server
 from graphbench.scripted.file_tools import FileTools
 
 _CALL_ENTRY_POINT = "import pkgutil, sys; sys.exit(pkgutil.resolve_name(sys.argv.pop())())"
+# The scripted agent counts this line among its tokens, as it did in every frozen round.
+_SCRIPTED_OPENING = f"Run {'0' * 32} (an identifier, with no bearing on the task)."
 
 
 class Command(Agent):
@@ -30,7 +32,7 @@ class Command(Agent):
             "schema": judging and judging.schema,
         }
         # A judge's instructions go in the prompt, which every agent reads.
-        parts = (request.nonce, judging.instructions if judging else None, request.prompt)
+        parts = (judging.instructions if judging else None, request.prompt)
         return {
             "prompt": "\n\n".join(part for part in parts if part is not None),
             "workspace": str(request.workspace),
@@ -61,6 +63,7 @@ class Scripted(Command):
     def _message(self, request: Request) -> dict[str, Any]:
         stdio = {name: one.as_server() for name, one in request.servers.items() if isinstance(one, Program)}
         return super()._message(request) | {
+            "prompt": f"{_SCRIPTED_OPENING}\n\n{request.prompt}",
             "query": request.query,
             "probe": request.probe,
             "mcp_servers": stdio,
