@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.named_secrets import HINT, named_secrets, names_a_secret
 from graphbench.model.searching import AFTER_ESCAPE, searchable, searcher
-from graphbench.model.user_names import without_users
+from graphbench.model.user_names import users_hint, without_users
 
 MARK = "[redacted]"
 
@@ -19,8 +20,6 @@ _BASE64 = r"(?:[A-Za-z0-9+/]|\\/)"
 _WORD_START = f"(?:(?<!{_ALNUM})|{AFTER_ESCAPE})"
 _PEM_START = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _PEM_LINE = f'[^"]{{0,120}}?{_BASE64}{{40,}}+=*'
-_ASSIGNED = r"""\\{0,3}["']? ?[:=] ?\\{0,3}["']?"""
-_SECRET_NAME = "(?:KEY|[Kk]ey|TOKEN|[Tt]oken|SECRET|[Ss]ecret|PASSWORD|[Pp]assword)"
 _VALUE = "[A-Za-z0-9+/_.=-]"
 
 
@@ -56,6 +55,21 @@ _SHAPES = (
     _Shape("Google OAuth token", rf"ya29\.{_BODY}{{30}}[A-Za-z0-9_.-]*"),
     _Shape("Slack token", "xox[abeprs]-[0-9][A-Za-z0-9-]{16,}"),
     _Shape("Stripe key", f"[sr]k_live_{_ALNUM}{{20,}}"),
+    _Shape("Stripe webhook secret", f"whsec_{_BASE64}{{32,}}"),
+    _Shape("Slack token", "xapp-[0-9]-[A-Za-z0-9-]{30,}"),
+    _Shape(
+        "Slack webhook",
+        r"hooks\.slack\.com",
+        rf"hooks\.slack\.com\\?/(?:services|workflows|triggers)\\?/(?!T0{{8}})({_BASE64}{{40,}})",
+    ),
+    _Shape(
+        "Discord webhook",
+        r"discord(?:app)?\.com",
+        rf"discord(?:app)?\.com\\?/api\\?/webhooks\\?/[0-9]{{17,20}}\\?/({_BODY}{{60,}})",
+    ),
+    _Shape("Google OAuth secret", f"GOCSPX-{_BODY}{{28,}}"),
+    _Shape("SendGrid key", rf"SG\.{_BODY}{{22}}\.{_BODY}{{43,}}"),
+    _Shape("access token", f"(?:dop_v1_|shpat_|sbp_|lin_api_|lsv2_pt_|dckr_pat_|glsa_|ATATT3){_BODY}{{27,}}"),
     _Shape("Hugging Face token", f"hf_{_ALNUM}{{34,}}"),
     _Shape("npm token", f"npm_{_ALNUM}{{36,}}"),
     _Shape("PyPI token", f"pypi-AgE{_BODY}{{40,}}"),
@@ -82,23 +96,29 @@ _SHAPES = (
         r"://[A-Za-z0-9_.%+-]*+:([!#%&*+,.0-9:;=A-Z^_a-z~-]++)@",
         certain=False,
     ),
+    _Shape("Stripe test key", f"[sr]k_test_{_ALNUM}{{20,}}", certain=False),
     _Shape(
-        "named secret",
-        f"{_SECRET_NAME}{_ASSIGNED}[A-Za-z+/_.=-]{{0,40}}[0-9]",
-        # A plain `key` is more often a cache's or a mapping's.
-        r"(?:(?<=[A-Z]_)KEY|(?i:(?:api|access|secret|private)[_-]?key|token|secret|password))"
-        f"{_ASSIGNED}(?={_VALUE}{{0,40}}[0-9])(?={_VALUE}{{0,40}}{_ALNUM}{{12}})({_VALUE}{{16,}})",
+        "basic credentials",
+        f"Basic {_BASE64}{{8}}",
+        rf"""(?i:authorization)[\\"'\]:=, ]{{1,12}}Basic ({_BASE64}{{8,}}+=*)""",
+        certain=False,
+    ),
+    _Shape(
+        "password in a command",
+        r"""curl [ -~]*(?:-u|--user) [!-9;-~]+:|mysql[ -~]* -p[!-~]""",
+        r"""(?:curl [^\n]{0,300}?(?:-u|--user) [^\s:]{1,80}:|mysql[^\n]{0,200}? -p'?)"""
+        r"""([^\s$"'\\][^\s"'\\]++)""",
         certain=False,
     ),
 )
 
-_ANY_SHAPE = {
-    guesses: "|".join(shape.hint for shape in _SHAPES if guesses or shape.certain)
-    for guesses in (False, True)
-}
+_ANY_KEY = "|".join(shape.hint for shape in _SHAPES if shape.certain)
+_ANY_SHAPE = "|".join(shape.hint for shape in _SHAPES)
 TERMINAL_CODE = re.compile(r"(?:\x1b|\\u001[bB])(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)")
 """As a terminal gets it, and as JSON stores it."""
+_COLOUR = r"\x1b|u001[bB]"
 _SHORT = 200
+_NAME_KEYS = ("name", "Name", "key", "Key")
 
 _Span = tuple[int, int, str]
 
@@ -149,12 +169,16 @@ class Redactor:
         """Redact before cutting or escaping: half a key, or an escaped one, is no longer recognised."""
         return (_redacted_label if len(text) < _SHORT else _redacted)(str(text), self.patterns, self.users)
 
-    def data(self, value: Any) -> Any:
-        """A JSON value with every string redacted, keys too. Redacting its serialised text could break it."""
+    def data(self, value: Any, name: str = "") -> Any:
+        """A JSON value with every string redacted, keys too. Redacting its serialised text could break it.
+
+        `name` is what the value stands under or after, which may show it to be a secret.
+        """
         if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, list | tuple):
-            return [self.data(item) for item in value]
+            return self.text(_without_named(value, name) if name and names_a_secret(name) else value)
+        if isinstance(value, list | tuple):  # ["--api-key", "..."]
+            names = [name, *(_as_name(item, "-") or name for item in value)]
+            return list(map(self.data, value, names))
         if not isinstance(value, dict):
             return value
         redacted: dict[Any, Any] = {}
@@ -162,14 +186,22 @@ class Redactor:
             shown = self.data(key)
             if shown in redacted:
                 shown = f"{shown} ({len(redacted) + 1})"
-            redacted[shown] = MARK if _is_named_secret(key, item) else self.data(item)
+            if key in ("value", "Value", "default"):  # {"name": "API_KEY", "value": "..."}
+                key = next(filter(None, (_as_name(value.get(one)) for one in _NAME_KEYS)), name)
+            redacted[shown] = self.data(item, str(key))
         return redacted
 
 
-def _is_named_secret(key: Any, value: Any) -> bool:
-    if not isinstance(value, str) or not str(key).lower().endswith(("key", "token", "secret", "password")):
-        return False
-    return any(start == len(f"{key}=") for start, _, _ in _spans(f"{key}={value}", guesses=True))
+def _as_name(value: Any, prefix: str = "") -> str:
+    return value if isinstance(value, str) and len(value) < _SHORT and value.startswith(prefix) else ""
+
+
+def _without_named(value: str, name: str) -> str:
+    before = f'{name}="'
+    spans = _spans(f'{before}{value}"', guesses=True)
+    return _marked(
+        value, ((a - len(before), b - len(before), kind) for a, b, kind in spans if a >= len(before))
+    )
 
 
 def _spans(text: str, *, guesses: bool, patterns: tuple[str, ...] = ()) -> Iterator[_Span]:
@@ -187,14 +219,16 @@ def _spans(text: str, *, guesses: bool, patterns: tuple[str, ...] = ()) -> Itera
 
 
 def _has_colour(text: str) -> bool:
-    return "\x1b" in text or "u001" in text
+    return searcher(_COLOUR)(searchable(text))
 
 
 def _plain_spans(text: str, guesses: bool, patterns: tuple[str, ...]) -> Iterator[_Span]:
     for pattern in patterns:
         yield from ((*match.span(), pattern) for match in re.finditer(pattern, text) if match[0])
     haystack = searchable(text)
-    if not searcher(_ANY_SHAPE[guesses])(haystack):
+    if guesses and searcher(HINT)(haystack):
+        yield from ((start, end, "named secret") for start, end in named_secrets(text))
+    if not searcher(_ANY_SHAPE if guesses else _ANY_KEY)(haystack):
         return
     seen: set[int] = set()
     for shape in _SHAPES:
@@ -216,7 +250,15 @@ def _marked(text: str, spans: Iterable[_Span]) -> str:
     return "".join([*pieces, text[position:]])
 
 
+@lru_cache(maxsize=8)
+def _suspects(users: frozenset[str]) -> Callable[[str | bytes], bool]:
+    """One pass that clears most texts."""
+    return searcher("|".join((_ANY_SHAPE, HINT, _COLOUR, users_hint(users))))
+
+
 def _redacted(text: str, patterns: tuple[str, ...], users: frozenset[str]) -> str:
+    if not patterns and not _suspects(users)(searchable(text)):
+        return text
     text = _marked(text, _spans(text, guesses=True, patterns=patterns))
     if _has_colour(text):
         plain = TERMINAL_CODE.sub("", text)

@@ -64,9 +64,17 @@ _BEFORE_AN_ACCOUNT = re.compile(
     r")\Z",
     re.IGNORECASE,
 )
-_AFTER_AN_ACCOUNT = re.compile(r"@\w|:[x*]:\d| +(?:\d+ +\d+\.\d |pts/|ttys?\d|console )")  # a prompt; ps; who
+_MACHINES = "macbook|mbp|imac|mac-|thinkpad|laptop|desktop|workstation|xps|pc\\b"
+_AFTER_AN_ACCOUNT = re.compile(
+    r"@\w|:[x*]:\d| +(?:\d+ +\d+\.\d |pts/|ttys?\d|console )"  # a prompt; ps; who
+    rf"|-(?i:{_MACHINES})|[\w-]{{0,40}}\.(?:local|lan)\b(?![.(])"  # jane-thinkpad
+)
+_BEFORE_A_BRANCH = re.compile(
+    rf"(?:[Bb]ranch:? |origin[/ ]|upstream[/ ]|refs/heads/|HEAD -> |(?:checkout|switch)(?: -[bBcC])? ){_Q}\Z"
+)
+_IN_A_WEB_ADDRESS = re.compile(r"(?:://|\w\.(?:com|org|io|net|dev)[/:])[^\s\"'<>]*\Z")
 _ENDS_A_LINE, _STARTS_A_LINE = re.compile(r"\r?\n|\\n|\Z"), re.compile(rf"(?:{_LINE_START}|\A)\Z")
-_IN_A_PATH_OR_CODE = re.compile(r"[/(-]|\.\w|::")
+_IN_A_FILE_NAME_OR_CODE = re.compile(r"\(|::|[\w/-]{0,200}\.[A-Za-z]")
 _IN_AN_ABSOLUTE_PATH = re.compile(r"""(?:^|[\s"'`=]|\\n)(?:/[\w.-]+)+[/-]\Z""")
 _LOOKED_AT = 100
 
@@ -92,6 +100,11 @@ def without_users(text: str, users: frozenset[str], mark: str) -> str:
     return pattern.sub(lambda found: mark if _is_a_name(found, users) else found[0], text)
 
 
+def users_hint(users: frozenset[str]) -> str:
+    """A pattern for `searcher`, found in every text that `without_users` would change."""
+    return f"{_ANY_HOME}|{_any_of(users)[0]}" if users else _ANY_HOME
+
+
 def _homes_in(text: str) -> list[tuple[re.Pattern[str], str]]:
     haystack = searchable(text)
     if not searcher(_ANY_HOME)(haystack):
@@ -109,7 +122,7 @@ def _any_of(users: frozenset[str]) -> tuple[str, re.Pattern[str]]:
     spellings = {spell(name) for name in users for spell in (str, str.lower, str.title, str.upper)}
     # Claude Code's folder names have hyphens for dots. A name's other characters need no escape.
     names = "|".join(re.sub("[._]", "[._-]", name) for name in sorted(spellings, key=len, reverse=True))
-    return names, re.compile(rf"(?:{names})(?!\w)")
+    return names, re.compile(rf"(?:{names})(?:s(?=-(?i:{_MACHINES})))?(?!\w)")
 
 
 def _is_a_name(found: re.Match[str], users: frozenset[str]) -> bool:
@@ -119,6 +132,8 @@ def _is_a_name(found: re.Match[str], users: frozenset[str]) -> bool:
     before = text[max(0, start - _LOOKED_AT) : start]
     if _AFTER_AN_ACCOUNT.match(text, end) or _BEFORE_AN_ACCOUNT.search(before):
         return True
+    if text.startswith(("/", "-"), end) and _BEFORE_A_BRANCH.search(before):
+        return True
     if found[0] not in users:  # Jane, who signed her write-up
         return False
     if _ALSO_A_WORD.fullmatch(found[0]):  # as `whoami` prints it
@@ -126,4 +141,6 @@ def _is_a_name(found: re.Match[str], users: frozenset[str]) -> bool:
     if _IN_AN_ABSOLUTE_PATH.search(before) and not text.startswith(".", end):  # /mnt/disk/work/jane
         return True
     # `github.com/jane/app` and `jane.py` are addresses, which must keep working.
-    return not (before.endswith(("/", ".", "-")) or _IN_A_PATH_OR_CODE.match(text, end))
+    return not (
+        before.endswith(".") or _IN_A_WEB_ADDRESS.search(before) or _IN_A_FILE_NAME_OR_CODE.match(text, end)
+    )

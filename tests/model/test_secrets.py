@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -7,6 +8,8 @@ from hypothesis import strategies as st
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import MARK, Redactor, find_secrets
 from graphbench.model.user_names import find_users
+
+from support.planting import planted
 
 redact = Redactor().text
 
@@ -36,6 +39,9 @@ KEYS = [
     ("Google OAuth token", "ya29." + random_looking(80)),
     ("Slack token", "xoxb-" + "1234567890-" + random_looking(24)),
     ("Stripe key", "sk_" + "live_" + random_looking(24)),
+    ("Stripe webhook secret", "whsec_" + random_looking(32)),
+    ("SendGrid key", ".".join(["SG", random_looking(22), random_looking(43)])),
+    ("access token", "dckr_" + "pat_" + random_looking(27)),
     ("Hugging Face token", "hf_" + random_looking(34)),
     ("npm token", "npm_" + random_looking(36)),
     ("PyPI token", "pypi-" + "AgE" + random_looking(70)),
@@ -80,6 +86,14 @@ def test_a_key_is_found_behind_escapes_and_in_stored_json(kind, key, before):
         "commit 3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d",
         "src/home/index.ts https://example.org/home/news ../Users/list.py",
         "https://example.org:8080/a@b",
+        "def login(user: str, password: str, api_key: Optional[str] = None) -> Token:",
+        'password = os.environ["DB_PASSWORD"]; token = response.json()["token"]; secret = self.secret2',
+        "password=password, PGPASSWORD=$PGPASSWORD DB_PASS=${DB_PASS} password: '{{ vault_db }}'",
+        'PWD=/srv/app OLDPWD=/srv "verdict": "pass", "must_pass": "tests/a.py::test_1"',
+        'STORAGE_KEY = "app-settings-v2"; key = "gpt-5.4-mini"; {"password": "Enter your password"}',
+        "Author: Ann\ncommit 3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d\nThe password must be long.",
+        "mysql --password --host db",
+        "src/auth/Ab3dE6gH9jK2mN5pQ8sT.rs",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -95,12 +109,75 @@ def test_ordinary_text_is_left_alone(text):
         "MY_SERVICE_KEY={}",
         '{{"apiKey": "{}"}}',
         "password: {}",
+        'api_key: str = "{}"',
+        'os.environ["X_API_KEY"] = "{}"',
+        'apiKey := "{}"',
+        "api_key:      {}",
+        "SECRET_KEY_BASE={}",
+        "run --api-key {} --verbose",
+        "Authorization: Basic {}",
+        '{{"name": "X_KEY", "value": "{}"}}',
+        "The token is {} today",
+        "curl -s -u ann:{} https://example.org",
     ],
 )
 def test_a_guess_from_context_is_hidden_but_fails_no_check(template):
     text = template.format(random_looking(28))
     assert redact(text) == template.format(MARK)
     assert find_secrets(text) == []
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("PGPASSWORD={} psql", "hunter2"),
+        ("DB_PASSWORD={}", "correcthorse"),
+        ("password: {}\n", "correcthorse"),
+        ("password = '{}'", 'c0rr#ct "horse" & (staple)'),
+        ("BASIC_AUTH={}", "ann:dummyBasic42pw"),
+        ("Server=db;Pwd={};Port=1", "s3cr!t"),
+        ("mysql -u ann -p{} shop", "hunter2"),
+        ("machine db login ann password {}", "hunter2"),
+        ("SLACK_WEBHOOK={}", "https://hooks.corp.invalid/services/T0/B0/dummyHook8f3kQ2mZ"),
+        ("https://hooks.slack" + ".com/services/{}", "T1234ABCD/B1234ABCD/" + random_looking(24)),
+    ],
+)
+def test_a_password_or_webhook_need_not_look_random(template, value):
+    assert redact(template.format(value)) == template.format(MARK)
+
+
+def test_a_secret_is_hidden_in_any_syntax_and_under_any_telling_name():
+    chance = random.Random(1)
+    for _ in range(2000):
+        text, secret = planted(chance)
+        text = "x " * chance.choice([0, 2040, 2047]) + text  # across the end of a block, too
+        for shown in (redact(text), json.loads(redact(json.dumps(text)))):
+            assert secret[:6] not in shown and secret[-6:] not in shown, text.lstrip("x ")
+
+
+def test_data_is_redacted_by_the_name_beside_it():
+    def data(value):
+        env = [{"value": value, "name": "X_KEY"}, {"name": "MODE", "value": "fast2"}]
+        return {"env": env, "args": ["--api-key", value, "--n", "2"], "password": {"value": value}}
+
+    assert Redactor().data(data(random_looking(20))) == data(MARK)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "shown"),
+    [
+        ("jane", "* jane/fix-retry origin/jane/wip", "* {0}/fix-retry origin/{0}/wip"),
+        ("jane", "Linux jane-thinkpad 6.1 fix-by-jane", "Linux {0}-thinkpad 6.1 fix-by-{0}"),
+        (
+            "jane",
+            "Darwin Janes-MacBook-Pro.local Jane-box.local",
+            "Darwin {0}-MacBook-Pro.local {0}-box.local",
+        ),
+        ("max", "On branch max/fix at max-laptop: max-width", "On branch {0}/fix at {0}-laptop: max-width"),
+    ],
+)
+def test_a_name_is_hidden_in_branches_and_host_names(name, text, shown):
+    assert Redactor(users=frozenset({name})).text(text) == shown.format(MARK)
 
 
 def test_a_private_key_is_hidden_with_line_numbers_or_without_its_end():
@@ -225,6 +302,9 @@ def test_data_is_redacted_in_keys_and_values_and_loses_no_entry():
         "-eyJaaaaaaaaa",
         "://a:",
         "token=a",
+        "key1a1 " + "b" * 40,
+        "password='" + " " * 40,
+        "curl mysql ",
         "Bearer ",
         "/home/",
         "C:\\Users\\",

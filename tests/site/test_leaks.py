@@ -2,6 +2,7 @@
 
 import html
 import json
+import random
 import re
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from graphbench.analysis.round import analyse_round
 from graphbench.site.runs.withholding import record_without_agent_text
 
+from support.planting import planted
 from support.run_pages import KEY, readable
 from support.sites import build_project, files_of, write_project
 from support.studies import RoundFiles, conversation, cost_rule, graphbench
@@ -102,6 +104,17 @@ def test_a_key_that_a_page_hides_is_in_no_output(key, coloured_at, before, run_p
     assert holding(files, "zx9qw") == []
     kinds = {Path(path).suffix for path in holding(files, "[redacted]")}
     assert kinds >= {".html", ".csv", ".json", ".js", ".txt"}
+
+
+@pytest.mark.parametrize(("seed", "run_pages"), [(1, "plain"), (2, "packed")])
+def test_secrets_in_random_syntaxes_and_names_are_in_no_output(tmp_path, seed, run_pages):
+    chance = random.Random(seed)
+    texts, secrets = zip(*(planted(chance) for _ in range(60)), strict=True)
+    plant_everywhere(RoundFiles(tmp_path), "canary\n" + "\n".join(texts))
+    files = outputs(tmp_path, run_pages=run_pages)
+    assert len(holding(files, "canary")) > 8
+    leaks = {text: holding(files, secret[-8:].lower()) for text, secret in zip(texts, secrets, strict=True)}
+    assert {text: paths for text, paths in leaks.items() if paths} == {}
 
 
 def test_a_name_from_one_home_path_is_hidden_in_every_output(tmp_path):

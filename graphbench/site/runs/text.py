@@ -12,6 +12,8 @@ from graphbench.model.words import counted
 LONGEST = 30_000
 """Characters shown of one text."""
 _HEAD, _TAIL = 18_000, 8_000
+_MARGIN = 16_000
+"""Redacted beyond what is shown. Half of it is longer than any key."""
 _FOLD_LINES, _FOLD_CHARS = 6, 400
 _PREVIEW_LINES, _PREVIEW_CHARS = 3, 240
 
@@ -41,7 +43,13 @@ def prose(text: str, redactor: Redactor, marks: Mapping[str, str] | None = None)
 
 def folded(text: str, what: str, redactor: Redactor, *, room: int = 1) -> str:
     """A block that shows only its start when it is long. `room` multiplies how much that is."""
-    text, css = clean(text, redactor), what.split()[-1]
+    # The middle of a long text is not shown, so it is not redacted, unless a user's pattern may span it.
+    middle = "" if redactor.patterns else text[_HEAD + _MARGIN : -_TAIL - _MARGIN]
+    if middle:
+        ends = [clean(part, redactor) for part in (text[: _HEAD + _MARGIN], text[-_TAIL - _MARGIN :])]
+        if len(ends[0]) < _HEAD + _MARGIN // 2 or len(ends[1]) < _TAIL + _MARGIN // 2:
+            middle = ""  # So much is hidden that the margins would show.
+    text, css = middle.join(ends) if middle else clean(text, redactor), what.split()[-1]
     lines = text.count("\n") + 1
     size = counted(lines, "line") if lines > 1 else counted(len(text), "character")
     if lines <= room * _FOLD_LINES and len(text) <= room * _FOLD_CHARS:
