@@ -15,7 +15,7 @@ from graphbench.model.finding import Finding, Severity
 from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
 from graphbench.model.treatments import Treatment
-from graphbench.store.cache import remembered
+from graphbench.store.cache import context
 from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
 from graphbench.store.runs.records import StoredRun
@@ -121,16 +121,11 @@ def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
     """Empty for a run without a transcript."""
     if run.transcript_path is None:
         return _NO_TRANSCRIPT
-    scans = _scans(stored)
+    # Many checks ask for each scan, and looking whether its file has changed costs a system call.
+    scans: dict[RunKey, TranscriptScan] = context().get(scan, stored.path, stored, dict)
     if run.key not in scans:
         scans[run.key] = scan_transcript(run.transcript_path, run.record.dialect, stored.tool_names)
     return scans[run.key]
-
-
-@remembered
-def _scans(stored: StoredRound) -> dict[RunKey, TranscriptScan]:
-    """Many checks ask for each scan, and looking whether its file has changed costs a system call."""
-    return {}
 
 
 def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:

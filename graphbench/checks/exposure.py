@@ -11,8 +11,8 @@ from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
 from graphbench.store.cache import remembered
 from graphbench.store.files.links import LinkResolver, Local
-from graphbench.store.lifecycle.freezing import round_files
-from graphbench.store.runs.records import StoredRun
+from graphbench.store.lifecycle.freezing import evidence_files
+from graphbench.store.runs.records import StoredRun, key_of
 from graphbench.store.runs.scanning import FileScan, scan_file
 from graphbench.store.stored_round import StoredRound
 
@@ -90,15 +90,9 @@ def _sensitive(subject: Subject) -> _Sensitive:
 
 @remembered
 def _in_round(stored: StoredRound) -> _Sensitive:
-    owners = {  # By text: a Path for each would take far more memory.
-        str(path): run
-        for run in stored.all_runs
-        for path in (run.path, run.transcript_path, run.diff_path)
-        if path
-    }
     files = {}
-    for path in round_files(stored).values():
-        run = owners.get(str(path))
+    for path in evidence_files(stored):
+        run = stored.all_by_key.get(key) if (key := key_of(path, stored.runs_path)) else None
         found = scan(stored, run).file if run and path == run.transcript_path else scan_file(path)
         if found.secrets or found.users:
             files[path] = run, found

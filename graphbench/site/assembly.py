@@ -11,6 +11,7 @@ from mkdocs.structure.pages import Page as ThemePage
 from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_rounds
+from graphbench.checks.check import scan
 from graphbench.checks.registry import chores, doubts
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.words import counted
@@ -36,6 +37,7 @@ from graphbench.site.runs.withholding import study_redactor
 from graphbench.store.cache import context
 from graphbench.store.files.links import repository_root
 from graphbench.store.files.markdown import read_document
+from graphbench.store.runs.scanning import TranscriptScan, scan_file
 from graphbench.store.stored_round import StoredRound
 from graphbench.store.study import StoredStudy
 
@@ -71,6 +73,7 @@ def assemble(
     progress.step = "Checking the runs"
     publication = _publication(study, editor.config, options)
     _report(publication)
+    context().forget(scan, scan_file, TranscriptScan)
     progress.step = "Making tables and charts"
     whole = _compose(publication, editor.config, options, assets)
     _refuse_clashes([place.source for place in whole.places], _own_files(editor.files, ()))

@@ -17,6 +17,7 @@ from graphbench.site.progress import Progress
 from graphbench.site.reuse import read_again
 from graphbench.site.worker import scanning_aside
 from graphbench.store.cache import context, single_build
+from graphbench.store.runs.records import read_record
 from graphbench.store.runs.scanning import TranscriptScan
 from graphbench.store.study import read_study
 
@@ -70,6 +71,7 @@ def generate_into(editor: FilesEditor, options: Options, command: str | None) ->
         folder = _study_folder(config, options)
         config.watch.append(str(folder))
         stored = read_study(folder) if builds_once else read_again(folder)
+        context().forget(read_record)
         with scanning_aside(() if TranscriptScan in context().caches else stored.rounds):
             from graphbench.site import assembly  # Slow, with pandas: the worker uses that time.
 

@@ -55,6 +55,11 @@ class BuildContext:
         cache: Cache[T] = self.caches[kind]
         return cache.get(key, inputs, make)
 
+    def forget(self, *kinds: Hashable) -> None:
+        """Frees their memory, unless there will be another build."""
+        for kind in () if self.watches_files else kinds:
+            self.caches.pop(kind, None)
+
 
 _contexts = [BuildContext()]
 
@@ -115,6 +120,6 @@ def file_cached(function: Callable[Concatenate[Path, P], T]) -> Callable[Concate
     @wraps(function)
     def cached(path: Path, /, *args: P.args, **kwargs: P.kwargs) -> T:
         inputs = file_inputs(path, *args, *kwargs.items())
-        return context().get(function, path, inputs, lambda: function(path, *args, **kwargs))
+        return context().get(cached, path, inputs, lambda: function(path, *args, **kwargs))
 
     return cached

@@ -27,12 +27,17 @@ CORRECTIONS_FILE = "CORRECTIONS.md"
 _UNSEALED = (FREEZE_FILE, CORRECTIONS_FILE.lower())
 
 
-def round_files(stored: StoredRound) -> dict[str, Path]:
-    """The round's evidence and its sweeps, by the names that freeze.json gives them."""
+def evidence_files(stored: StoredRound) -> Iterator[Path]:
+    """The round's evidence and its sweeps."""
     lister = Lister(stored.study_path)  # what it cannot list is among the round's problems already
-    files = (*lister.files(stored.path), *lister.files(stored.runs_path / SWEEPS_FOLDER))
+    yield from lister.files(stored.path)
+    yield from lister.files(stored.runs_path / SWEEPS_FOLDER)
+
+
+def round_files(stored: StoredRound) -> dict[str, Path]:
+    """The same, by the names that freeze.json gives them."""
     depth = len(stored.path.parts)
-    return dict(sorted((normal_name("/".join(path.parts[depth:])), path) for path in files))
+    return dict(sorted((normal_name("/".join(path.parts[depth:])), path) for path in evidence_files(stored)))
 
 
 def freeze_round(stored: StoredRound) -> Freeze:
