@@ -133,7 +133,12 @@ def _calls(stored: StoredRound, run: StoredRun) -> tuple[object, object]:
 def _outcome(stored: StoredRound, record: RunRecord, answer: str | None) -> str | None:
     """None unless the answer alone decides it, under the task that the run had."""
     task = stored.tasks.get(record.task_id)
-    if answer is None or record.timed_out or not (task and task.oracle and task.oracle.kind in TEXT_ORACLES):
+    if (
+        answer is None
+        or record.timed_out
+        or record.cut_short
+        or not (task and task.oracle and task.oracle.kind in TEXT_ORACLES)
+    ):
         return None
     if record.task_hash not in (None, stored.task_hashes[record.task_id]):
         return None  # `task-drift` says so

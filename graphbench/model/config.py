@@ -8,10 +8,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from graphbench.model.arms import DEFAULT_ARMS, Arm, as_arm
 from graphbench.model.errors import suggest
-from graphbench.model.fields import Count, InvalidValueError, Name, StrictValue, Text, Texts, as_list
+from graphbench.model.fields import Amount, Count, InvalidValueError, Name, StrictValue, Text, Texts, as_list
 from graphbench.model.prices import Price
 from graphbench.model.rule import Decision, Rule
-from graphbench.model.settings import Corpus, Provider, Server
+from graphbench.model.settings import Corpus, Provider, Sandbox, Server
 
 DEFAULT_BASELINE = "no-graph"
 DEFAULT_SEEDS = 3
@@ -39,6 +39,22 @@ def _as_servers(value: Any) -> Any:
 def _as_pairs(value: Any) -> Any:
     pairs = as_list(value)
     return [pairs] if pairs and not any(isinstance(pair, list | tuple) for pair in pairs) else pairs
+
+
+def _as_sandbox(value: Any) -> Any:
+    if value is None or isinstance(value, dict | Sandbox):
+        return value or {}
+    switch = {
+        "false": None,
+        "no": None,
+        "off": None,
+        "true": {},
+        "yes": {},
+        "on": {},
+    }
+    if str(value).lower() not in switch:
+        raise ValueError("expected `false`, or paths such as {read: [~/.cargo]}")
+    return switch[str(value).lower()]
 
 
 class OwnMetric(StrictValue):
@@ -78,7 +94,15 @@ class RoundConfig(StrictValue):
     )
     judge: Provider | None = Field(None, description="The model that grades `rubric` tasks, like a provider.")
     on_timeout: Literal["error", "grade"] = Field(
-        "error", description="When time is up: record an `error` (the default), or `grade` what is there."
+        "grade", description="When time is up: `grade` what is there (the default), or record an `error`."
+    )
+    env: dict[str, Text] = Field({}, description="Variables for setups and oracles. `${NAME}` reads yours.")
+    sandbox: Annotated[Sandbox | None, BeforeValidator(_as_sandbox)] = Field(
+        Sandbox(),
+        description="What agents and oracles may also `read` and `write`, or `false` for no sandbox.",
+    )
+    budget_usd: Amount | None = Field(
+        None, description="The most that the round may spend, over all commands."
     )
     rule: Rule | None = Field(None, description="The pre-registered rule. Without one, it is descriptive.")
     decision: Decision | None = Field(None, description="What people decided afterwards.")

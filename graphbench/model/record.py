@@ -174,6 +174,12 @@ class RunRecord(GrownValue):
     judge_cost_usd: Amount | None = Field(None, description="The judge's cost, apart from the run's.")
     judge_tokens: Count | None = Field(None, description="All the tokens that the judge spent.")
     timed_out: bool | None = Field(None, description="Whether the time limit ended the agent.")
+    cut_short: Text | None = Field(
+        None, description="Why it was graded unfinished, such as `ran out of time`."
+    )
+    unconfined: bool | None = Field(
+        None, description="Whether `sandbox: false` left its agent or oracle free."
+    )
     grading_failed: bool | None = Field(None, description="An error of the grader. The agent's work is kept.")
     diff_omits: Texts | None = Field(None, description="Changed files that were too large for the diff.")
     program_calls: dict[str, Count] | None = Field(None, description="Calls of each of the arm's programs.")

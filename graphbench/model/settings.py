@@ -59,3 +59,8 @@ class Provider(StrictValue):
     backoff_seconds: Annotated[Amount, Field(le=3600)] = Field(
         2, description="The wait before the first retry; each later one is four times longer. Default: 2."
     )
+
+
+class Sandbox(StrictValue):
+    read: Texts = Field((), description="More files and folders that agents and oracles may read.")
+    write: Texts = Field((), description="More that they may write, which runs then share.")

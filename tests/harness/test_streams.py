@@ -52,7 +52,7 @@ def run_script(kind, arm, *script, oracle=None, stop=bool, **keys):
     task = Task(task_id="t", prompt="Where?", oracle=oracle or {"grep": {"must_include": ["src/lib.rs"]}})
     corpus = Snapshot({"src/lib.rs": File("file", b"fn alpha() {}\n")})
     inputs = SweepInputs(
-        corpus, {"graph": Server(command=["/bin/sh"])}, tool_names(RoundConfig(format=1)), {}
+        corpus, {"graph": Server(command=["/bin/sh"])}, tool_names(RoundConfig(format=1)), {}, sandbox=None
     )
     given = implied_arms(RoundConfig(format=1), [])[arm]
     return Run.attempt(Run(RunKey(kind, arm, "t", 1), task, provider, given, 120), inputs, stop)

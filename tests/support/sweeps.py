@@ -64,6 +64,7 @@ class Project:
 
     def configure(self, does=None, **keys):
         config = {"corpus": {"path": "../../.."}, "server": server(), "seeds": 1}
+        config["sandbox"] = False  # the fake agent keeps a log outside, and not every machine has a sandbox
         self.round.config(**config | {"providers": {"mine": self.agent(does)}} | keys)
 
     def only_files(self, does=None, **keys):

@@ -1,30 +1,36 @@
 """Running one agent in a workspace, and reading what it did."""
 
+import re
 import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from graphbench.harness.execution.confinement import confined_agent
 from graphbench.harness.execution.faults import Fault, find_fault
 from graphbench.harness.execution.job import Job, updated
 from graphbench.harness.execution.reach import Reach, reach_of
 from graphbench.harness.execution.requests import keys_of, make_request
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.harness.processes.programs import Places
+from graphbench.harness.processes.environment import missing_variable
+from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.scope import MAX_LINES, Output, ProcessScope
-from graphbench.harness.processes.scrubbing import scrub, with_keys, without_keys
+from graphbench.harness.processes.scrubbing import hide_keys, scrub, with_keys, without_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.harness.treatments.equipment import set_up_arm
 from graphbench.harness.treatments.setup_commands import SetupError
+from graphbench.model.blame import Cause
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord, Usage
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import treatments_of
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Transcript
+
+_NOT_REACHED = re.compile(r"No such file|No module named|Cannot find module|ENOENT|Read-only|not permitted")
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class AgentRun:
     """The variables that may hold its keys."""
     transcript: Transcript = field(default_factory=Transcript)
     last_words: str | None = None
-    """The answer so far, when the time limit ended the agent."""
+    """The answer so far, when the agent was cut short."""
     stream: bytes = b""
     """The transcript as it is stored."""
     readable: bool = True
@@ -64,8 +70,7 @@ def run_agent(
     request = None
     try:
         request = make_request(job, inputs, scope, workspace, corpus_state=corpus_state, nonce=nonce)
-        places = Places(workspace, inputs.local_paths)
-        setup_seconds = set_up_arm(job.arm, request.equipment, places, scope)
+        setup_seconds = set_up_arm(job.arm, request.equipment, inputs, workspace, scope)
     except SetupError as error:
         if request is None and not error.interrupted:  # a server's, which every later run needs too
             remedy = "Fix it or exclude the task, then run the same command to resume."
@@ -73,9 +78,11 @@ def run_agent(
         failed = Fault("interrupted", "drop") if error.interrupted else Fault(f"the arm's {error.cause}")
         return AgentRun(failed, record, workspace, with_keys(inputs.key_names))
     launch = agent.launch(request)
+    program, env = confined_agent(agent, launch, request, inputs), keys_of(request, inputs)
     before_start()
     started_at = _now()
-    output = start(launch, request, job.timeout_seconds)
+    output = start(program, launch, request, job.timeout_seconds)
+    output = replace(output, stderr=hide_keys(output.stderr, env))  # before a cut can split a key
     record = updated(record, arm_setup_seconds=setup_seconds, started_at=started_at, finished_at=_now())
     try:
         transcript = in_time = parse_transcript(output.stdout, agent.dialect)
@@ -84,24 +91,37 @@ def run_agent(
         readable, fault = True, find_fault(agent, request, inputs.tool_names, output, in_time)
     except GraphbenchError as error:
         transcript = in_time = Transcript()
-        readable, fault = False, Fault(f"the agent's output cannot be read: {error.cause}")
+        readable, fault = (
+            False,
+            Fault(f"the agent's output cannot be read: {error.cause}", cause=Cause.MALFORMED),
+        )
+    if fault and not fault.is_the_agents and fault.next_step != "drop":
+        fault = _with_hint(fault, launch, is_confined=program.command != tuple(launch.command))
     record = _with_measures(record, output, transcript, in_time)
     record = _with_tools(record, agent, job, request, launch, inputs.tool_names, transcript)
-    env = keys_of(request, inputs)
     reached = reach_of(request, inputs.tool_names, transcript) if job.is_probe else {}
     stream = without_keys(output.stdout, env)
     return AgentRun(fault, record, workspace, env, transcript, in_time.last_words, stream, readable, reached)
 
 
-def start(launch: Launch, request: Request, timeout: float) -> Output:
+def start(program: Program, launch: Launch, request: Request, timeout: float) -> Output:
     return request.scope.run(
-        launch.command,
+        program.command,
         cwd=request.workspace,
-        env=launch.env,
+        env=program.env,
         stdin=launch.stdin.encode(errors="replace"),
         timeout=timeout,
         max_lines=MAX_LINES,
     )
+
+
+def _with_hint(fault: Fault, launch: Launch, *, is_confined: bool) -> Fault:
+    hint = missing_variable(fault.reason, launch.env, "to the provider")
+    if is_confined and not hint and _NOT_REACHED.search(fault.reason):
+        hint = (
+            "if it needs a file outside its workspace, list that under `sandbox: {read: [...], write: [...]}`"
+        )
+    return replace(fault, reason=f"{fault.reason} ({hint})") if hint else fault
 
 
 def _with_tools(
@@ -125,7 +145,7 @@ def _with_tools(
         allowed_tools=offered,
         server_versions={name: server.version for name, server in seen.items() if server.version} or None,
         server_setup_seconds=request.equipment.server_setup_seconds or None,
-        env_names=sorted(launch.env) if agent.has_known_environment else None,
+        env_names=sorted(launch.env),
         program_calls={one.name: used[one] for one in given if one.kind == "program"} or None,
         skill_calls={one.name: used[one] for one in given if one.kind == "skill"} or None,
     )

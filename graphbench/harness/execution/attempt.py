@@ -12,7 +12,8 @@ from graphbench.harness.execution.workspace import StepError, fresh_workspace, r
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.harness.processes.scope import ShouldStop
-from graphbench.harness.processes.scrubbing import without_keys
+from graphbench.harness.processes.scrubbing import diff_without_keys
+from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord
 from graphbench.store.runs.writer import NewRun
 
@@ -22,7 +23,7 @@ _OMITTED_NAMES = 100
 @dataclass(frozen=True, kw_only=True)
 class Run(Job):
     task_inputs: TaskInputs = field(default_factory=TaskInputs)
-    grades_timeouts: bool = False
+    grades_timeouts: bool = True
     stamp: RunRecord | None = None
     """Its first record, with what the sweep knows of it."""
 
@@ -34,7 +35,7 @@ class Run(Job):
         corpus = inputs.corpus.changed_by(self.task_inputs.corpus_changes)
         with fresh_workspace(corpus, should_stop) as (scope, workspace):
             try:
-                setup_seconds = run_setup(self.task_inputs, scope, workspace, self.timeout_seconds)
+                setup_seconds = run_setup(self.task_inputs, inputs, scope, workspace, self.timeout_seconds)
             except StepError as error:
                 unstarted = NewRun(record=self.first_record(), transcript=None)
                 return concluded(unstarted, failed(error, workspace, inputs, "setup"))
@@ -49,10 +50,12 @@ class Run(Job):
             state = self.task_inputs.state or corpus.digest
             run = run_agent(self, inputs, scope, workspace, corpus_state=state, before_start=note_baseline)
             edits = baselines[0].edits() if baselines else Edits()
-            diff = edits.diff and without_keys(edits.diff, run.env)
+            diff = edits.diff and diff_without_keys(edits.diff, run.env)
             graded = self._grade(inputs, run, grader, replace(edits, diff=diff))
         omitted = edits.omitted[:_OMITTED_NAMES] or None
         record = updated(run.record, corpus_setup_seconds=setup_seconds, diff_omits=omitted)
+        if run.fault and run.fault.cause and self._is_graded(run.fault):
+            record = updated(record, cut_short=run.fault.cause.value)
         done = concluded(
             NewRun(record=record, transcript=run.stream, readable=run.readable, diff=diff),
             replace(graded, grading=graded.grading.scrubbed(run.scrub)),
@@ -62,14 +65,21 @@ class Run(Job):
 
     def _grade(self, inputs: SweepInputs, run: AgentRun, grader: Grader, edits: Edits) -> Graded:
         fault = run.fault
-        if fault and not (fault.timed_out and self.grades_timeouts):
+        if fault and not self._is_graded(fault):
             return failed(StepError(fault), run.workspace, inputs, "agent")
         diff = edits.diff
         if edits.problem and self.task.oracle and self.task.oracle.rubric:
             if diff is None:
                 return failed(StepError(Fault(edits.problem)), run.workspace, inputs, "diff")
             diff = f"[{edits.problem}]\n".encode() + diff
-        return grader.grade((run.last_words if fault else run.transcript.answer) or "", diff)
+        graded = grader.grade((run.last_words if fault else run.transcript.answer) or "", diff)
+        if fault and graded.outcome == "fail":
+            diagnostic = f"{fault.reason}; {graded.reason}"
+            return replace(graded, grading=replace(graded.grading, diagnostic=diagnostic))
+        return graded
+
+    def _is_graded(self, fault: Fault) -> bool:
+        return fault.is_the_agents and (self.grades_timeouts or fault.cause is not Cause.TIME)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,20 +4,56 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
 
 from graphbench.harness.execution.job import A, R, Work
 from graphbench.harness.execution.pool import Pool
+from graphbench.harness.planning.corpora import corpus_folder
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.harness.processes.programs import is_local
+from graphbench.harness.processes.programs import is_local, variables_read
+from graphbench.model.config import RoundConfig
+from graphbench.store import layout
+from graphbench.store.files.links import repository_root
 from graphbench.store.stored_round import StoredRound
 
 
 def grading_inputs(stored: StoredRound, corpus: Snapshot) -> SweepInputs:
     """For a pool that runs no agent, and so no server or arm."""
-    command = stored.config.judge.command if stored.config.judge else ()
-    paths = {word: os.path.normpath(stored.path / word) for word in filter(is_local, command)}
-    return SweepInputs(corpus, {}, stored.tool_names, paths, prices=stored.config.prices)
+    config, study = stored.config, stored.study_path
+    words = [*filter(is_local, config.judge.command if config.judge else ())]
+    listed = (*config.sandbox.read, *config.sandbox.write) if config.sandbox else ()
+    words += [word for word in listed if not word.startswith(("/", "~"))]
+    corpora = {one.path: one for one in (config.corpus, *map(stored.corpus_of, stored.tasks)) if one}
+    folders = {study, *(corpus_folder(stored, one) for one in corpora.values())}
+    repositories = (repository_root(folder) for folder in folders)
+    folders |= {
+        top for top in repositories if (top / ".git").exists() and not Path.home().is_relative_to(top)
+    }
+    rounds = {
+        stored.path,
+        *(one for each in layout.benchmark_paths(study) for one in layout.round_paths(each)),
+    }
+    return SweepInputs(
+        corpus,
+        {},
+        stored.tool_names,
+        {word: os.path.normpath(stored.path / word) for word in words},
+        hidden=tuple(sorted(map(os.path.realpath, folders))),
+        answers=tuple(os.path.realpath(one / name) for one in rounds for name in ("tasks", "runs")),
+        sandbox=config.sandbox,
+        env=config.env,
+        prices=config.prices,
+        key_names=_variables_read(config),
+    )
+
+
+def _variables_read(config: RoundConfig) -> tuple[str, ...]:
+    servers = config.servers.values()
+    owners = (config, config.judge, *config.providers.values(), *config.arms.values(), *servers)
+    texts = [value for owner in owners if owner for value in owner.env.values()]
+    texts += [text for one in servers for text in (one.url or "", *one.headers.values())]
+    return tuple(dict.fromkeys(variables_read(*texts)))
 
 
 def in_order(pool: Pool, work: Work[A, R], arguments: Iterable[A]) -> Iterator[R]:

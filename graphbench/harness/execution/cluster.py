@@ -17,7 +17,6 @@ from typing import Any
 from graphbench.harness.execution.job import A, Job, R, Work
 from graphbench.harness.planning.corpus import File, Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.harness.processes.environment import enter_dask_worker
 from graphbench.harness.processes.scope import ShouldStop, process_scope
 from graphbench.model.errors import GraphbenchError
 from graphbench.store.lifecycle.provenance import harness_provenance
@@ -171,7 +170,6 @@ def _on_worker(work: Callable[[SweepInputs, ShouldStop], Any], parcel: _Parcel) 
     dask: Any = distributed
     event = dask.Event(parcel.stop_event, client=dask.get_client())
     next_poll = 0.0
-    enter_dask_worker()
 
     def should_stop() -> bool:
         nonlocal next_poll

@@ -8,27 +8,11 @@ from graphbench.harness.execution.reach import is_resource_tool, server_of
 from graphbench.harness.processes.scope import MAX_LINES, Output
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.model import limits
+from graphbench.model.blame import Cause, cause_of
 from graphbench.model.settings import Provider
 from graphbench.model.tools import ToolNames
 from graphbench.transcripts.neutral import Call, Failure, Transcript
 
-# Codex gives only prose, and Claude Code gives a usage limit the status of a rate limit.
-_USAGE_LIMIT = re.compile(
-    r"usage.limit|hit your .{0,30}limit|billing_error|credit balance"
-    r"|out of credits|spend(ing)? cap|plan, upgrade to|usage_not_included"
-    r"|quota.{0,30}(exceeded|exhausted|reached)|(exceeded|exhausted|reached|insufficient|out of).{0,30}quota",
-    re.I,
-)
-_BAD_LOGIN = re.compile(
-    r"authentication_|unauthori[sz]ed|invalid api key|not logged in|(log|sign) in again", re.I
-)
-_PASSING = re.compile(
-    r"overloaded|rate.limit|too many requests|high demand|at capacity|server_error"
-    r"|stream disconnected|connection error|error sending request|request timed out",
-    re.I,
-)
-_STACK_FRAME = re.compile(r"^[ \t]+(?:File \".*(?:\n {4}.*)*|at .*)", re.MULTILINE)  # Python's and Node's
-_STATUS = re.compile(r"\bstatus:? (\d{3})\b")
 _NO_SERVER = re.compile(r"MCP servers? .{0,80}(failed to initialize|did not connect)")
 # The whole words of the agents' MCP clients: a server that tells of a connection of its own is alive.
 _SERVER_LOST = re.compile(
@@ -47,12 +31,21 @@ _LONGEST_BACKOFF_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a run is an error."""
+    """Why a run did not end with an answer."""
 
     reason: str
     next_step: NextStep = "record"
-    timed_out: bool = False
-    """Whether the time limit is all that is wrong, so that what is there could be graded."""
+    cause: Cause | None = None
+
+    @classmethod
+    def of(cls, cause: Cause, detail: str) -> "Fault":
+        step: NextStep = "stop" if cause.hits_every_run else "retry" if cause.passes_soon else "record"
+        return cls(f"{cause.value}: {detail}", step, cause)
+
+    @property
+    def is_the_agents(self) -> bool:
+        """Then what is there is graded. Any other fault makes the run an error."""
+        return self.cause is not None and self.cause.blame == "agent"
 
 
 def backoff_seconds(provider: Provider, retries: int) -> float:
@@ -65,7 +58,7 @@ def find_fault(
 ) -> Fault | None:
     """`transcript` holds what came in time: what an agent says on being told to end is no answer."""
     ending = ending_fault(output, transcript)
-    if ending and not ending.timed_out:
+    if ending and not ending.is_the_agents:
         return ending
     reason = (
         _server_fault(agent, request, names, transcript)
@@ -80,7 +73,7 @@ def find_fault(
 def ending_fault(output: Output, transcript: Transcript) -> Fault | None:
     if output.ending == "flooded":
         limit = f"{limits.TRANSCRIPT_BYTES // limits.MIB} MiB or {MAX_LINES:,} lines"
-        return Fault(f"the agent printed more than {limit}; only the start is kept")
+        return Fault(f"the agent printed more than {limit}; only the start is kept", cause=Cause.MALFORMED)
     # One that answered and then hung has done the work.
     if transcript.answer is not None and (output.ending != "exited" or output.exit_code == 0):
         return None
@@ -88,8 +81,14 @@ def ending_fault(output: Output, transcript: Transcript) -> Fault | None:
         return Fault("interrupted", "drop")
     if transcript.failure is not None:
         return _classify(transcript.failure)
+    has_worked = bool(transcript.calls or transcript.last_words)
     if output.ending == "timeout":
-        return Fault(f"timeout: no answer after {output.seconds:.0f} s", timed_out=True)
+        # An agent of the user's own need not print anything before its result.
+        is_silent = not has_worked and transcript.dialect not in (None, "command")
+        cause = Cause.NO_ANSWER if is_silent else Cause.TIME
+        return Fault(f"timeout: no answer after {output.seconds:.0f} s", cause=cause)
+    if has_worked and not output.exit_code:
+        return Fault.of(Cause.MALFORMED, "the agent exited 0 without a result")
     how = (
         f"exited {output.exit_code}" if output.exit_code >= 0 else f"was ended by signal {-output.exit_code}"
     )
@@ -101,17 +100,10 @@ def ending_fault(output: Output, transcript: Transcript) -> Fault | None:
 
 def _classify(failure: Failure) -> Fault:
     message = failure.message[: 2 * _QUOTED_CHARS]
-    signs = " ".join((*failure.codes, _STACK_FRAME.sub("", message)))
-    status = failure.status or (int(match[1]) if (match := _STATUS.search(message)) else 0)
     if _NO_SERVER.search(message):
         return Fault(f"the server did not connect: {message}")
-    if status == 402 or _USAGE_LIMIT.search(signs):
-        return Fault(f"usage limit: {message}", "stop")
-    if status in (401, 403) or _BAD_LOGIN.search(signs):
-        return Fault(f"bad login: {message}", "stop")
-    if status in (408, 429) or status >= 500 or _PASSING.search(signs):
-        return Fault(f"overload or rate limit: {message}", "retry")
-    return Fault(message)
+    cause = cause_of(failure.message, failure.status, failure.codes)
+    return Fault.of(cause, message) if cause else Fault(message)
 
 
 def _server_fault(agent: Agent, request: Request, names: ToolNames, transcript: Transcript) -> str | None:

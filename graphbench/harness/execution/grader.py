@@ -1,6 +1,8 @@
 """Grading work in a workspace: straight after the agent, or later from a stored answer and diff."""
 
 import os
+import re
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +10,7 @@ from pathlib import Path
 
 from graphbench.grading.oracles import Grade, grade, grade_cmd, grade_rubric
 from graphbench.grading.rubric import judge_prompt
+from graphbench.harness.execution.confinement import confined
 from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.job import Step
@@ -21,17 +24,25 @@ from graphbench.harness.execution.workspace import (
     run_setup,
     run_step,
     step_error,
+    task_environment,
+    unfinished,
 )
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
-from graphbench.harness.processes.scope import ProcessScope, ShouldStop
+from graphbench.harness.processes.environment import missing_variable
+from graphbench.harness.processes.programs import Program
+from graphbench.harness.processes.sandbox import failed_to_start, require_sandbox
+from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
 from graphbench.harness.processes.scrubbing import scrub, with_keys
 from graphbench.model import hashes
+from graphbench.model.blame import Cause
 from graphbench.model.record import CriterionGrade, Outcome
 from graphbench.model.task import CmdOracle
 from graphbench.store.git import GitError
 
 _NOT_RUN = {126: "a program is not executable", 127: "a program was not found"}
+_FULL_DISK_BYTES = 1 << 16
+_FULL_DISK = re.compile(rb"(?i)no space left on device|\bENOSPC\b|disk quota exceeded|disk is full")
 
 
 @dataclass(frozen=True)
@@ -89,6 +100,8 @@ class Grader:
         self._work, self._inputs, self._scope, self._workspace = work, inputs, scope, workspace
         oracle = work.task.oracle
         self._restorer = Restorer(workspace, oracle.cmd.restore if oracle and oracle.cmd else ())
+        if oracle and oracle.cmd and inputs.sandbox:
+            require_sandbox()  # now, before an agent is paid for
         self._noted = Grading()
         """What is kept even if no grade comes of it."""
 
@@ -111,7 +124,7 @@ class Grader:
         work, oracle = self._work, self._work.task.oracle
         assert oracle is not None
         if oracle.cmd:
-            return self._run(oracle.cmd, answer)
+            return self._run(oracle.cmd, answer, is_edited=bool(diff))
         if oracle.rubric is None:
             return grade(oracle, answer)
         assert work.task_inputs.judge is not None
@@ -130,8 +143,8 @@ class Grader:
         self._noted = replace(self._noted, criteria=criteria)
         return grade_rubric(oracle.rubric, criteria)
 
-    def _run(self, oracle: CmdOracle, answer: str) -> Grade:
-        workspace = self._workspace
+    def _run(self, oracle: CmdOracle, answer: str, *, is_edited: bool) -> Grade:
+        workspace, timeout = self._workspace, self._work.timeout_seconds
         try:
             self._restorer.restore()
             put_files(workspace, self._work.task_inputs.files.hidden)
@@ -141,20 +154,46 @@ class Grader:
         folder = workspace / (oracle.cwd or "").replace("{sandbox}", ".").replace("{workspace}", ".")
         if not os.path.isdir(folder):
             return grade_cmd(1, "", f"there is no folder {oracle.cwd} to run it in")
-        output = run_step(
-            "the oracle's command",
-            ("/bin/sh", "-c", oracle.shell),
-            self._scope,
-            workspace,
-            timeout=self._work.timeout_seconds,
-            cwd=folder,
-            stdin=answer.encode(errors="replace"),
-        )
-        if why := _NOT_RUN.get(output.exit_code):
-            raise step_error(f"the oracle's command exited {output.exit_code}, so {why}", output)
+        env = task_environment(self._inputs, workspace, folder)
+        # A scope of its own, so that nothing which the agent left in its temporary folder bears on the grade.
+        with process_scope(self._scope.should_stop) as scope:
+            shell = Program(("/bin/sh", "-c", oracle.shell), env)
+            program = confined(shell, self._inputs, scope, write=[workspace])
+            stdin = answer.encode(errors="replace")
+            output = run_step("the oracle's command", program, scope, folder, timeout=timeout, stdin=stdin)
+            self._refuse_outage(output, is_edited=is_edited)
         said = _scrubber(workspace, self._inputs)(printed(output))  # before a cut can split a key
         self._noted = replace(self._noted, grader_output=said or None)
-        return grade_cmd(output.exit_code, output.stdout[-65536:].decode(errors="replace"), said)
+        if output.ending != "exited":
+            return Grade(
+                passed=False, score=0.0, reason=f"the oracle's command {unfinished(output, timeout)}"
+            )
+        result = grade_cmd(output.exit_code, output.stdout[-65536:].decode(errors="replace"), said)
+        hint = None if result.passed else missing_variable(f"{said} {oracle.shell}", env)
+        return replace(result, warning=result.warning or hint)
+
+    def _refuse_outage(self, output: Output, *, is_edited: bool) -> None:
+        """Raise if the oracle failed for a reason that is not the agent's."""
+        if not output.exit_code:
+            return
+        if self._met_full_disk(output):
+            reason = "the disk filled up under the oracle; free some space, or set TMPDIR"
+            raise StepError(Fault.of(Cause.DISK, reason), printed(output))
+        if self._inputs.sandbox and not output.stdout and failed_to_start(output.stderr):
+            raise step_error("the oracle's sandbox did not start", output)
+        if why := _NOT_RUN.get(output.exit_code):
+            # The agent may have removed that program, or its code may call one that there never was.
+            untouched = replace(self._work, diff=None)
+            if not is_edited or grade_again(untouched, self._inputs, self._scope.should_stop).fault:
+                raise step_error(f"the oracle's command exited {output.exit_code}, so {why}", output)
+
+    def _met_full_disk(self, output: Output) -> bool:
+        if shutil.disk_usage(self._scope.folder).free < _FULL_DISK_BYTES:
+            return True
+        # A tool may have cleared up since. But words that the project itself can print are no sign.
+        signs = set(_FULL_DISK.findall(printed(output).encode()))
+        files = (*self._inputs.corpus.files.values(), *self._work.task_inputs.files.hidden.values())
+        return any(all(sign not in file.data for file in files) for sign in signs)
 
 
 def failed(
@@ -171,7 +210,7 @@ def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) 
     with fresh_workspace(corpus, should_stop) as (scope, workspace):
         try:
             if needs_files:
-                run_setup(work.task_inputs, scope, workspace, work.timeout_seconds)
+                run_setup(work.task_inputs, inputs, scope, workspace, work.timeout_seconds)
             grader = Grader(work, inputs, scope, workspace)
             if needs_files and work.diff:
                 Differ(scope.folder / "differ").apply(work.diff, workspace)

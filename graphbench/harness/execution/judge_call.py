@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from graphbench.harness.execution.agent_run import start
+from graphbench.harness.execution.confinement import confined_agent
 from graphbench.harness.execution.faults import Fault, ending_fault
 from graphbench.harness.execution.job import Job
 from graphbench.harness.execution.requests import keys_of, make_request
@@ -52,7 +53,8 @@ def ask_judge(
         (empty := scope.folder / "workspace").mkdir()
         request = make_request(job, inputs, scope, empty, corpus_state="", nonce=secrets.token_hex(16))
         request = replace(request, judging=Judging(instructions, schema))
-        output = start(agent.launch(request), request, timeout)
+        launch = agent.launch(request)
+        output = start(confined_agent(agent, launch, request, inputs), launch, request, timeout)
     try:
         transcript = parse_transcript(
             output.stdout[: None if output.ending == "exited" else output.bytes_in_time], agent.dialect

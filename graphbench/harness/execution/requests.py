@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from graphbench.harness.execution.job import Job
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.harness.processes.environment import inherited_environment, known_environment
+from graphbench.harness.processes.environment import known_environment
 from graphbench.harness.processes.programs import Places, Program, resolve
 from graphbench.harness.processes.scope import ProcessScope
 from graphbench.harness.processes.scrubbing import with_keys
@@ -55,11 +56,13 @@ def make_request(
 
 
 def agent_program(provider: Provider, places: Places, home: Path) -> Program:
-    """With its whole environment. `home` becomes its home folder, if its kind gets a known environment."""
+    """With its whole environment. `home` becomes its home folder, if its kind gets one."""
     agent = find_agent(provider.kind)
     program = resolve(provider.command or agent.program, provider.env, places)
+    ours = ["PYTHONPATH"] * (not provider.command and program.command[0] == sys.executable)
+    known = known_environment(places.workspace, (*agent.login_variables(provider), *ours))
     if not agent.has_known_environment:
-        return Program(program.command, {**inherited_environment(places.workspace), **program.env})
+        return Program(program.command, {**known, **program.env})
     # The user's own home has shell start-up files and skills, which no flag turns off.
     home.mkdir(parents=True)
     for name in agent.login_files:
@@ -69,7 +72,6 @@ def agent_program(provider: Provider, places: Places, home: Path) -> Program:
     for name in agent.copied_files:
         if os.path.isfile(Path.home() / name):
             shutil.copy(Path.home() / name, home / name)
-    known = known_environment(places.workspace, agent.login_variables(provider))
     return Program(program.command, {**known, "HOME": str(home), **program.env})
 
 

@@ -12,8 +12,8 @@ from graphbench.harness.execution.faults import Fault
 from graphbench.harness.planning.corpus import File, Snapshot, matcher, read_file, walk
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
-from graphbench.harness.processes.environment import inherited_environment
-from graphbench.harness.processes.programs import Places, resolve
+from graphbench.harness.processes.environment import known_environment, missing_variable
+from graphbench.harness.processes.programs import Places, Program, fill_env, resolve
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
 from graphbench.harness.processes.scrubbing import scrub, with_keys
 from graphbench.model.errors import GraphbenchError
@@ -60,14 +60,16 @@ def sample_workspace(inputs: SweepInputs, should_stop: ShouldStop) -> Iterator[S
         state, problem = task.state or corpus.digest, None
         if sample and (inputs.servers or any(arm.setup for arm in inputs.arms.values())):
             try:
-                run_setup(task, scope, workspace, sample.timeout_seconds)
+                run_setup(task, inputs, scope, workspace, sample.timeout_seconds)
             except StepError as error:
                 reason = scrub(error.fault.reason, workspace=workspace, env=with_keys(inputs.key_names))
                 state, problem = f"{state}-not-set-up", f"{sample.task.task_id}: {reason}"
         yield Sample(scope, workspace, state, problem)
 
 
-def run_setup(task: TaskInputs, scope: ProcessScope, workspace: Path, timeout: float) -> float | None:
+def run_setup(
+    task: TaskInputs, inputs: SweepInputs, scope: ProcessScope, workspace: Path, timeout: float
+) -> float | None:
     """`corpus.setup`. Gives the seconds that it took, or None if there is none."""
     if not task.setup:
         return None
@@ -85,35 +87,38 @@ def run_setup(task: TaskInputs, scope: ProcessScope, workspace: Path, timeout: f
         command = resolve(words, {}, Places(workspace, paths)).command
     except GraphbenchError as error:
         raise StepError(Fault(f"corpus.setup did not run: {error.cause}")) from error
-    output = run_step("corpus.setup", command, scope, workspace, timeout=timeout)
+    program = Program(command, task_environment(inputs, workspace, workspace))
+    output = run_step("corpus.setup", program, scope, workspace, timeout=timeout)
+    if output.ending != "exited":
+        raise step_error(f"corpus.setup {unfinished(output, timeout)}", output)
     if output.exit_code:
-        raise step_error(f"corpus.setup exited {output.exit_code}", output)
+        hint = missing_variable(" ".join((printed(output), *words)), program.env)
+        raise step_error(f"corpus.setup exited {output.exit_code}{f' ({hint})' if hint else ''}", output)
     return round(output.seconds, 3)
 
 
+def task_environment(inputs: SweepInputs, workspace: Path, cwd: Path) -> dict[str, str]:
+    """For a task's setup and oracle."""
+    given = fill_env(inputs.env, Places(workspace, inputs.local_paths))
+    return known_environment(workspace) | given | {"PWD": str(cwd), "GRAPHBENCH_WORKSPACE": str(workspace)}
+
+
 def run_step(
-    name: str,
-    command: Sequence[str],
-    scope: ProcessScope,
-    workspace: Path,
-    *,
-    timeout: float,
-    cwd: Path | None = None,
-    stdin: bytes = b"",
+    name: str, program: Program, scope: ProcessScope, cwd: Path, *, timeout: float, stdin: bytes = b""
 ) -> Output:
-    """Run a task's own command to its end."""
-    cwd = cwd or workspace
-    env = inherited_environment(workspace) | {"PWD": str(cwd), "GRAPHBENCH_WORKSPACE": str(workspace)}
+    """Run a task's own command to its end, or to the time limit."""
     try:
-        output = scope.run(command, cwd=cwd, env=env, stdin=stdin, timeout=timeout)
+        output = scope.run(program.command, cwd=cwd, env=program.env, stdin=stdin, timeout=timeout)
     except GraphbenchError as error:
         raise StepError(Fault(f"{name} did not run: {error.cause}")) from error
     if output.ending == "stopped":
         raise StepError(Fault("interrupted", "drop"))
-    if output.ending != "exited":
-        why = f"in {timeout:g} s (--timeout)" if output.ending == "timeout" else "(it printed without end)"
-        raise step_error(f"{name} did not finish {why}", output)
     return output
+
+
+def unfinished(output: Output, timeout: float) -> str:
+    why = f"in {timeout:g} s (--timeout)" if output.ending == "timeout" else "(it printed without end)"
+    return f"did not finish {why}"
 
 
 def step_error(reason: str, output: Output) -> StepError:

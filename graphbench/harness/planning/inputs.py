@@ -7,7 +7,7 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.model.arms import Arm
 from graphbench.model.prices import Price
-from graphbench.model.settings import Server
+from graphbench.model.settings import Sandbox, Server
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 
@@ -38,8 +38,13 @@ class SweepInputs:
     """Keeps one round's server caches from another's."""
     hidden: tuple[str, ...] = ()
     """The study's and the corpus's own folders, which hold answers and later history."""
+    answers: tuple[str, ...] = ()
+    """Each round's tasks and runs, which stay hidden even where a folder around them may be read."""
+    sandbox: Sandbox | None = field(default_factory=Sandbox)
+    env: Mapping[str, str] = field(default_factory=dict)
+    """For setups and oracles, as written."""
     prices: Mapping[str, Price] = field(default_factory=dict)
     key_names: tuple[str, ...] = ()
-    """The variables that round.yaml reads as keys. Any arm's agent or oracle could print them."""
+    """The variables that round.yaml reads. Any arm's agent or oracle could print them."""
     sample: Submission | None = None
     """The task in whose workspace servers and arms are tried before the runs."""

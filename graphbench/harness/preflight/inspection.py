@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphbench.harness.execution.job import ServerSeen
-from graphbench.harness.execution.requests import agent_program, server_environment
+from graphbench.harness.execution.requests import agent_program
 from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.harness.processes.environment import SYSTEM_FOLDERS, inherited_environment
+from graphbench.harness.processes.environment import SYSTEM_FOLDERS, known_environment
 from graphbench.harness.processes.programs import Places, Program, own_module
 from graphbench.harness.processes.scope import ProcessScope, ShouldStop
 from graphbench.harness.processes.scrubbing import hide_keys, with_keys
@@ -121,13 +121,11 @@ def _try_server(
     found: Inspection,
 ) -> None:
     ready, seconds = ready_server(server, inputs, scope, workspace, corpus_state)
-    env = inherited_environment(workspace)
+    env = known_environment(workspace, ["PYTHONPATH"])
     keys = with_keys(inputs.key_names)
     if isinstance(ready, Program):
         keys |= ready.env
-        # With as few variables as any of the agents will give it.
-        base = next(filter(None, (server_environment(agent, workspace) for agent in agents.values())), env)
-        ready = replace(ready, env={**base, **ready.env, **scope.mark})
+        ready = replace(ready, env={**env, **ready.env, **scope.mark})
     output = scope.run(
         own_module("graphbench.harness.preflight.tool_listing"),
         cwd=workspace,
@@ -185,7 +183,7 @@ def _try_arm(
                     cause, remedy="Install it in a folder that is not on PATH, and give its path."
                 )
             found.warnings.append(f"arm {name}: another {program.name}: {cause}")
-    seconds = set_up_arm(arm, equipment, Places(workspace, inputs.local_paths), scope)
+    seconds = set_up_arm(arm, equipment, inputs, workspace, scope)
     parts = [key.replace("_", " ") for key in arm.extras if key != "setup"]
     parts += [] if seconds is None else [f"a setup that took {seconds:.1f} s"]
     found.facts.append(f"arm {name}: {joined(parts)}")

@@ -4,14 +4,16 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from graphbench.harness.execution.batches import grading_inputs
 from graphbench.harness.planning.corpora import corpus_folder
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
 from graphbench.harness.preflight.arm_files import file_errors
-from graphbench.harness.processes.programs import is_local, variables_read
+from graphbench.harness.processes.programs import is_local
 from graphbench.harness.processes.scrubbing import is_secret
 from graphbench.harness.providers import find_agent
 from graphbench.harness.treatments.equipment import is_installed, skill_folder
@@ -32,30 +34,18 @@ _LONGEST_PLAIN_VALUE = 15
 
 def sweep_inputs(plan: SweepPlan, corpus: Snapshot) -> SweepInputs:
     stored = plan.stored
-    checkouts = (stored.corpus_of(task) for task in plan.tasks)
-    folders = {stored.path / os.path.expanduser(one.path) for one in checkouts if one}
-    return SweepInputs(
-        corpus,
-        _servers(plan),
-        stored.tool_names,
-        {word: os.path.normpath(stored.path / os.path.expanduser(word)) for _, word in _paths(plan)},
+    shared = grading_inputs(stored, corpus)
+    paths = {word: os.path.normpath(stored.path / os.path.expanduser(word)) for _, word in _paths(plan)}
+    # The scripted agent writes no code, so its oracles run only the project's own.
+    is_scripted = all(one.kind == SCRIPTED for one in plan.providers.values())
+    return replace(
+        shared,
+        servers=_servers(plan),
+        local_paths={**shared.local_paths, **paths},
         arms=_arms(plan),
         round_id=hashes.fingerprint(str(stored.path)),
-        hidden=tuple(sorted(map(os.path.realpath, {stored.study_path, *folders}))),
-        prices=stored.config.prices,
-        key_names=_key_names(plan),
+        sandbox=None if is_scripted else shared.sandbox,
     )
-
-
-def _key_names(plan: SweepPlan) -> tuple[str, ...]:
-    """What a header, an address's query or an entry such as `API_KEY: "${NAME}"` reads."""
-    config = plan.stored.config
-    servers = config.servers.values()
-    texts = [text for one in servers for text in (*one.headers.values(), (one.url or "").partition("?")[2])]
-    envs = [one.env for one in servers] + [arm.env for arm in plan.stored.plan.given.values()]
-    envs += [agent.env for agent in (*config.providers.values(), config.judge) if agent]
-    texts += [value for env in envs for name, value in env.items() if is_secret(name)]
-    return tuple(variables_read(*texts))
 
 
 def treatment_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
@@ -72,6 +62,8 @@ def treatment_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
         yield stored.config_error(
             "an arm has a server's tools, but there is no server", "arms", remedy=remedy
         )
+    for cause, key, remedy in _env_errors(stored.config.env):
+        yield stored.config_error(cause, key, remedy=remedy)
     for name, arm in _arms(plan).items():
         for cause, key, remedy in (*_arm_errors(arm), *file_errors(arm, stored.path)):
             yield stored.config_error(cause, "arms", name, key, remedy=remedy)
@@ -109,7 +101,7 @@ def treatment_warnings(plan: SweepPlan) -> Iterator[str]:
             yield f"this dry run leaves out the {key} of the arm '{name}', which {provider} cannot use"
     entries = {f"the arm '{name}'": arm.env for name, arm in arms.items()}
     entries |= {f"the server '{name}'": server.env for name, server in _servers(plan).items()}
-    for owner, env in entries.items():
+    for owner, env in {"the round": stored.config.env, **entries}.items():
         for variable, value in env.items():
             if is_secret(variable) and "${" not in value and len(value) > _LONGEST_PLAIN_VALUE:
                 yield f'{owner} has {variable} in round.yaml; write "${{{variable}}}" and export it'

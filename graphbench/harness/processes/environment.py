@@ -4,17 +4,10 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from fnmatch import fnmatchcase
+from contextlib import suppress
+from fnmatch import fnmatchcase, translate
 from pathlib import Path
 
-from graphbench.store.git import REPOSITORY_VARIABLES
-
-# They would tell an agent where the study is.
-_WITHHELD = ("OLDPWD", "MAKEFLAGS", *REPOSITORY_VARIABLES)
-# A Dask worker sets these for itself. They would slow a run's builds, and fix the order of Python's sets.
-_SET_BY_DASK = {"PYTHONHASHSEED": "6640", "MALLOC_TRIM_THRESHOLD_": "65536"} | dict.fromkeys(
-    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"
-)
 _TOOLCHAINS = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "JAVA_HOME", "GOROOT", "RUSTUP_HOME"),
     *("NVM_DIR", "VOLTA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR"),
@@ -49,34 +42,29 @@ _BESIDE_PROGRAMS = (
     "pyvenv.cfg",
 )
 
-_on_dask_worker = False
+_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
+_SET_BY_SHELLS = ("OLDPWD", "SHLVL", "SHELL", "TERM", "HOSTNAME")
 
 
-def enter_dask_worker() -> None:
-    global _on_dask_worker
-    _on_dask_worker = True
-
-
-def inherited_environment(workspace: Path) -> dict[str, str]:
-    """The user's own variables, for programs of the user's own."""
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in _WITHHELD and not (_on_dask_worker and _is_dasks(name, value))
-    }
+def known_environment(workspace: Path, also: Collection[str] = ()) -> dict[str, str]:
+    """Only what any program needs, and the variables that match `also`."""
+    wanted = re.compile("|".join(map(translate, (*_KNOWN, *also))))
+    env = {name: os.environ[name] for name in filter(wanted.match, os.environ)}
     if "PYTHONPATH" in env:  # a relative entry would come to mean the workspace
         env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, env["PYTHONPATH"].split(os.pathsep)))
+    if os.path.isdir(rustup := Path.home() / ".rustup"):  # its programs on PATH are nothing without it
+        env.setdefault("RUSTUP_HOME", str(rustup))
     return env | {"PWD": str(workspace), "GIT_CEILING_DIRECTORIES": str(workspace.parent)}
 
 
-def _is_dasks(name: str, value: str) -> bool:
-    return _SET_BY_DASK.get(name) == value or name.startswith(("DASK_INTERNAL_", "__DASK_"))
-
-
-def known_environment(workspace: Path, also: Collection[str]) -> dict[str, str]:
-    """Only what any program needs, and the variables that match `also`."""
-    env = inherited_environment(workspace)
-    return {name: value for name, value in env.items() if matches(name, (*_KNOWN, *also))}
+def missing_variable(
+    said: str, env: Mapping[str, str], where: str = "at the top of round.yaml"
+) -> str | None:
+    """How to pass a variable that a failed program names, if the user has it and the program had not."""
+    for name in _VARIABLE.findall(said):
+        if name in os.environ and name not in env and name not in _SET_BY_SHELLS:
+            return f'{name} is not passed on: if it is needed, add `env: {{{name}: "${{{name}}}"}}` {where}'
+    return None
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -92,7 +80,12 @@ def toolchains(
     """
     folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep) if os.path.isabs(entry)]
     folders += [path.parent for program in programs for path in (program, program.resolve())]
-    found = {Path(env[name]) for name in (*_TOOLCHAINS, *named) if os.path.isabs(env.get(name, ""))}
+    values = (part for name in (*_TOOLCHAINS, *named) for part in env.get(name, "").split(os.pathsep))
+    found = set(map(Path, filter(os.path.isabs, values)))
+    folders = [folder for folder in dict.fromkeys(folders) if not _is_system(folder)]
+    linked = {target for folder in folders for target in _linked_from(folder)}
+    found |= linked
+    folders += {one.parent for one in linked if one.parent.name == "bin" or "node_modules" in one.parts}
     found.update(part for folder in folders for part in _installation(folder))
     too_wide = (*hidden, str(Path.home()), tempfile.gettempdir())
 
@@ -103,11 +96,22 @@ def toolchains(
         inside = [folder for folder in hidden if real.is_relative_to(folder)]
         return not inside or any(_is_environment(up) for up in (real, *real.parents) if str(up) not in inside)
 
-    outside = (path for path in found if not any(map(path.is_relative_to, SYSTEM_FOLDERS)))
+    outside = (path for path in found if not _is_system(path))
     safe = {
         real for path in outside if os.path.exists(path) and is_safe(path) for real in (path, path.resolve())
     }
     return sorted(str(path) for path in safe if safe.isdisjoint(path.parents))
+
+
+def _is_system(path: Path) -> bool:
+    return f"{path}/".startswith(tuple(f"{folder}/" for folder in SYSTEM_FOLDERS))
+
+
+def _linked_from(folder: Path) -> Iterator[Path]:
+    """Installers such as pipx and npm put only a link on PATH."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        links = [one.path for one in entries if one.is_symlink() and os.sep in os.readlink(one)]
+        yield from (Path(os.path.realpath(link)) for link in links if os.path.isfile(link))
 
 
 def _installation(folder: Path, *, follow: bool = True) -> Iterator[Path]:

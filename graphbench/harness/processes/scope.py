@@ -62,11 +62,11 @@ class ProcessScope:
         return {strays.MARK: self.folder.name}
 
     def temporary_folder(self) -> Path:
-        """For an agent's shell. Its path is short, since it must leave room for the name of a socket."""
+        """For an agent or an oracle. Its path is short, since it must leave room for the name of a socket."""
         path = self.folder / "tmp"
         if len(os.fsencode(path)) > _LONGEST_TMP:
             path = _short_tmp(self.folder)
-        path.mkdir(mode=0o700)
+        path.mkdir(mode=0o700, exist_ok=True)
         return path
 
     def run(
@@ -206,26 +206,22 @@ class _Pipes:
 
 
 def _end(process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: set[int]) -> None:
-    """Ask the process group to end, then kill it and whatever has left it."""
+    """Ask the program and its children to end, then kill its process group and whatever has left that."""
     family = []
     if process.poll() is None:
         family = strays.with_descendants([process.pid])
-        _signal_group(process.pid, signal.SIGTERM)
+        strays.ask_to_end(family)
         deadline = time.monotonic() + _GRACE_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
             pipes.pump(0.02)
-    _signal_group(process.pid, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     strays.kill(family)
     strays.kill_marked(mark, others)
     deadline = time.monotonic() + _GRACE_SECONDS
     while pipes.pump(0) and time.monotonic() < deadline:
         pass
-
-
-def _signal_group(group: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
 
 
 def _short_tmp(folder: Path) -> Path:

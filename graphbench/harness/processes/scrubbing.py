@@ -60,3 +60,6 @@ def _secrets(env: Mapping[str, str]) -> list[tuple[str, str]]:
 def _last_part(path: re.Match[str]) -> str:
     # `/api/users` in an answer is no path of this machine.
     return f"…/{os.path.basename(path[0])}" if os.path.isdir(path[1]) else path[0]
+
+
+diff_without_keys = without_keys

@@ -31,6 +31,14 @@ def with_descendants(pids: Iterable[int]) -> list[psutil.Process]:
     return family
 
 
+def ask_to_end(processes: Iterable[psutil.Process]) -> None:
+    """Not the sandbox, which would kill the agent before its last words."""
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            if process.name() != "bwrap":
+                process.terminate()
+
+
 def kill(processes: Iterable[psutil.Process]) -> None:
     for process in processes:
         with contextlib.suppress(psutil.Error):

@@ -70,6 +70,9 @@ class Launch:
     stdin: str
     env: Mapping[str, str]
     """The whole environment."""
+    reads: Sequence[Path] = ()
+    writes: Sequence[Path] = ()
+    """What it needs in a sandbox besides its installation, `login_files`, the workspace and `scratch`."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class Agent(ABC):
     unused_keys: ClassVar[tuple[str, ...]] = ()
     """The keys of a provider in round.yaml that would have no effect on this kind."""
     has_known_environment: ClassVar[bool] = False
-    """Whether it gets only the variables that it needs, and a home folder with only its login."""
+    """Whether it gets a home folder with only its login."""
     login_files: ClassVar[tuple[str, ...]] = ()
     """Linked into that home from the user's."""
     copied_files: ClassVar[tuple[str, ...]] = ()
@@ -103,6 +106,10 @@ class Agent(ABC):
     @abstractmethod
     def launch(self, request: Request) -> Launch:
         """How to start the agent. It starts in the workspace."""
+
+    def needs_sandbox(self, arm: Arm) -> bool:
+        """False where the agent's own confinement covers all that the arm gives it."""
+        return not self.has_known_environment
 
     def login_variables(self, provider: Provider) -> tuple[str, ...]:
         """Patterns of the user's variables that it needs to reach its model."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from graphbench.harness.execution.attempt import Run, UngradedRun
+from graphbench.harness.execution.confinement import needs_sandbox
 from graphbench.harness.execution.job import Attempt, updated
 from graphbench.harness.execution.spending import Spending
 from graphbench.harness.planning.corpora import corpus_error
@@ -67,6 +68,7 @@ def run_jobs(
             launch_hash=hashes.launch_hash(provider),
             task_hash=stored.task_hashes[key.task],
             prompt_hash=prompt_hashes[key.task],
+            unconfined=(stored.config.sandbox is None and needs_sandbox(provider, job.arm, job.task)) or None,
             cli_version=found.machine.versions[key.provider],
         )
         job = replace(job, stamp=stamp)
@@ -133,8 +135,6 @@ class Runs:
         elif attempt.failed_step == "oracle":
             remedy = "--retry-errors grades the stored work again." if attempt.record.grading_failed else ""
             yield str(at_oracle("this oracle gave no grade", "oracle", remedy=remedy))
-        elif attempt.record.timed_out and not job.grades_timeouts and not is_graded(attempt.record):
-            yield "to grade what is there when time is up, set `on_timeout: grade` in round.yaml"
         yield from (str(at_oracle(warning, "oracle")) for warning in attempt.warnings)
 
     def set_aside(self, job: Run, attempt: Attempt) -> None:

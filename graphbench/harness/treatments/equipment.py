@@ -3,13 +3,14 @@
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.programs import Places, Program, fill_env, find_program
 from graphbench.harness.processes.scope import ProcessScope
-from graphbench.harness.treatments.servers import Endpoint, ready_server
+from graphbench.harness.treatments.servers import Endpoint, cache_of, ready_server
 from graphbench.harness.treatments.setup_commands import run_setup
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
@@ -28,6 +29,8 @@ class Equipment:
     programs: tuple[Path, ...] = ()
     """All in one folder, for PATH."""
     env: Mapping[str, str] = field(default_factory=dict)
+    caches: tuple[Path, ...] = ()
+    """The servers' indexes."""
 
     def path_before(self, env: Mapping[str, str]) -> dict[str, str]:
         """PATH with the arm's programs first, if it has any."""
@@ -76,16 +79,18 @@ def equip(
         },
         tuple(_install(program, inputs, scope.folder / "bin") for program in arm.programs),
         fill_env(arm.env, places),
+        tuple(filter(None, (cache_of(inputs.servers[name], inputs, corpus_state) for name in arm.servers))),
     )
 
 
-def set_up_arm(arm: Arm, equipment: Equipment, places: Places, scope: ProcessScope) -> float | None:
+def set_up_arm(
+    arm: Arm, equipment: Equipment, inputs: SweepInputs, workspace: Path, scope: ProcessScope
+) -> float | None:
     """Run the arm's `setup`, with its variables and programs. Gives the seconds that it took."""
     if not arm.setup:
         return None
-    return run_setup(
-        arm.setup, arm.env | equipment.path_before({**os.environ, **equipment.env}), places, scope
-    )
+    env = arm.env | equipment.path_before({**os.environ, **equipment.env})
+    return run_setup(arm.setup, env, Places(workspace, inputs.local_paths), inputs, scope)
 
 
 def skill_folder(written: str) -> str:
@@ -110,6 +115,7 @@ def _install(program: str, inputs: SweepInputs, folder: Path) -> Path:
 
 def interpreter(program: Path) -> list[str]:
     """The words of a script's #! line."""
-    with open(program, "rb") as file:
+    line = b""
+    with suppress(OSError), open(program, "rb") as file:
         line = file.readline(512)
     return os.fsdecode(line[2:]).rstrip("\n").strip(" \t").split(" ") if line.startswith(b"#!") else []

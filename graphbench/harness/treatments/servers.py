@@ -34,12 +34,10 @@ def ready_server(
     server: Server, inputs: SweepInputs, scope: ProcessScope, workspace: Path, corpus_state: str
 ) -> tuple[Program | Endpoint, float | None]:
     """How to reach it, and the seconds that its `setup` took, now or earlier."""
-    places, seconds = Places(workspace, inputs.local_paths), None
-    if server.setup or any("{cache}" in word for word in (*server.command, *server.env.values())):
-        entry = _cache_entry(server, inputs, corpus_state)
-        places = Places(workspace, inputs.local_paths, entry / "cache")
+    places, seconds = Places(workspace, inputs.local_paths, cache_of(server, inputs, corpus_state)), None
+    if places.cache:
         try:
-            seconds = _fill_cache(server, entry, places, scope)
+            seconds = _fill_cache(server, places, inputs, scope)
         except OSError as error:
             raise GraphbenchError(
                 f"its cache cannot be written ({error})",
@@ -52,8 +50,10 @@ def ready_server(
     return Endpoint(fill_variables(server.url).strip(), headers), seconds
 
 
-def _cache_entry(server: Server, inputs: SweepInputs, corpus_state: str) -> Path:
+def cache_of(server: Server, inputs: SweepInputs, corpus_state: str) -> Path | None:
     """Outside the study and the temporary folder, so that it is never published and outlasts a restart."""
+    if not server.setup and not any("{cache}" in word for word in (*server.command, *server.env.values())):
+        return None
     scripts = [Path(inputs.local_paths.get(word, word)) for word in server.setup if is_local(word)]
     key = hashes.fingerprint(
         {
@@ -64,11 +64,12 @@ def _cache_entry(server: Server, inputs: SweepInputs, corpus_state: str) -> Path
         }
     )
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    return root / "graphbench" / "servers" / f"{server.name}-{key[:20]}"
+    return root / "graphbench" / "servers" / f"{server.name}-{key[:20]}" / "cache"
 
 
-def _fill_cache(server: Server, entry: Path, places: Places, scope: ProcessScope) -> float | None:
+def _fill_cache(server: Server, places: Places, inputs: SweepInputs, scope: ProcessScope) -> float | None:
     assert places.cache is not None
+    entry = places.cache.parent
     done = entry / "seconds.json"
     entry.mkdir(parents=True, exist_ok=True)
     with open(entry / "lock", "w") as lock:
@@ -81,14 +82,16 @@ def _fill_cache(server: Server, entry: Path, places: Places, scope: ProcessScope
             shutil.rmtree(places.cache, ignore_errors=True)  # what a killed setup left
             places.cache.mkdir(exist_ok=True)
             partial = done.with_suffix(".partial")
-            partial.write_text(json.dumps(_set_up(server, places, scope) if server.setup else None))
+            partial.write_text(json.dumps(_set_up(server, places, inputs, scope) if server.setup else None))
             partial.replace(done)
         seconds: float | None = json.loads(done.read_text())
     return seconds
 
 
-def _set_up(server: Server, places: Places, scope: ProcessScope) -> float:
+def _set_up(server: Server, places: Places, inputs: SweepInputs, scope: ProcessScope) -> float:
     # On a copy, or what it leaves in the workspace would help one run and not the others.
     with process_scope(scope.should_stop) as own:
         copy = Path(shutil.copytree(places.workspace, own.folder / "workspace", symlinks=True))
-        return run_setup(server.setup, server.env, Places(copy, places.local_paths, places.cache), own)
+        return run_setup(
+            server.setup, server.env, Places(copy, places.local_paths, places.cache), inputs, own
+        )

@@ -1,0 +1,88 @@
+"""The one way to start an agent, a judge or an oracle: in a sandbox, unless the round has none."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import graphbench
+from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.planning.plan import SCRIPTED
+from graphbench.harness.processes.environment import toolchains
+from graphbench.harness.processes.programs import Program
+from graphbench.harness.processes.sandbox import Access, require_sandbox, sandboxed
+from graphbench.harness.processes.scope import ProcessScope
+from graphbench.harness.providers import find_agent
+from graphbench.harness.providers.agent import Agent, Launch, Request
+from graphbench.harness.treatments.equipment import interpreter
+from graphbench.model.arms import Arm
+from graphbench.model.settings import Provider
+from graphbench.model.task import Task
+
+_NOT_PATHS_TO_READ = ("PATH", "HOME", "PWD", "TMPDIR", "GIT_CEILING_DIRECTORIES")
+
+
+def needs_sandbox(provider: Provider, arm: Arm, task: Task) -> bool:
+    runs_code = bool(task.oracle and task.oracle.cmd)
+    return provider.kind != SCRIPTED and (runs_code or find_agent(provider.kind).needs_sandbox(arm))
+
+
+def confined(
+    program: Program,
+    inputs: SweepInputs,
+    scope: ProcessScope,
+    *,
+    write: Sequence[Path],
+    read: Sequence[Path] = (),
+    starts: Iterable[Program] = (),
+) -> Program:
+    """`program.env` is its whole environment. `starts` holds the programs that it will start, such as servers.
+
+    It may read the toolchains on its PATH, the paths in its command and variables, and `sandbox.read`.
+    """
+    if inputs.sandbox is None:
+        return program
+    require_sandbox()
+    tmp = scope.temporary_folder()
+    needed = [path for one in (program, *starts) for path in _needed_by(one, inputs)]
+    read = [*needed, *read, *_listed(inputs.sandbox.read, inputs)]
+    write = [*write, tmp, *_listed(inputs.sandbox.write, inputs)]
+    access = Access(read, write, [Path(folder) for folder in (*inputs.hidden, *inputs.answers)])
+    return Program(tuple(sandboxed(program.command, access)), {**program.env, "TMPDIR": str(tmp)})
+
+
+def confined_agent(agent: Agent, launch: Launch, request: Request, inputs: SweepInputs) -> Program:
+    """Its hooks and the stdio servers that it starts are in the sandbox with it."""
+    if inputs.sandbox is None or request.provider.kind == SCRIPTED or not agent.needs_sandbox(request.arm):
+        return Program(tuple(launch.command), launch.env)
+    equipment = request.equipment
+    # Only what round.yaml gives is searched for paths: the whole command may hold a task's prompt.
+    own = Program(request.command, request.env)
+    servers = [one for one in request.servers.values() if isinstance(one, Program)]
+    programs = [Program((str(path),), {}) for path in equipment.programs]
+    logins = [Path.home() / name for name in agent.login_files]
+    inside = confined(
+        own,
+        inputs,
+        request.scope,
+        write=[request.workspace, request.scratch, *filter(os.path.isfile, logins), *launch.writes],
+        read=[*equipment.caches, *logins, *launch.reads],
+        starts=[*servers, *programs],
+    )
+    command = (*inside.command[: -len(own.command)], *launch.command)
+    return Program(command, {**launch.env, "TMPDIR": inside.env["TMPDIR"]})
+
+
+def _listed(written: Iterable[str], inputs: SweepInputs) -> list[Path]:
+    return [Path(os.path.expanduser(inputs.local_paths.get(word, word))) for word in written]
+
+
+def _needed_by(program: Program, inputs: SweepInputs) -> list[Path]:
+    first, hidden = Path(program.command[0]), {*inputs.hidden, *inputs.answers, str(Path.home()), "/", "/tmp"}
+    words = (word if word.startswith("/") else word.partition("=")[2] for word in program.command)
+    named = [Path(word) for word in words if word.startswith("/") and os.path.realpath(word) not in hidden]
+    programs = [first, *(Path(word) for word in interpreter(first)[:1] if word.startswith("/"))]
+    if program.command[0] == sys.executable:  # it may be one of our modules, installed in editable mode
+        named.append(Path(graphbench.__file__).parent)
+    variables = program.env.keys() - _NOT_PATHS_TO_READ
+    return [*named, *programs, *map(Path, toolchains(program.env, inputs.hidden, programs, variables))]
