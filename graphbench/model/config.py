@@ -1,10 +1,10 @@
 """round.yaml."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
 from graphbench.model.arms import DEFAULT_ARMS, Arm, as_arm
 from graphbench.model.errors import suggest
@@ -44,7 +44,7 @@ def _as_pairs(value: Any) -> Any:
 def _as_sandbox(value: Any) -> Any:
     if value is None or isinstance(value, dict | Sandbox):
         return value or {}
-    switch = {
+    switch: dict[str, Any] = {
         "false": None,
         "no": None,
         "off": None,
@@ -55,6 +55,10 @@ def _as_sandbox(value: Any) -> Any:
     if str(value).lower() not in switch:
         raise ValueError("expected `false`, or paths such as {read: [~/.cargo]}")
     return switch[str(value).lower()]
+
+
+def _as_written(value: Sandbox | None, dump: Callable[[Sandbox], Any]) -> Any:
+    return False if value is None else dump(value)
 
 
 class OwnMetric(StrictValue):
@@ -97,7 +101,7 @@ class RoundConfig(StrictValue):
         "grade", description="When time is up: `grade` what is there (the default), or record an `error`."
     )
     env: dict[str, Text] = Field({}, description="Variables for setups and oracles. `${NAME}` reads yours.")
-    sandbox: Annotated[Sandbox | None, BeforeValidator(_as_sandbox)] = Field(
+    sandbox: Annotated[Sandbox | None, BeforeValidator(_as_sandbox), WrapSerializer(_as_written)] = Field(
         Sandbox(),
         description="What agents and oracles may also `read` and `write`, or `false` for no sandbox.",
     )

@@ -27,7 +27,7 @@ STREAMS = {
     "claude_overloaded.jsonl": ("no-graph", "error", "retry", "529"),
     "claude_usage_limit.jsonl": ("no-graph", "error", "stop", "usage limit: You've hit your 5-hour limit"),
     "claude_auth_failure.jsonl": ("no-graph", "error", "stop", "bad login"),
-    "claude_max_turns.jsonl": ("graph-only", "error", "record", "maximum number of turns"),
+    "claude_max_turns.jsonl": ("graph-only", "fail", "record", "maximum number of turns"),
     "codex_success_mcp.jsonl": ("graph-only", "pass", "record", "accepted"),
     "codex_success_hybrid.jsonl": ("hybrid", "pass", "record", "accepted"),
     "codex_success_with_warnings.jsonl": ("no-graph", "fail", "record", "missing: src/lib.rs"),

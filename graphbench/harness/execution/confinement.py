@@ -36,7 +36,7 @@ def confined(
     read: Sequence[Path] = (),
     starts: Iterable[Program] = (),
 ) -> Program:
-    """`program.env` is its whole environment. `starts` holds the programs that it will start, such as servers.
+    """`program.env` is its whole environment. `starts` holds those that it will start, such as servers.
 
     It may read the toolchains on its PATH, the paths in its command and variables, and `sandbox.read`.
     """

@@ -83,7 +83,7 @@ def _mounts(access: Access) -> Iterator[str]:
     home = Path.home().resolve()
     empty = [Path("/tmp"), *([home] if home.name and home not in modes else [])]
     yield from ("--proc", "/proc", "--dev", "/dev")
-    mounts: dict[Path, Mode] = dict.fromkeys(empty, "hide") | modes
+    mounts: dict[Path, Mode] = {**dict.fromkeys(empty, "hide"), **modes}
     for path in sorted(mounts):
         if mounts[path] == "hide":
             yield from ("--tmpfs", str(path))

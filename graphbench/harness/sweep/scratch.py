@@ -86,6 +86,8 @@ def _with_full_paths(config: dict[str, Any], paths: Mapping[str, str]) -> None:
     for entry in (*arms, *others, config.get("server", {}), config.get("judge", {})):
         for key in entry.keys() & {"command", "setup"}:
             entry[key] = [paths.get(word, word) if is_local(word) else word for word in entry[key]]
+    for key, words in (config.get("sandbox") or {}).items():
+        config["sandbox"][key] = [paths.get(word, word) for word in words]
     for arm in arms:
         for key, form in (("programs", str), ("skills", skill_folder)):
             if key in arm:
