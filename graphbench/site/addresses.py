@@ -100,6 +100,15 @@ class RoundAddresses:
         return self._page("overview/caveats")
 
     @property
+    def history(self) -> str:
+        """Of its benchmark."""
+        return quote(f"{self.folder.rpartition('/')[0]}/history") + ("/" if self.directory_urls else ".html")
+
+    @property
+    def picture(self) -> str:
+        return quote(f"{self.folder}/chart.png")
+
+    @property
     def badge(self) -> str:
         return quote(f"{self.folder}/badge.svg")
 

@@ -12,6 +12,7 @@ from graphbench.site.mirror.documents import mirror_page
 from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.mirror.targets import Targets
 from graphbench.site.navigation import Entries
+from graphbench.site.pages.history import history_page, history_place
 from graphbench.site.pages.rounds import ROUND_PAGES, downloads, round_pages
 from graphbench.site.pages.study import INDEX, STUDY_PAGES, about_benchmark, chores_page, index_page
 from graphbench.site.publication import Publication
@@ -48,7 +49,14 @@ class Composition:
             entries: Entries = [
                 {analysis.stored.name: self._add_round(analysis)} for analysis in reversed(rounds)
             ]
-            entries += _entries(catalogue.titles(own, folder))
+            history = context().get(
+                history_page,
+                folder,
+                (rounds, publication.addresses(rounds[0]), publication.charts.colours),
+                partial(history_page, publication, rounds),
+            )
+            self.pages.append(history)
+            entries += _entries({"History": history.place}) + _entries(catalogue.titles(own, folder))
             self.section.append({escape(publication.redactor.text(name)): entries})
         self.section += _entries(catalogue.titles(loose, publication.study.stored.path))
         chores = chores_page(publication)
@@ -82,6 +90,7 @@ class Composition:
             addresses,
             publication.charts.colours,
             publication.transcripts,
+            publication.browser,
             list(documents.items()),
             about,
         )
@@ -94,6 +103,7 @@ class Composition:
 
 def _reserved(publication: Publication) -> list[str]:
     places = list(map(publication.place, STUDY_PAGES))
+    places += [history_place(publication, rounds) for rounds in publication.benchmarks.values()]
     paths = []
     for analysis in publication.study.rounds:
         addresses = publication.addresses(analysis)

@@ -46,6 +46,10 @@ class Page:
     searchable: bool = True
     wide: bool = False
     """Whether it gives up the table of contents for the room."""
+    headline: str = ""
+    description: str = ""
+    image: str | None = None
+    """An address. These three make the preview of a link to it."""
 
 
 @dataclass(frozen=True, slots=True)

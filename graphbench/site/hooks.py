@@ -31,6 +31,7 @@ from graphbench.site.navigation import StudySection, folder_of, hold_place, path
 from graphbench.site.options import Options
 from graphbench.site.other_plugins import builds_each_language
 from graphbench.site.outline import apply_outline
+from graphbench.site.pages.sharing import with_preview
 from graphbench.site.pages.study import INDEX
 from graphbench.site.progress import Progress, report_size
 from graphbench.site.templating import CompiledTemplates
@@ -190,11 +191,13 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
             self._section.shorten()
         return context
 
-    # Before a minifier changes what there is to patch.
-    @event_priority(50)
+    # After Material's social cards, and before a minifier changes what there is to patch.
+    @event_priority(40)
     def on_post_page(self, output: str, /, *, page: ThemePage, config: MkDocsConfig) -> str:
         if "navigation.instant" in (config.theme.get("features") or ()):
             output = for_instant_navigation(output)
+        if ours := self._pages.get(page.file.src_uri):
+            output = with_preview(output, ours, config.site_url)
         return patch_page(output, self_contained=self._options.self_contained)
 
     @event_priority(50)

@@ -22,6 +22,7 @@ class RepositoryBrowser:
     """What stands before and after a path in the address that edits it. None without a repository."""
     redactor: Redactor
     """A file whose name it would hide has no address."""
+    clone_url: str | None = None
 
     @classmethod
     def from_config(cls, config: MkDocsConfig, root: Path, redactor: Redactor) -> Self:
@@ -34,14 +35,14 @@ class RepositoryBrowser:
             base = base.rstrip("/") + "/"
         before, found, after = urljoin(base, edit_uri).partition(_PLACE)
         if not found or "://" not in before:
-            return cls(root, None, redactor)
+            return cls(root, None, redactor, config.repo_url)
         # `edit_uri` leads into the docs folder, and the study lies outside it.
         docs = docs_folders(config)[""]
         inside = docs.relative_to(root).as_posix() if docs.is_relative_to(root) else docs.name
         before = re.sub(
             f"(?<=[/=])({re.escape(inside)}/|{re.escape(quote(inside + '/', safe=''))})$", "", before
         )
-        return cls(root, (before, after.removeprefix(".md")), redactor)
+        return cls(root, (before, after.removeprefix(".md")), redactor, config.repo_url)
 
     def label(self, path: Path) -> str:
         """The path as the repository names it."""

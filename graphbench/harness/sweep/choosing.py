@@ -30,6 +30,7 @@ class Choice:
     seeds: Sequence[int] = ()
     sweep_seed: int | None = None
     retry_errors: bool = False
+    again: bool = False
 
 
 def open_round(given: str | None) -> StoredRound:
@@ -61,7 +62,7 @@ def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:
         seeds=tuple(choice.seeds or stored.plan.seeds),
         sweep_seed=_sweep_seed(stored) if choice.sweep_seed is None else choice.sweep_seed,
         retry_errors=choice.retry_errors,
-        why_scratch=_why_scratch(stored, names),
+        why_scratch=_why_scratch(stored, names) or ("You asked for --again" if choice.again else None),
     )
     _refuse_unsafe_names(plan)
     if not plan.order:

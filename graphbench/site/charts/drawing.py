@@ -58,7 +58,8 @@ class Pen:
         lines = []
         for rows in zip(*(panel.rows for panel in panels), strict=True):
             first = rows[0]
-            label = f"{self._text(first.label)} <small>{self._text(first.detail)}</small>"
+            label = self._link(first.address, self._text(first.label))
+            label += f" <small>{self._text(first.detail)}</small>"
             cells = "".join(self._cell(*pair, figure.lane_pixels) for pair in zip(panels, rows, strict=True))
             opening = '<tr class="gb-leads">' if first.leads else "<tr>"
             lines.append(f'{opening}<th scope="row">{label}</th>{cells}</tr>')

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from graphbench.analysis.comparing.comparison import compare
 from graphbench.analysis.measuring.effects import POWER
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Table
@@ -14,10 +14,13 @@ from graphbench.report.comparison import moved_sentence, summary_sentence
 from graphbench.report.effects import DEFAULT_AIM
 from graphbench.report.round_report import report_of
 from graphbench.report.tables import redacted, to_csv, to_json
+from graphbench.site.charts.picture import as_png
 from graphbench.site.content import Asset, Page, Place
 from graphbench.site.pages.arms import arm_details
 from graphbench.site.pages.badge import badge
 from graphbench.site.pages.changes import move_sheets
+from graphbench.site.pages.history import changes_to
+from graphbench.site.pages.sharing import reader_commands, round_picture, standing_line
 from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
@@ -60,6 +63,14 @@ def round_pages(
         title=report_of(analysis).title,
         documents=documents,
         about=about,
+        commands=reader_commands(analysis, publication.browser),
+    )
+    redact, report = publication.redactor.text, report_of(analysis)
+    pages["Overview"] = replace(
+        pages["Overview"],
+        headline=redact(report.title),
+        description=redact(f"{report.headline}. {standing_line(analysis, publication.findings(analysis))}"),
+        image=publication.addresses(analysis).picture,
     )
     add("Arms and tasks", "tasks/index", "tasks.html", given=arm_details(stored), **_tasks(analysis))
     if analysis.verdict:
@@ -74,7 +85,7 @@ def round_pages(
         tables=list(map(analysis.table, analysis.table_names)),
     )
     if (previous := analysis.previous) is not None:
-        comparison = compare(previous, analysis)
+        comparison = changes_to(analysis, previous)
         add(
             f"Changes since {previous.stored.name}",
             "comparison",
@@ -126,3 +137,6 @@ def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Ass
             yield Asset(f"{folder}/tables/{table.name}.{suffix}", partial(content, write, table))
     has_errors = any(group[0].severity == "error" for group in doubts(publication.findings(analysis)))
     yield Asset(f"{folder}/badge.svg", badge(analysis, redactor, has_errors=has_errors).encode)
+    svg = partial(round_picture, analysis, publication.findings(analysis), redactor)
+    yield Asset(f"{folder}/chart.svg", lambda: svg().encode())
+    yield Asset(f"{folder}/chart.png", lambda: as_png(svg()))

@@ -47,7 +47,15 @@ def index_page(publication: Publication, source: str = INDEX) -> Page:
         benchmarks=benchmarks,
         chores_address=publication.place(f"{CHORES}.md").address,
     )
-    return Page(place=place, title="Rounds", html=html, wide=True, searchable=source == INDEX)
+    return Page(
+        place=place,
+        title="Rounds",
+        html=html,
+        wide=True,
+        searchable=source == INDEX,
+        headline=title,
+        description=publication.redactor.text(about.summary or ""),
+    )
 
 
 def chores_page(publication: Publication) -> Page:
