@@ -2,11 +2,21 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from graphbench.model.fields import Name, StrictValue, Text, Texts, as_list
+from graphbench.model.settings import Provider
+
+
+def _one_or_each(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("expected a name, or one for each provider, as in {claude: A, codex: B}") from None
+
 
 ToolSet = Literal["files", "shell", "graph"]
+ByProvider = Annotated[Text | dict[Name, Text] | None, WrapValidator(_one_or_each)]
 
 DEFAULT_SERVER = "graph"
 """The name of a server that was given none."""
@@ -22,6 +32,9 @@ class Arm(StrictValue):
     programs: Texts = Field((), description="Programs to put on the agent's PATH.")
     instructions: Text | None = Field(None, description="A file of project instructions, like AGENTS.md.")
     skills: Texts = Field((), description="Folders that each hold a SKILL.md.")
+    plugins: Texts = Field((), description="Folders that each hold a Claude Code plugin.")
+    model: ByProvider = Field(None, description="In place of the provider's. Or one for each provider.")
+    effort: ByProvider = Field(None, description="In place of the provider's. Or one for each provider.")
     system_prompt: Text | None = Field(None, description="Text added to the system prompt.")
     env: dict[str, Text] = Field({}, description="Environment variables. `${NAME}` reads yours.")
     setup: Texts = Field((), description="A command to run in each run's workspace, before the agent.")
@@ -56,8 +69,24 @@ class Arm(StrictValue):
 
     @property
     def extras(self) -> dict[str, Any]:
-        """What it is given besides tools and servers, by key."""
-        return self.model_dump(mode="json", exclude_defaults=True, exclude={"tools", "servers", "about"})
+        """What it is given besides tools, servers and a model, by key."""
+        others = {"tools", "servers", "about", "model", "effort"}
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=others)
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.servers or self.extras or self.model or self.effort)
+
+    def overrides(self, provider: str) -> dict[str, str]:
+        """The `model` and `effort` that it sets for this provider."""
+        written = {"model": self.model, "effort": self.effort}
+        own = {
+            key: value.get(provider) if isinstance(value, dict) else value for key, value in written.items()
+        }
+        return {key: value for key, value in own.items() if value}
+
+    def applied_to(self, name: str, provider: Provider) -> Provider:
+        return provider.model_copy(update=own) if (own := self.overrides(name)) else provider
 
 
 def as_arm(value: Any) -> Any:

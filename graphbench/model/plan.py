@@ -109,5 +109,5 @@ def make_plan(
 def _baseline(arms: Sequence[str], given: Mapping[str, Arm]) -> str | None:
     if DEFAULT_BASELINE in arms:
         return DEFAULT_BASELINE
-    plain = [arm for arm in arms if arm in given and not (given[arm].has_server or given[arm].extras)]
+    plain = [arm for arm in arms if arm in given and given[arm].is_plain]
     return plain[0] if len(plain) == 1 else None

@@ -136,7 +136,7 @@ class RunRecord(GrownValue):
     tool_calls: dict[str, Count] | None = Field(None, description="Calls made, by tool name.")
     allowed_tools: Texts | None = Field(None, description="The tools offered.")
 
-    provider_kind: Text | None = Field(None, description="`claude`, `codex`, `scripted`, `command` or other.")
+    provider_kind: Text | None = Field(None, description="The provider's `kind`.")
     dialect: Text | None = Field(None, description="The transcript's dialect; detected when absent.")
     cli_version: Text | None = Field(None, description="The agent program's version.")
     requested_model: Text | None = Field(None, description="The model asked for.")
@@ -155,7 +155,7 @@ class RunRecord(GrownValue):
     harness_modified: bool | None = Field(None, description="Whether graphbench differed from its commit.")
     effort: Text | None = Field(None, description="The reasoning effort asked for.")
     key_source: Text | None = Field(None, description="Where the agent found its API key, if it says.")
-    nonce: Text | None = Field(None, description="The random text that kept earlier runs' caches cold.")
+    nonce: Text | None = Field(None, description="A random name that tells this attempt from any other.")
     attempts: Count | None = Field(None, description="Tries so far. The earlier ones are in `_attempts/`.")
     run_order_index: Count | None = Field(None, description="Its place in the sweep's order, from 0.")
     sweep_id: Text | None = Field(None, description="The sweep that ran it.")
@@ -184,6 +184,10 @@ class RunRecord(GrownValue):
     diff_omits: Texts | None = Field(None, description="Changed files that were too large for the diff.")
     program_calls: dict[str, Count] | None = Field(None, description="Calls of each of the arm's programs.")
     skill_calls: dict[str, Count] | None = Field(None, description="Uses of each of the arm's skills.")
+    plugin_calls: dict[str, Count] | None = Field(
+        None, description="Uses of each plugin's skills, subagents, servers and hooks."
+    )
+    unenforced: Texts | None = Field(None, description="What of its arm could not be enforced or proven.")
     server_versions: dict[str, Text] | None = Field(None, description="What each server said its version is.")
     server_setup_seconds: dict[str, Amount] | None = Field(
         None, description="How long each server's `setup` took, once, for this state of the corpus."

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from graphbench.model.record import RunRecord
-from graphbench.model.treatments import Treatment, uses_program, uses_skill
+from graphbench.model.treatments import Treatment, uses_plugin, uses_program, uses_skill
 
 ToolKind = Literal["server", "files", "other"]
 
@@ -53,7 +53,7 @@ class ToolNames:
         return None if self.server_tool(tool) is None else self.default_server
 
     def uses(self, tool: str, arguments: Any, command: str | None) -> tuple[Treatment, ...]:
-        """The round's servers, programs and skills that one call uses."""
+        """The round's treatments that one call uses."""
         if server := self.server_of(tool):
             return (Treatment("server", server),)
         through_shell = (
@@ -66,13 +66,14 @@ class ToolNames:
                 for one in self.treatments
                 if (one.kind == "program" and command and uses_program(one.name, command))
                 or (one.kind == "skill" and uses_skill(one.name, tool, arguments))
+                or (one.kind == "plugin" and uses_plugin(one.name, tool, arguments))
             ),
         )
 
     def recorded_uses(self, record: RunRecord, treatment: Treatment) -> int | None:
         """How often a run used it, by its record. None when the record does not say."""
         if treatment.kind != "server":
-            counts = record.program_calls if treatment.kind == "program" else record.skill_calls
+            counts = getattr(record, f"{treatment.kind}_calls")
             return None if counts is None else counts.get(treatment.name, 0)
         if record.tool_calls is None:
             return None
@@ -94,10 +95,13 @@ class ToolNames:
         kinds = {name: self.kind(name) for name in called}
         if "server" in kinds.values():
             return []
+        has_plugins = any(one.kind == "plugin" for one in self.treatments)
         return sorted(
             name
             for name in kinds
-            if (prefix := _MCP_PREFIX.match(name)) and name[prefix.end() :] not in RESOURCE_TOOLS
+            if (prefix := _MCP_PREFIX.match(name))
+            and name[prefix.end() :] not in RESOURCE_TOOLS
+            and not (has_plugins and name.startswith("mcp__plugin_"))
         )
 
     def in_command(self, command: str) -> tuple[str, ...]:

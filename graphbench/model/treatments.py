@@ -1,4 +1,4 @@
-"""The servers, programs and skills that an arm can be given, and telling which of them a call uses."""
+"""The servers, programs, skills and plugins of an arm, and telling which of them a call uses."""
 
 import posixpath
 import re
@@ -19,7 +19,7 @@ _LONGEST_COMMAND = 20_000
 
 
 class Treatment(NamedTuple):
-    kind: Literal["server", "program", "skill"]
+    kind: Literal["server", "program", "skill", "plugin"]
     name: str
 
     def __str__(self) -> str:
@@ -35,11 +35,12 @@ UNNAMED_SERVER = Treatment("server", DEFAULT_SERVER)
 
 
 def treatments_of(arm: Arm) -> tuple[Treatment, ...]:
-    """A program or a skill goes by the last part of its path."""
+    """A program, skill or plugin goes by the last part of its path."""
     return (
         *(Treatment("server", name) for name in arm.servers),
         *(Treatment("program", _last_part(path)) for path in arm.programs),
         *(Treatment("skill", _last_part(path.removesuffix("SKILL.md"))) for path in arm.skills),
+        *(Treatment("plugin", _last_part(path).strip(".") or "plugin") for path in arm.plugins),
     )
 
 
@@ -84,9 +85,16 @@ def _simple_commands(command: str) -> Iterator[Sequence[str]]:
 
 
 def uses_skill(name: str, tool: str, arguments: Any) -> bool:
-    """Claude Code has a tool for skills. Other agents read the skill's file."""
+    """Some agents have a tool for skills. Others read the skill's file."""
     if not isinstance(arguments, dict):
         return False
     if tool.lower() == "skill":
         return any(str(value).rpartition(":")[2] == name for value in arguments.values())
     return any(isinstance(value, str) and f"{name}/SKILL.md" in value for value in arguments.values())
+
+
+def uses_plugin(name: str, tool: str, arguments: Any) -> bool:
+    """Its skills and subagents are `PLUGIN:NAME`, and its servers `plugin_PLUGIN_NAME`."""
+    if tool in ("Skill", "Agent") and isinstance(arguments, dict):
+        return str(arguments.get("skill") or arguments.get("subagent_type")).startswith(f"{name}:")
+    return tool.startswith(f"mcp__plugin_{name}_")
