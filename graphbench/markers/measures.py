@@ -21,6 +21,7 @@ from graphbench.store.layout import round_number
 _RUNS_BEHIND: dict[str, Selection] = {
     "all_runs": {},
     "error_runs": {"outcome": ("error",)},
+    "error_cost_usd": {"outcome": ("error",)},
     "passes": {"outcome": ("pass",)},
     "fails": {"outcome": ("fail",)},
 }
@@ -114,7 +115,11 @@ def measure(query: Query) -> Answer:
 
 def _refuse_misleading(metric: str, side: _Side) -> None:
     """Filters that would quietly match no value."""
-    if "error" in side.where.get("outcome", ()) and metric not in ("error_runs", "all_runs"):
+    if "error" in side.where.get("outcome", ()) and metric not in (
+        "error_runs",
+        "all_runs",
+        "error_cost_usd",
+    ):
         raise GraphbenchError(f"'{metric}' leaves error runs out", remedy="Count them with error_runs.")
     for model in set(side.where.get("model", ())).difference(side.analysis.runs.labels["model"].names):
         remedy = "Add table=models for its own usage."

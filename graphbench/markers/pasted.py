@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import ChainMap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -38,13 +39,25 @@ class WrongRow:
 def closest_reading(pasted: PastedTable, analysis: RoundAnalysis, whole: list[WrongRow]) -> list[WrongRow]:
     """The fewest wrong rows: `whole`, for the round, or those for a provider or arm named above it."""
     stored, columns = analysis.stored, {name for names in _columns(pasted) for name in names}
-    choices = []
-    for key, names in (("provider", stored.plan.providers), ("arm", stored.plan.arms)):
-        # Where the table has the column, its rows say what they are about.
-        named = [] if key in columns else [name for name in names if _is_named(key, name, pasted.context)]
-        choices.append([{}, *({key: part} for part in dict.fromkeys([*zip(named), tuple(named)]) if part)])
+    # Where the table has the column, its rows say what they are about.
+    planned = {
+        key: names
+        for key, names in (("provider", stored.plan.providers), ("arm", stored.plan.arms))
+        if key not in columns
+    }
+    named = {
+        key: [name for name in names if _is_named(key, name, pasted.context)]
+        for key, names in planned.items()
+    }
+    choices: list[list[dict[str, tuple[str, ...]]]] = []
+    for key, names in planned.items() if any(named.values()) else ():
+        # A heading that names the provider may leave the arm unsaid, and the reverse.
+        parts = [*zip(named[key]), tuple(named[key])] if named[key] else zip(names)
+        choices.append([{}, *({key: part} for part in dict.fromkeys(parts))])
     readings = []
-    for where in filter(None, (one | other for one, other in itertools.product(*choices))):
+    for where in (dict(ChainMap(*parts)) for parts in itertools.product(*choices)):
+        if not any(named[key] for key in where):
+            continue
         runs = (run for run in stored.all_runs if all(getattr(run.key, key) in where[key] for key in where))
         rows = wrong_rows(pasted, RoundAnalysis(replace(stored, all_runs=tuple(runs))))
         if rows is not None:

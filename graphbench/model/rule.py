@@ -135,15 +135,41 @@ class Criterion(StrictValue):
 
 class Rule(StrictValue):
     question: Text | None = Field(None, description="What the round is to decide.")
-    if_met: Name = Field("met", description="The verdict when every criterion holds.")
-    otherwise: Name = Field("unmet", description="The verdict when one does not.")
+    if_met: Name = Field("met", description="The verdict when the rule is met.")
+    otherwise: Name = Field("unmet", description="The verdict when it is not.")
     criteria: dict[Name, Criterion] = Field(min_length=1, description="The criteria, by name.")
+    met_when: tuple[Annotated[tuple[Name, ...], Field(min_length=1)], ...] = Field(
+        (),
+        description="Lists of criteria: the rule is met when all of any one list are. Default: all of them.",
+    )
     readings: dict[Name, dict[Name, Require]] = Field(
         {}, description="Other `require` lists, by reading and criterion. Shown, and never deciding."
     )
 
+    @property
+    def ways(self) -> tuple[tuple[str, ...], ...]:
+        """Each list of criteria that meets it."""
+        return self.met_when or (tuple(self.criteria),)
+
+    @field_validator("met_when", mode="before")
+    @classmethod
+    def _is_lists(cls, value: Any) -> Any:
+        if not isinstance(value, list | tuple) or not all(isinstance(one, list | tuple) for one in value):
+            raise ValueError("write a list of lists: [[a, b]] for a and b, or [[a], [b]] for a or b")
+        return value
+
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
+        listed = [name for names in self.ways for name in names]
+        for name in (*listed, *self.criteria):
+            if name not in self.criteria:
+                raise InvalidValueError(
+                    f"unknown criterion '{name}'. {suggest(name, self.criteria)}", "met_when"
+                )
+            if name not in listed:
+                raise InvalidValueError(
+                    f"'{name}' is in no list, so it would decide nothing. Add it to one", "met_when"
+                )
         if self.if_met.casefold() == self.otherwise.casefold():
             raise InvalidValueError(
                 "it equals if_met, so the rule cannot come out both ways. Name two verdicts", "otherwise"

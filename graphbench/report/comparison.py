@@ -31,7 +31,7 @@ def summary_sentence(comparison: Comparison) -> str:
         return "The rounds have no agent in common, so their results cannot be compared."
     if not variables:
         return (
-            "Nothing recorded changed that can affect results, "
+            "Nothing recorded changed that can affect results on the tasks in common, "
             "so any difference is chance or has a cause that was not recorded."
         )
     if len(variables) == 1:
@@ -52,7 +52,7 @@ def moved_sentence(comparison: Comparison) -> str:
     has_several = len({move.provider for move in comparison.moves}) > 1
     clear: dict[str, list[str]] = {}
     for move in comparison.moves:
-        if move.is_conclusive:
+        if move.is_clear:
             way = "rose" if (move.after or 0) > (move.before or 0) else "fell"
             whom = f"“{move.arm}”" + f" with {move.provider}" * has_several
             clear.setdefault(f"the {move.label} {way}", []).append(whom)

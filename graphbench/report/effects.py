@@ -1,11 +1,12 @@
 """Paired effects, and the size of the next round, in words."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from graphbench.analysis.deciding.claims import Claims, claims_of
 from graphbench.analysis.measuring.effects import MEASURES, POWER, Effect
-from graphbench.analysis.measuring.intervals import Estimate
+from graphbench.analysis.measuring.intervals import Estimate, level_text
 from graphbench.analysis.measuring.units import Unit, format_value
+from graphbench.analysis.round_data import RoundData
 from graphbench.model.words import counted, joined
 from graphbench.report.text import escape_markdown
 
@@ -27,6 +28,14 @@ class Aim(NamedTuple):
 
 
 DEFAULT_AIM = Aim(1.3, 0.10)
+RETRY = "Run them again with `graphbench sweep --retry-errors`, or take them out with `graphbench exclude`."
+_DOUBTS = {
+    "chance": "inconclusive: one of {} comparisons can come out so by chance",
+    "errors": "unknown: it depends on how the error runs would have ended",
+    "no-pass": "no saving: the arm that spent less passed no run",
+    "failing": "no saving: most calls of the tools under test failed in the arm that spent less",
+    "alone": "inconclusive: they leave out the cache, and nothing else differs clearly",
+}
 
 
 def with_interval(estimate: Estimate | None, unit: Unit) -> str:
@@ -39,33 +48,37 @@ def with_interval(estimate: Estimate | None, unit: Unit) -> str:
     return value if estimate.low is None else f"{value} ({low} to {high})"
 
 
-def conclusion(effect: Effect, measure: str) -> str:
+def conclusion(claims: Claims, effect: Effect, measure: str) -> str:
     """`cheaper`, `slower`, or `inconclusive` or `unknown`, perhaps with the reason."""
-    estimate, words = effect.estimate(measure), MEASURES[measure]
+    estimate = effect.estimate(measure)
     if estimate is None:
         return f"unknown: no task has {'it' if effect.tasks else 'runs'} in both arms"
     if estimate.low is None:
         return "inconclusive: one task gives no interval"
     if not estimate.has_width:
         return "inconclusive: every task gave the same value, so the uncertainty cannot be estimated"
-    if not effect.is_conclusive(measure):
-        return "inconclusive"
-    return (words.better if effect.is_better(measure) else words.worse).short
+    if claim := claims.of(effect, measure):
+        return claim.words.short
+    return (
+        _DOUBTS[doubt].format(claims.comparisons)
+        if (doubt := claims.doubt(effect, measure))
+        else "inconclusive"
+    )
 
 
-def _measure_text(effect: Effect, name: str) -> str:
+def _measure_text(claims: Claims, effect: Effect, name: str) -> str:
     measure, estimate = MEASURES[name], effect.estimate(name)
     text = f"{measure.label} {with_interval(estimate, measure.unit)}"
     if estimate and estimate.n < len(effect.tasks):
         text += f" on {counted(estimate.n, 'task')}"
-    return f"{text}, {conclusion(effect, name)}"
+    return f"{text}, {conclusion(claims, effect, name)}"
 
 
-def effect_lines(effect: Effect) -> list[str]:
+def effect_lines(claims: Claims, effect: Effect) -> list[str]:
     """One for each measure that is known, then one for the rest."""
     names = effect.distinct_measures
-    lines = [_measure_text(effect, name) for name in names if effect.estimate(name)]
-    replaced = ["token_ratio"] if effect.estimate("all_token_ratio") else []
+    lines = [_measure_text(claims, effect, name) for name in names if effect.estimate(name)]
+    replaced = ["bill_ratio", *(["token_ratio"] if effect.estimate("all_token_ratio") else [])]
     unknown = [MEASURES[name].label for name in names if not effect.estimate(name) and name not in replaced]
     return lines + ([f"{joined(unknown)} unknown: not reported in both arms on any task"] if unknown else [])
 
@@ -79,14 +92,16 @@ def planning_sentence(effect: Effect, aim: Aim = DEFAULT_AIM) -> str:
     return f"With tasks like these, a round needs about {', and '.join(needs)} ({POWER:.0%} power)."
 
 
-def effects_markdown(effects: Sequence[Effect], aim: Aim = DEFAULT_AIM) -> str:
-    if not effects:
+def effects_markdown(data: RoundData, aim: Aim = DEFAULT_AIM) -> str:
+    if not data.effects:
         return ""
     lines = []
-    for effect in effects:
+    for effect in data.effects:
         tasks = counted(len(effect.tasks), "task")
         title = f"{effect.provider}, {effect.arm} against {effect.against} on {tasks}"
-        details = [*effect_lines(effect), planning_sentence(effect, aim)] if effect.tasks else []
+        details = (
+            [*effect_lines(claims_of(data), effect), planning_sentence(effect, aim)] if effect.tasks else []
+        )
         lines.append(f"- {escape_markdown(title)}{':' if details else ': no task has runs in both arms.'}\n")
         lines += [f"    - {escape_markdown(line)}\n" for line in details]
-    return "**Effects**, paired by task, with 95% intervals.\n\n" + "".join(lines)
+    return f"**Effects**, paired by task, with {level_text(data.level)} intervals.\n\n" + "".join(lines)

@@ -2,14 +2,37 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
+from graphbench.analysis.counting import counts
+from graphbench.analysis.deciding.claims import claims_of
 from graphbench.analysis.deciding.quantifiers import Status
 from graphbench.analysis.deciding.verdict import tokens_counted
+from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.metrics import METRICS
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Row, Table
+from graphbench.model.record import Selection
+from graphbench.model.words import counted, joined
 from graphbench.report import answer
+from graphbench.report.effects import RETRY
 from graphbench.store.cache import remembered
+
+
+class Side(NamedTuple):
+    arm: str
+    text: str
+    selection: Selection | None
+    """The runs behind it. None for what is unknown."""
+
+
+class Figure(NamedTuple):
+    """A metric of an arm, then of the one that it is set against, on the tasks that they share."""
+
+    metric: str
+    label: str
+    sides: tuple[Side, ...]
 
 
 class Report:
@@ -17,6 +40,7 @@ class Report:
 
     def __init__(self, analysis: RoundAnalysis) -> None:
         self.analysis = analysis
+        self.claims = claims_of(analysis)
 
     @property
     def title(self) -> str:
@@ -30,15 +54,119 @@ class Report:
         return answer.headline(self.analysis)
 
     @cached_property
-    def differences(self) -> list[str]:
-        return answer.differences(self.analysis)
+    def sentences(self) -> list[str]:
+        """The headline, then one for each other pair of arms with a claim."""
+        return [self.headline, *answer.differences(self.analysis)[1:]]
+
+    def other_differences(self, shown: int) -> str:
+        """To follow so many of the sentences."""
+        if not self.claims.made:
+            return ""
+        if (left := len(self.sentences) - shown) > 0:
+            return f"{counted(left, 'more pair')} of arms differ{'s' * (left == 1)} clearly."
+        return f"Nothing else is clear in comparing {answer.compared_pairs(self.analysis)}."
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Those that share a task: the arms of the first claim first, and else those of the rule."""
+        rule = self.analysis.stored.config.rule
+        judged = {criterion.where.arm for criterion in rule.criteria.values()} if rule else set()
+        lead = [claim.effect.key[1:] for claim in self.claims.made[:1]]
+        paired = (effect for effect in self.analysis.effects if effect.tasks)
+        return sorted(paired, key=lambda one: (one.key[1:] not in lead, one.arm not in judged, one.key[1:]))
+
+    def figures(self, effect: Effect) -> Iterator[Figure]:
+        """What an answer leads with: quality, and where it is known, the cost of a pass."""
+        for metric in (METRICS["pass_rate"], METRICS["cost_per_success_usd"]):
+            values = answer.side_values(self.analysis, effect, metric.name)
+            sides = (
+                Side(arm, "n/a", None)
+                if value is None
+                else Side(arm, answer.amount(value, metric.unit), {**effect.selection, "arm": (arm,)})
+                for arm, value in zip(effect.key[1:], values, strict=True)
+            )
+            if values != (None, None):
+                yield Figure(metric.name, metric.label, tuple(sides))
+
+    @cached_property
+    def agents(self) -> dict[str, str]:
+        """Each provider with its models. An import that names no agent has its format as the provider."""
+        stored, found = self.analysis.stored, {}
+        for provider in stored.plan.providers:
+            runs = [run for run in stored.runs if run.key.provider == provider]
+            # An error run may know only the alias that was asked for.
+            models = {run.record.model for run in runs if counts(run)}
+            if not runs and provider in stored.config.providers:
+                models = {stored.config.providers[provider].model}
+            names = joined(sorted(filter(None, models - {provider})), most=3)
+            if any(run.record.scripted for run in runs):
+                names = "a fixed policy, no language model"
+            is_unnamed = runs and all(
+                run.record.source and run.record.source.format == provider for run in runs
+            )
+            found[provider] = (
+                (names or "an agent that is not recorded")
+                if is_unnamed
+                else provider + f" ({names})" * bool(names)
+            )
+        return found
+
+    @property
+    def errors_note(self) -> str:
+        everything = self.analysis.groups()
+        if not (errors := int(everything.values("error_runs").get((), 0) or 0)):
+            return ""
+        cost = everything.values("error_cost_usd")[()]
+        spent = f", at a cost of {answer.amount(cost, Unit.USD)} that is in no other figure" if cost else ""
+        note = f"{counted(errors, 'run')} ended in an error{spent}."
+        verdict = self.analysis.verdict
+        decides = any(self.claims.doubt(one, name) == "errors" for one in self.effects for name in MEASURES)
+        is_said = verdict and verdict.status == "unknown"
+        return f"{note} They could change the pass rates. {RETRY}" if decides and not is_said else note
+
+    @property
+    def unamended(self) -> "Report | None":
+        """Under the registered plan and without amendments, if that is another round."""
+        return self.analysis.unamended_round and report_of(self.analysis.unamended_round)
+
+    @property
+    def before_amendments(self) -> str:
+        if self.unamended is None or self.unamended.headline == self.headline:
+            return ""
+        when = "the plan changed" if self.analysis.plan_changes else "runs were excluded or regraded"
+        return f"Before {when}, the answer was: {self.unamended.headline}."
+
+    @cached_property
+    def _doubts(self) -> dict[str, str]:
+        """Why a rule that is met does not show that the arms which it judges help. By a flag for each."""
+        analysis, verdict = self.analysis, self.analysis.verdict
+        if verdict is None or verdict.status != "met":
+            return {}
+        judged = {criterion.where.arm for criterion in verdict.rule.criteria.values()}
+        passes = analysis.groups("provider", "arm").values("passes")
+        idle = [key for key, count in passes.items() if count == 0 and judged & {None, key[1]}]
+        is_idle = bool(idle) and not analysis.has_scores and (None not in judged or len(idle) == len(passes))
+        failing = [key for key in analysis.failing_treatments if judged & {None, key[1]}]
+        found = {
+            "nothing passed": ("no run passed", idle * is_idle),
+            "tools failing": ("most calls of the tools under test failed", failing),
+        }
+        return {
+            flag: f"But {what} in {joined([f'“{arm}” with {agent}' for agent, arm in keys], most=2)}, so do not rely on this verdict."
+            for flag, (what, keys) in found.items()
+            if keys
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        """To follow the verdict."""
+        return list(self._doubts.values())
 
     @property
     def tone(self) -> Status | None:
-        """The colour of the verdict."""
-        analysis = self.analysis
-        is_doubtful = analysis.verdict_moved or analysis.failing_treatments
-        return analysis.verdict and ("unknown" if is_doubtful else analysis.verdict.status)
+        """The colour of the verdict, and its exit code."""
+        verdict = self.analysis.verdict
+        return verdict and ("unknown" if self.analysis.verdict_moved or self._doubts else verdict.status)
 
     @property
     def flags(self) -> list[str]:
@@ -49,7 +177,7 @@ class Report:
             "amended": stored.amendments,
             "scripted": any(run.record.scripted for run in stored.runs),
         }
-        return list(filter(flags.get, flags))
+        return [*self._doubts, *filter(flags.get, flags)]
 
     @property
     def token_warning(self) -> str:

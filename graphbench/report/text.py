@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 # An underscore inside a word is plain in CommonMark, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~]|&(?=#?\w)|(?<![^\W_])_|_(?![^\W_])")
+_COMMAND = re.compile(r"(`[\w ./:=,{}-]+`)")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -17,6 +18,13 @@ def one_line(text: str) -> str:
 def escape_markdown(text: str) -> str:
     """Safe in a paragraph or a table cell."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def keeping_code(text: str) -> str:
+    """Escaped, but for the commands that our own sentences have in backticks."""
+    return "".join(
+        part if index % 2 else escape_markdown(part) for index, part in enumerate(_COMMAND.split(text))
+    )
 
 
 def escape_spreadsheet(text: str) -> str:

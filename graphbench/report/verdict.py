@@ -1,18 +1,22 @@
 """The verdict in words. Sentences are plain text, for the caller to escape."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphbench.analysis.deciding.criteria import CriterionResult, Group
+from graphbench.analysis.deciding.criteria import ERRORS_DECIDE, CriterionResult, Group
+from graphbench.analysis.deciding.quantifiers import all_of
 from graphbench.analysis.deciding.verdict import Verdict
-from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, Effect
 from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.record import listed_arms
-from graphbench.model.rule import Decision, Quantifier
+from graphbench.model.rule import Decision, Quantifier, Rule
 from graphbench.model.words import counted, joined
-from graphbench.report.text import escape_markdown, markdown_table
+from graphbench.report.effects import DEFAULT_AIM, RETRY
+from graphbench.report.round_report import report_of
+from graphbench.report.text import escape_markdown, keeping_code, markdown_table
 
 DESCRIPTIVE = "This round is descriptive: it has no rule, so there is no verdict."
 STATUS_WORDS = {"met": "met", "unmet": "not met", "unknown": "unknown"}
@@ -24,13 +28,18 @@ _REGISTRATION = {
     "pending": "Nothing has run yet. The rule will be recorded before the first run.",
 }
 _IMPORTED = "The rule was not pre-registered: the runs were imported, so it may have been written after them."
+_MOST_TASKS = 1000
+"""Past this, the estimate is as good as on the threshold."""
 _RATES = (Unit.RATE, Unit.SHARE)
 _NOUNS = {"provider": "agent", "task": "task", "task_class": "task kind"}
 
 
 def answer_sentence(verdict: Verdict) -> str:
     """The answer and its main reason."""
-    deciding = [result for result in verdict.criteria if result.status == verdict.status]
+    statuses = {result.name: result.status for result in verdict.criteria}
+    ways = (way for way in verdict.rule.ways if all_of(map(statuses.__getitem__, way)) == verdict.status)
+    deciders = {name for way in ways for name in way if statuses[name] == verdict.status}
+    deciding = [result for result in verdict.criteria if result.name in deciders]
     names = joined([f"“{result.name}”" for result in deciding])
     subject = f"the criterion {names}" if len(deciding) == 1 else f"the criteria {names}"
     if verdict.status == "unknown":
@@ -38,12 +47,43 @@ def answer_sentence(verdict: Verdict) -> str:
         why = next((group.why_unknown for group in groups if group.why_unknown), "there are no runs")
         if verdict.absent_runs:
             why = _missing(verdict)
-        return f"There is no verdict yet: {subject} cannot be judged, because {why}."
+        remedy = f" {RETRY}" if why == ERRORS_DECIDE else ""
+        return f"There is no verdict yet: {subject} cannot be judged, because {why}.{remedy}"
     verb = "is" if len(deciding) == 1 else "are"
     sentence = f"The rule says {verdict.verdict}: {subject} {verb} {STATUS_WORDS[verdict.status]}."
     if len(deciding) == 1 and len(deciding[0].groups) > 1:
         return f"{sentence} {_capitalised(tally(deciding[0]))}."
     return sentence
+
+
+def condition_text(rule: Rule) -> str:
+    """What the rule asks, to follow `only if`."""
+    if len(rule.ways) == 1:
+        return {1: "this criterion is met", 2: "both criteria are met"}.get(
+            len(rule.criteria), "every criterion is met"
+        )
+    return ", or ".join(f"{joined([f'“{name}”' for name in way])} {_is(len(way))} met" for way in rule.ways)
+
+
+def next_step(verdict: Verdict, effects: Sequence[Effect]) -> str:
+    """How many tasks it would take, where a rule on intervals is not met."""
+    if (needed := verdict.tasks_needed) and needed <= _MOST_TASKS:
+        return f"If the arms differ as much as they did here, it would take about {counted(needed, 'task')} to show it."
+    columns = (
+        EFFECT_COLUMNS.get(result.criterion.metric) for result in verdict.criteria if result.status == "unmet"
+    )
+    if verdict.status != "unmet" or not any(column and column.part in ("low", "high") for column in columns):
+        return ""
+    arms = {result.criterion.where.arm for result in verdict.criteria}
+    needs = (
+        one.tasks_needed("pass_rate_difference", DEFAULT_AIM.difference) for one in effects if one.arm in arms
+    )
+    if (needed := max(filter(None, needs), default=None)) is None:
+        return ""
+    return (
+        "More tasks with results like these would not meet it. "
+        f"A gain of {DEFAULT_AIM.difference * 100:g} points in pass rate would take about {counted(needed, 'task')} to show."
+    )
 
 
 def _missing(verdict: Verdict) -> str:
@@ -137,7 +177,7 @@ def value_text(result: CriterionResult, group: Group) -> str:
         text = f"{group.value:,.7g}{'×' if unit is Unit.RATIO else ''}"
         text = f"{group.value * 100:+.7g} pp" if unit is Unit.POINTS else text
     if group.status == "unknown":
-        return f"unknown: {group.why_unknown} ({text} so far)"
+        return f"unknown: {group.why_unknown} ({text} {'without them' if group.why_unknown == ERRORS_DECIDE else 'so far'})"
     used, planned = group.cells
     return text if used == planned else f"{text}, on {used:,} of {planned:,} cells"
 
@@ -235,8 +275,11 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
         return "\n\n".join([escape_markdown(refused or DESCRIPTIVE), *decided]) + "\n"
     blocks = [f"**Question.** {escape_markdown(verdict.rule.question)}"] if verdict.rule.question else []
     blocks.append(
-        f"**Verdict: {escape_markdown(verdict.verdict)}.** {escape_markdown(answer_sentence(verdict))}"
+        f"**Verdict: {escape_markdown(verdict.verdict)}.** {keeping_code(answer_sentence(verdict))}"
     )
+    notes = [f"It is met only if {condition_text(verdict.rule)}."] if verdict.rule.met_when else []
+    notes += filter(None, [next_step(verdict, analysis.effects), *report_of(analysis).warnings])
+    blocks += [escape_markdown(" ".join(notes))] if notes else []
     blocks += [escape_markdown(amended)] if (amended := unamended_sentence(analysis)) else []
     blocks += decided
     blocks.append(escape_markdown(f"{registration_sentence(verdict)} {missing_sentence(verdict) or ''}"))

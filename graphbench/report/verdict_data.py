@@ -40,6 +40,7 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
         "sensitivity": asdict(verdict.sensitivity),
         **common,
         "registration": verdict.registration,
+        "tasks_to_meet": verdict.tasks_needed,
         "absent_runs": len(verdict.absent_runs),
         "error_runs": verdict.error_runs,
         "unplanned_runs": len(verdict.unplanned_runs),

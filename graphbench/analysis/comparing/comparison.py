@@ -50,7 +50,8 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
         Change("models", _differences(_models, old, new), True),
         Change("agent versions", _differences(_versions, old, new), True),
         Change("provider settings", settings, True),
-        Change("tasks", (*_membership(old.plan.tasks, new.plan.tasks), *rewritten), True),
+        # Results are compared on the tasks in common, so other tasks cannot have moved them.
+        Change("tasks", (*_membership(old.plan.tasks, new.plan.tasks), *rewritten), False),
         Change("arms", _membership(old.plan.arms, new.plan.arms), False),
         treatment,
         baseline,

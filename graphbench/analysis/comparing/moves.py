@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.measuring.frame import Array, Frame
 from graphbench.analysis.measuring.intervals import (
+    LEVEL,
     Estimate,
     Sample,
     difference_interval,
     resampled_interval,
     run_weight,
+    score_interval,
 )
 from graphbench.analysis.measuring.metrics import Groups, Metric, ratio, select
 from graphbench.analysis.measuring.pairing import paired
@@ -46,15 +49,12 @@ class Move:
     """Whether it lies between 0 and 1, so that its change is a difference and not a ratio."""
     estimate: Estimate | None
     """The change, with its interval."""
+    is_clear: bool
+    """Whether it holds when all the comparison's moves are tested as one family (Bonferroni)."""
 
     @property
     def change(self) -> float | None:
         return self.estimate.value if self.estimate else None
-
-    @property
-    def is_conclusive(self) -> bool:
-        found = self.estimate
-        return found is not None and found.has_width and found.excludes(0 if self.is_rate else 1)
 
     @property
     def selection(self) -> Selection:
@@ -66,9 +66,10 @@ def moves(before: RoundData, after: RoundData, tasks: Sequence[str]) -> Iterator
     metrics = _compared(before, after)
     old, new = (select(side.frame, {"task": tasks}) for side in (before, after))
     old, new = paired(old, new, "passes", ())
-    for provider, arm in Groups(new, ("provider", "arm")).keys:
+    arms = Groups(new, ("provider", "arm")).keys
+    for provider, arm in arms:
         sides = _Sides([select(side, {"provider": provider, "arm": arm}) for side in (old, new)])
-        yield from (sides.move(provider, arm, metric) for metric in metrics)
+        yield from (sides.move(provider, arm, metric, len(arms) * len(metrics)) for metric in metrics)
 
 
 def _compared(before: RoundData, after: RoundData) -> list[Metric]:
@@ -103,12 +104,16 @@ class _Sides:
         self._resampled = [Resampled(frame, weights) for frame in frames]
         self._left_out = [WithoutEachTask(whole) for whole in self._wholes]
 
-    def move(self, provider: str, arm: str, metric: Metric) -> Move:
+    def move(self, provider: str, arm: str, metric: Metric, family: int) -> Move:
         was, now = (whole.values(metric.name)[()] for whole in self._wholes)
         is_rate = metric.is_fraction
-        estimate = None
+        estimate, is_clear = None, False
         if was is not None and now is not None:
-            estimate = self._difference(metric, was, now) if is_rate else self._ratio(metric, was, now)
+            interval = partial(self._difference if is_rate else self._ratio, metric, was, now)
+            estimate, equal = interval(LEVEL), 0 if is_rate else 1
+            if estimate and estimate.has_width and estimate.excludes(equal):
+                strict = interval(1 - (1 - LEVEL) / family)
+                is_clear = strict is not None and strict.excludes(equal)
         unpassed = tuple(bool(whole.without_success(metric.name)) for whole in self._wholes)
         return Move(
             provider,
@@ -122,9 +127,10 @@ class _Sides:
             unpassed,
             is_rate,
             estimate,
+            is_clear,
         )
 
-    def _difference(self, metric: Metric, was: float, now: float) -> Estimate | None:
+    def _difference(self, metric: Metric, was: float, now: float, level: float) -> Estimate | None:
         def weighted(tasks: Groups, rate: float) -> Array:
             """Each task's rate, if all have as many runs. Otherwise drawn in or out to match its weight."""
             runs = tasks.known[metric.column]
@@ -134,9 +140,12 @@ class _Sides:
         old, new = map(weighted, self._by_task, (was, now))
         seeds = np.minimum(*(tasks.known[metric.column] for tasks in self._by_task)).mean()
         weight = run_weight(Sample.of(new.tolist()), Sample.of(old.tolist()), max(1, seeds))
-        return difference_interval(replace(Sample.of((new - old).tolist()), mean=now - was), weight)
+        differences = replace(Sample.of((new - old).tolist()), mean=now - was)
+        if any((side.frame[metric.column] % 1 > 0).any() for side in self._wholes):
+            return score_interval(differences, float(np.isclose(new, old).mean()), weight, level)
+        return difference_interval(differences, weight, level)
 
-    def _ratio(self, metric: Metric, was: float, now: float) -> Estimate | None:
+    def _ratio(self, metric: Metric, was: float, now: float, level: float) -> Estimate | None:
         if was < 0 or (change := ratio(now, was)) is None:
             return None
         count, runs = len(self._tasks), min(whole.known[metric.column].item() for whole in self._wholes)
@@ -145,4 +154,4 @@ class _Sides:
         # The jackknife covers better for skewed sums, but it fails for a quantile, which moves in steps.
         old, new = map(metric.compute, self._resampled if metric.quantile else self._left_out)
         inflation = count / (count - 1) if metric.quantile else (count - 1) ** 2 / count
-        return resampled_interval(change, divided(new, old).tolist(), count, inflation)
+        return resampled_interval(change, divided(new, old).tolist(), count, inflation, level)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,14 +11,18 @@ from graphbench.analysis.deciding.criterion_values import EffectValues, Measured
 from graphbench.analysis.deciding.quantifiers import Status, Tally
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.frame import Frame
+from graphbench.analysis.measuring.intervals import LEVEL, level_text
 from graphbench.analysis.measuring.metrics import Groups
 from graphbench.analysis.measuring.pairing import CELL
+from graphbench.analysis.measuring.run_values import extreme_endings
 from graphbench.analysis.measuring.summaries import Key
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import Selection
 from graphbench.model.rule import Criterion
 from graphbench.model.words import counted
+
+ERRORS_DECIDE = "it depends on how the error runs would have ended"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +44,8 @@ class Group:
     """How many cells the value rests on, and how many are planned."""
     selection: Selection
     """The runs behind the value, the baseline's included."""
+    tasks_needed: int | None
+    """For an interval's end that misses the threshold, to meet it if the estimate is right."""
 
 
 @dataclass(frozen=True)
@@ -78,25 +85,34 @@ class _Judged:
         self._criterion = criterion
         self._scope = scope = Scope(criterion, data.stored.plan)
         self._absent = scope.absent_by_task(Counter(key.cell for key in data.absent_runs))
-        self._values: MetricValues | EffectValues
-        if column := EFFECT_COLUMNS.get(criterion.metric):
-            self._values = EffectValues(scope, criterion.metric, frame, data.level)
-            self._label, self._unit = column.label, column.unit
-        else:
-            self._values, metric = MetricValues(scope, criterion.metric, frame), data.metric(criterion.metric)
-            self._label, self._unit = metric.label, Unit.RATIO if scope.changes else metric.unit
+        column = EFFECT_COLUMNS.get(criterion.metric)
+        metric = data.metric(column.measure.metric if column else criterion.metric)
+        self._label = (column or metric).label.replace(f"{LEVEL:.0%}", level_text(data.level))
+        self._unit = column.unit if column else Unit.RATIO if scope.changes else metric.unit
+        is_open = metric.rests_on_outcomes and not (column and column.part == "n")
+        self._endings = [
+            EffectValues(scope, criterion.metric, frames, data.level)
+            if column
+            else MetricValues(scope, criterion.metric, frames)
+            for frames in ((frame, frame), *(extreme_endings(frame) if is_open else ()))
+        ]
+        """The values as they are, then as they would be had the error runs ended at either extreme."""
+        self._values = self._endings[0]
 
     def _margin(self, value: float | None) -> float | None:
         return None if value is None else margin_within(value, *self._criterion.bounds)
 
-    def _status(self, value: float | None, absent: int) -> Status:
-        margin = self._margin(value)
-        return "unknown" if margin is None or absent else "met" if margin >= 0 else "unmet"
+    def _status(self, values: Iterable[float | None], absent: int) -> Status:
+        """From a group's value under each ending."""
+        met = {None if (margin := self._margin(value)) is None else margin >= 0 for value in values}
+        return "unknown" if absent or None in met or len(met) > 1 else "met" if True in met else "unmet"
 
     @cached_property
     def _statuses(self) -> dict[Key, Status]:
-        groups = self._values.groups
-        return {key: self._status(groups[key].value, self._absent[key].total()) for key in groups}
+        return {
+            key: self._status((one.groups[key].value for one in self._endings), self._absent[key].total())
+            for key in self._values.groups
+        }
 
     @cached_property
     def status(self) -> Status:
@@ -111,12 +127,15 @@ class _Judged:
         changes: dict[str, dict[Key, Status | None]] = {task: {} for task in self._scope.plan.tasks}
         if "task" not in self._scope.split:  # otherwise the other tasks' groups stay as they are
             absent = {key: tasks.total() for key, tasks in self._absent.items()}
-            values = {
-                (key, task): self._values.groups[key].value for key in absent for task in self._absent[key]
-            }
-            values |= {(key, task): value for key, task, value in self._values.without_each_task()}
-            for (key, task), value in values.items():
-                changes[task][key] = self._status(value, absent[key] - self._absent[key][task])
+            endings = [
+                {(key, task): value for key, task, value in one.without_each_task()} for one in self._endings
+            ]
+            for key, task in {(key, task) for key in absent for task in self._absent[key]}.union(*endings):
+                values = (
+                    left.get((key, task), whole.groups[key].value)
+                    for left, whole in zip(endings, self._endings, strict=True)
+                )
+                changes[task][key] = self._status(values, absent[key] - self._absent[key][task])
         for key, cells in self._scope.cells.items():
             if all(cell.task == cells[0].task for cell in cells):
                 changes[cells[0].task][key] = None
@@ -127,17 +146,22 @@ class _Judged:
         names: dict[str, str] = dict(zip(self._scope.split, key, strict=True))
         absent = self._absent[key].total()
         waiting = f"{counted(absent, 'planned run')} {'is' if absent == 1 else 'are'} missing"
+        status, values = self._statuses[key], self._values
         return Group(
             key=names,
-            status=self._statuses[key],
+            status=status,
             value=found.value,
             margin=self._margin(found.value),
             measured=found.own,
             baseline=found.baseline,
             fraction=found.fraction,
-            why_unknown=found.why_unknown or (waiting if absent else None),
+            why_unknown=found.why_unknown
+            or (waiting if absent else ERRORS_DECIDE if status == "unknown" else None),
             cells=(found.tasks.total(), len(self._scope.cells[key])),
             selection=self._selection(names, found.tasks),
+            tasks_needed=values.tasks_needed(key, *self._criterion.bounds)
+            if isinstance(values, EffectValues) and status == "unmet"
+            else None,
         )
 
     def _selection(self, names: dict[str, str], tasks: Counter[str]) -> Selection:

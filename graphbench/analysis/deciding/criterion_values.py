@@ -1,12 +1,14 @@
 """What a criterion measures in each of its groups: a metric, a ratio of one, or a column of the effects."""
 
+import math
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, CellValues, TaskPair, Tasks
+from graphbench.analysis.measuring.cell_values import CellValues
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, TaskPair, Tasks
 from graphbench.analysis.measuring.frame import DIMENSIONS, Frame
 from graphbench.analysis.measuring.metrics import Groups, ratio, select
 from graphbench.analysis.measuring.pairing import CELL, paired, reporting
@@ -71,9 +73,10 @@ class Measured:
 
 
 class MetricValues:
-    def __init__(self, scope: Scope, metric: str, frame: Frame) -> None:
+    def __init__(self, scope: Scope, metric: str, frames: tuple[Frame, Frame]) -> None:
+        """`frames` has the runs that are measured, then those that they are compared with."""
         self._scope, self._metric = scope, metric
-        own, other = select(frame, scope.where), select(frame, scope.where | scope.changes)
+        own, other = select(frames[0], scope.where), select(frames[1], scope.where | scope.changes)
         self._unpaired = Groups(own, scope.split), Groups(other, scope.split)
         sides = paired(own, other, metric, scope.changes) if scope.changes else (own, other)
         self._own, self._other = (Groups(side, scope.split) for side in sides)
@@ -140,11 +143,13 @@ def _why_unknown(own: float | None, baseline: float | None) -> str:
 
 
 class EffectValues:
-    def __init__(self, scope: Scope, column: str, frame: Frame, level: float) -> None:
+    def __init__(self, scope: Scope, column: str, frames: tuple[Frame, Frame], level: float) -> None:
         self._column, self._level = EFFECT_COLUMNS[column], level
-        values = CellValues(Groups(frame, CELL), self._column.measure)
+        measure = self._column.measure
+        values = {frame: CellValues(Groups(frame, CELL), measure.metric) for frame in set(frames)}
+        sides = values[frames[0]], values[frames[1]]
         arms = scope.where["arm"], scope.changes["arm"]
-        pairs = {provider: values.pairs(provider, *arms) for provider in scope.plan.providers}
+        pairs = {provider: measure.pairs(sides, provider, *arms) for provider in scope.plan.providers}
         self._pairs: dict[Key, dict[str, list[TaskPair]]] = {key: {} for key in scope.cells}
         for key, cells in scope.cells.items():
             for provider, _, task in cells:
@@ -161,11 +166,29 @@ class EffectValues:
             for task, pairs in self._pairs[key].items()
         }
 
+    def _summary(self, key: Key) -> Tasks:
+        return Tasks.of(self._by_task(key).values())
+
+    def tasks_needed(self, key: Key, low: float, high: float) -> int | None:
+        """For an interval's end to come within these bounds, where the estimate itself lies within them."""
+        measure, tasks = self._column.measure, self._summary(key)
+        found, bound = measure.estimate(tasks), {"low": low, "high": high}.get(self._column.part, math.inf)
+        if (
+            found is None
+            or not low < found.value < high
+            or math.isinf(bound)
+            or (measure.is_ratio and bound <= 0)
+        ):
+            return None
+        size = found.value / bound if measure.is_ratio else found.value - bound
+        needed = measure.tasks_needed(tasks, size, self._level)
+        return needed and max(needed, found.n + 1)
+
     @cached_property
     def groups(self) -> dict[Key, Measured]:
         found = {}
         for key, tasks in self._pairs.items():
-            value = self._value(Tasks.of(self._by_task(key).values()))
+            value = self._value(self._summary(key))
             why = "one task gives no interval" if tasks else "no task has it in both arms"
             cells = Counter({task: len(pairs) for task, pairs in tasks.items()})
             found[key] = Measured(value, why if value is None else None, cells, value)

@@ -53,6 +53,10 @@ def all_of(statuses: Iterable[Status]) -> Status:
     return _at_least(counts.total(), counts)
 
 
+def any_of(statuses: Iterable[Status]) -> Status:
+    return _at_least(1, Counter(statuses))
+
+
 def _at_least(needed: int, counts: Counter[Status]) -> Status:
     """Unknown only when the unknowns could change it."""
     if counts["met"] >= needed:

@@ -163,7 +163,7 @@ def _check_agreement(stored: StoredRound, rule: Rule) -> None:
     criteria = list(rule.criteria.items())
     for index, (name, one) in enumerate(criteria):
         for earlier, other in criteria[:index]:
-            if _subject(one) != _subject(other):
+            if _subject(one) != _subject(other) or not any({name, earlier} <= set(way) for way in rule.ways):
                 continue
             everywhere = any(all(step.all for step in criterion.require) for criterion in (one, other))
             if everywhere and max(one.bounds[0], other.bounds[0]) > min(one.bounds[1], other.bounds[1]):

@@ -1,12 +1,13 @@
 """The rule's verdict, and whether other reasonable choices would change it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.deciding.criteria import CriterionResult, Evaluator
-from graphbench.analysis.deciding.quantifiers import Status, all_of
+from graphbench.analysis.deciding.quantifiers import Status, all_of, any_of
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, select
@@ -53,6 +54,20 @@ class Verdict:
     """In cells that the plan does not have, so they decided nothing."""
 
     @property
+    def tasks_needed(self) -> int | None:
+        """The fewest with which an unmet rule would be met, if its effects are as estimated."""
+        needs = {
+            result.name: [group.tasks_needed or math.inf for group in result.groups if group.status != "met"]
+            for result in self.criteria
+            if result.status != "met"
+        }
+        fewest = min(
+            max((n for name in names for n in needs.get(name, ())), default=math.inf)
+            for names in self.rule.ways
+        )
+        return None if self.status != "unmet" or math.isinf(fewest) else int(fewest)
+
+    @property
     def departs(self) -> bool:
         """Whether people decided something other than what the rule says."""
         return self.decision is not None and self.decision.outcome.casefold() != self.verdict.casefold()
@@ -83,7 +98,7 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
 
 def rule_status(rule: Rule, statuses: Mapping[str, Status]) -> Status:
     """From the status of each criterion, by name."""
-    return all_of(statuses[name] for name in rule.criteria)
+    return any_of(all_of(statuses[name] for name in names) for names in rule.ways)
 
 
 def registration(stored: StoredRound) -> Registration:

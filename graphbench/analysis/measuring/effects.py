@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from graphbench.analysis.counting import counted_only
+from graphbench.analysis.measuring.cell_values import CellValues
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.intervals import (
     LEVEL,
@@ -16,6 +17,9 @@ from graphbench.analysis.measuring.intervals import (
     difference_interval,
     ratio_interval,
     run_weight,
+    score_interval,
+    totals_as_logarithms,
+    totals_interval,
 )
 from graphbench.analysis.measuring.metrics import METRICS, Groups, ratio
 from graphbench.analysis.measuring.quantiles import t_above, z_above
@@ -31,10 +35,13 @@ class TaskPair(NamedTuple):
     """A metric on one task, in two arms."""
 
     change: float
-    """Their difference, or the logarithm of their ratio."""
+    """Their difference, or the logarithm of their ratio where ratios are averaged."""
     own: float
     other: float
     seeds: float
+    partial: float
+    """1 if a run has partial credit."""
+    tied: float
 
 
 class Tasks(NamedTuple):
@@ -44,6 +51,8 @@ class Tasks(NamedTuple):
     own: Sample
     other: Sample
     seeds: Sample
+    partial: Sample
+    tied: Sample
 
     @classmethod
     def of(cls, pairs: Collection[TaskPair]) -> "Tasks":
@@ -66,12 +75,12 @@ class Words(NamedTuple):
 
 @dataclass(frozen=True)
 class Measure:
-    """A way in which two arms can differ: the ratio or the difference of a metric, averaged over tasks."""
+    """A way in which two arms can differ: the ratio or the difference of a metric, over tasks."""
 
     name: str
     label: str
     metric: str
-    """What is measured on each task, in each arm."""
+    """What is measured on each task, in each arm. A sum is added up over the tasks, and the rest averaged."""
     better: Words
     worse: Words
     stands_in_for: str | None = None
@@ -80,10 +89,18 @@ class Measure:
     """The measure that it can be equal to. It is then not shown."""
     note: str = ""
     """What a reader of its numbers must know."""
+    weight: float = 0.3
+    """Its share, against the other measures', of the risk of a false claim that a round takes."""
+    may_lead: bool = True
+    """If not, it is claimed only beside another measure, and enters no headline."""
 
     @cached_property
     def is_ratio(self) -> bool:
         return not METRICS[self.metric].is_fraction
+
+    @cached_property
+    def is_total(self) -> bool:
+        return METRICS[self.metric].is_sum
 
     @property
     def unit(self) -> Unit:
@@ -97,15 +114,30 @@ class Measure:
     def higher_is_better(self) -> bool:
         return METRICS[self.metric].better == "higher"
 
-    def compared(self, own: float, other: float) -> float:
-        return own / other if self.is_ratio else own - other
+    def on_task(self, own: float, other: float, seeds: float, is_partial: bool = False) -> TaskPair | None:
+        change = own - other
+        if self.is_ratio and not self.is_total:
+            if not (
+                own and other
+            ):  # It has no logarithm. The estimate's `n` shows that the task was left out.
+                return None
+            change = math.log(own / other)
+        return TaskPair(change, own, other, seeds, is_partial, abs(change) < 1e-12)
 
-    def on_task(self, own: float | None, other: float | None, seeds: float) -> TaskPair | None:
-        # A ratio of zero has no logarithm. The estimate's `n` shows that the task was left out.
-        if own is None or other is None or (self.is_ratio and not (own and other)):
-            return None
-        value = self.compared(own, other)
-        return TaskPair(math.log(value) if self.is_ratio else value, own, other, seeds)
+    def pairs(
+        self, sides: tuple[CellValues, CellValues], provider: str, arm: str, against: str
+    ) -> dict[str, TaskPair]:
+        """By task, for those that have the metric in both arms. `sides` has the values of each arm."""
+        own, other = sides[0].by_arm.get((provider, arm), {}), sides[1].by_arm.get((provider, against), {})
+        found = {}
+        for task, one in own.items():
+            if two := other.get(task):
+                runs, is_partial = min(one.runs, two.runs), one.is_partial or two.is_partial
+                if pair := self.on_task(
+                    sides[0].on_runs(one, runs), sides[1].on_runs(two, runs), runs, is_partial
+                ):
+                    found[task] = pair
+        return found
 
     def tasks(self, own: Iterable[float], other: Iterable[float], seeds: float = 1) -> Tasks:
         """From the metric on each task in the two arms."""
@@ -113,23 +145,40 @@ class Measure:
         return Tasks.of(list(filter(None, pairs)))
 
     def estimate(self, tasks: Tasks, level: float = LEVEL) -> Estimate | None:
+        if not self.is_total:
+            return self._averaged(tasks, level)
+        if min(tasks.own.mean, tasks.other.mean) <= 0:
+            return None
+        return totals_interval(*totals_as_logarithms(tasks.own, tasks.other, tasks.change), level)
+
+    def _averaged(self, tasks: Tasks, level: float) -> Estimate | None:
         if self.is_ratio:
             return ratio_interval(tasks.change, level)
+        if tasks.partial.mean:
+            return score_interval(tasks.change, tasks.tied.mean, tasks.weight, level)
         return difference_interval(tasks.change, tasks.weight, level)
+
+    def change(self, tasks: Tasks) -> Sample:
+        """The tasks' differences, or for any ratio what stands for their logarithms."""
+        if not self.is_total:
+            return tasks.change
+        is_known = min(tasks.own.mean, tasks.other.mean) > 0
+        return totals_as_logarithms(tasks.own, tasks.other, tasks.change)[0] if is_known else Sample.of(())
 
     def tasks_needed(self, tasks: Tasks, size: float, level: float = LEVEL) -> int | None:
         """For the interval to show a ratio or difference of this size with 80% power, on tasks like these.
 
         None when there is no spread to go by.
         """
-        spread, distance = tasks.change.spread, abs(math.log(size) if self.is_ratio else size)
-        if tasks.change.n < 2 or (self.is_ratio and spread < 1e-12):
+        change = self.change(tasks)
+        spread, distance = change.spread, abs(math.log(size) if self.is_ratio else size)
+        if change.n < 2 or (self.is_ratio and spread < 1e-12):
             return None
 
         def is_enough(n: int) -> bool:
             luck = t_above(1 - POWER, n - 1) if self.is_ratio else z_above(1 - POWER)
             unlucky = Sample(n, distance - luck * spread / math.sqrt(n), spread**2 * (n - 1))
-            found = self.estimate(tasks._replace(change=unlucky), level)
+            found = self._averaged(tasks._replace(change=unlucky), level)
             return found is not None and found.low is not None and found.low > self.no_difference
 
         enough = next((2**power for power in range(1, 25) if is_enough(2**power)), None)
@@ -145,6 +194,7 @@ MEASURES: Mapping[str, Measure] = {
             "pass_rate",
             Words("more accurate", "passed more often"),
             Words("less accurate", "passed less often"),
+            weight=1,
         ),
         Measure(
             "score_difference",
@@ -154,6 +204,7 @@ MEASURES: Mapping[str, Measure] = {
             Words("lower scores", "scored lower"),
             repeats="pass_rate_difference",
             note="Scores go from 0 to 1, so 10 pp is 0.1.",
+            weight=1,
         ),
         Measure(
             "cost_ratio",
@@ -161,6 +212,16 @@ MEASURES: Mapping[str, Measure] = {
             "median_cost_usd",
             Words("cheaper", "cost less"),
             Words("more expensive", "cost more"),
+            weight=1,
+        ),
+        Measure(
+            "bill_ratio",
+            "bill",
+            "cost_usd",
+            Words("lower bill", "cost less in all"),
+            Words("higher bill", "cost more in all"),
+            stands_in_for="cost_ratio",
+            note="Cost is that of a typical task. The bill is that of all tasks, in which dear ones weigh more.",
         ),
         Measure(
             "time_ratio",
@@ -187,6 +248,7 @@ MEASURES: Mapping[str, Measure] = {
             Words("more tokens", "used more uncached tokens"),
             stands_in_for="cost_ratio",
             note="Uncached tokens are uncached input plus output: cache writes and reads are left out.",
+            may_lead=False,
         ),
     )
 }
@@ -258,11 +320,6 @@ class Effect:
         """Those with counted runs in both arms."""
         return tuple(self.by_measure["pass_rate_difference"])
 
-    def per_task(self, measure: str) -> dict[str, float]:
-        """The ratios or differences that are averaged."""
-        compared = MEASURES[measure].compared
-        return {task: compared(pair.own, pair.other) for task, pair in self.by_measure[measure].items()}
-
     @cached_property
     def distinct_measures(self) -> tuple[str, ...]:
         """All but those that only repeat another, as scores do that are the outcomes."""
@@ -274,24 +331,26 @@ class Effect:
         )
 
     @cached_property
-    def _tasks(self) -> dict[str, Tasks]:
+    def summaries(self) -> dict[str, Tasks]:
+        """By measure."""
         return {name: Tasks.of(pairs.values()) for name, pairs in self.by_measure.items()}
+
+    @cached_property
+    def _estimates(self) -> dict[str, Estimate | None]:
+        return {name: MEASURES[name].estimate(tasks, self.level) for name, tasks in self.summaries.items()}
 
     def estimate(self, measure: str) -> Estimate | None:
         """None when no task has the measure in both arms."""
-        return MEASURES[measure].estimate(self._tasks[measure], self.level)
+        return self._estimates[measure]
 
     def is_conclusive(self, measure: str) -> bool:
-        """Whether the interval rules out "no difference"."""
+        """Whether its own interval rules out "no difference". It takes more to make a claim."""
         found = self.estimate(measure)
         return found is not None and found.has_width and found.excludes(MEASURES[measure].no_difference)
 
-    def is_better(self, measure: str) -> bool | None:
-        """None when it is inconclusive."""
-        found = self.estimate(measure)
-        if found is None or not self.is_conclusive(measure):
-            return None
-        return (found.value > MEASURES[measure].no_difference) == MEASURES[measure].higher_is_better
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.provider, self.arm, self.against
 
     @property
     def selection(self) -> Selection:
@@ -304,29 +363,7 @@ class Effect:
         return counted_only({"provider": (self.provider,), "arm": (self.arm, self.against), **some})
 
     def tasks_needed(self, measure: str, size: float) -> int | None:
-        return MEASURES[measure].tasks_needed(self._tasks[measure], size, self.level)
-
-
-class CellValues:
-    """A measure's metric in every cell, from which any two arms can be paired."""
-
-    def __init__(self, cells: Groups, measure: Measure) -> None:
-        """`cells` is by provider, arm and task."""
-        self._measure = measure
-        self.by_arm: dict[tuple[str, str], dict[str, tuple[float | None, float]]] = {}
-        values, runs = cells.values(measure.metric).items(), cells.sums["counted"].tolist()
-        for ((provider, arm, task), value), count in zip(values, runs, strict=True):
-            self.by_arm.setdefault((provider, arm), {})[task] = value, count
-
-    def pairs(self, provider: str, arm: str, against: str) -> dict[str, TaskPair]:
-        """By task, for those that have the metric in both arms."""
-        own, other = (self.by_arm.get((provider, side), {}) for side in (arm, against))
-        pairs = {
-            task: self._measure.on_task(value, other[task][0], min(runs, other[task][1]))
-            for task, (value, runs) in own.items()
-            if task in other
-        }
-        return {task: pair for task, pair in pairs.items() if pair}
+        return MEASURES[measure].tasks_needed(self.summaries[measure], size, self.level)
 
 
 def task_ratios(cells: Groups, baseline: str | None) -> dict[Cell, float | None]:
@@ -342,7 +379,7 @@ def task_ratios(cells: Groups, baseline: str | None) -> dict[Cell, float | None]
 def paired_effects(frame: Frame, stored: StoredRound, level: float) -> tuple[Effect, ...]:
     """Each arm against the baseline, then the pairs that round.yaml lists under `comparisons`."""
     cells, baseline = Groups(frame, Cell._fields), stored.plan.baseline
-    values = {name: CellValues(cells, measure) for name, measure in MEASURES.items()}
+    values = {name: CellValues(cells, measure.metric) for name, measure in MEASURES.items()}
     arms = values["pass_rate_difference"].by_arm
     pairs: Iterable[tuple[str, str, str]] = (
         *((provider, arm, baseline) for provider, arm in arms if baseline not in (None, arm)),
@@ -354,6 +391,11 @@ def paired_effects(frame: Frame, stored: StoredRound, level: float) -> tuple[Eff
         ),
     )
     return tuple(
-        Effect(*pair, {name: one.pairs(*pair) for name, one in values.items()}, len(stored.plan.tasks), level)
+        Effect(
+            *pair,
+            {name: MEASURES[name].pairs((one, one), *pair) for name, one in values.items()},
+            len(stored.plan.tasks),
+            level,
+        )
         for pair in dict.fromkeys(pairs)
     )

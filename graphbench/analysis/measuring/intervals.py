@@ -31,6 +31,10 @@ class Estimate:
         return self.low is not None and self.high is not None and not self.low <= value <= self.high
 
 
+def level_text(level: float) -> str:
+    return f"{level * 100:.4g}%"
+
+
 def interval_values(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     """As the three fields `name`, `name_low` and `name_high`."""
     value, low, high = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
@@ -91,14 +95,56 @@ def difference_interval(differences: Sample, weight: float = 1.0, level: float =
     It adds one win and one loss, each of this `weight` in tasks, so it cannot collapse. The variance is the
     sample's, over n - 1: theirs, over n, covers as little as 92% with five tasks.
     """
-    n, mean = differences.n, differences.mean
+    if differences.n < 2:
+        return mean_interval(differences)
+    return _with_a_win_and_a_loss(differences, weight, 1.0, z_above((1 - level) / 2))
+
+
+def score_interval(
+    differences: Sample, tied: float, weight: float = 1.0, level: float = LEVEL
+) -> Estimate | None:
+    """For scores with partial credit: the t interval, unless a share of the tasks are `tied`.
+
+    Ties hide the spread as equal outcomes do. So a win and a loss are added too, which weigh as much as that
+    share and are as large as the other tasks' differences.
+    """
+    n = differences.n
     if n < 2:
         return mean_interval(differences)
+    size = (differences.squares / n + differences.mean**2) / (1 - tied) if tied < 1 - _TINY else 1.0
+    return _with_a_win_and_a_loss(differences, weight * tied, size, t_above((1 - level) / 2, n - 1))
+
+
+def _with_a_win_and_a_loss(differences: Sample, weight: float, square: float, critical: float) -> Estimate:
+    n, mean = differences.n, differences.mean
     size = n + 2 * weight
     centre = mean * n / size
-    squares = differences.squares + n * mean**2 + 2 * weight - size * centre**2
-    half = z_above((1 - level) / 2) * math.sqrt(squares / (size - 1) / size)
+    squares = differences.squares + 2 * weight * (square + mean * centre)
+    half = critical * math.sqrt(squares / (size - 1) / size)
     return Estimate(mean, max(centre - half, -1.0), min(centre + half, 1.0), n)
+
+
+def totals_as_logarithms(own: Sample, other: Sample, differences: Sample) -> tuple[Sample, float]:
+    """The ratio of two totals in the form of a mean of logarithms, by the delta method, and the tasks' worth.
+
+    A few dear tasks can make most of a total. They are then worth fewer tasks (Kish, 1965).
+    """
+    products = (own.squares + other.squares - differences.squares) / 2
+    squares = (
+        own.squares / own.mean**2 + other.squares / other.mean**2 - 2 * products / (own.mean * other.mean)
+    )
+    unevenness = max(side.squares / side.n / side.mean**2 for side in (own, other))
+    logs = Sample(own.n, math.log(own.mean / other.mean), squares if squares > _TINY else 0.0)
+    return logs, max(2.0, own.n / (1 + unevenness))
+
+
+def totals_interval(logarithms: Sample, worth: float, level: float = LEVEL) -> Estimate:
+    """From `totals_as_logarithms`. Its degrees of freedom are those of the tasks' worth."""
+    n, mean = logarithms.n, logarithms.mean
+    if n < 2:
+        return Estimate(_exp(mean), None, None, n)
+    half = t_above((1 - level) / 2, worth - 1) * math.sqrt(logarithms.squares * worth / (worth - 1)) / n
+    return Estimate(_exp(mean), _exp(mean - half), _exp(mean + half), n)
 
 
 def run_weight(own: Sample, other: Sample, seeds: float) -> float:
@@ -142,7 +188,9 @@ def _effective_runs(tasks: Sequence[tuple[float, float]], rate: float) -> float:
     return max(fewest, size * (t_above(_TAIL, most - 1) / t_above(_TAIL, count - 1)) ** 2)
 
 
-def resampled_interval(value: float, resampled: Sequence[float], tasks: int, inflation: float) -> Estimate:
+def resampled_interval(
+    value: float, resampled: Sequence[float], tasks: int, inflation: float, level: float = LEVEL
+) -> Estimate:
     """A ratio, with a t interval on its logarithm, whose variance is `inflation` times that of the resamples.
 
     `resampled` is NaN where the ratio is undefined. If that is common, there is no interval.
@@ -150,7 +198,7 @@ def resampled_interval(value: float, resampled: Sequence[float], tasks: int, inf
     logs = Sample.of([math.log(ratio) for ratio in resampled if ratio > 0])
     if value <= 0 or logs.n < (1 - _TAIL) * len(resampled):
         return Estimate(value, None, None, tasks)
-    half = t_above(_TAIL, tasks - 1) * logs.spread * math.sqrt(inflation)
+    half = t_above((1 - level) / 2, tasks - 1) * logs.spread * math.sqrt(inflation)
     return Estimate(value, _exp(math.log(value) - half), _exp(math.log(value) + half), tasks)
 
 

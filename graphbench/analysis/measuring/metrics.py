@@ -55,6 +55,15 @@ class Metric:
         return self.share_of is not None or self.column == "score"
 
     @property
+    def is_sum(self) -> bool:
+        return self.name == self.column
+
+    @property
+    def rests_on_outcomes(self) -> bool:
+        """Whether it would be another, had an error run passed or failed."""
+        return self.column in ("passed", "score") and self.name != "runs"
+
+    @property
     def tokens(self) -> str | None:
         """The token definition that it rests on."""
         return self.column if self.column in TOKEN_DEFINITIONS else None
@@ -234,6 +243,14 @@ METRICS: Mapping[str, Metric] = {
         ),
         _median("cost_usd", Unit.USD, "cost", "lower"),
         _per_success("cost_per_success_usd", Unit.USD, "cost_usd", "cost"),
+        Metric(
+            "error_cost_usd",
+            Unit.USD,
+            "cost of error runs",
+            "What the error runs cost, as far as they report it. Not in `cost_usd`.",
+            "error_cost_usd",
+            lambda runs: np.where(runs.sizes == runs.sums["counted"], 0, runs.hits("error_cost_usd")),
+        ),
         _sum("judge_cost_usd", Unit.USD, "judge's cost", "What grading by a model cost. Not in `cost_usd`."),
         _sum("wall_seconds", Unit.SECONDS, "total time", "Wall time, summed.", "lower"),
         _median("wall_seconds", Unit.SECONDS, "time", "lower"),

@@ -10,7 +10,7 @@ from graphbench.analysis.measuring.frame import DIMENSIONS, UNKNOWN_MODEL, Frame
 from graphbench.analysis.measuring.metrics import OWN_PREFIX
 from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.prices import list_price
-from graphbench.model.record import RunRecord, score_of
+from graphbench.model.record import UNNAMED_TOOL, RunRecord, score_of
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest
 from graphbench.store.stored_round import StoredRound
@@ -22,8 +22,6 @@ _NUMBERS = (
     *("tool_calls", "graph_calls", "shell_or_fs_calls", "used_graph", "treatment_calls", "used_treatment"),
     *("score", "gross_input_tokens", "judge_cost_usd", "list_priced"),
 )
-_UNNAMED_TOOL = "unnamed"
-"""Imports keep under this name the calls that their source only counted."""
 
 
 class RunValues:
@@ -50,6 +48,7 @@ class RunValues:
         listed = list_price(record, prices) if cost is None and prices else None
         fresh = _sum(record.total_tokens, record.cache_creation_tokens)
         every = _sum(fresh, record.cache_read_tokens)
+        every = _sum(record.gross_input_tokens, record.output_tokens) if every is None else every
         treatment_calls = self._treatment_calls(run)
         return (
             str(run.key),
@@ -65,7 +64,7 @@ class RunValues:
             record.cache_read_tokens,
             record.total_tokens,
             fresh,
-            _sum(record.gross_input_tokens, record.output_tokens) if every is None else every,
+            record.all_tokens if every is None else every,
             listed if cost is None else cost,
             record.wall_seconds,
             *self._calls(record),
@@ -81,7 +80,7 @@ class RunValues:
     def _calls(self, record: RunRecord) -> tuple[int | None, ...]:
         if record.tool_calls is None:
             return (None,) * 4
-        if record.source and record.tool_calls.get(_UNNAMED_TOOL):
+        if record.source and record.tool_calls.get(UNNAMED_TOOL):
             return sum(record.tool_calls.values()), None, None, None
         by_kind = {"server": 0, "files": 0, "other": 0}
         for tool, count in record.tool_calls.items():
@@ -109,7 +108,24 @@ def counted_frame(runs: Frame, stored: StoredRound) -> Frame:
     """The frame that metrics read: error runs keep their row, to be counted, and lose their values."""
     counted = np.array([counts(run) for run in stored.runs], dtype=bool)
     values = {name: np.where(counted, column, np.nan) for name, column in runs.numbers.items()}
-    return runs.with_numbers(values | {"counted": counted.astype(np.float64)})
+    error_cost = np.where(counted, np.nan, runs.numbers["cost_usd"])
+    return runs.with_numbers(values | {"counted": counted.astype(np.float64), "error_cost_usd": error_cost})
+
+
+def extreme_endings(frame: Frame) -> list[tuple[Frame, Frame]]:
+    """For the two sides of a comparison: the error runs of one passed and those of the other failed.
+
+    Then the reverse. Nothing for a counted frame without error runs.
+    """
+    if not np.isnan(frame["passed"]).any():
+        return []
+    passed, failed = (
+        frame.with_numbers(
+            {name: np.nan_to_num(frame.numbers[name], nan=end) for name in ("passed", "score")}
+        )
+        for end in (1, 0)
+    )
+    return [(passed, failed), (failed, passed)]
 
 
 def _sum(*counts: int | None) -> int | None:

@@ -90,6 +90,8 @@ def _with_other_costs(data: RoundData, spec: TableSpec) -> TableSpec:
         )
     if data.stored.config.judge or data.groups().known["judge_cost_usd"].any():
         spec = replace(spec, values={**spec.values, **metric_columns("judge_cost_usd")})
+    if not data.frame["counted"].all():
+        spec = replace(spec, values={**spec.values, **metric_columns("error_cost_usd")})
     return spec
 
 

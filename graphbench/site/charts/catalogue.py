@@ -23,7 +23,13 @@ CHARTS: Mapping[str, Callable[[Subject], Chart | None]] = {
     "rounds": comparisons.rounds,
 }
 """Those that a document can ask for."""
-_ALL = {**CHARTS, "answer": effects.answer, "levels": effects.levels, "usage": distributions.usage}
+_ALL = {
+    **CHARTS,
+    "answer": effects.answer,
+    "spending": effects.spending,
+    "levels": effects.levels,
+    "usage": distributions.usage,
+}
 
 
 class Charts:
@@ -52,7 +58,9 @@ class Charts:
                 figure,
                 caption=f"{figure.caption} Scripted runs follow a fixed policy with no language model.",
             )
-        return Pen(href, subject.addresses.redactor).draw(name, figure)
+        drawn = Pen(href, subject.addresses.redactor).draw(name, figure)
+        # Together they would be too wide for one figure.
+        return drawn + (self.render("spending", analysis, href, where=where) if name == "effects" else "")
 
 
 def _is_scripted(subject: Subject) -> bool:

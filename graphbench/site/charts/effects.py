@@ -1,17 +1,16 @@
 """The picture of a round's answer: each arm's quality, cost and time, side by side."""
 
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import TypeVar
 
+from graphbench.analysis.deciding.claims import claims_of
 from graphbench.analysis.measuring.effects import MEASURES, Effect, paired_effects, topics
-from graphbench.analysis.measuring.intervals import Estimate
+from graphbench.analysis.measuring.intervals import Estimate, level_text
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import counted, joined
-from graphbench.report.effects import conclusion
 from graphbench.site.addresses import Clicked
 from graphbench.site.charts.chart import Bar, Chart, Lane, Panel, Point, Row
 from graphbench.site.charts.scales import balanced_scale, linear_scale
@@ -42,18 +41,24 @@ def answer(subject: Subject) -> Chart | None:
 
 
 def effects(subject: Subject) -> Chart | None:
-    columns = [
-        *(column[:1] for column in answer_columns(subject.analysis)),
-        ("token_ratio", "all_token_ratio"),
+    return _against(subject, answer_columns(subject.analysis), _MOST_ROWS)
+
+
+def spending(subject: Subject) -> Chart | None:
+    """Every measure that can stand in for another, each under its own name."""
+    distinct = {name for effect in subject.analysis.effects for name in effect.distinct_measures}
+    columns: list[Column] = [
+        (name,) for name, one in MEASURES.items() if one.stands_in_for and name in distinct
     ]
-    return _against(subject, columns, _MOST_ROWS)
+    chart = _against(subject, columns, _MOST_ROWS, are_main=False)
+    return replace(chart, title="Other ways to count what each arm spent") if chart and chart.panels else None
 
 
 def levels(subject: Subject) -> Chart | None:
     return _alone(subject, answer_columns(subject.analysis), _MOST_ROWS)
 
 
-def _against(subject: Subject, columns: list[Column], most: int) -> Chart | None:
+def _against(subject: Subject, columns: list[Column], most: int, *, are_main: bool = True) -> Chart | None:
     stored = subject.analysis.stored
     every = (
         paired_effects(subject.with_all_arms().frame, stored, subject.analysis.level)
@@ -64,7 +69,7 @@ def _against(subject: Subject, columns: list[Column], most: int) -> Chart | None
     if not paired:
         return None
     baseline = stored.plan.baseline
-    ranked = sorted(paired, key=lambda one: statistics.fmean(one.per_task("pass_rate_difference").values()))
+    ranked = sorted(paired, key=lambda one: one.summaries["pass_rate_difference"].change.mean)
     shown = _ends(ranked, most)
     shown.sort(key=lambda one: (one.provider, one.against != baseline, subject.arms.index(one.arm)))
     providers = {provider: list(own) for provider, own in groupby(shown, lambda one: one.provider)}
@@ -76,9 +81,14 @@ def _against(subject: Subject, columns: list[Column], most: int) -> Chart | None
             used[title] = measures
             panels.append(_effects_panel(subject, title, measures, providers))
     caption = [
-        "A dot is the average over the tasks, and its line the 95% interval. "
-        "Grey means no clear difference, which does not show that two arms are equal.",
-        *_notes(subject, used),
+        f"A dot is the estimate, and its line the {level_text(subject.analysis.level)} interval. "
+        + (
+            "Colour marks a difference that is clear after allowing for the number of comparisons. Grey does not show that two arms are equal."
+            if _is_whole(subject)
+            else "These are some of the tasks, so no difference is called clear."
+        ),
+        *(_gaps(subject, used) if are_main else ()),
+        *_notes(used),
     ]
     if len(shown) < len(paired):
         caption.append(f"Of {len(paired):,} comparisons, these are the best and the worst by pass rate.")
@@ -114,13 +124,14 @@ def _effects_panel(
 def _effect(subject: Subject, effect: Effect, name: str | None, title: str) -> Lane:
     if name is None or (estimate := effect.estimate(name)) is None:
         return _NOT_REPORTED if _is_unreported(subject, name or title, effect.provider) else Lane((), UNKNOWN)
-    unit, is_clear = MEASURES[name].unit, effect.is_conclusive(name)
-    tone = "gb-unclear" if not is_clear else "gb-better" if effect.is_better(name) else "gb-worse"
+    unit = MEASURES[name].unit
+    claim = claims_of(subject.analysis).of(effect, name) if _is_whole(subject) else None
+    tone = "gb-unclear" if claim is None else "gb-better" if claim.better else "gb-worse"
     text = format_value(estimate.value, unit, grouped=True)
     what = f"{_title(name)} of {effect.arm} against {effect.against}, with {effect.provider}"
     is_partial = estimate.n < len(effect.tasks)
     # A stand-in must not be read as what its column is headed.
-    words = conclusion(effect, name) if is_clear else MEASURES[name].label if name != title else ""
+    words = claim.words.short if claim else MEASURES[name].label if name != title else ""
     return Lane(
         (_point(estimate, tone),),
         text,
@@ -131,15 +142,26 @@ def _effect(subject: Subject, effect: Effect, name: str | None, title: str) -> L
     )
 
 
+def _is_whole(subject: Subject) -> bool:
+    """Claims are about all of a round's tasks."""
+    return subject.where.keys() <= {"provider", "arm"}
+
+
 def _alone(subject: Subject, columns: list[Column], most: int) -> Chart | None:
     """Each arm's own values, which need no baseline."""
     rates = subject.values("pass_rate")
     ranked = sorted((key for key in rates if rates[key] is not None), key=lambda key: -(rates[key] or 0))
     if not ranked:
         return None
+    tasks: dict[tuple[str, str], set[str]] = {key: set() for key in ranked}
+    for (provider, arm, task), runs in subject.groups("provider", "arm", "task").values("runs").items():
+        if runs:
+            tasks[provider, arm].add(task)
+    is_ranked = bool(set.intersection(*tasks.values()))
     shown = _ends(ranked, most)
-    if len(shown) == len(ranked) and len(subject.arms) > 1:  # Arms read best under their own agent.
-        shown = [pair for pair in subject.pairs if rates[pair] is not None]
+    # Arms read best under their own agent.
+    if not is_ranked or (len(shown) == len(ranked) and len(subject.arms) > 1):
+        shown = [pair for pair in subject.pairs if rates[pair] is not None][:most]
     panels, used = [], {}
     for column in columns:
         known = (name for name in column if any(subject.values(MEASURES[name].metric)[key] for key in shown))
@@ -157,11 +179,14 @@ def _alone(subject: Subject, columns: list[Column], most: int) -> Chart | None:
         hint = f"{'higher' if measure.higher_is_better else 'lower'} is better"
         panels.append(Panel(_title(name), replace(scale, ticks=(scale.low, scale.high)), rows, hint=hint))
     caption = [
-        "A line is a 95% interval. Each arm is measured on all of its own tasks.",
-        *_notes(subject, used),
+        "A line is a 95% interval. Each arm is measured on all of its own tasks"
+        + ("." if is_ranked else ", and they have none in common, so they cannot be compared."),
+        *_gaps(subject, used),
+        *_notes(used),
     ]
     if len(shown) < len(ranked):
-        caption.append(f"Of {len(ranked):,} arms and agents, these are the best and the worst by pass rate.")
+        which = "the best and the worst by pass rate" if is_ranked else "the first"
+        caption.append(f"Of {len(ranked):,} arms and agents, these are {which}.")
     return _chart("Each arm's own results", caption, panels)
 
 
@@ -171,7 +196,9 @@ def _level(subject: Subject, provider: str, arm: str, name: str | None, *, drawn
         return _NOT_REPORTED
     metric, colour = subject.analysis.metric(MEASURES[name].metric), subject.colours.css_class(arm)
     text, address = subject.number(metric, value, provider=provider, arm=arm)
-    aside = {"pass_rate_difference": "passed", "score_difference": "on average"}.get(name, "per run (median)")
+    aside = {"pass_rate_difference": "passed", "score_difference": "on average"}.get(
+        name, "in all" if metric.is_sum else "per run (median)"
+    )
     lane = Lane((), text, address, f"tokens {aside}" if metric.tokens else aside)
     if not drawn:
         return lane
@@ -206,19 +233,25 @@ def _interval(estimate: Estimate, unit: Unit) -> str:
     return f"({low} to {high})".replace(" pp", "").replace("×", "")
 
 
-def _notes(subject: Subject, used: Mapping[str, Mapping[str, str | None]]) -> list[str]:
+def _gaps(subject: Subject, used: Mapping[str, Mapping[str, str | None]]) -> list[str]:
     """`used` has each column's measure, and the one that each provider is shown in."""
     costs = used.get("cost_ratio", {})
     notes = []
     if unpriced := [provider for provider, name in costs.items() if name not in (None, "cost_ratio")]:
-        notes.append(f"Tokens stand in for cost with {joined(unpriced, most=3)}, which reported none.")
+        notes.append(
+            f"Tokens stand in for cost with {joined(unpriced, most=3)}, where an arm reported no cost."
+        )
     if listed := sorted(subject.analysis.list_priced & costs.keys()):
         notes.append(f"Cost is worked out from list prices for {joined(listed, most=3)}.")
     unused = (name for name in ("cost_ratio", "time_ratio") if name not in used)
     if missing := [MEASURES[name].label for name in unused if _is_unreported(subject, name)]:
         notes.append(f"The runs report no {' or '.join(missing)}.")
+    return notes
+
+
+def _notes(used: Mapping[str, Mapping[str, str | None]]) -> list[str]:
     shown = {name for measures in used.values() for name in measures.values()}
-    return [*notes, *(one.note for name, one in MEASURES.items() if name in shown and one.note)]
+    return [one.note for name, one in MEASURES.items() if name in shown and one.note]
 
 
 def _chart(title: str, caption: list[str], panels: list[Panel]) -> Chart:

@@ -1,0 +1,167 @@
+"""Which differences a round may state, in words or in colour.
+
+They are tested as one family, by Holm's (1979) method with weights, so that equal arms give any claim at all
+in at most 5% of rounds, however many agents, arms and measures there are.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from graphbench.analysis.measuring.cell_values import CellValues
+from graphbench.analysis.measuring.effects import MEASURES, Effect, Measure, Tasks, Words, topics
+from graphbench.analysis.measuring.metrics import METRICS, Groups
+from graphbench.analysis.measuring.run_values import extreme_endings
+from graphbench.analysis.round_data import RoundData
+from graphbench.store.cache import remembered
+
+Doubt = Literal["chance", "errors", "no-pass", "failing", "alone"]
+"""Why a difference is not claimed, though its own interval rules out "no difference"."""
+_Key = tuple[str, str, str, str]
+_SECONDARY_WEIGHT = 0.1
+"""Of a measure such as tokens, where the one that it could stand in for is known."""
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    effect: Effect
+    measure: Measure
+
+    @property
+    def key(self) -> _Key:
+        return *self.effect.key, self.measure.name
+
+    @cached_property
+    def change(self) -> float:
+        """The difference, or the logarithm of the ratio."""
+        return self.measure.change(self.effect.summaries[self.measure.name]).mean
+
+    @property
+    def better(self) -> bool:
+        return (self.change > 0) == self.measure.higher_is_better
+
+    @property
+    def words(self) -> Words:
+        return self.measure.better if self.better else self.measure.worse
+
+    def holds(self, tasks: Tasks, level: float) -> bool:
+        found, equal = self.measure.estimate(tasks, level), self.measure.no_difference
+        return found is not None and found.excludes(equal) and (found.value > equal) == (self.change > 0)
+
+
+class Claims:
+    def __init__(self, data: RoundData) -> None:
+        self._data = data
+        self._sides: dict[str, list[tuple[CellValues, CellValues]]] = {}
+        self._doubts: dict[_Key, Doubt] = {}
+        weights = dict(pair for effect in data.effects for pair in _weighted(effect))
+        self.comparisons = len(weights)
+        made = self._tested(weights)
+        leading = {claim.effect for claim in made if claim.measure.may_lead}
+        self._doubts |= {claim.key: "alone" for claim in made if claim.effect not in leading}
+        order = [measure.name for topic in topics() for measure in topic]
+        self.made = sorted(
+            (claim for claim in made if claim.effect in leading),
+            key=lambda one: (
+                not one.measure.may_lead,
+                order.index(one.measure.name),
+                not one.better,
+                -round(abs(one.change), 9),
+                one.key,
+            ),
+        )
+        """As a reader should meet them: by measure, then gains before losses, then the largest first."""
+        self._by_key = {claim.key: claim for claim in self.made}
+
+    def of(self, effect: Effect, measure: str) -> Claim | None:
+        return self._by_key.get((*effect.key, _tested_as(effect, measure)))
+
+    def doubt(self, effect: Effect, measure: str) -> Doubt | None:
+        return self._doubts.get((*effect.key, _tested_as(effect, measure)))
+
+    def _tested(self, weights: dict[Claim, float]) -> list[Claim]:
+        candidates = {}
+        for claim in weights:
+            if claim.effect.is_conclusive(claim.measure.name):
+                views = self._views(claim)
+                self._doubts[claim.key] = doubt = self._doubt(claim, views)
+                if doubt == "chance":
+                    candidates[claim] = views
+        made: list[Claim] = []
+        while candidates:
+            risk = (1 - self._data.level) / sum(weights.values())
+            held = [
+                claim
+                for claim, views in candidates.items()
+                if all(claim.holds(view, 1 - risk * weights[claim]) for view in views)
+            ]
+            if not held:
+                break
+            made += held
+            for claim in held:
+                del candidates[claim], weights[claim], self._doubts[claim.key]
+        return made
+
+    def _doubt(self, claim: Claim, views: list[Tasks]) -> Doubt:
+        effect = claim.effect
+        if METRICS[claim.measure.metric].rests_on_outcomes:
+            return "chance" if all(claim.holds(view, effect.level) for view in views) else "errors"
+        # Giving up is cheap and fast.
+        passes = effect.summaries["pass_rate_difference"]
+        arm, rate = (effect.arm, passes.own) if claim.better else (effect.against, passes.other)
+        if not rate.mean:
+            return "no-pass"
+        return "failing" if (effect.provider, arm) in self._data.failing_treatments else "chance"
+
+    def _views(self, claim: Claim) -> list[Tasks]:
+        """The claim must hold in each."""
+        measure, metric = claim.measure, METRICS[claim.measure.metric]
+        if measure.name not in self._sides:
+            self._sides[measure.name] = list(self._other_sides(measure))
+        others = [
+            Tasks.of(measure.pairs(sides, *claim.effect.key).values()) for sides in self._sides[measure.name]
+        ]
+        return others if metric.quantile == 0.5 else [claim.effect.summaries[measure.name], *others]
+
+    def _other_sides(self, measure: Measure) -> Iterator[tuple[CellValues, CellValues]]:
+        metric, cells = METRICS[measure.metric], self._data.cells
+        if metric.quantile == 0.5:
+            # The median of three runs wastes a quarter of them, about what the correction costs.
+            values = CellValues(cells, metric.name, of_every_run=True)
+            yield values, values
+        elif metric.rests_on_outcomes:
+            for own, other in extreme_endings(cells.frame):
+                yield (
+                    CellValues(Groups(own, cells.by), metric.name),
+                    CellValues(Groups(other, cells.by), metric.name),
+                )
+
+
+@remembered
+def claims_of(data: RoundData) -> Claims:
+    return Claims(data)
+
+
+def _weighted(effect: Effect) -> Iterator[tuple[Claim, float]]:
+    """Every claim that could be made of it, with its weight."""
+    for topic in topics():
+        known = [
+            one
+            for one in topic
+            if _tested_as(effect, one.name) == one.name
+            and (found := effect.estimate(one.name))
+            and found.n > 1
+        ]
+        for measure in known:
+            yield Claim(effect, measure), topic[0].weight if measure is known[0] else _SECONDARY_WEIGHT
+
+
+def _tested_as(effect: Effect, name: str) -> str:
+    """Of two measures with the same values, the first is tested for both."""
+    twins = (
+        one
+        for one, measure in MEASURES.items()
+        if name in (one, measure.repeats) or MEASURES[name].repeats == one
+    )
+    return next(one for one in twins if one == name or effect.by_measure[one] == effect.by_measure[name])

@@ -1,0 +1,133 @@
+"""A round's report as JSON, and as Markdown that is short enough for a pull request."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from graphbench.analysis.measuring.effects import Effect, Measure, topics
+from graphbench.analysis.measuring.intervals import level_text
+from graphbench.analysis.measuring.units import NOT_REPORTED
+from graphbench.model.finding import Finding
+from graphbench.model.words import counted, joined
+from graphbench.report import verdict as words
+from graphbench.report.effects import with_interval
+from graphbench.report.round_report import Report
+from graphbench.report.text import keeping_code, markdown_table
+
+_MOST_ROWS, _MOST_CAVEATS, _MOST_SENTENCES = 8, 3, 3
+
+
+def report_data(report: Report, findings: Sequence[Finding]) -> dict[str, Any]:
+    verdict, before = report.analysis.verdict, report.unamended
+    codes = {
+        f"{severity}s": list(dict.fromkeys(one.code for one in findings if one.severity == severity))
+        for severity in ("caveat", "error")
+    }
+    claims = [
+        dict(zip(("provider", "arm", "against", "measure"), claim.key, strict=True), better=claim.better)
+        for claim in report.claims.made
+    ]
+    unamended = before and {
+        "headline": before.headline,
+        "verdict": before.analysis.verdict and before.analysis.verdict.verdict,
+    }
+    return {
+        "headline": report.headline,
+        "verdict": verdict and verdict.verdict,
+        **codes,
+        "claims": claims,
+        "unamended": unamended,
+    }
+
+
+def report_markdown(
+    report: Report, caveats: Sequence[Sequence[Finding]], link: str, redact: Callable[[str], str]
+) -> str:
+    """`caveats` are in groups, the most serious first. `link` is Markdown."""
+
+    def shown(text: str) -> str:
+        return keeping_code(redact(text))
+
+    analysis, verdict = report.analysis, report.analysis.verdict
+    answer = []
+    if verdict:
+        flags = f" ({', '.join(report.flags)})" if report.flags else ""
+        reason = f"{words.answer_sentence(verdict)} {words.next_step(verdict, analysis.effects)}".strip()
+        answer.append(f"**Verdict: {shown(verdict.verdict)}{flags}.** {shown(reason)}")
+    elif analysis.rule_problem:
+        answer.append(shown(f"There is no verdict: {analysis.rule_problem.message}"))
+    sentences = report.sentences[report.title == report.headline : _MOST_SENTENCES]
+    notes = [
+        *report.warnings,
+        report.other_differences(_MOST_SENTENCES),
+        report.errors_note,
+        report.before_amendments,
+    ]
+    answer.append(shown(" ".join([*(f"{one}." for one in sentences), *filter(None, notes)])))
+    listed = [
+        f"- {'Failed check: ' * (first.severity == 'error')}{shown(first.headline)}."
+        for first, *_ in caveats[:_MOST_CAVEATS]
+    ]
+    listed += [f"- And {len(caveats) - _MOST_CAVEATS:,} more."] * (len(caveats) > _MOST_CAVEATS)
+    blocks = (
+        f"## {shown(report.title)}",
+        *answer,
+        f"**Tested:** {shown(_tested(report))}",
+        _effects(report, redact),
+        "**What could change the answer:**\n\n" + "\n".join(listed)
+        if listed
+        else "The checks found no caveat.",
+        link,
+    )
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _tested(report: Report) -> str:
+    analysis, plan = report.analysis, report.analysis.stored.plan
+    arms = [f"“{arm}”" + " (the baseline)" * (arm == plan.baseline) for arm in plan.arms]
+    agents = f" with {joined(list(report.agents.values()), most=3)}" if plan.providers else ""
+    counts = f"{counted(len(plan.tasks), 'task')}, {counted(len(analysis.stored.runs), 'run')}"
+    return f"{joined(arms, most=6)}{agents}; {counts}{', imported' * analysis.is_imported}."
+
+
+def _effects(report: Report, redact: Callable[[str], str]) -> str:
+    """Quality and cost per pass lead. Each other topic is given in the first measure that is known."""
+    effects = report.effects[:_MOST_ROWS]
+    if not effects:
+        return ""
+    shown = [
+        topic
+        for topic in topics()
+        if any(_measure(effect, topic) and topic[0].name in effect.distinct_measures for effect in effects)
+    ]
+    rows = []
+    for effect in effects:
+        figures = {
+            one.metric: " against ".join(side.text for side in one.sides) for one in report.figures(effect)
+        }
+        cells = [
+            redact(effect.provider),
+            redact(f"{effect.arm} against {effect.against}"),
+            figures["pass_rate"],
+        ]
+        cells.append(figures.get("cost_per_success_usd", "n/a"))
+        rows.append(cells + [_cell(report, effect, topic) for topic in shown])
+    names = [f"{topic[0].label} {'ratio' if topic[0].is_ratio else 'difference'}" for topic in shown]
+    header = ("agent", "arms", "pass rate", "cost per pass", *names)
+    left = len(report.effects) - len(effects)
+    note = f"Paired by task, with {level_text(report.analysis.level)} intervals. A word marks a clear difference."
+    return f"{markdown_table(header, rows)}\n{note}" + (
+        f" {counted(left, 'more pair')} not shown." if left else ""
+    )
+
+
+def _measure(effect: Effect, topic: Sequence[Measure]) -> Measure | None:
+    return next((one for one in topic if effect.estimate(one.name)), None)
+
+
+def _cell(report: Report, effect: Effect, topic: Sequence[Measure]) -> str:
+    if (measure := _measure(effect, topic)) is None:
+        return NOT_REPORTED
+    text = with_interval(effect.estimate(measure.name), measure.unit)
+    text += f" in {measure.label}" if measure is not topic[0] else ""
+    claim = report.claims.of(effect, measure.name)
+    return f"{text}, {claim.words.short}" if claim else text
