@@ -73,8 +73,11 @@ def unbilled(analysis: RoundAnalysis) -> Iterator[Finding]:
     costs = dict(zip(analysis.stored.by_key, analysis.runs["cost_usd"].tolist(), strict=True))
     for provider, runs in counted_by_provider(analysis.stored).items():
         if unknown := [run for run in runs if math.isnan(costs[run.key])]:
+            arms = sorted({run.key.arm for run in unknown})
+            whole_arms = sum(run.key.arm in arms for run in runs) == len(unknown)
+            where = f" in {joined(arms, most=3)}" if whole_arms else " for some runs"
             yield Finding(
-                headline=f"{provider}'s cost is not reported",
+                headline=f"{provider}'s cost is not reported{where * (len(unknown) < len(runs))}",
                 found=f"{len(unknown):,} of {counted(len(runs), 'run')} of {provider} reported no cost.",
                 why="The cost is unknown, not zero.",
                 advice="Where tokens are known, `prices` in round.yaml gives a cost at list prices.",

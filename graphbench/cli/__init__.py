@@ -21,6 +21,7 @@ VERBS = (
     "import",
     "aggregate",
     "verdict",
+    "report",
     "compare",
     "regrade",
     "exclude",

@@ -18,7 +18,7 @@ from graphbench.cli.output import exit_on_problems, format_option, note_missing_
 def command(round_: str | None, style: str, out: Path | None, site_url: str | None) -> None:
     """Print a round's answer in brief, for a pull request or a README."""
     from graphbench.analysis.round import analyse_round
-    from graphbench.checks.registry import main_caveats, round_findings
+    from graphbench.checks.registry import doubts, round_findings
     from graphbench.model.secrets import Redactor
     from graphbench.report.round_report import report_of
     from graphbench.report.summary import report_data, report_markdown
@@ -38,7 +38,7 @@ def command(round_: str | None, style: str, out: Path | None, site_url: str | No
             address = quote(site_url.rstrip("/"), safe=":/%") + quote(f"/{folder}/")
             link = f"[See the whole round, and the runs behind each number]({address})."
         # It is written to be published.
-        text = report_markdown(report, main_caveats(findings), link, Redactor().text)
+        text = report_markdown(report, doubts(findings), link, Redactor().text)
     if out:
         write_atomic(out.resolve(), text.encode())
     else:

@@ -18,8 +18,8 @@ _EXIT_CODES = {"met": 0, "unmet": 3, "unknown": 4}
 @click.option(
     "--exit-code",
     is_flag=True,
-    help="For CI: exit 0 if the rule is met, 3 if it is not, 4 if it is undetermined or rests on a "
-    "changed plan, and 1 if `check` has an error about the runs, rule or seal.",
+    help="For CI: exit 0 if the rule is met, 3 if it is not, 4 if it is undetermined or cannot be "
+    "relied on, and 1 if `check` has an error about the runs, rule or seal.",
 )
 @click.option(
     "--detect-ratio",
@@ -55,7 +55,7 @@ def command(
     if style == "json":
         click.echo(json_text(verdict_data(analysis, aim)), nl=False)
     else:
-        parts = (verdict_markdown(analysis), effects_markdown(analysis.effects, aim))
+        parts = (verdict_markdown(analysis), effects_markdown(analysis, aim))
         click.echo("\n".join(filter(None, parts)), nl=False)
     note_missing_settings(analysis)
     exit_on_problems(analysis.problems)
@@ -67,6 +67,7 @@ def _exit_code(study: "StudyAnalysis", analysis: "RoundAnalysis") -> int:
     from graphbench.checks.registry import round_findings
     from graphbench.checks.standing import integrity_errors
     from graphbench.report.findings_text import findings_text
+    from graphbench.report.round_report import report_of
 
     if errors := integrity_errors(analysis, round_findings(study, analysis)):
         click.echo(findings_text(errors), nl=False, err=True)
@@ -76,6 +77,8 @@ def _exit_code(study: "StudyAnalysis", analysis: "RoundAnalysis") -> int:
         note("There is no rule to meet, so --exit-code gives 4. Add `rule` to round.yaml.")
     elif analysis.verdict_moved:
         note("The registered plan does not give this verdict, so --exit-code gives 4.")
+    elif warnings := report_of(analysis).warnings:
+        note(f"The rule is met. {' '.join(warnings)} --exit-code gives 4.")
     else:
         return _EXIT_CODES[analysis.verdict.status]
     return _EXIT_CODES["unknown"]

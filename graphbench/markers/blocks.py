@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from graphbench.analysis.counting import counts
 from graphbench.analysis.measuring.frame import DIMENSIONS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Table
@@ -18,8 +17,9 @@ from graphbench.model.finding import Finding, grouped
 from graphbench.model.record import Selection
 from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted, joined
+from graphbench.report.round_report import report_of
 from graphbench.report.tables import redacted, to_markdown
-from graphbench.report.text import escape_markdown
+from graphbench.report.text import escape_markdown, keeping_code
 from graphbench.report.verdict import verdict_markdown
 
 CHARTS = ("ratios", "effects", "rates", "tokens", "tools", "rounds")
@@ -110,22 +110,11 @@ def scope_markdown(analysis: RoundAnalysis) -> str:
         "Planned": "" if analysis.is_imported else f"{product} = {counted(planned, 'run')}",
         "Recorded": f"{counted(len(outcomes), 'run')}, of which {recorded}" if outcomes else "no runs yet",
         "Excluded": f"{counted(excluded, 'more run')}, through amendments.yaml" if excluded else "",
-        "Providers": joined([_with_models(analysis, provider) for provider in plan.providers]),
+        "Providers": joined(list(report_of(analysis).agents.values())),
         "Arms": joined([f"{arm} (the baseline)" if arm == plan.baseline else arm for arm in plan.arms]),
         "Tasks by class": joined([f"{name} {classes.count(name):,}" for name in sorted(set(classes))]),
     }
     return "".join(f"- **{label}:** {escape_markdown(text)}.\n" for label, text in lines.items() if text)
-
-
-def _with_models(analysis: RoundAnalysis, provider: str) -> str:
-    stored = analysis.stored
-    runs = [run for run in stored.runs if run.key.provider == provider]
-    if any(run.record.scripted for run in runs):
-        return f"{provider} (a fixed policy, no language model)"
-    models = {run.record.model for run in runs if counts(run)}
-    if not runs and provider in stored.config.providers:
-        models = {stored.config.providers[provider].model}
-    return f"{provider} ({', '.join(known)})" if (known := sorted(filter(None, models))) else provider
 
 
 def caveats_among(findings: Mapping[str, Sequence[Finding]]) -> list[Finding]:
@@ -136,14 +125,7 @@ def caveats_among(findings: Mapping[str, Sequence[Finding]]) -> list[Finding]:
 def _caveats_markdown(caveats: Iterable[Finding]) -> str:
     items = (
         f"- **{escape_markdown(group[0].headline)}** (`{group[0].code}`). "
-        f"{escape_markdown(' '.join(one.found for one in group))} {_keeping_code(group[0].closing)}\n"
+        f"{escape_markdown(' '.join(one.found for one in group))} {keeping_code(group[0].closing)}\n"
         for group in grouped(caveats)
     )
     return "".join(items) or "The checks found no caveat in the records.\n"
-
-
-def _keeping_code(advice: str) -> str:
-    """Advice is our own text, in which backticks mark commands."""
-    return "`".join(
-        part if index % 2 else escape_markdown(part) for index, part in enumerate(advice.split("`"))
-    )

@@ -1,11 +1,12 @@
 """All that is said of a round as a whole. Pages, commands and markers render it, and choose no words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from graphbench.analysis.counting import counts
-from graphbench.analysis.deciding.claims import claims_of
+from graphbench.analysis.deciding.claims import Claims, claims_of
+from graphbench.analysis.deciding.criteria import ERRORS_DECIDE
 from graphbench.analysis.deciding.quantifiers import Status
 from graphbench.analysis.deciding.verdict import tokens_counted
 from graphbench.analysis.measuring.effects import MEASURES, Effect
@@ -40,7 +41,10 @@ class Report:
 
     def __init__(self, analysis: RoundAnalysis) -> None:
         self.analysis = analysis
-        self.claims = claims_of(analysis)
+
+    @property
+    def claims(self) -> Claims:
+        return claims_of(self.analysis)
 
     @property
     def title(self) -> str:
@@ -119,10 +123,10 @@ class Report:
         cost = everything.values("error_cost_usd")[()]
         spent = f", at a cost of {answer.amount(cost, Unit.USD)} that is in no other figure" if cost else ""
         note = f"{counted(errors, 'run')} ended in an error{spent}."
-        verdict = self.analysis.verdict
-        decides = any(self.claims.doubt(one, name) == "errors" for one in self.effects for name in MEASURES)
-        is_said = verdict and verdict.status == "unknown"
-        return f"{note} They could change the pass rates. {RETRY}" if decides and not is_said else note
+        criteria = self.analysis.verdict.criteria if self.analysis.verdict else ()
+        decide = any(group.why_unknown == ERRORS_DECIDE for result in criteria for group in result.groups)
+        decide |= any(self.claims.doubt(one, name) == "errors" for one in self.effects for name in MEASURES)
+        return f"{note} How they would have ended could change the answer. {RETRY}" if decide else note
 
     @property
     def unamended(self) -> "Report | None":
@@ -152,7 +156,7 @@ class Report:
             "tools failing": ("most calls of the tools under test failed", failing),
         }
         return {
-            flag: f"But {what} in {joined([f'“{arm}” with {agent}' for agent, arm in keys], most=2)}, so do not rely on this verdict."
+            flag: f"But {what} in {_arms(keys)}, so do not rely on this verdict."
             for flag, (what, keys) in found.items()
             if keys
         }
@@ -203,6 +207,10 @@ class Report:
             )
             columns = dict.fromkeys(keys, Unit.TEXT) | values
             yield Table(f"criterion-{number}", result.name, "", keys, columns, tuple(rows), tuple(columns))
+
+
+def _arms(keys: Iterable[tuple[str, ...]]) -> str:
+    return joined([f"“{arm}” with {agent}" for agent, arm in keys], most=2)
 
 
 @remembered

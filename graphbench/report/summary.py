@@ -9,7 +9,7 @@ from graphbench.analysis.measuring.units import NOT_REPORTED
 from graphbench.model.finding import Finding
 from graphbench.model.words import counted, joined
 from graphbench.report import verdict as words
-from graphbench.report.effects import with_interval
+from graphbench.report.effects import RETRY, with_interval
 from graphbench.report.round_report import Report
 from graphbench.report.text import keeping_code, markdown_table
 
@@ -59,7 +59,7 @@ def report_markdown(
     notes = [
         *report.warnings,
         report.other_differences(_MOST_SENTENCES),
-        report.errors_note,
+        report.errors_note.removesuffix(RETRY * (RETRY in "".join(answer))).strip(),
         report.before_amendments,
     ]
     answer.append(shown(" ".join([*(f"{one}." for one in sentences), *filter(None, notes)])))
@@ -114,7 +114,8 @@ def _effects(report: Report, redact: Callable[[str], str]) -> str:
     names = [f"{topic[0].label} {'ratio' if topic[0].is_ratio else 'difference'}" for topic in shown]
     header = ("agent", "arms", "pass rate", "cost per pass", *names)
     left = len(report.effects) - len(effects)
-    note = f"Paired by task, with {level_text(report.analysis.level)} intervals. A word marks a clear difference."
+    level = level_text(report.analysis.level)
+    note = f"Paired by task, with {level} intervals. A word marks a clear difference."
     return f"{markdown_table(header, rows)}\n{note}" + (
         f" {counted(left, 'more pair')} not shown." if left else ""
     )

@@ -59,7 +59,7 @@ def answer_sentence(verdict: Verdict) -> str:
 def condition_text(rule: Rule) -> str:
     """What the rule asks, to follow `only if`."""
     if len(rule.ways) == 1:
-        return {1: "this criterion is met", 2: "both criteria are met"}.get(
+        return {1: "its criterion is met", 2: "both criteria are met"}.get(
             len(rule.criteria), "every criterion is met"
         )
     return ", or ".join(f"{joined([f'“{name}”' for name in way])} {_is(len(way))} met" for way in rule.ways)
@@ -68,7 +68,7 @@ def condition_text(rule: Rule) -> str:
 def next_step(verdict: Verdict, effects: Sequence[Effect]) -> str:
     """How many tasks it would take, where a rule on intervals is not met."""
     if (needed := verdict.tasks_needed) and needed <= _MOST_TASKS:
-        return f"If the arms differ as much as they did here, it would take about {counted(needed, 'task')} to show it."
+        return f"If the arms differ as they did here, about {needed:,} tasks would show it."
     columns = (
         EFFECT_COLUMNS.get(result.criterion.metric) for result in verdict.criteria if result.status == "unmet"
     )
@@ -82,7 +82,7 @@ def next_step(verdict: Verdict, effects: Sequence[Effect]) -> str:
         return ""
     return (
         "More tasks with results like these would not meet it. "
-        f"A gain of {DEFAULT_AIM.difference * 100:g} points in pass rate would take about {counted(needed, 'task')} to show."
+        f"Showing {DEFAULT_AIM.difference * 100:g} points more in pass rate takes about {needed:,} tasks."
     )
 
 
@@ -177,7 +177,8 @@ def value_text(result: CriterionResult, group: Group) -> str:
         text = f"{group.value:,.7g}{'×' if unit is Unit.RATIO else ''}"
         text = f"{group.value * 100:+.7g} pp" if unit is Unit.POINTS else text
     if group.status == "unknown":
-        return f"unknown: {group.why_unknown} ({text} {'without them' if group.why_unknown == ERRORS_DECIDE else 'so far'})"
+        when = "without them" if group.why_unknown == ERRORS_DECIDE else "so far"
+        return f"unknown: {group.why_unknown} ({text} {when})"
     used, planned = group.cells
     return text if used == planned else f"{text}, on {used:,} of {planned:,} cells"
 

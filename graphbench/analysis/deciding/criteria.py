@@ -130,7 +130,8 @@ class _Judged:
             endings = [
                 {(key, task): value for key, task, value in one.without_each_task()} for one in self._endings
             ]
-            for key, task in {(key, task) for key in absent for task in self._absent[key]}.union(*endings):
+            waiting = {(key, task) for key in absent for task in self._absent[key]}
+            for key, task in waiting.union(*endings):
                 values = (
                     left.get((key, task), whole.groups[key].value)
                     for left, whole in zip(endings, self._endings, strict=True)

@@ -22,7 +22,7 @@ class CellValue(NamedTuple):
 
 class CellValues:
     def __init__(self, cells: Groups, metric: str, *, of_every_run: bool = False) -> None:
-        """`cells` is by provider, arm and task. `of_every_run` puts the geometric mean in a median's place."""
+        """`cells` is by provider, arm and task. `of_every_run` takes the geometric mean for a median."""
         self._cells, self._metric = cells, METRICS[metric]
         column, runs = self._metric.column, cells.frame[self._metric.column]
         self._is_median = self._metric.quantile == 0.5 and not of_every_run

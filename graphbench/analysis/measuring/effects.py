@@ -129,14 +129,17 @@ class Measure:
     ) -> dict[str, TaskPair]:
         """By task, for those that have the metric in both arms. `sides` has the values of each arm."""
         own, other = sides[0].by_arm.get((provider, arm), {}), sides[1].by_arm.get((provider, against), {})
+        cells = {task: (one, other[task]) for task, one in own.items() if task in other}
+        runs = {task: sorted((one.runs, two.runs)) for task, (one, two) in cells.items()}
+        # Where nine runs in ten have a partner, the bias is slight and the plain medians are easier to check.
+        is_uneven = 10 * sum(low for low, _ in runs.values()) < 9 * sum(high for _, high in runs.values())
         found = {}
-        for task, one in own.items():
-            if two := other.get(task):
-                runs, is_partial = min(one.runs, two.runs), one.is_partial or two.is_partial
-                if pair := self.on_task(
-                    sides[0].on_runs(one, runs), sides[1].on_runs(two, runs), runs, is_partial
-                ):
-                    found[task] = pair
+        for task, (one, two) in cells.items():
+            values, fewest = (one.value, two.value), runs[task][0]
+            if is_uneven or self.is_total:
+                values = sides[0].on_runs(one, fewest), sides[1].on_runs(two, fewest)
+            if pair := self.on_task(*values, fewest, one.is_partial or two.is_partial):
+                found[task] = pair
         return found
 
     def tasks(self, own: Iterable[float], other: Iterable[float], seeds: float = 1) -> Tasks:
@@ -221,7 +224,7 @@ MEASURES: Mapping[str, Measure] = {
             Words("lower bill", "cost less in all"),
             Words("higher bill", "cost more in all"),
             stands_in_for="cost_ratio",
-            note="Cost is that of a typical task. The bill is that of all tasks, in which dear ones weigh more.",
+            note="Cost is that of a typical task. The bill is the total, in which dear tasks weigh more.",
         ),
         Measure(
             "time_ratio",

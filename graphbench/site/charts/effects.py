@@ -83,7 +83,8 @@ def _against(subject: Subject, columns: list[Column], most: int, *, are_main: bo
     caption = [
         f"A dot is the estimate, and its line the {level_text(subject.analysis.level)} interval. "
         + (
-            "Colour marks a difference that is clear after allowing for the number of comparisons. Grey does not show that two arms are equal."
+            "Colour marks a clear difference, allowing for the number of comparisons. "
+            "Grey does not show that two arms are equal."
             if _is_whole(subject)
             else "These are some of the tasks, so no difference is called clear."
         ),

@@ -38,7 +38,7 @@ def move_sheets(
                 value,
                 None,
                 interval.removesuffix(")").replace(" pp", ""),
-                "gb-right gb-clear" if move.is_conclusive else "gb-right",
+                "gb-right gb-clear" if move.is_clear else "gb-right",
             ),
         ]
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from graphbench.analysis.counting import counts
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.amended import what_changed
 from graphbench.model.words import counted, joined
@@ -38,8 +37,6 @@ class Setting:
 
     dates: str
     arms: list[ArmLine]
-    models: dict[str, list[str]]
-    """By provider."""
     tasks: str
     """To follow the count of tasks: the code that they are about, and how they were graded."""
     plan: str
@@ -69,7 +66,6 @@ def setting_of(analysis: RoundAnalysis) -> Setting:
     return Setting(
         dates=" to ".join(day.isoformat() for day in dict.fromkeys(days[:1] + days[-1:])),
         arms=arm_lines(stored),
-        models=_models(stored),
         tasks=f"{code}{_grading(stored)}."
         + (" The repository is not recorded." if records and not code else ""),
         plan=_plan(analysis),
@@ -79,16 +75,6 @@ def setting_of(analysis: RoundAnalysis) -> Setting:
         any_scripted=True in scripted,
         all_scripted=scripted == {True},
     )
-
-
-def _models(stored: StoredRound) -> dict[str, list[str]]:
-    seen: dict[str, set[str | None]] = {provider: set() for provider in stored.plan.providers}
-    for run in stored.runs:
-        # An error run may know only the alias that was asked for.
-        seen.setdefault(run.key.provider, set()).add(run.record.model if counts(run) else None)
-    for name, provider in stored.config.providers.items():
-        seen[name] = seen.get(name) or {provider.model}
-    return {provider: sorted(filter(None, models)) for provider, models in seen.items()}
 
 
 def _code(stored: StoredRound) -> str:

@@ -34,6 +34,7 @@ _FUNCTIONS = (
 )
 _VOCABULARY = {function.__name__: function for function in _FUNCTIONS} | {
     "report": report_of,
+    "Clicked": Clicked,
     "rule": rule,
     "words": verdict,
     "GRADING": GRADING,
