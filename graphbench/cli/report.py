@@ -1,5 +1,6 @@
 """`graphbench report`."""
 
+import sys
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,38 +11,49 @@ from graphbench.cli.output import exit_on_problems, format_option, note_missing_
 
 @click.command("report")
 @click.argument("round_", metavar="[ROUND]", required=False)
-@format_option("md", "json")
+@format_option("md", "json", "svg", "png")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it to this file.")
 @click.option(
     "--site-url", envvar="SITE_URL", metavar="URL", help="The published site, to link to. Default: SITE_URL."
 )
 def command(round_: str | None, style: str, out: Path | None, site_url: str | None) -> None:
-    """Print a round's answer in brief, for a pull request or a README."""
+    """Print a round's answer in brief, for a pull request or a README.
+
+    The formats svg and png give the headline above the chart of the round's overview.
+    """
     from graphbench.analysis.round import analyse_round
     from graphbench.checks.registry import doubts, round_findings
-    from graphbench.model.secrets import Redactor
     from graphbench.report.round_report import report_of
     from graphbench.report.summary import report_data, report_markdown
     from graphbench.report.tables import json_text
     from graphbench.report.text import escape_markdown
+    from graphbench.site.runs.withholding import study_redactor
     from graphbench.store.files.writing import write_atomic
     from graphbench.store.layout import find_round
 
+    if style == "png" and out is None and sys.stdout.isatty():
+        raise click.UsageError("A terminal cannot show a PNG. Give --out FILE.")
     study, analysis = analyse_round(find_round(round_))
     report, findings = report_of(analysis), round_findings(study, analysis)
+    redactor = study_redactor(study, ())  # It is written to be published.
     if style == "json":
-        text = json_text(report_data(report, findings))
-    else:
+        data = json_text(report_data(report, findings, redactor.text)).encode()
+    elif style == "md":
         folder = f"benchmarks/{analysis.stored.benchmark}/{analysis.stored.name}"
         link = f"Computed by graphbench from the runs in {escape_markdown(folder)}."
         if site_url:
             address = quote(site_url.rstrip("/"), safe=":/%") + quote(f"/{folder}/")
             link = f"[See the whole round, and the runs behind each number]({address})."
-        # It is written to be published.
-        text = report_markdown(report, doubts(findings), link, Redactor().text)
-    if out:
-        write_atomic(out.resolve(), text.encode())
+        data = report_markdown(report, doubts(findings), link, redactor.text).encode()
     else:
-        click.echo(text, nl=False)
+        from graphbench.site.charts.picture import as_png
+        from graphbench.site.pages.sharing import round_picture
+
+        svg = round_picture(analysis, findings, redactor)
+        data = as_png(svg) if style == "png" else svg.encode()
+    if out:
+        write_atomic(out.resolve(), data)
+    else:
+        click.echo(data, nl=False)
     note_missing_settings(analysis)
     exit_on_problems(analysis.problems)

@@ -30,11 +30,11 @@ class Aim(NamedTuple):
 DEFAULT_AIM = Aim(1.3, 0.10)
 RETRY = "Run them again with `graphbench sweep --retry-errors`, or take them out with `graphbench exclude`."
 _DOUBTS = {
-    "chance": "inconclusive: one of {} comparisons can come out so by chance",
+    "chance": "not clear: one of {} comparisons can come out so by chance",
     "errors": "unknown: it depends on how the error runs would have ended",
     "no-pass": "no saving: the arm that spent less passed no run",
     "failing": "no saving: most calls of the tools under test failed in the arm that spent less",
-    "alone": "inconclusive: they leave out the cache, and nothing else differs clearly",
+    "alone": "not claimed: they leave out the cache, and nothing else differs clearly",
 }
 
 

@@ -135,10 +135,12 @@ class Report:
 
     @property
     def before_amendments(self) -> str:
-        if self.unamended is None or self.unamended.headline == self.headline:
+        if (before := self.unamended) is None or before.headline == self.headline:
             return ""
+        if before.effects and self.effects and not (before.claims.made or self.claims.made):
+            return ""  # no difference either way, on another number of tasks
         when = "the plan changed" if self.analysis.plan_changes else "runs were excluded or regraded"
-        return f"Before {when}, the answer was: {self.unamended.headline}."
+        return f"Before {when}, the answer was: {before.headline}."
 
     @cached_property
     def _doubts(self) -> dict[str, str]:

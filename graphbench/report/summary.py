@@ -16,22 +16,25 @@ from graphbench.report.text import keeping_code, markdown_table
 _MOST_ROWS, _MOST_CAVEATS, _MOST_SENTENCES = 8, 3, 3
 
 
-def report_data(report: Report, findings: Sequence[Finding]) -> dict[str, Any]:
+def report_data(report: Report, findings: Sequence[Finding], redact: Callable[[str], str]) -> dict[str, Any]:
     verdict, before = report.analysis.verdict, report.unamended
     codes = {
         f"{severity}s": list(dict.fromkeys(one.code for one in findings if one.severity == severity))
         for severity in ("caveat", "error")
     }
     claims = [
-        dict(zip(("provider", "arm", "against", "measure"), claim.key, strict=True), better=claim.better)
+        dict(
+            zip(("provider", "arm", "against", "measure"), map(redact, claim.key), strict=True),
+            better=claim.better,
+        )
         for claim in report.claims.made
     ]
     unamended = before and {
-        "headline": before.headline,
+        "headline": redact(before.headline),
         "verdict": before.analysis.verdict and before.analysis.verdict.verdict,
     }
     return {
-        "headline": report.headline,
+        "headline": redact(report.headline),
         "verdict": verdict and verdict.verdict,
         **codes,
         "claims": claims,

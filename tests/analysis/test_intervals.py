@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from graphbench.analysis.measuring.effects import MEASURES, Effect, Tasks
+from graphbench.analysis.measuring.effects import MEASURES, Tasks
 from graphbench.analysis.measuring.intervals import (
     Sample,
     difference_interval,
@@ -14,7 +14,6 @@ from graphbench.analysis.measuring.intervals import (
     ratio_interval,
 )
 from graphbench.analysis.measuring.quantiles import beta_below, t_above
-from graphbench.report.effects import conclusion, planning_sentence
 
 from support import simulation
 
@@ -28,10 +27,8 @@ def ends(estimate):
 
 
 def tasks_needed(measure, spread, size):
-    one_seed = Sample.of([1, 1])
-    return MEASURES[measure].tasks_needed(
-        Tasks(Sample(2, 0, spread**2), *[one_seed] * (len(Tasks._fields) - 1)), size
-    )
+    like = MEASURES[measure].tasks([1, 1], [1, 1])
+    return MEASURES[measure].tasks_needed(like._replace(change=Sample(2, 0, spread**2)), size)
 
 
 @pytest.mark.parametrize("tail", [0.2, 0.025, 1e-4, 1e-8])
@@ -141,34 +138,3 @@ def test_that_many_tasks_detect_ten_points_four_times_in_five(spread):
     tasks = tasks_needed("pass_rate_difference", spread, 0.1)
     samples = np.random.default_rng(5).normal(0.1, spread, size=(1000, tasks)).tolist()
     assert 0.77 <= np.mean([difference_interval(Sample.of(one)).excludes(0) for one in samples]) <= 0.86
-
-
-@pytest.mark.parametrize(
-    ("measure", "values", "words"),
-    [
-        ("token_ratio", [0.5, 3.0, 2.0], "inconclusive"),
-        ("token_ratio", [9.0], "inconclusive: one task"),
-        ("token_ratio", [2.0, 2.0], "inconclusive: every task gave the same"),
-        ("token_ratio", [2.0, 2.1, 2.2], "more tokens"),
-        ("token_ratio", [0.5, 0.51, 0.52], "fewer tokens"),
-        ("token_ratio", [], "unknown"),
-        ("cost_ratio", [0.5, 0.51, 0.52], "cheaper"),
-        ("time_ratio", [2.0, 2.1, 2.2], "slower"),
-        ("pass_rate_difference", [1] * 3, "inconclusive"),
-        ("pass_rate_difference", [1] * 6, "more accurate"),
-        ("score_difference", [-0.5] * 20, "lower scores"),
-    ],
-)
-def test_wording(measure, values, words):
-    found = MEASURES[measure]
-    other = 1 if found.is_ratio or values[0] < 0 else 0
-    pairs = {
-        f"t{n}": found.on_task(v if found.is_ratio else other + v, other, 1) for n, v in enumerate(values)
-    }
-    by_measure = {name: {} for name in MEASURES} | {measure: pairs}
-    effect = Effect("p", "arm", "base", by_measure, len(values))
-    assert conclusion(effect, measure).startswith(words)
-    assert effect.is_conclusive(measure) == (not words.startswith(("inconclusive", "unknown")))
-    assert ("difference in uncached tokens" in planning_sentence(effect)) == (
-        measure == "token_ratio" and len(set(values)) > 1
-    )

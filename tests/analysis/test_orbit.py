@@ -6,6 +6,7 @@ import json
 import pytest
 
 from graphbench.analysis.comparing.comparison import compare
+from graphbench.analysis.deciding.claims import claims_of
 from graphbench.analysis.regrading import regrade
 from graphbench.analysis.round import RoundAnalysis, analyse_study
 from graphbench.report.effects import conclusion as conclusion_of
@@ -69,7 +70,14 @@ def test_utilization(rounds):
     ("provider", "within", "with_cache_writes", "pooled", "effect", "conclusion"),
     [
         ("codex", 4, 4, 1.074, (1.384, 0.583, 3.287), "inconclusive"),
-        ("claude", 1, 4, 4.553, (2.954, 1.483, 5.884), "more tokens"),
+        (
+            "claude",
+            1,
+            4,
+            4.553,
+            (2.954, 1.483, 5.884),
+            "not clear: one of 20 comparisons can come out so by chance",
+        ),
     ],
 )
 def test_graph_only_against_no_graph(rounds, provider, within, with_cache_writes, pooled, effect, conclusion):
@@ -89,7 +97,7 @@ def test_graph_only_against_no_graph(rounds, provider, within, with_cache_writes
     found = row(v3, "effects", provider=provider, arm="graph-only")
     assert tuple(round(found[f"token_ratio{end}"], 3) for end in ("", "_low", "_high")) == effect
     (paired,) = (one for one in v3.effects if (one.provider, one.arm) == (provider, "graph-only"))
-    assert conclusion_of(paired, "token_ratio") == conclusion
+    assert conclusion_of(claims_of(v3), paired, "token_ratio") == conclusion
 
 
 def test_cost(rounds):
@@ -140,5 +148,5 @@ def test_failures_give_the_real_reason(rounds):
 
 def test_what_changed_between_rounds(rounds):
     first, second = compare(rounds["v1"], rounds["v2"]), compare(rounds["v2"], rounds["v3"])
-    assert (first.variables, len(first.tasks)) == (("models", "tasks"), 6)
+    assert (first.variables, len(first.tasks)) == (("models",), 6)
     assert second.variables == ("tools offered",)

@@ -117,11 +117,11 @@ def test_another_token_definition_can_overturn_it(tmp_path):
     assert verdict.sensitivity.token_definitions == {"fresh_tokens": "retain", "all_tokens": "cull"}
 
 
-def test_counting_errors_as_failures_can_overturn_it(tmp_path):
+def test_an_error_run_that_could_overturn_it_leaves_no_verdict(tmp_path):
     files = study(tmp_path, "ccc ccc", cost_rule(metric="pass_rate", at_most=None, at_least=1))
     files.run("a", "graph-only", seed=2, verdict="error")
     verdict = analysed(files).verdict
-    assert (verdict.verdict, verdict.sensitivity.errors_as_failures) == ("retain", "cull")
+    assert (verdict.verdict, verdict.sensitivity.errors_as_failures) == ("undetermined", "cull")
     assert verdict.sensitivity.token_definitions == {}
 
 
@@ -296,7 +296,7 @@ def test_errors_count_as_fails_too(tmp_path):
     files = study(tmp_path, "ccc ccc", cost_rule(metric="fails", relative_to=None, at_most=0))
     files.run("a", "graph-only", seed=2, verdict="error")
     verdict = analysed(files).verdict
-    assert (verdict.verdict, verdict.sensitivity.errors_as_failures) == ("retain", "cull")
+    assert (verdict.verdict, verdict.sensitivity.errors_as_failures) == ("undetermined", "cull")
 
 
 def test_seeds_added_until_the_rule_is_met_show_beside_the_verdict(tmp_path):

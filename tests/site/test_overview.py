@@ -129,7 +129,7 @@ def site(tmp_path_factory):
 
 def test_a_round_with_no_rule_is_titled_by_what_it_found_and_leads_with_money(site):
     page = BuiltPage(site, "benchmarks/search/v1/")
-    assert page.texts("h1") == ["“ours” cost less than “plain”"]
+    assert page.texts("h1") == ["“ours” cost less than “plain”, with no clear difference in pass rate"]
     assert "“theirs” cost more than “plain”" in page.text and "“ours” cost less than “theirs”" in page.text
     assert [text.split()[0] for text in page.texts("thead/tr/th")] == ["Pass", "Cost", "Time"]
     rows = page.texts("tbody/tr/th")
@@ -143,9 +143,11 @@ def test_tokens_stand_in_for_an_unknown_cost_and_say_so(site):
     assert "The runs report no cost or time. All tokens are all input and output" in page.text
 
 
-def test_an_arm_that_fails_fast_is_not_simply_titled_faster(site):
+def test_an_arm_that_fails_fast_is_not_titled_faster(site):
     page = BuiltPage(site, "benchmarks/quitter/v1/")
-    assert page.texts("h1") == ["“hybrid” took less time than “no-graph”, but may pass less often"]
+    assert page.texts("h1") == [
+        "No clear difference between “hybrid” and “no-graph” on 3 tasks, but “hybrid” passed no run"
+    ]
     assert "hybrid on 3 of 4 tasks" in page.text and "No task to compare on: graph-only." in page.text
 
 
