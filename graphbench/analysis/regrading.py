@@ -7,7 +7,7 @@ from typing import Any
 from graphbench.grading.oracles import TEXT_ORACLES, grade
 from graphbench.model.amendments import NewGrade
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import Outcome, RunRecord, score_of
+from graphbench.model.record import Outcome, score_of
 from graphbench.model.secrets import Redactor
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, why_not_gradable
@@ -19,8 +19,6 @@ _KEPT_OUTPUT = 1000
 @dataclass(frozen=True)
 class Regrade:
     run: StoredRun
-    record: RunRecord
-    """With the grade that counts now, which an amendment may have given."""
     reason: str
     """For the new grade, or why there is none."""
     grade: Mapping[str, Any] = field(default_factory=dict)
@@ -35,18 +33,19 @@ class Regrade:
 
     @property
     def differs(self) -> bool:
-        """A record from before scores has none to differ from."""
+        """A record without a score has none to differ from."""
         return bool(self.grade) and (
-            self.outcome != self.record.outcome or self.record.score not in (None, self.grade["score"])
+            self.outcome != self.run.record.outcome
+            or self.run.record.score not in (None, self.grade["score"])
         )
 
     def data(self) -> dict[str, Any]:
         return {
             "run": str(self.run.key),
-            "stored": self.record.outcome,
+            "stored": self.run.record.outcome,
             "regraded": self.outcome,
             "reason": self.reason,
-            "stored_score": score_of(self.record),
+            "stored_score": score_of(self.run.record),
             "score": self.grade.get("score"),
         }
 
@@ -54,7 +53,7 @@ class Regrade:
         """For an amendment. A grade that is the same enters it too if its task or judge is not."""
         if not self.grade:
             return None
-        record, task_hash = self.record, stored.task_hashes[self.run.key.task]
+        record, task_hash = self.run.record, stored.task_hashes[self.run.key.task]
         is_new = record.task_hash not in (None, task_hash) or record.judge_hash != self.grade.get(
             "judge_hash"
         )
@@ -82,24 +81,23 @@ def regrade(stored: StoredRound) -> list[Regrade]:
 
 
 def _regrade(stored: StoredRound, run: StoredRun) -> Regrade:
-    record = run.record
     if run.excluded:
-        return Regrade(run, record, "the run is excluded")
-    if why := why_not_gradable(stored, run, record):
-        return Regrade(run, record, why)
+        return Regrade(run, "the run is excluded")
+    if why := why_not_gradable(stored, run, run.record):
+        return Regrade(run, why)
     oracle = stored.tasks[run.key.task].oracle
     assert oracle is not None
     if oracle.cmd or oracle.rubric:
-        return Regrade(run, record, f"its {oracle.kind} oracle was not run", waits_for=oracle.kind)
+        return Regrade(run, f"its {oracle.kind} oracle was not run", waits_for=oracle.kind)
     if oracle.kind not in TEXT_ORACLES:
-        return Regrade(run, record, f"graphbench has no {oracle.kind} oracle")
+        return Regrade(run, f"graphbench has no {oracle.kind} oracle")
     try:
         answer = stored_answer(run)
     except GraphbenchError as problem:
-        return Regrade(run, record, "its transcript cannot be read", problem=problem)
+        return Regrade(run, "its transcript cannot be read", problem=problem)
     if answer is None:
-        return Regrade(run, record, "no transcript holds the answer")
+        return Regrade(run, "no transcript holds the answer")
     result = grade(oracle, answer)
     reason = Redactor().text(result.reason)
     fields = {"verdict": "pass" if result.passed else "fail", "score": result.score, "oracle_reason": reason}
-    return Regrade(run, record, reason, fields)
+    return Regrade(run, reason, fields)

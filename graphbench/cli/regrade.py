@@ -62,7 +62,7 @@ def command(
     kinds = {"cmd", "rubric"} if judged and (yes or _may_pay(stored, judged)) else {"cmd"}
     if waiting := [one for one in results if one.waits_for in kinds]:
         graded = _run_oracles(stored, waiting, jobs, timeout)
-        results = [graded.get(one.record.name, one) for one in results]
+        results = [graded.get(one.run.record.name, one) for one in results]
     text = json_text([one.data() for one in results]) if style == "json" else regrade_markdown(results)
     click.echo(text, nl=False)
     if reason:
@@ -71,7 +71,7 @@ def command(
 
 
 def _may_pay(stored: "StoredRound", judged: "list[Regrade]") -> bool:
-    costs = [one.record.judge_cost_usd for one in judged if one.record.judge_cost_usd is not None]
+    costs = [one.run.record.judge_cost_usd for one in judged if one.run.record.judge_cost_usd is not None]
     price = f"about ${sum(costs) / len(costs) * len(judged):,.2f}" if costs else "an unknown amount"
     try:
         if click.confirm(f"Ask the judge about {counted(len(judged), 'run')} again, for {price}?", err=True):
@@ -95,7 +95,7 @@ def _run_oracles(
     graded = {}
     results = grade_stored(stored, [one.run for one in waiting], jobs=jobs, timeout=timeout)
     for number, (one, result) in enumerate(zip(waiting, results, strict=True), 1):
-        name = one.record.name
+        name = one.run.record.name
         if isinstance(result, GraphbenchError):
             graded[name] = replace(one, reason="its oracle gave no grade", problem=result)
         else:

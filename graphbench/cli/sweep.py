@@ -1,16 +1,14 @@
 """`graphbench sweep`."""
 
-import os
-import re
 from dataclasses import fields
 from typing import Any
 
 import click
 
+from graphbench.cli.lists import TakesLists, names
 from graphbench.model.errors import GraphbenchError
 
 DEFAULT_TIMEOUT = 1200
-_LISTS = ("--arms", "--tasks")
 
 
 class _Amount(click.FloatRange):
@@ -48,34 +46,13 @@ def require_posix() -> None:
         raise GraphbenchError(cause, remedy="Reading a study and building its site work anywhere.") from None
 
 
-class _TakesLists(click.Command):
-    """Reads `--arms a b` as `--arms a --arms b`. A folder's path, or a word like `graph/v3`, is the round."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spelled: list[str] = []
-        option = None
-        for word in args:
-            if word.startswith("-") or (
-                "/" in word and (os.path.isdir(word) or re.search(r"/[vV]\d+/?$", word))
-            ):
-                option = word if word in _LISTS else None
-            elif option and spelled[-1] != option:
-                spelled.append(option)
-            spelled.append(word)
-        return super().parse_args(ctx, spelled)
-
-
-def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    return [name.strip() for value in values for name in value.split(",")]
-
-
-@click.command("sweep", cls=_TakesLists)
+@click.command("sweep", cls=TakesLists)
 @click.argument("round_", metavar="[ROUND]", required=False)
 @click.option(
-    "--provider", "providers", metavar="NAME", multiple=True, callback=_names, help="Only this agent."
+    "--provider", "providers", metavar="NAME", multiple=True, callback=names, help="Only this agent."
 )
-@click.option("--arms", metavar="NAME...", multiple=True, callback=_names, help="Only these arms.")
-@click.option("--tasks", metavar="ID...", multiple=True, callback=_names, help="Only these tasks.")
+@click.option("--arms", metavar="NAME...", multiple=True, callback=names, help="Only these arms.")
+@click.option("--tasks", metavar="ID...", multiple=True, callback=names, help="Only these tasks.")
 @click.option(
     "--n",
     type=click.IntRange(1, 1000),

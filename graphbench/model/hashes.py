@@ -60,9 +60,7 @@ def launch_hash(provider: Provider) -> str:
 
 def setup_hash(provider: Provider, arm: Arm, config: RoundConfig, files: Mapping[str, str] | None) -> str:
     """Of what decides a run besides its task, model and corpus. `files` are those that the arm names."""
-    servers = [
-        _server(config.all_servers[name]) for name in sorted(arm.servers) if name in config.all_servers
-    ]
+    servers = [_server(config.servers[name]) for name in sorted(arm.servers) if name in config.servers]
     later = {
         "options": provider.options,
         "other_servers": servers[1:],

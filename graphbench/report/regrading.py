@@ -25,7 +25,7 @@ def regrade_markdown(results: Sequence[Regrade]) -> str:
         rows = (
             (
                 str(result.run.key),
-                _grade(result.record.outcome, score_of(result.record)),
+                _grade(result.run.record.outcome, score_of(result.run.record)),
                 _grade(str(result.outcome), result.grade["score"]),
                 result.reason,
             )

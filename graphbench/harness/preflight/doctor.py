@@ -102,6 +102,14 @@ def inspect_machines(plan: SweepPlan, found: Diagnosis, pool: Pool, tell: Callab
         found.facts.append(f"{name}: {program}, model {provider.model or 'not named'}")
         earlier = (record.cli_version for key, record in plan.recorded.items() if key.provider == name)
         found.warnings += _other_versions(name, version, earlier)
+        reused = (
+            run.record.cli_version for run in plan.stored.runs if run.reused and run.key.provider == name
+        )
+        for cause in () if plan.why_scratch else _other_versions(name, version, reused):
+            remedy = "Install that version, or take the arm out of `reuse` to run it again."
+            found.errors.append(
+                plan.stored.config_error(f"{cause}, so they cannot be reused", "reuse", remedy=remedy)
+            )
     for name, server in first.servers.items():
         earlier = ((record.server_versions or {}).get(name) for record in plan.recorded.values())
         found.warnings += _other_versions(f"server {name}", server.version, earlier)
