@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from graphbench.harness.execution.confinement import confined
 from graphbench.harness.execution.job import ServerSeen
 from graphbench.harness.execution.requests import agent_program
 from graphbench.harness.execution.workspace import sample_workspace
@@ -20,7 +21,7 @@ from graphbench.harness.processes.scrubbing import hide_keys, with_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
 from graphbench.harness.treatments.equipment import equip, interpreter, is_installed, set_up_arm
-from graphbench.harness.treatments.servers import ready_server
+from graphbench.harness.treatments.servers import cache_of, ready_server
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider, Server
 from graphbench.model.words import counted, joined
@@ -123,9 +124,15 @@ def _try_server(
     ready, seconds = ready_server(server, inputs, scope, workspace, corpus_state)
     env = known_environment(workspace, ["PYTHONPATH"])
     keys = with_keys(inputs.key_names)
+    arms = [arm for arm in inputs.arms.values() if server.name in arm.servers]
+    remedy = "Check its `command` and `env`: it must speak MCP on standard input and output."
     if isinstance(ready, Program):
         keys |= ready.env
         ready = replace(ready, env={**env, **ready.env, **scope.mark})
+        if inputs.sandbox and any(one.needs_sandbox(arm) for one in agents.values() for arm in arms):
+            cache = cache_of(server, inputs, corpus_state)
+            ready = confined(ready, inputs, scope, write=[workspace], read=[cache] if cache else [])
+            remedy += " It runs in the agent's sandbox: list other files that it needs under `sandbox.read`."
     output = scope.run(
         own_module("graphbench.harness.preflight.tool_listing"),
         cwd=workspace,
@@ -133,7 +140,6 @@ def _try_server(
         stdin=json.dumps(ready.as_server()).encode(),
         timeout=SERVER_START_SECONDS,
     )
-    remedy = "Check its `command` and `env`: it must speak MCP on standard input and output."
     if server.url:
         remedy = "Check that it is running, speaks streamable HTTP at that `url`, and takes those `headers`."
     if output.exit_code:

@@ -6,11 +6,31 @@ import re
 import socket
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 from graphbench.model.secrets import Redactor
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:PAT|PASS|DSN|COOKIE)$", re.IGNORECASE)
-_SHORTEST_SECRET = 8
+SHORTEST_SECRET = 8
+_SHORTEST_PART = 6
+_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_ADDED_LINE = re.compile(r"(?<=^\+)(?!\+\+ ).*", re.MULTILINE)
+_JSON_STRING = re.compile(
+    r'(?P<start>(?:"(?P<key>\w+)"\s*:\s*)?")(?P<text>(?:[^"\\]++|\\.)*+)(?P<end>"?)(?P<colon>\s*:)?'
+)
+_SHAPE_KEYS = (
+    "type",
+    "subtype",
+    "role",
+    "kind",
+    "status",
+    "method",
+    "sessionUpdate",
+    "tool",
+    "name",
+    "server",
+    "model",
+)
 # A transcript is evidence, and a short word or number, such as `postgres`, may well be in the code too.
 _PLAIN_VALUE = re.compile(r"\D{,15}|[\d.]{,15}")
 _HOST = re.compile(r"(?<=://)[^\s/]+|(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(?!\.?\w)")
@@ -22,15 +42,12 @@ def is_secret(name: str) -> bool:
 
 
 def with_keys(names: Iterable[str]) -> dict[str, str]:
-    """This machine's variables, in which those of `names` count as keys whatever they are called."""
-    keys = {name: os.environ[name].strip() for name in names if name in os.environ}
-    return {**os.environ, **{name if is_secret(name) else f"{name}_SECRET": keys[name] for name in keys}}
+    """This machine's variables, and those of `names` again as `$NAME`, to be hidden whatever they hold."""
+    return {**os.environ, **{f"${name}": os.environ[name].strip() for name in names if name in os.environ}}
 
 
 def hide_keys(text: str, env: Mapping[str, str]) -> str:
-    for name, value in _secrets(env):
-        text = text.replace(value, f"${name}")
-    return text
+    return _replaced(text, _secrets(env))
 
 
 def scrub(text: str, *, workspace: Path, env: Mapping[str, str]) -> str:
@@ -41,25 +58,106 @@ def scrub(text: str, *, workspace: Path, env: Mapping[str, str]) -> str:
 
 def without_keys(stream: bytes, env: Mapping[str, str]) -> bytes:
     """Only the harness knows these values. Later, a key of no known shape cannot be told from other text."""
-    for name, value in _secrets(env):
-        if _PLAIN_VALUE.fullmatch(value):
-            continue
-        for spelling in (json.dumps(value), json.dumps(value, ensure_ascii=False)):
-            stream = stream.replace(os.fsencode(spelling[1:-1]), json.dumps(f"${name}")[1:-1].encode())
-    return stream
+    distinct, plain = _by_kind(env)
+    text = _replaced(_decoded(stream), distinct)
+    if plain := {value: name for value, name in plain.items() if value in text}:
+        text = "\n".join(_in_event(line, plain) for line in text.split("\n"))
+    return _encoded(text)
 
 
-def _secrets(env: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Longest first, since one may contain another."""
-    found = [
-        (name, value) for name, value in env.items() if len(value) >= _SHORTEST_SECRET and is_secret(name)
-    ]
-    return sorted(found, key=lambda secret: -len(secret[1]))
+def diff_without_keys(diff: bytes, env: Mapping[str, str]) -> bytes:
+    distinct, plain = _by_kind(env)
+    return _encoded(
+        _ADDED_LINE.sub(lambda line: _replaced(line[0], plain), _replaced(_decoded(diff), distinct))
+    )
+
+
+def diff_with_keys(diff: bytes, names: Iterable[str]) -> bytes:
+    """For grading a stored diff again: the agent's code as it was written."""
+    values = {
+        f"${name}": os.environ[name].strip()
+        for name in sorted(names, key=len, reverse=True)
+        if name in os.environ
+    }
+    marks = re.compile(
+        "|".join(re.escape(mark) for mark, value in values.items() if "\n" not in value) or "(?!)"
+    )
+    return _encoded(
+        _ADDED_LINE.sub(lambda line: marks.sub(lambda mark: values[mark[0]], line[0]), _decoded(diff))
+    )
+
+
+def _in_event(line: str, secrets: Mapping[str, str]) -> str:
+    """A value such as `1` or `text` is hidden in what is said, not in what gives the event its shape."""
+    if not any(value in line for value in secrets):
+        return line
+    if not line.lstrip().startswith("{"):
+        return _replaced(line, secrets)
+
+    def hidden(match: re.Match[str]) -> str:
+        if match["colon"] or match["key"] in _SHAPE_KEYS:
+            return match[0]
+        return f"{match['start']}{_replaced(match['text'], secrets)}{match['end']}"
+
+    return _JSON_STRING.sub(hidden, line)
+
+
+def _replaced(text: str, secrets: Mapping[str, str]) -> str:
+    """Longest first, since one may contain another. A short value counts only as a whole word."""
+    present = sorted((value for value in secrets if value in text), key=len, reverse=True)
+    patterns = (
+        re.escape(value)
+        if len(value) >= _SHORTEST_PART
+        else rf"(?:(?<![^\W_])(?<!\\)|(?<=\\[nrt])){re.escape(value)}(?![^\W_])"
+        for value in present
+    )
+    return re.sub("|".join(patterns), lambda match: secrets[match[0]], text) if present else text
+
+
+def _secrets(env: Mapping[str, str], *, is_evidence: bool = False) -> dict[str, str]:
+    """Each spelling of each value to hide, with what stands for it."""
+    found = {}
+    for name, value in sorted(
+        env.items(), reverse=True
+    ):  # the names that round.yaml reads come last, and win
+        looks_secret = len(value) >= SHORTEST_SECRET and is_secret(name)
+        if name.startswith("$") or (looks_secret and not (is_evidence and _PLAIN_VALUE.fullmatch(value))):
+            found |= dict.fromkeys(_spellings(value), "$" + re.sub(r"\W", "_", name.removeprefix("$")))
+    return found
+
+
+def _by_kind(env: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """For a transcript or a diff: the values that nothing else can be, and those that could be any word."""
+    secrets = _secrets(env, is_evidence=True)
+    plain = {
+        value: name
+        for value, name in secrets.items()
+        if len(value) < SHORTEST_SECRET or _PLAIN_VALUE.fullmatch(value)
+    }
+    return {value: name for value, name in secrets.items() if value not in plain}, plain
+
+
+def _spellings(value: str) -> set[str]:
+    """With the lines of a key file and the password of an address, which get printed by themselves."""
+    parts = [*value.splitlines(), *_PASSWORD.findall(value)]
+    found = {
+        value,
+        quote(value, safe="", errors="surrogateescape"),
+        *(part for part in parts if len(part) >= _SHORTEST_PART),
+    }
+    for _ in range(2):  # a tool's output may be JSON itself
+        found |= {json.dumps(one, ensure_ascii=only)[1:-1] for one in found for only in (True, False)}
+    return found - {""}
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def _last_part(path: re.Match[str]) -> str:
     # `/api/users` in an answer is no path of this machine.
     return f"…/{os.path.basename(path[0])}" if os.path.isdir(path[1]) else path[0]
-
-
-diff_without_keys = without_keys
