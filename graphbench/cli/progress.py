@@ -76,6 +76,8 @@ class Progress:
         cost = "cost not reported" if spending.cost_usd is None else f"${spending.cost_usd:.2f}"
         if spending.cost_usd is not None and spending.unpriced:
             cost += f" and {spending.unpriced} unpriced"
+        if (budget := spending.budget) and budget.limit_usd is not None:
+            cost += f"; ${budget.spent_usd:,.2f} of the ${budget.limit_usd:,.2f} budget"
         is_unknown = spending.uncounted and not spending.tokens
         tokens = "tokens not reported" if is_unknown else f"{spending.tokens:,} tokens in all"
         return f"{outcomes}; {tokens}, {cost}"

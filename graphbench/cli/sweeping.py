@@ -6,6 +6,7 @@ import click
 
 from graphbench.cli.output import note
 from graphbench.cli.progress import Progress, describe, duration
+from graphbench.harness.execution.budget import Budget
 from graphbench.harness.execution.spending import Spending
 from graphbench.harness.planning.estimate import estimate
 from graphbench.harness.planning.plan import SweepPlan
@@ -42,6 +43,8 @@ def print_plan(plan: SweepPlan, options: Options) -> None:
     _result(f"{to_do}; sweep seed {plan.sweep_seed}.{_not_redone(plan)}")
     for provider in dict.fromkeys(key.provider for key in plan.pending):
         _result(f"{provider}: {_estimate(plan, provider, options)}.")
+    if line := _spent_so_far(Budget(plan.stored, is_scratch=bool(plan.why_scratch)), options):
+        _result(line)
     if plan.why_scratch:
         _result(f"{plan.why_scratch}: the runs would go to a scratch folder.")
     _report(found)
@@ -71,7 +74,10 @@ def sweep(plan: SweepPlan, options: Options) -> None:
         return
     if done := len(_kept(plan)):
         note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_not_redone(plan)}")
-    spending = Spending(options.budget_ceiling, options.token_ceiling, plan.stored.config.prices)
+    budget = Budget(plan.stored, is_scratch=bool(plan.why_scratch))
+    if line := _spent_so_far(budget, options):
+        note(line)
+    spending = Spending(options.budget_ceiling, options.token_ceiling, plan.stored.config.prices, budget)
     with closing(Progress()) as progress:
         work = Sweep(plan, found, options, progress, spending)
         work.run()
@@ -80,6 +86,19 @@ def sweep(plan: SweepPlan, options: Options) -> None:
     records = sorted(filter(None, work.finished.values()), key=lambda record: record.key)
     _summarise(work, records, progress)
     _conclude(work, records)
+
+
+def _spent_so_far(budget: Budget, options: Options) -> str | None:
+    spent = f"The round has spent ${budget.spent_usd:,.2f}"
+    if budget.limit_usd is not None:
+        return f"{spent} of its budget of ${budget.limit_usd:,.2f}."
+    if budget.spent_usd and options.budget_ceiling is not None:
+        total = budget.spent_usd + options.budget_ceiling
+        return (
+            f"{spent}. --budget-ceiling allows ${options.budget_ceiling:,.2f} more, so ${total:,.2f} in all. "
+            "To limit the total, set `budget_usd` in round.yaml."
+        )
+    return f"{spent}." if budget.spent_usd else None
 
 
 def _report(found: Diagnosis) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 from graphbench.harness.execution.faults import backoff_seconds
 from graphbench.harness.execution.job import Attempt
@@ -24,6 +24,8 @@ _OUTAGE_RUNS = 3
 
 
 class Attemptable(Protocol):
+    is_probe: ClassVar[bool]
+
     @property
     def key(self) -> RunKey: ...
 
@@ -113,7 +115,10 @@ class Dispatcher:
         self._next_start = max(self._next_start, time.monotonic() + seconds)
 
     def _needs_retry(self, job: J, attempt: Attempt, keeper: Keeper[J]) -> bool:
-        self.spending.add(attempt.record, graded_only=attempt.graded_only)
+        try:
+            self.spending.add(attempt, is_probe=job.is_probe)
+        except GraphbenchError as error:  # it is paid for, and is still to be stored
+            self.stops.append(error)
         reason, retries = attempt.record.diagnostic, self._retries[job.key]
         if attempt.next_step == "record":
             self._exhausted_in_a_row = 0
