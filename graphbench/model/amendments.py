@@ -37,12 +37,16 @@ class NewGrade(StrictValue):
     judge_cost_usd: Amount | None = None
 
     def applied_to(self, record: RunRecord) -> RunRecord:
-        """A copy with the new grade. A score that is not given follows the new outcome."""
+        """A copy with the new grade. A score that is not given follows the new outcome.
+
+        What the first grader said goes, if it was evidence for another outcome.
+        """
         kept = ("run", "was", "nonce", "outcome")
         changes = {key: value for key, value in self if key not in kept and value is not None}
         grade = {"verdict": self.outcome, "score": self.score, "diagnostic": self.oracle_reason}
+        stale = dict.fromkeys(("grader_output", "criteria", "checks") * (self.outcome != record.outcome))
         return record.model_copy(
-            update=changes | grade | {"oracle_reason": self.oracle_reason, "grading_failed": None}
+            update=stale | changes | grade | {"oracle_reason": self.oracle_reason, "grading_failed": None}
         )
 
 

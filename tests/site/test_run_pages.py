@@ -306,9 +306,56 @@ def test_tokens_are_shown_call_by_call_as_measured_or_as_estimated(files):
         *shell(3, "c", "x" * 398, context_tokens=1800),
         {"type": "message", "text": "After a compaction.", "context_tokens": 500},
     ]
-    files.run(events=events)
+    files.run(events=events, tokens=4000)
     text = EvidenceSite(files.study).page().text
     assert "took 1,000 tokens" in text and "shell a 200 shell b 600 shell c ≈100" in text
+
+
+def test_calls_never_add_more_tokens_than_the_run_sent(files):
+    files.run(events=[*shell(1, "a", "x" * 398), *shell(2, "b", "x" * 40_000)], tokens=1000)
+    site = EvidenceSite(files.study)
+    assert "shell a ≈100 shell b ≈800" in site.page().text
+    assert "2 calls added about 900 tokens" in site.page("tasks/t1.html").text
+
+
+def test_a_reply_that_codex_cut_counts_only_as_much_as_its_model_saw(files):
+    item = {"id": "1", "type": "command_execution", "command": "rg x", "aggregated_output": "x" * 1_000_000}
+    files.run(events=[{"type": "item.completed", "item": item}], tokens=105_000)
+    assert "1 call added about 12,501 tokens" in EvidenceSite(files.study).page("tasks/t1.html").text
+
+
+def test_a_regraded_run_does_not_show_the_evidence_for_its_old_outcome(files):
+    old = {"grader_output": "1 failed", "checks": [{"name": "test_old", "passed": False}]}
+    files.run(verdict="fail", criteria={"cause": {"met": False, "reason": "Wrong lock"}}, **old)
+    assert all(
+        said in EvidenceSite(files.study).page().text for said in ("1 failed", "test_old", "Wrong lock")
+    )
+    amend(files, reason="Flaky", regrade=[{"run": "alpha/no-graph/t1/1", "was": "fail", "outcome": "pass"}])
+    text = EvidenceSite(files.study).page().text
+    assert not any(said in text for said in ("1 failed", "test_old", "Wrong lock"))
+
+
+def test_an_edited_criterion_is_not_shown_beside_the_old_judgement(files):
+    files.task(oracle={"rubric": {"criteria": {"cause": "Names the cache"}}})
+    files.run(criteria={"cause": {"met": True, "reason": "It names the lock."}}, task_hash="0" * 64)
+    site = EvidenceSite(files.study)
+    assert "Names the cache" not in site.page().text and "edited since this run" in site.page().text
+    assert "met Names the cache" not in site.page("tasks/t1.html").text
+
+
+def test_a_diff_lists_its_files_folds_a_lock_file_and_shows_a_rename(files):
+    def whole(name, sign, lines):
+        kind = "new" if sign == "+" else "deleted"
+        body = "".join(f"{sign}{line}\n" for line in lines)
+        return f"diff --git a/{name} b/{name}\n{kind} file mode 100644\n@@ -0,0 +1 @@\n{body}"
+
+    files.run()
+    parts = [("Cargo.lock", "+", "xyz"), ("new.py", "+", "abcdE"), ("old<b>.py", "-", "abcde")]
+    files.write(f"{RUN}.diff", "".join(whole(*part) for part in parts))
+    page = EvidenceSite(files.study).page()
+    assert "2 files changed, +4 −1 new.py renamed from old<b>.py +1 −1 Cargo.lock new +3 −0" in page.text
+    folds = {found["id"]: "open" in found for _, found in page.elements if found.get("class") == "diff"}
+    assert folds == {"file-1": True, "file-2": False} and "#file-2" in page.values("href")
 
 
 def test_a_task_shows_each_arms_answer_and_arguments(files):
@@ -322,8 +369,8 @@ def test_a_task_shows_each_arms_answer_and_arguments(files):
 
 
 def test_the_calls_of_arms_side_by_side_share_one_scale(files):
-    files.run(events=shell(1, "a", "x" * 98))
-    files.run(arm="hybrid", events=shell(1, "a", "x" * 398))
+    files.run(events=shell(1, "a", "x" * 98), tokens=900)
+    files.run(arm="hybrid", events=shell(1, "a", "x" * 398), tokens=900)
     assert EvidenceSite(files.study).page("tasks/t1.html").values("style", "small") == [
         "--share:25%",
         "--share:100%",

@@ -1,9 +1,8 @@
 """A run's tool calls in brief: what each asked for, and how many tokens it added."""
 
-import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -12,12 +11,10 @@ from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment
 from graphbench.site.charts.scales import compact
 from graphbench.site.runs import text
-from graphbench.store.runs.transcripts import server_tools_of
-from graphbench.transcripts.neutral import Call, Message
+from graphbench.store.runs.transcripts import found_nothing, server_tools_of
+from graphbench.transcripts.neutral import Call
 
-CHARS_PER_TOKEN = 4
 _BRIEF_CHARS = 140
-_SEARCH = re.compile(r"""(?:^|[\s"';&|(/])(?:rg|[ef]?grep|ag|ack) """)
 _SHELL_WRAPPER = re.compile(r"""\S*sh -l?c (["']?)(?:cd \S+ && )?(.*)\1""", re.DOTALL)
 _LONG_PATH = re.compile(r"(?<![\w./@~-])[\w.@~-]*(?:/[\w.@-]+)+((?:/[\w.@-]+){2})")
 
@@ -60,9 +57,7 @@ class CallLine(NamedTuple):
 def status_of(call: Call) -> str:
     if not call.failed:
         return "no result" if call.output is None else ""
-    # grep and its kin exit 1, in silence, when they find nothing.
-    is_silent = (call.output or "").strip() in ("", "Exit code 1")
-    return "no match" if is_silent and _SEARCH.search(call.command or "") else "failed"
+    return "no match" if found_nothing(call) else "failed"
 
 
 def brief(arguments: Any) -> str:
@@ -83,20 +78,6 @@ def _unwrapped(command: str) -> str:
     if not (wrapped := _SHELL_WRAPPER.fullmatch(command)):
         return command
     return re.sub(r'\\([\\"$`])', r"\1", wrapped[2]) if wrapped[1] == '"' else wrapped[2]
-
-
-def tokens_added(steps: Sequence[Message | Call]) -> Iterator[tuple[int, bool]]:
-    """For each call, how much it and its result grew the model's input, and whether that was measured.
-
-    Calls of one request share its growth by their length. Without counts, the length gives an estimate.
-    """
-    known = (step for step in steps if isinstance(step, Call) or step.context_tokens)
-    requests = [(size, list(own)) for size, own in itertools.groupby(known, lambda step: step.context_tokens)]
-    for (size, own), (following, _) in itertools.pairwise([*requests, (None, [])]):
-        lengths = [len(one.input_text) + len(one.output or "") + 1 for one in own if isinstance(one, Call)]
-        growth = following - size if size and following else 0  # negative after a compaction
-        per_char = growth / sum(lengths) if growth > 0 and lengths else 1 / CHARS_PER_TOKEN
-        yield from ((round(length * per_char), growth > 0) for length in lengths)
 
 
 def call_list(calls: Sequence[CallLine], page: str, beside: Sequence[CallLine] = ()) -> Markup:

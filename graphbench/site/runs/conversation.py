@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -11,10 +10,12 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted
 from graphbench.site.runs import text
-from graphbench.site.runs.calls import CallLine, ToolsUnderTest, brief, status_badge, status_of, tokens_added
+from graphbench.site.runs.calls import CallLine, ToolsUnderTest, brief, status_badge, status_of
+from graphbench.site.runs.views import RunFiles
 from graphbench.site.runs.vocabulary import render
 from graphbench.store.runs.transcripts import read_transcript
 from graphbench.transcripts.neutral import Call, Message, Transcript
+from graphbench.transcripts.token_use import request_sizes, tokens_added, within
 
 _SPEAKERS = {
     "agent": "Agent",
@@ -34,13 +35,15 @@ class Conversation(NamedTuple):
     """The input of the first request: the system prompt, the tools' descriptions and the task."""
 
 
-def conversation(path: Path, dialect: str | None, tools: ToolsUnderTest, redactor: Redactor) -> Conversation:
+def conversation(run: RunFiles, tools: ToolsUnderTest, redactor: Redactor) -> Conversation | None:
+    if run.transcript is None:
+        return None
     try:
-        transcript = read_transcript(path, dialect)
+        transcript = read_transcript(run.transcript, run.dialect)
     except GraphbenchError as problem:
         return Conversation(render("conversation.html", redactor, problem=problem.message))
     items, lines = [], list[CallLine]()
-    messages, tokens = itertools.count(1), tokens_added(transcript.steps)
+    messages, tokens = itertools.count(1), iter(within(tokens_added(transcript), run.new_input))
     for step, kind in _steps(transcript):
         if isinstance(step, Message):
             items.append(_message(step.text, kind, next(messages), redactor))
@@ -50,7 +53,7 @@ def conversation(path: Path, dialect: str | None, tools: ToolsUnderTest, redacto
         lines.append(CallLine(name, bool(tested), brief(arguments), status_of(step), *next(tokens)))
         items.append(_call(step, text.input_text(arguments), lines[-1], len(lines), redactor))
     values = {"transcript": transcript, "steps": Markup("\n".join(items)), "problem": None}
-    opening = next((step.context_tokens for step in transcript.steps if step.context_tokens), None)
+    opening = next(iter(request_sizes(transcript)), None)
     return Conversation(render("conversation.html", redactor, **values), tuple(lines), opening)
 
 

@@ -36,7 +36,7 @@ class RunPages:
     transcripts: bool
 
     @cached_property
-    def _read(self) -> Callable[..., Conversation]:
+    def _read(self) -> Callable[..., Conversation | None]:
         """A build needs each conversation twice, close together: for its run and for its task."""
         return lru_cache(RUNS_IN_FULL)(conversation)
 
@@ -74,7 +74,7 @@ class _Later:
 class _RoundPages:
     """The pages of one round's tasks and runs."""
 
-    def __init__(self, view: RoundView, read: Callable[..., Conversation]) -> None:
+    def __init__(self, view: RoundView, read: Callable[..., Conversation | None]) -> None:
         self._view = view
         self._read = read
 
@@ -113,9 +113,7 @@ class _RoundPages:
 
     def _conversation(self, run: RunFiles) -> Conversation | None:
         layout = self._view.layout
-        if run.transcript is None:
-            return None
-        return self._read(run.transcript, run.dialect, layout.tools, layout.addresses.redactor)
+        return self._read(run, layout.tools, layout.addresses.redactor)
 
     def _record(self, place: int) -> bytes:
         """As it is stored, whatever amendments say."""

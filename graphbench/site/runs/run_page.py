@@ -51,6 +51,7 @@ class RunPage:
     files: RunFiles
     prompt: str | None
     oracle: Oracle | None
+    graded_by: Oracle | None
     reason: str | None
     grade: Grade | None
     digest: Digest | None
@@ -179,6 +180,7 @@ def run_page(view: RoundView, place: int) -> RunPage:
         files=files,
         prompt=task.prompt if task else None,
         oracle=task.oracle if task else None,
+        graded_by=view.graded_by(run),
         reason=view.reason(run),
         grade=analysis.grade(run) if files.transcript else None,
         digest=analysis.digest(run) if files.transcript else None,

@@ -9,7 +9,7 @@ from graphbench.model.amendments import Amendment
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.task import Oracle, Task
 from graphbench.site.runs import text
-from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundView, RunFiles, spending
+from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundView, RunFiles, cost_column
 from graphbench.store.runs.records import StoredRun
 
 RUNS_IN_FULL = 36
@@ -23,6 +23,7 @@ class RunDetail(NamedTuple):
     answer: str | None
     grader_output: str | None
     files: RunFiles
+    graded_by: Oracle | None
 
 
 class Comparison(NamedTuple):
@@ -92,7 +93,7 @@ def task_page(view: RoundView, place: int) -> TaskPage:
     tasks, name = stored.full_plan.tasks, stored.full_plan.tasks[place]
     task = stored.tasks.get(name)
     comparisons = tuple(
-        Comparison(provider, cells, spending(cells))
+        Comparison(provider, cells, cost_column(cells))
         for provider in view.providers
         if (cells := view.cells(provider, name))
     )
@@ -130,4 +131,5 @@ def _detail(view: RoundView, run: StoredRun, *, is_in_full: bool) -> RunDetail:
     files = view.files(run) if is_in_full else RunFiles()
     digest = view.analysis.digest(run) if files.transcript else None
     output = run.record.grader_output if is_in_full and view.transcripts else None
-    return RunDetail(run.record, view.short_reason(run), digest.answer if digest else None, output, files)
+    answer = digest.answer if digest else None
+    return RunDetail(run.record, view.short_reason(run), answer, output, files, view.graded_by(run))

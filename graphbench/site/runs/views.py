@@ -15,6 +15,7 @@ from graphbench.analysis.measuring.units import Unit, format_value, is_unknown
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.finding import Finding
 from graphbench.model.record import Cell, RunKey
+from graphbench.model.task import Oracle
 from graphbench.model.treatments import treatments_of
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
@@ -23,6 +24,7 @@ from graphbench.site.runs.chrome import Chrome
 from graphbench.site.runs.reasons import known_cause, plain_cause
 from graphbench.store.cache import Cache
 from graphbench.store.runs.records import StoredRun
+from graphbench.transcripts.token_use import new_input
 
 EXCLUDED = "excluded"
 """Shown in place of a run's outcome, so that `pass` and `fail` always mean runs that count."""
@@ -81,6 +83,8 @@ class RunFiles(NamedTuple):
     transcript: Path | None = None
     dialect: str | None = None
     diff: Path | None = None
+    new_input: int | None = None
+    """By its record. Its calls cannot have added more tokens."""
 
 
 class RunView(NamedTuple):
@@ -107,7 +111,7 @@ class CellView(NamedTuple):
         return sum(run.outcome == outcome for run in self.runs)
 
 
-def spending(cells: Sequence[CellView]) -> Column:
+def cost_column(cells: Sequence[CellView]) -> Column:
     """What to compare these runs by: money where it is known, else tokens, else time."""
     for name in ("cost_usd", "total_tokens", "all_tokens"):
         known = [run.values[name] is not None for cell in cells for run in cell.runs if run.counts]
@@ -217,7 +221,13 @@ class RoundView:
     def files(self, run: StoredRun) -> RunFiles:
         if not self.transcripts:
             return RunFiles()
-        return RunFiles(run.transcript_path, run.record.dialect, run.diff_path)
+        return RunFiles(run.transcript_path, run.record.dialect, run.diff_path, new_input(run.record))
+
+    def graded_by(self, run: StoredRun) -> Oracle | None:
+        """Its task's oracle, unless the task has been edited since the run was graded."""
+        stored, name = self.analysis.stored, run.key.task
+        task = stored.tasks.get(name)
+        return task.oracle if task and run.record.task_hash in (None, stored.task_hashes[name]) else None
 
     def reason(self, run: StoredRun) -> str | None:
         """As the harness or the grader worded it, which may quote the agent."""

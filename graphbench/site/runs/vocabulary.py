@@ -14,6 +14,7 @@ from graphbench.site.runs import calls, diffs, text, views
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
 from graphbench.site.runs.reasons import plain_cause
 from graphbench.site.templating import Templates
+from graphbench.transcripts.token_use import CHARS_PER_TOKEN
 
 _UNITS = {
     "count": Unit.COUNT,
@@ -28,15 +29,15 @@ def _vocabulary(redactor: Redactor) -> dict[str, Any]:
     return {
         **{name: partial(format_value, unit=unit, grouped=True) for name, unit in _UNITS.items()},
         "assets": Markup(ASSETS),
-        "chars_per_token": calls.CHARS_PER_TOKEN,
+        "chars_per_token": CHARS_PER_TOKEN,
         "unknown_class": UNKNOWN_CLASS,
         "scripted_notice": SCRIPTED_NOTICE,
         "call_list": calls.call_list,
         "compact": compact,
         "link": views.link,
         "plain_cause": plain_cause,
-        "spending": views.spending,
-        "diff": lambda source, room: diffs.diff_html(source, redactor, room),
+        "cost_column": views.cost_column,
+        "diff": lambda source, room, **options: diffs.diff_html(source, redactor, room, **options),
         "verbatim": lambda value: Markup(text.verbatim(value, redactor)),
         "prose": lambda value, marks=None: Markup(text.prose(value, redactor, marks)),
         "folded": lambda value, what, room=2: Markup(text.folded(value, what, redactor, room=room)),

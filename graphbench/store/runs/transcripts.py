@@ -20,6 +20,7 @@ from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import Event
 from graphbench.transcripts.neutral import Call, Transcript
 
+_SEARCH = re.compile(r"""(?:^|[\s"';&|(/])(?:rg|[ef]?grep|ag|ack) """)
 _OPENS_MORE = re.compile(r"\s*(?:\{\s*$|\[\s*(?:\{|$))")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\]]|\[(?=\s*\{))*+")
 
@@ -128,6 +129,11 @@ def server_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
     if (tool := names.server_tool(call.tool)) is not None:
         return (tool,)
     return names.in_command(call.command) if call.command else ()
+
+
+def found_nothing(call: Call) -> bool:
+    """grep and its kin exit 1, in silence, when they find nothing. That is no failure."""
+    return (call.output or "").strip() in ("", "Exit code 1") and bool(_SEARCH.search(call.command or ""))
 
 
 def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:

@@ -39,9 +39,17 @@
     status.replaceChildren(Object.assign(document.createElement("a"), { href, download, textContent: "Download it" }));
     status.after(Object.assign(document.createElement("pre"), { className: "card", textContent: content }));
   } else {
+    const place = history.state;
     document.open();
-    // The browser looked for the anchor before the page was there.
-    addEventListener("load", () => location.hash && location.replace(location.hash));
+    // The browser looked for the anchor, or for where the reader was, before the page was there.
+    const folds = () => [...document.querySelectorAll("details")];
+    addEventListener("load", () => {
+      if (!place) return location.hash && location.replace(location.hash);
+      folds().forEach((fold, number) => (fold.open = place.open[number]));
+      scrollTo(0, place.top);
+    });
+    const remember = () => history.replaceState({ top: scrollY, open: folds().map((fold) => fold.open) }, "");
+    for (const event of ["click", "scrollend"]) addEventListener(event, remember);
     document.write(content);
     document.close();
   }

@@ -5,6 +5,7 @@
   function openLinkedStep() {
     const step = document.getElementById(location.hash.slice(1));
     if (step?.matches(".steps > li")) for (const fold of step.querySelectorAll("details")) fold.open = true;
+    if (step?.matches("details.diff")) step.open = true;
   }
 
   // Adds white space only: parsing the JSON could change its numbers, and fails on a result that was cut.
