@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterator
+from pathlib import Path
 
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
@@ -134,3 +135,31 @@ def _solved_in_few_calls(runs: list[StoredRun]) -> bool:
         if run.record.tool_calls is not None
     ]
     return bool(calls) and statistics.median(calls) <= FEW_CALLS
+
+
+@record_check("caveat", "A run passed a task that needs a fix, and its diff is empty.")
+def empty_pass(analysis: RoundAnalysis) -> Iterator[Finding]:
+    stored = analysis.stored
+    # Another command may grade the answer alone.
+    fixes = {
+        name
+        for name, task in stored.tasks.items()
+        if task.oracle and task.oracle.cmd and (task.solution or task.oracle.cmd.must_pass)
+    }
+    passes = (run for run in stored.runs if run.key.task in fixes and run.record.outcome == "pass")
+    if idle := [
+        run for run in passes if run.diff_path and not run.record.diff_omits and _is_empty(run.diff_path)
+    ]:
+        tasks = joined(sorted({run.key.task for run in idle}), most=3)
+        yield Finding(
+            headline=f"{counted(len(idle), 'run')} passed without changing anything",
+            found=f"The diff is empty in {counted(len(idle), 'passing run')} of {tasks}.",
+            why="The tests may be flaky or pass already, or the change may lie in files that git ignores.",
+            advice="Run `graphbench tasks verify`, and exclude a task that is at fault.",
+            impact=Impact.DECISIVE,
+            runs=run_names(idle),
+        )
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_file() and not path.stat().st_size

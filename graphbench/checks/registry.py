@@ -54,6 +54,7 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "never-started": imported.never_started,
     "unanswered-calls": imported.unanswered_calls,
     "replayed": imported.replayed,
+    "empty-pass": power.empty_pass,
     "own-files-seen": exposure.own_files_seen,
     "surface-gap": arms.surface_gap,
     "deferred-tools": arms.deferred_tools,

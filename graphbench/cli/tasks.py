@@ -1,9 +1,7 @@
 """`graphbench tasks`."""
 
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,12 +11,12 @@ from graphbench.model.errors import GraphbenchError, WrongCallError, display_pat
 from graphbench.model.words import counted, joined
 
 if TYPE_CHECKING:
-    from graphbench.harness.mining.miner import Tried
+    from graphbench.store.stored_round import StoredRound
 
 
 @click.group("tasks")
 def command() -> None:
-    """Make tasks from your git history, and check that tasks are sound."""
+    """Make tasks from your git history or another tool's suite, and check that tasks are sound."""
     require_posix()
 
 
@@ -31,8 +29,8 @@ def command() -> None:
 def verify(round_: str | None, tasks: tuple[str, ...], jobs: int | None, timeout: float, style: str) -> None:
     """Check that each task fails when nothing is changed, and passes with its solution.
 
-    It runs the setup and the command of each task that has a cmd oracle, and calls no model. It exits 1
-    unless all are ok.
+    It runs the setup and the command of each task that has a cmd oracle, twice each way, and calls no model.
+    It exits 1 unless all are ok.
     """
     import json
 
@@ -57,17 +55,17 @@ def verify(round_: str | None, tasks: tuple[str, ...], jobs: int | None, timeout
     names = [name for name in chosen if (oracle := stored.tasks[name].oracle) and oracle.cmd]
     rows = []
     for number, one in enumerate(verify_round(stored, names, jobs=jobs, timeout=timeout), 1):
-        rows.append(
-            {"task": one.task, "untouched": one.untouched, "solution": one.solution, "ok": not one.problem}
-        )
+        row = {"task": one.task, "untouched": one.untouched, "solution": one.solution, "ok": not one.problem}
+        rows.append(row | {"warnings": [{"code": each.code, "names": each.names} for each in one.warnings]})
         line = f"{one.task}: untouched {one.untouched}, solution {one.solution or 'not given'}"
         if style == "text":
             click.echo(one_line(f"{'not ok' if one.problem else 'ok'}: {line}"))
         elif len(names) > 1:
             note(f"[{number}/{len(names)}] {line}")
-        for label, text in (("warning", one.warning), ("error", one.problem)):
-            if text:
-                note(f"{label}: {text}")
+        for warning in one.warnings:
+            note(f"warning: {one.task}: {warning}")
+        if one.problem:
+            note(f"error: {one.problem}")
     good = sum(bool(row["ok"]) for row in rows)
     click.echo(
         json.dumps(rows, indent=2, ensure_ascii=False)
@@ -87,13 +85,14 @@ def verify(round_: str | None, tasks: tuple[str, ...], jobs: int | None, timeout
     "--test",
     metavar="COMMAND",
     required=True,
-    help="Runs tests, and exits 0 if they pass. {files} stands for the commit's test files, and {folders} "
-    "for their folders.",
+    help="Runs tests. {files} stands for the commit's test files, {folders} for their folders, and {junit} "
+    "for the JUnit report to write. pytest needs no {junit}.",
 )
 @click.option(
     "--limit", type=click.IntRange(1), metavar="N", help="Stop once the round has this many mined tasks."
 )
 @click.option("--since", metavar="REV", help="Only the commits after this one. Default: the whole history.")
+@click.option("--until", metavar="REV", help="The newest commit to try. Default: HEAD.")
 @click.option(
     "--setup", metavar="COMMAND", help="Prepares a fresh checkout. Default: the round's corpus.setup."
 )
@@ -103,81 +102,100 @@ def verify(round_: str | None, tasks: tuple[str, ...], jobs: int | None, timeout
     multiple=True,
     help="Which files are tests, if not the usual ones (tests/, test_*, *_test.*, *.spec.* and the like).",
 )
+@click.option(
+    "--max-files",
+    type=click.IntRange(2),
+    metavar="N",
+    default=20,
+    show_default=True,
+    help="Pass over commits that change more files.",
+)
+@click.option(
+    "--rewrite-with",
+    metavar="PROVIDER",
+    help="Have this provider's model write each prompt as a bug report. You are asked before it is called.",
+)
+@click.option("--yes", is_flag=True, help="Pay for --rewrite-with without asking.")
 @jobs_option
 @timeout_option
 def mine(
     round_: str | None,
-    test: str,
     limit: int | None,
     since: str | None,
-    setup: str | None,
-    test_files: tuple[str, ...],
+    until: str | None,
+    rewrite_with: str | None,
+    yes: bool,
     jobs: int | None,
-    timeout: float,
+    **recipe: Any,
 ) -> None:
-    """Make a task from each commit that changes both source and tests.
+    """Make a task from each commit or merged branch that changes both source and tests.
 
     \b
     Example: graphbench tasks mine --test "python -m pytest {files}" --limit 20
 
-    The task starts at the commit's parent. The commit's message is the prompt, its tests are hidden, and its
-    source change is the solution. A task is kept only if its tests fail without the solution and pass with
-    it. The newest commits come first, and the same command resumes.
+    The task starts at the commit's parent. Its changelog entry or message is the prompt, its tests are
+    hidden, and its source change is the solution. A task is kept only if some test fails three times without
+    the solution and passes three times with it. The newest commits come first, and the same command resumes.
     """
-    import time
-
-    from graphbench.cli.progress import duration
-    from graphbench.harness.mining.miner import Miner, Recipe
+    from graphbench.cli.mining import choose_writer, run_miner
+    from graphbench.harness.mining.candidates import Recipe
+    from graphbench.harness.mining.miner import Miner
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round
 
-    stored, started = read_round(find_round(round_)), time.monotonic()
+    stored = read_round(find_round(round_))
     exit_on_problems(stored.problems)  # a task that cannot be read would be made again
-    miner = Miner(stored, Recipe(test, setup, test_files, timeout), since)
-    seen: list[Tried] = []
+    miner = Miner(stored, Recipe(**recipe), since, until)
+    writer = choose_writer(stored, rewrite_with, limit, yes=yes) if rewrite_with else None
     try:
-        with closing(miner.mine(limit, jobs)) as commits:
-            for tried in commits:
-                seen.append(tried)
-                _show_progress(seen, miner.total)
-    except KeyboardInterrupt:
-        note("Interrupted. The tasks made so far are kept, and the same command resumes.")
-        raise click.exceptions.Exit(130) from None
-    new = sum(tried.is_new for tried in seen)
-    had = f" The round had {counted(len(miner.known), 'mined task')} already." if miner.known else ""
-    click.echo(
-        f"Made {counted(new, 'task')} in {display_path(stored.path / 'tasks')} from {len(seen):,} of "
-        f"{counted(miner.total, 'commit')}, in {duration(time.monotonic() - started)}.{had}"
-    )
-    _explain_dropped(seen)
-    if new:
-        click.echo("Read the prompts before you sweep: a commit message may give the fix away.")
-    elif not miner.known:
-        raise GraphbenchError(
-            "no commit gave a task", remedy="See the reasons above, and `graphbench tasks mine --help`."
-        )
+        run_miner(stored, miner, limit, jobs, writer)
+    finally:
+        _drop_example(stored)
 
 
-def _show_progress(seen: "Sequence[Tried]", total: int) -> None:
-    """Of the latest commit, if its tests were run."""
-    tried = seen[-1]
-    if not tried.is_new and tried.detail is None:
+@command.command("import")
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("round_", metavar="[ROUND]", required=False)
+def import_(path: Path, round_: str | None) -> None:
+    """Make tasks from skill-creator's evals.json, or from a folder of `claude plugin eval` cases.
+
+    Nothing in the suite is run. A grader or input file that cannot be imported is named, here and in the
+    task. It exits 1 if a case gives no task.
+    """
+    from graphbench.importers.suites.importing import import_suite
+    from graphbench.store.layout import find_round
+    from graphbench.store.rounds import read_round
+
+    stored = read_round(find_round(round_))
+    results = list(import_suite(stored, path))
+    found = [one for one in results if not isinstance(one, GraphbenchError)]
+    cases = [one.case for one in found if one.is_new]
+    had = f" The round had {len(found) - len(cases):,} already." if len(cases) < len(found) else ""
+    click.echo(f"Made {counted(len(cases), 'task')} in {display_path(stored.path / 'tasks')}.{had}")
+    for case in cases:
+        for what in case.left_out:
+            note(f"warning: {case.task_id}: not imported: {what}")
+        if case.setup:
+            note(f"{case.task_id}: a sweep runs its setup.sh, a copy of {case.setup.name}. Read it first.")
+    if keys := sorted({key for case in cases for key in case.notes}):
+        note(f"Kept as notes, with no effect: {joined(keys)}. Models, tools and seeds are set in round.yaml.")
+    if any("rubric" in check for case in cases for check in case.checks):
+        add = "" if stored.config.judge else " Name it in round.yaml: `judge: {kind: claude, model: MODEL}`."
+        note(f"A judge grades the rubrics from the final message and the diff, without the tool calls.{add}")
+    _drop_example(stored)
+    exit_on_problems([one for one in results if isinstance(one, GraphbenchError)])
+
+
+def _drop_example(before: "StoredRound") -> None:
+    """Beside real tasks, it would count in the verdict."""
+    from graphbench.scaffold.study import unedited_example
+    from graphbench.store.rounds import read_round
+
+    name = unedited_example(before)
+    if name is None or read_round(before.path).tasks.keys() == before.tasks.keys():
         return
-    result = f"dropped, as it {tried.dropped.value}" if tried.dropped else "kept"
-    note(f"[{len(seen)}/{total}] {tried.commit.id[:7]} {tried.commit.subject[:60]}: {result}")
-    # At once, since a wrong --test fails on every commit of a long history.
-    if tried.detail and not any(one.dropped == tried.dropped for one in seen[:-1]):
-        note(f"    {tried.detail}")
-
-
-def _explain_dropped(seen: "Sequence[Tried]") -> None:
-    from graphbench.harness.mining.miner import HINTS
-
-    counts = Counter(tried.dropped for tried in seen if tried.dropped)
-    if counts:
-        click.echo(f"Dropped {counted(counts.total(), 'commit')}:")
-    is_fruitless = not any(tried.task for tried in seen)
-    for why, count in counts.most_common():
-        click.echo(f"{count:>6,}  {why.value}")
-        if is_fruitless and why in HINTS:
-            click.echo(f"{'':8}{HINTS[why]}")
+    if any(run.key.task == name for run in before.all_runs):
+        note(f"The example has runs. Leave it out with: graphbench exclude --task {name} --reason Example")
+    else:
+        before.task_paths[name].unlink()
+        note(f"Removed the example task, {name}.")

@@ -2,10 +2,10 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from graphbench.model.record import CriterionGrade
-from graphbench.model.task import RubricOracle
 
 INSTRUCTIONS = """\
 You grade the work of a coding agent. The message is one JSON object with these keys:
@@ -32,12 +32,12 @@ class UnreadableReplyError(Exception):
     """The message says what is wrong with the reply."""
 
 
-def judge_prompt(oracle: RubricOracle, task: str, answer: str, diff: bytes | None) -> str:
+def judge_prompt(criteria: Mapping[str, str], task: str, answer: str, diff: bytes | None) -> str:
     """As JSON, so that no answer can close its own quotation and go on as the prompt."""
     changes = None
     if diff is not None:
         changes = _cut(_BINARY_PATCH.sub("A binary file changed.\n", diff.decode(errors="replace")))
-    data = {"task": task, "criteria": oracle.criteria, "answer": _cut(answer), "diff": changes}
+    data = {"task": task, "criteria": criteria, "answer": _cut(answer), "diff": changes}
     return json.dumps(data, indent=1, ensure_ascii=False)
 
 
@@ -46,25 +46,29 @@ def _cut(text: str) -> str:
     return text if over <= 0 else f"{text[:LONGEST_TEXT]}\n[{over:,} more characters are not shown]"
 
 
-def reply_schema(oracle: RubricOracle) -> dict[str, Any]:
-    def holding(properties: dict[str, Any]) -> dict[str, Any]:
-        # Strict structured output needs every key required and no other allowed.
-        closed = {"required": list(properties), "additionalProperties": False}
-        return {"type": "object", "properties": properties} | closed
-
-    one = holding({"reason": {"type": "string"}, "met": {"type": "boolean"}})
-    return holding({"criteria": holding(dict.fromkeys(oracle.criteria, one))})
+def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
+    """Strict structured output needs every key required and no other allowed."""
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties} | closed
 
 
-def read_reply(oracle: RubricOracle, reply: str) -> dict[str, CriterionGrade]:
+def reply_schema(criteria: Mapping[str, str]) -> dict[str, Any]:
+    one = closed_object({"reason": {"type": "string"}, "met": {"type": "boolean"}})
+    return closed_object({"criteria": closed_object(dict.fromkeys(criteria, one))})
+
+
+def reply_json(reply: str, key: str) -> Any:
     """The whole reply, or its only code block. JSON amid prose could be a quotation from the answer."""
     blocks = _FENCED.findall(reply)
     try:
-        given = json.loads(blocks[0] if len(blocks) == 1 else reply)["criteria"]
+        return json.loads(blocks[0] if len(blocks) == 1 else reply)[key]
     except (ValueError, RecursionError, TypeError, KeyError):
-        raise UnreadableReplyError(f'it is not a JSON object with "criteria": {reply[:200]!r}') from None
-    judgements = {}
-    for name in oracle.criteria:
+        raise UnreadableReplyError(f'it is not a JSON object with "{key}": {reply[:200]!r}') from None
+
+
+def read_reply(criteria: Mapping[str, str], reply: str) -> dict[str, CriterionGrade]:
+    given, judgements = reply_json(reply, "criteria"), {}
+    for name in criteria:
         one = given.get(name) if isinstance(given, dict) else None
         if not isinstance(one, dict) or not isinstance(one.get("met"), bool):
             raise UnreadableReplyError(f'it gives no "met": true or false for the criterion {name}')

@@ -6,11 +6,12 @@ import json
 import posixpath
 import tomllib
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 import tomli_w
 
-OWN_FILES = (
+_OWN_FILES = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "nextest.toml"),
     *("vitest.config.*", "vitest.workspace.*", "jest.config.*", ".mocharc.*"),
 )
@@ -59,6 +60,10 @@ SHARED_FILES = {
     ),
 }
 """By name. The rest of such a file is the project's, and a fix may lie there."""
+
+
+def is_own_file(path: str) -> bool:
+    return any(fnmatchcase(posixpath.basename(path), pattern) for pattern in _OWN_FILES)
 
 
 def with_settings_of(path: str, before: bytes, now: bytes) -> bytes:

@@ -12,6 +12,7 @@ from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.harness.providers.settings import settle_judge
 from graphbench.model.errors import GraphbenchError
+from graphbench.store.runs.calls import stored_calls
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, stored_diff
 from graphbench.store.stored_round import StoredRound
@@ -24,17 +25,18 @@ def grade_stored(
     tasks = list(dict.fromkeys(run.key.task for run in runs))
     judge = settle_judge(stored, tasks)
     # A judge reads only the answer and the diff, so its runs need no corpus.
-    built = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.cmd]
-    reader = TaskReader(stored, built)
+    built = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.reads_files]
+    reader = TaskReader(stored, built, judge)
     stops: list[GraphbenchError] = []
 
     def work(run: StoredRun) -> Submission | GraphbenchError:
         name = run.key.task
         try:
-            if name not in built and stops:
+            if stops and (oracle := stored.tasks[name].oracle) and oracle.judged:
                 return stops[0]
             inputs = reader.inputs(name) if name in built else TaskInputs(judge=judge)
-            return Submission(stored.tasks[name], inputs, timeout, stored_answer(run) or "", stored_diff(run))
+            answer, diff = stored_answer(run) or "", stored_diff(run)
+            return Submission(stored.tasks[name], inputs, timeout, answer, diff, stored_calls(run))
         except GraphbenchError as error:
             return error
 

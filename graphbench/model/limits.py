@@ -13,6 +13,8 @@ YAML_BYTES = 2 * MIB
 DIFF_BYTES = 16 * MIB
 TASK_FILE_BYTES = 16 * MIB
 """A hidden file or a solution."""
+REPORT_BYTES = 64 * MIB
+"""A test runner's JUnit report."""
 TASK_LIST_BYTES = 256 * MIB
 """A JSON Lines file of tasks."""
 JOURNAL_BYTES = 256 * MIB

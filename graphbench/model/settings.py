@@ -1,5 +1,6 @@
 """What the harness needs from round.yaml: the corpus, the server and the providers."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -7,11 +8,19 @@ from pydantic import Field, model_validator
 from graphbench.model.fields import Amount, Count, InvalidValueError, Name, StrictValue, Text, Texts
 
 
+def is_url(path: str) -> bool:
+    """As git tells one: `https://host/a.git`, or `git@host:a.git`."""
+    return re.match(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:", path) is not None
+
+
 class Corpus(StrictValue):
-    path: Text = Field(description="The code that agents work on, relative to round.yaml.")
+    path: Text = Field(
+        description="The code that agents work on: a folder relative to round.yaml, or a git URL."
+    )
     commit: Text | None = Field(None, description="The pinned commit. Without it, the folder as it is.")
     exclude: Texts = Field((), description="Paths or patterns to hide from agents, as the study always is.")
     setup: Texts = Field((), description="A command to run in each workspace before the agent.")
+    history: bool = Field(False, description="Gives the workspace a `.git` that ends at the commit.")
 
 
 class TaskCorpus(StrictValue):
@@ -21,6 +30,7 @@ class TaskCorpus(StrictValue):
     commit: Text | None = Field(None, description="The commit that the task starts from.")
     exclude: Texts | None = Field(None, description="Paths or patterns to hide from agents.")
     setup: Texts | None = Field(None, description="A command to run in the workspace before the agent.")
+    history: bool | None = Field(None, description="Whether the workspace has a `.git`.")
 
 
 class Server(StrictValue):

@@ -12,6 +12,7 @@ import jinja2
 from graphbench.model.errors import WrongCallError
 from graphbench.scaffold import surroundings
 from graphbench.store.files.listing import is_included
+from graphbench.store.files.reading import read_text
 from graphbench.store.files.writing import write_atomic
 from graphbench.store.git import ignored
 from graphbench.store.layout import (
@@ -21,9 +22,11 @@ from graphbench.store.layout import (
     round_number,
     round_paths,
 )
+from graphbench.store.stored_round import StoredRound
 
 WORKFLOW = ".github/workflows/benchmarks.yml"
 SAMPLE = "sample-project"
+_EXAMPLE = "locate-example"
 _NAME = re.compile(r"[^\W_][\w.-]{0,99}")
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -141,8 +144,19 @@ def _add_example(scaffold: Scaffold, choices: Choices) -> None:
     scaffold.add_folder(tasks, "example", symbol=symbol, symbol_path=path)
     if not found:
         scaffold.notes.append(
-            f"Found no Python or Rust to ask about: edit or delete {tasks}/locate-example.yaml."
+            f"Found no Python or Rust to ask about: edit or delete {tasks}/{_EXAMPLE}.yaml."
         )
+
+
+def unedited_example(stored: StoredRound) -> str | None:
+    """The id of the example task, if the round has it just as `init` wrote it."""
+    task = stored.tasks.get(_EXAMPLE)
+    if not (task and task.oracle and task.oracle.structured and isinstance(task.query, dict)):
+        return None
+    answer = task.oracle.structured.ground_truth.answer
+    values = {"symbol": task.query.get("symbol"), "symbol_path": "".join(answer)}
+    written = _filled(_TEMPLATES / f"example/{_EXAMPLE}.yaml.jinja", values)
+    return _EXAMPLE if read_text(stored.task_paths[_EXAMPLE]) == written else None
 
 
 def _add_publishing(scaffold: Scaffold) -> None:

@@ -57,7 +57,8 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         lister.problems[:] = [one for one in lister.problems if not _is_excluded(one.path, runs, amendments)]
     others = [] if loose else [Path(entry.path) for entry in entries if Path(entry.path) != runs]
     # An arm's instructions and a task's hidden files are inputs, and no part of the write-up.
-    inputs = found_tasks.named | {
+    inputs = {path / "arms" / "AGENTS.md"}  # from `init`, and no more a document once no arm uses it
+    inputs |= found_tasks.named | {
         one.path for files in files_of_arms(settings.config, path).values() for one in files
     }
     stored = StoredRound(

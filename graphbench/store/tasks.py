@@ -42,7 +42,7 @@ class StoredTask:
 class TaskFolder:
     tasks: dict[str, StoredTask] = field(default_factory=dict)
     named: set[Path] = field(default_factory=set)
-    """Hidden files and solutions."""
+    """Hidden files, solutions, and a corpus that a task keeps in its own folder."""
     unread: list[Path] = field(default_factory=list)
     """Files that hold no task, and that no task names."""
 
@@ -59,8 +59,11 @@ def read_tasks(
     result = TaskFolder()
     found: dict[str, list[StoredTask]] = {}
     own_folders: set[Path] = set()
+    workspaces: set[Path] = set()
     # From the top down, since a task's own files may be YAML too.
     for path in sorted(lister.files(folder), key=lambda path: (len(path.parts), _is_many(path))):
+        if not workspaces.isdisjoint(path.parents):
+            result.named.add(path)
         if path in result.named:
             continue
         tasks, problems = _read(path)
@@ -80,7 +83,9 @@ def read_tasks(
             result.named.update(map(one.file, one.task.named_files.values()))
             setup = one.task.corpus and one.task.corpus.setup
             result.named.update(one.file(word) for word in setup or () if word.startswith(("./", "../")))
-            own_folders.add(path.parent / folder_name(one.task.task_id))
+            own_folders.add(own := path.parent / folder_name(one.task.task_id))
+            if one.task.corpus and own in (code := one.file(one.task.corpus.path or "")).parents:
+                workspaces.add(code)
     for name, (first, *others) in found.items():
         place = first.path.name + (f":{first.line}" if first.line else "")
         cause = f"two tasks have the id '{name}': this and {place}"

@@ -8,8 +8,11 @@ import pytest
 import yaml
 
 from graphbench.harness.mining.paths import Layout, fill_in
+from graphbench.harness.mining.prompts import changelog_entry
+from graphbench.harness.planning.corpus import File
 
 from support.coding import CodingProject
+from support.sweeps import PYTHON
 
 TEST = "for test in {files}; do sh $test || exit 1; done"
 
@@ -58,8 +61,7 @@ def test_commits_that_verify_become_tasks_and_the_rest_are_counted(project):
     done = project.call("tasks", "mine", "--test", TEST, "--jobs", 2)
     assert "Made 2 tasks in benchmarks/graph/v1/tasks from 10 of 10 commits" in done.stdout
     for line in (
-        "2  changes no test",
-        "1  is a merge",
+        "3  changes no test",
         "1  changes only tests",
         "1  changes only the tests' helpers or data",
         "1  has no parent",
@@ -90,6 +92,85 @@ def test_the_same_command_resumes_and_never_repeats_a_task(project):
     project.call("tasks", "mine", "--test", TEST, "--since", project.after)
     assert project.contents() == before
     assert "Made 1 task" in project.call("tasks", "mine", "--test", TEST).stdout
+
+
+def test_a_merged_branch_gives_one_task_wherever_its_test_and_fix_are(project):
+    for name, together in (("one", False), ("two", True)):
+        project.git("checkout", "-qb", name)
+        test, fix = {f"tests__test_{name}": f". src/{name}.sh"}, {f"src__{name}": ":"}
+        for files in [test | fix] if together else [test, fix]:
+            change(project, f"Add {name}", **files)
+        project.git("checkout", "-q", "-")
+        project.git("merge", "-q", "--no-ff", name, "-m", f"Merge pull request #1 from a/b\n\nOffer {name}")
+    done = project.call("tasks", "mine", "--test", TEST, "--since", project.after)
+    assert sorted(task["prompt"].partition("\n")[0] for task in mined(project)) == ["Add two", "Offer one"]
+    assert "1  merges commits that are tried one by one" in done.stdout and "exit-code-only" in done.stderr
+
+
+def test_flaky_private_and_large_commits_are_dropped_and_not_tested_again(project):
+    turns = project.folder / "turns"
+    project.only_files(sandbox=False)
+    every_other = f"if [ -e {turns} ]; then rm {turns}; else : > {turns}; false; fi"
+    change(project, "Race", src__race="", tests__test_race=every_other)
+    change(project, "Peek", src__peek="_depth=1", tests__test_peek='. src/peek.sh; eval "echo" "_depth"')
+    change(project, "Migrate", src__a="", src__b="", tests__test_a=". src/a.sh")
+    arguments = ("tasks", "mine", "--test", TEST, "--max-files", 2, "--jobs", 1)
+    said = project.call(*arguments).stdout
+    assert all(
+        part in said for part in ("has flaky tests", "a private name", "than --max-files", "Made 1 task")
+    )
+    again = project.call(*arguments)
+    assert "1 dropped earlier" in again.stdout and "Race" not in again.stderr
+
+
+def test_mining_stops_early_when_every_commit_fails_alike(project):
+    for number in range(7):
+        change(project, "Add", **{f"src__{number}": "", f"tests__test_{number}": ""})
+    failing = "echo \"No module named 'click'\"; false"
+    said = project.call("tasks", "mine", "--test", failing, exits=1).stderr
+    assert said.count("dropped, as it") == 6 and "cannot import click" in said and "--until" in said
+    assert not list(project.round.path.glob("tasks/.dropped*"))
+    project.git("clone", "-q", "--depth", "1", project.root.as_uri(), "../shallow")
+    project.only_files(corpus={"path": str(project.folder / "shallow")})
+    assert "git fetch --unshallow" in project.call("tasks", "mine", "--test", TEST, exits=1).stderr
+
+
+def test_a_model_writes_the_prompt_only_when_it_may(project):
+    reply = json.dumps(
+        {"type": "result", "text": json.dumps({"report": "2 + 3 gives -1."}), "cost_usd": 0.25}
+    )
+    script = f"import sys; assert '$1 + $2' in sys.stdin.read(); print({reply!r})"
+    project.only_files(
+        providers={"mine": {"kind": "command", "command": [*PYTHON, "-c", script], "model": "m1"}}
+    )
+    arguments = ("tasks", "mine", "--test", TEST, "--rewrite-with", "mine")
+    assert "nothing was mined or spent" in project.call(*arguments, exits=2).stderr and not mined(project)
+    assert "$0.25" in project.call(*arguments, "--yes").stdout
+    assert [(task["prompt"], task["prompt_written_by"]) for task in mined(project)] == [
+        ("2 + 3 gives -1.\n", "m1")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "added", "entry"),
+    [
+        (
+            "CHANGES.rst",
+            "Version 8.2.1\n-------------\n\nUnreleased\n\n-   The pager leaves\n    a file. :issue:`12`\n",
+            "The pager leaves a file.",
+        ),
+        (
+            "CHANGELOG.md",
+            "## [2.0] (2026-01-02)\n### Fixed\n- A ([#1])\n- B\n\n[#1]: https://a.b\n",
+            "- A\n- B",
+        ),
+        (".changeset/odd-cat.md", '---\n"pkg": patch\n---\n\nHelp wraps badly.\n', "Help wraps badly."),
+        ("src/history.py", "x = 1\n", ""),
+    ],
+)
+def test_a_changelog_entry_is_what_the_commit_adds(path, added, entry):
+    before, after = (File("file", text.encode()) for text in ("- Old.\n", f"{added}- Old.\n"))
+    assert changelog_entry({path: before}, {path: after}) == entry
 
 
 def test_a_corpus_in_a_subfolder_is_mined_with_its_setup(project):
@@ -136,7 +217,7 @@ def test_from_init_to_a_site_with_no_yaml_by_hand(tmp_path):
     project.call("init", ".")
     pytest_ = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q"
     project.call("tasks", "mine", "--test", f"{pytest_} {{files}}", "--limit", 1)
-    (task,) = (task for task in mined(project) if "mined_from" in task)
+    (task,) = mined(project)  # the example has gone
     project.call("sweep", "--n", 1, "--tasks", task["task_id"], "--arms", "no-graph")
     assert project.record()["score"] == 0 and "assert 1 == 1.5" in project.record()["grader_output"]
     project.call("build", "--out", "site")

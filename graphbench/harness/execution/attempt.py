@@ -1,5 +1,6 @@
 """One try at one run, from a clean workspace to a graded record. Nothing here writes to the round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from graphbench.harness.execution.agent_run import AgentRun, run_agent
@@ -16,6 +17,7 @@ from graphbench.harness.processes.scrubbing import diff_without_keys
 from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord
 from graphbench.store.runs.writer import NewRun
+from graphbench.transcripts.neutral import Call
 
 _OMITTED_NAMES = 100
 
@@ -68,11 +70,13 @@ class Run(Job):
         if fault and not self._is_graded(fault):
             return failed(StepError(fault), run.workspace, inputs, "agent")
         diff = edits.diff
-        if edits.problem and self.task.oracle and self.task.oracle.rubric:
+        if edits.problem and self.task.oracle and self.task.oracle.judged:
             if diff is None:
                 return failed(StepError(Fault(edits.problem)), run.workspace, inputs, "diff")
             diff = f"[{edits.problem}]\n".encode() + diff
-        graded = grader.grade((run.last_words if fault else run.transcript.answer) or "", diff)
+        graded = grader.grade(
+            (run.last_words if fault else run.transcript.answer) or "", diff, run.transcript.calls
+        )
         if fault and graded.outcome == "fail":
             diagnostic = f"{fault.reason}; {graded.reason}"
             return replace(graded, grading=replace(graded.grading, diagnostic=diagnostic))
@@ -88,6 +92,7 @@ class UngradedRun(Run):
 
     earlier: NewRun
     answer: str
+    calls: Sequence[Call] = ()
 
     def attempt(self, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
         now = self.first_record()
@@ -97,7 +102,9 @@ class UngradedRun(Run):
             run_order_index=now.run_order_index,
             task_hash=now.task_hash,
         )
-        work = Submission(self.task, self.task_inputs, self.timeout_seconds, self.answer, self.earlier.diff)
+        work = Submission(
+            self.task, self.task_inputs, self.timeout_seconds, self.answer, self.earlier.diff, self.calls
+        )
         graded = grade_again(work, inputs, should_stop)
         return replace(
             concluded(replace(self.earlier, record=record), graded, keeps_work=True), graded_only=True

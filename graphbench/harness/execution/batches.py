@@ -13,15 +13,17 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.programs import is_local, variables_read
 from graphbench.model.config import RoundConfig
+from graphbench.model.settings import Provider
 from graphbench.store import layout
 from graphbench.store.files.links import repository_root
 from graphbench.store.stored_round import StoredRound
 
 
-def grading_inputs(stored: StoredRound, corpus: Snapshot) -> SweepInputs:
-    """For a pool that runs no agent, and so no server or arm."""
+def grading_inputs(stored: StoredRound, corpus: Snapshot, judge: Provider | None = None) -> SweepInputs:
+    """For a pool that runs no agent, and so no server or arm. `judge` stands in for the round's."""
     config, study = stored.config, stored.study_path
-    words = [*filter(is_local, config.judge.command if config.judge else ())]
+    judge = judge or config.judge
+    words = [*filter(is_local, judge.command if judge else ())]
     listed = (*config.sandbox.read, *config.sandbox.write) if config.sandbox else ()
     words += [word for word in listed if not word.startswith(("/", "~"))]
     corpora = {one.path: one for one in (config.corpus, *map(stored.corpus_of, stored.tasks)) if one}

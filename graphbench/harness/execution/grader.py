@@ -3,11 +3,14 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 
+from graphbench.grading.checks import Work, grade_checks, names_file
+from graphbench.grading.junit import Report
+from graphbench.grading.named_tests import grade_tests
 from graphbench.grading.oracles import Grade, grade, grade_cmd, grade_rubric
 from graphbench.grading.rubric import judge_prompt
 from graphbench.harness.execution.confinement import confined
@@ -15,12 +18,12 @@ from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.job import Step
 from graphbench.harness.execution.judging import Judge
+from graphbench.harness.execution.reports import ReportFile
+from graphbench.harness.execution.restoring import Restorer, names_in, put_files
 from graphbench.harness.execution.workspace import (
-    Restorer,
     StepError,
     fresh_workspace,
     printed,
-    put_files,
     run_setup,
     run_step,
     step_error,
@@ -30,19 +33,21 @@ from graphbench.harness.execution.workspace import (
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.processes.environment import missing_variable
-from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import failed_to_start, require_sandbox
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
 from graphbench.harness.processes.scrubbing import scrub, with_keys
-from graphbench.model import hashes
+from graphbench.model import hashes, limits
 from graphbench.model.blame import Cause
-from graphbench.model.record import CriterionGrade, Outcome
+from graphbench.model.record import CheckResult, CriterionGrade, Outcome
 from graphbench.model.task import CmdOracle
 from graphbench.store.git import GitError
+from graphbench.text import decode
+from graphbench.transcripts.neutral import Call
 
 _NOT_RUN = {126: "a program is not executable", 127: "a program was not found"}
 _FULL_DISK_BYTES = 1 << 16
 _FULL_DISK = re.compile(rb"(?i)no space left on device|\bENOSPC\b|disk quota exceeded|disk is full")
+_EVIDENCE_CHARS = 500
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Grading:
     score: float | None = None
     metrics: Mapping[str, float] | None = None
     criteria: Mapping[str, CriterionGrade] | None = None
+    checks: Sequence[CheckResult] | None = None
     judge_model: str | None = None
     judge_hash: str | None = None
     judge_cost_usd: float | None = None
@@ -66,8 +72,13 @@ class Grading:
             name: CriterionGrade(met=one.met, reason=one.reason and scrub(one.reason))
             for name, one in (self.criteria or {}).items()
         }
+        checks = tuple(
+            one.model_copy(update={"evidence": one.evidence and scrub(one.evidence)[:_EVIDENCE_CHARS]})
+            for one in self.checks or ()
+        )
         return replace(
             self,
+            checks=checks or None,
             diagnostic=self.diagnostic and scrub(self.diagnostic),
             oracle_reason=self.oracle_reason and scrub(self.oracle_reason),
             grader_output=self.grader_output and scrub(self.grader_output),
@@ -83,6 +94,12 @@ class Graded:
     warning: str | None = None
     step: Step = "oracle"
     """How far it got."""
+    report: Report = field(default_factory=dict)
+    """Of a `cmd` oracle that wrote one."""
+
+    @cached_property
+    def passed_tests(self) -> frozenset[str]:
+        return frozenset(name for name, result in self.report.items() if result.status == "passed")
 
     @property
     def outcome(self) -> Outcome:
@@ -99,15 +116,17 @@ class Grader:
     def __init__(self, work: Submission, inputs: SweepInputs, scope: ProcessScope, workspace: Path) -> None:
         self._work, self._inputs, self._scope, self._workspace = work, inputs, scope, workspace
         oracle = work.task.oracle
-        self._restorer = Restorer(workspace, oracle.cmd.restore if oracle and oracle.cmd else ())
+        self._restorer = Restorer(workspace, oracle.cmd) if oracle and oracle.cmd else None
+        self._files_before = set(self._checked_files())
+        self._report: Report = {}
         if oracle and oracle.cmd and inputs.sandbox:
             require_sandbox()  # now, before an agent is paid for
         self._noted = Grading()
         """What is kept even if no grade comes of it."""
 
-    def grade(self, answer: str, diff: bytes | None) -> Graded:
+    def grade(self, answer: str, diff: bytes | None, calls: Sequence[Call]) -> Graded:
         try:
-            result = self._grade(answer, diff)
+            result = self._grade(answer, diff, calls)
         except StepError as error:
             return failed(error, self._workspace, self._inputs, "oracle", self._noted)
         grading = replace(
@@ -117,21 +136,48 @@ class Grader:
             oracle_reason=result.reason,
             score=result.score,
             metrics=dict(result.metrics) or None,
+            checks=result.checks,
         )
-        return Graded(grading.scrubbed(_scrubber(self._workspace, self._inputs)), warning=result.warning)
+        grading = grading.scrubbed(_scrubber(self._workspace, self._inputs))
+        return Graded(grading, warning=result.warning, report=self._report)
 
-    def _grade(self, answer: str, diff: bytes | None) -> Grade:
-        work, oracle = self._work, self._work.task.oracle
+    def _grade(self, answer: str, diff: bytes | None, calls: Sequence[Call]) -> Grade:
+        oracle = self._work.task.oracle
         assert oracle is not None
         if oracle.cmd:
             return self._run(oracle.cmd, answer, is_edited=bool(diff))
-        if oracle.rubric is None:
-            return grade(oracle, answer)
+        judgements = self._judge(oracle.judged, answer, diff) if oracle.judged else {}
+        if oracle.rubric:
+            self._noted = replace(self._noted, criteria=judgements)
+            return grade_rubric(oracle.rubric, judgements)
+        if oracle.checks:
+            files = {name: name not in self._files_before for name in self._checked_files()}
+            return grade_checks(oracle.checks, Work(answer, calls, files, self._text_of, judgements))
+        return grade(oracle, answer)
+
+    def _checked_files(self) -> list[str]:
+        oracle = self._work.task.oracle
+        patterns = {check.file for check in (oracle.checks if oracle else None) or () if check.file}
+        names = names_in(self._workspace) if patterns else ()
+        return [name for name in names if any(names_file(pattern, name) for pattern in patterns)]
+
+    def _text_of(self, name: str) -> str:
+        """Nothing for a link or a pipe: we are outside the sandbox, and the agent chose where it leads."""
+        path = self._workspace / name
+        if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+            return ""
+        with path.open("rb") as file:
+            return decode(file.read(limits.TASK_FILE_BYTES))
+
+    def _judge(
+        self, criteria: Mapping[str, str], answer: str, diff: bytes | None
+    ) -> dict[str, CriterionGrade]:
+        work = self._work
         assert work.task_inputs.judge is not None
         judge = Judge(work.task_inputs.judge, self._inputs, self._scope.should_stop, work.timeout_seconds)
-        prompt = judge_prompt(oracle.rubric, (work.task.prompt or "").strip(), answer, diff)
+        prompt = judge_prompt(criteria, (work.task.prompt or "").strip(), answer, diff)
         try:
-            criteria = judge.judge(oracle.rubric, prompt)
+            return judge.judge(criteria, prompt)
         finally:
             self._noted = replace(
                 self._noted,
@@ -140,11 +186,10 @@ class Grader:
                 judge_cost_usd=judge.cost_usd,
                 judge_tokens=judge.tokens,
             )
-        self._noted = replace(self._noted, criteria=criteria)
-        return grade_rubric(oracle.rubric, criteria)
 
     def _run(self, oracle: CmdOracle, answer: str, *, is_edited: bool) -> Grade:
         workspace, timeout = self._workspace, self._work.timeout_seconds
+        assert self._restorer
         try:
             self._restorer.restore()
             put_files(workspace, self._work.task_inputs.files.hidden)
@@ -157,18 +202,25 @@ class Grader:
         env = task_environment(self._inputs, workspace, folder)
         # A scope of its own, so that nothing which the agent left in its temporary folder bears on the grade.
         with process_scope(self._scope.should_stop) as scope:
-            shell = Program(("/bin/sh", "-c", oracle.shell), env)
-            program = confined(shell, self._inputs, scope, write=[workspace])
+            (reports := scope.folder / "report").mkdir()
+            file = ReportFile(reports)
+            program = confined(
+                file.program(oracle.shell, env), self._inputs, scope, write=[workspace, reports]
+            )
             stdin = answer.encode(errors="replace")
             output = run_step("the oracle's command", program, scope, folder, timeout=timeout, stdin=stdin)
             self._refuse_outage(output, is_edited=is_edited)
+            report = file.read(workspace)
+        self._report = {} if isinstance(report, str) else report
         said = _scrubber(workspace, self._inputs)(printed(output))  # before a cut can split a key
         self._noted = replace(self._noted, grader_output=said or None)
         if output.ending != "exited":
             return Grade(
                 passed=False, score=0.0, reason=f"the oracle's command {unfinished(output, timeout)}"
             )
-        result = grade_cmd(output.exit_code, output.stdout[-65536:].decode(errors="replace"), said)
+        result = grade_tests(
+            oracle, report, output.exit_code, output.stdout[-65536:].decode(errors="replace"), said
+        )
         hint = None if result.passed else missing_variable(f"{said} {oracle.shell}", env)
         return replace(result, warning=result.warning or hint)
 
@@ -204,8 +256,8 @@ def failed(
 
 
 def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) -> Graded:
-    """Grade `work.answer` and `work.diff`. For a `cmd` oracle, the workspace is built again first."""
-    needs_files = bool(work.task.oracle and work.task.oracle.cmd)
+    """Grade `work.answer` and `work.diff`. If the oracle reads files, the workspace is built again first."""
+    needs_files = bool(work.task.oracle and work.task.oracle.reads_files)
     corpus = inputs.corpus.changed_by(work.task_inputs.corpus_changes) if needs_files else Snapshot({})
     with fresh_workspace(corpus, should_stop) as (scope, workspace):
         try:
@@ -219,7 +271,7 @@ def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) 
         except GitError as error:
             cause = f"the diff does not apply ({str(error).removeprefix('error: ')})"
             return failed(StepError(Fault(cause)), workspace, inputs, "diff")
-        return grader.grade(work.answer, work.diff)
+        return grader.grade(work.answer, work.diff, work.calls)
 
 
 def _scrubber(workspace: Path, inputs: SweepInputs) -> Callable[[str], str]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeVar
 
-from graphbench.harness.planning.inputs import Submission as Submission
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.arms import Arm

@@ -1,7 +1,10 @@
 """Asking a rubric's judge until it gives a reply that can be read."""
 
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
 
 from graphbench.grading import rubric
 from graphbench.harness.execution.faults import Fault, backoff_seconds
@@ -13,8 +16,9 @@ from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import CriterionGrade
 from graphbench.model.settings import Provider
-from graphbench.model.task import RubricOracle
 from graphbench.model.words import counted
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -25,13 +29,17 @@ class Judge:
     timeout_seconds: float
     _replies: list[JudgeReply] = field(default_factory=list)
 
-    def judge(self, oracle: RubricOracle, prompt: str) -> dict[str, CriterionGrade]:
+    def judge(self, criteria: Mapping[str, str], prompt: str) -> dict[str, CriterionGrade]:
+        read = partial(rubric.read_reply, criteria)
+        return self.ask(rubric.INSTRUCTIONS, prompt, rubric.reply_schema(criteria), read)
+
+    def ask(self, instructions: str, prompt: str, schema: Mapping[str, Any], read: Callable[[str], T]) -> T:
         tries = 1 + self.provider.retries
         for number in range(1, tries + 1):
-            reply = self._ask(oracle, prompt)
+            reply = self._call(instructions, prompt, schema)
             if reply.fault is None:
                 try:
-                    return rubric.read_reply(oracle, reply.text or "")
+                    return read(reply.text or "")
                 except rubric.UnreadableReplyError as error:
                     fault = Fault(f"its reply cannot be read: {error}")
             elif (fault := reply.fault).next_step in ("stop", "drop"):
@@ -56,13 +64,13 @@ class Judge:
         counts = [count for reply in self._replies if (count := all_tokens(reply.usage)) is not None]
         return sum(counts) if counts else None
 
-    def _ask(self, oracle: RubricOracle, prompt: str) -> JudgeReply:
+    def _call(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> JudgeReply:
         try:
             reply = ask_judge(
                 self.provider,
-                instructions=rubric.INSTRUCTIONS,
+                instructions=instructions,
                 prompt=prompt,
-                schema=rubric.reply_schema(oracle),
+                schema=schema,
                 inputs=self.inputs,
                 should_stop=self.should_stop,
                 timeout=self.timeout_seconds,

@@ -1,15 +1,14 @@
-"""A run's own copy of the corpus: making it, setting it up, and putting the hidden files in."""
+"""A run's own copy of the corpus: making it, and setting it up."""
 
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from graphbench.grading.oracles import last_lines
 from graphbench.harness.execution.faults import Fault
-from graphbench.harness.planning.corpus import File, Snapshot, matcher, read_file, walk
+from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.harness.processes.environment import known_environment, missing_variable
@@ -133,41 +132,3 @@ def printed(output: Output) -> str:
         text = stream[-_SHOWN_BYTES:].decode(errors="replace").strip()
         parts.append(f"…\n{text.partition(chr(10))[2] or text}" if len(stream) > _SHOWN_BYTES else text)
     return "\n".join(filter(None, parts))
-
-
-class Restorer:
-    """Remembers the files that match some patterns, ignored ones too, so as to undo any change to them."""
-
-    def __init__(self, workspace: Path, patterns: Sequence[str]) -> None:
-        self._workspace, self._patterns = workspace, patterns
-        self._files = {name: file for name in self._names() if (file := read_file(workspace / name))}
-
-    def restore(self) -> None:
-        for name in self._names():
-            _clear(self._workspace, name)
-        put_files(self._workspace, self._files)
-
-    def _names(self) -> list[str]:
-        if not self._patterns or self._workspace.is_symlink() or not self._workspace.is_dir():
-            return []
-        return list(filter(matcher(self._patterns), walk(self._workspace)))
-
-
-def put_files(workspace: Path, files: Mapping[str, File]) -> None:
-    for name, file in files.items():
-        file.write(_clear(workspace, name))
-
-
-def _clear(workspace: Path, name: str) -> Path:
-    """Make room for a file, whatever the agent left in the way. No link is followed out of the workspace."""
-    path = workspace / name
-    for folder in reversed(path.parents[: len(Path(name).parts)]):
-        if not (folder.is_dir() and folder.resolve().is_relative_to(workspace)):
-            folder.unlink(missing_ok=True)
-            folder.mkdir()
-        elif not os.access(folder, os.W_OK | os.X_OK):
-            folder.chmod(0o755)
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)
-    return path

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from graphbench.harness.planning.corpus import matcher
 
@@ -95,6 +95,16 @@ def fill_in(command: str, files: Sequence[str]) -> str:
         "folders": sorted({f"./{posixpath.dirname(path)}" for path in files}),
     }
     return re.sub(r"\{(files|folders)\}", lambda match: shlex.join(words[match[1]]), command)
+
+
+def with_checkout_first(command: str, tests: Sequence[str], files: Collection[str]) -> str:
+    """Python would import an installed copy of the project, unless the checkout is on its path."""
+    if "PYTHONPATH" in command or not any(path.endswith(".py") for path in tests):
+        return command
+    has_src = any(re.fullmatch(r"src/.+\.py", path) for path in files) and "src/__init__.py" not in files
+    if not has_src and " -m " in command:  # which puts the working folder there
+        return command
+    return f'export PYTHONPATH="$PWD{"/src" if has_src else ""}${{PYTHONPATH:+:$PYTHONPATH}}"; {command}'
 
 
 def _is_code(path: str) -> bool:

@@ -1,13 +1,17 @@
 """Finding and reading the corpus of a round, and of each task that has its own."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from graphbench.harness.planning import clones
 from graphbench.harness.planning.corpus import MAX_BYTES, CorpusTooLargeError, File, Snapshot, read_snapshot
+from graphbench.harness.planning.past import read_history
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.settings import Corpus
+from graphbench.model.settings import Corpus, is_url
+from graphbench.model.words import joined
 from graphbench.store import layout
 from graphbench.store.git import GitError, git
 from graphbench.store.stored_round import StoredRound
@@ -20,6 +24,7 @@ class Source(NamedTuple):
     commit: str | None
     """In full."""
     hidden: tuple[str, ...]
+    history: bool
 
 
 class Corpora:
@@ -27,7 +32,7 @@ class Corpora:
 
     def __init__(self, stored: StoredRound) -> None:
         self._stored = stored
-        self._sources: dict[tuple[str, str | None, tuple[str, ...]], Source] = {}
+        self._sources: dict[tuple[str, str | None, tuple[str, ...], bool], Source] = {}
         self._held: dict[Source, Snapshot] = {}
         self._digests: dict[Source, str] = {}
         self._blobs: dict[str, File] = {}
@@ -54,28 +59,46 @@ class Corpora:
                 "there is no corpus, so agents would have no code to work on",
                 remedy="Add one to round.yaml, such as `corpus: {path: ../../.., commit: <commit>}`.",
             )
-        key = settings.path, settings.commit, settings.exclude
+        key = settings.path, settings.commit, settings.exclude, settings.history
         if key not in self._sources:  # once, since a branch can move during a sweep
-            root = corpus_folder(stored, settings)
+            root, revision = corpus_folder(stored, settings), settings.commit
+            if is_url(settings.path):
+                self._fetch(task, settings)
+                revision = revision or "HEAD"
             if not root.is_dir():
                 cause = f"the corpus {root} is not a folder"
                 raise self._error(task, "path", cause, "Give it relative to this file.")
             if root == stored.path:
                 cause = "the corpus is the round itself, with its answers"
                 raise self._error(task, "path", cause, "Name the code's folder.")
-            commit = self._resolve(task, root, settings.commit) if settings.commit else None
-            self._sources[key] = Source(root, commit, (*own_folders(stored, root), *settings.exclude))
+            commit = self._resolve(task, root, revision) if revision else None
+            hidden = (*own_folders(stored, root), *settings.exclude)
+            self._sources[key] = Source(root, commit, hidden, settings.history)
         return self._sources[key]
+
+    def _fetch(self, task: str | None, settings: Corpus) -> None:
+        try:
+            clones.fetch(settings.path, settings.commit)
+        except (OSError, GitError) as error:
+            remedy = "Check that `git clone` works on it without asking for a password."
+            raise self._error(task, "path", f"the corpus cannot be fetched ({error})", remedy) from error
 
     def _read(self, source: Source, task: str | None) -> Snapshot:
         try:
-            snapshot = read_snapshot(*source, self._blobs)
+            snapshot = read_snapshot(source.root, source.commit, source.hidden, self._blobs)
+            if source.history:
+                last = source.commit or self._resolve(task, source.root, "HEAD")
+                snapshot = replace(snapshot, history=read_history(source.root, last, source.hidden))
         except (OSError, GitError) as error:
             cause = f"the corpus cannot be read ({error})"
             raise self._error(task, "path", cause, "Fix that, or list the file under `exclude`.") from error
         except CorpusTooLargeError:
             cause = f"the corpus is over the limit of {MAX_BYTES // limits.MIB:,} MiB"
             raise self._error(task, "path", cause, "List its large folders under `exclude`.") from None
+        if snapshot.pointers:
+            cause = f"the corpus has only a Git LFS pointer for {joined(snapshot.pointers, most=3)}"
+            remedy = f"Run `git lfs fetch --all` in {source.root}, or list such files under `exclude`."
+            raise self._error(task, "path", cause, remedy)
         if not snapshot.files:
             raise self._error(task, "path", "the corpus has no files", "Check its path and commit.")
         if not source.commit and self._digests.setdefault(source, snapshot.digest) != snapshot.digest:
@@ -97,6 +120,8 @@ class Corpora:
 
 
 def corpus_folder(stored: StoredRound, settings: Corpus) -> Path:
+    if is_url(settings.path):
+        return clones.clone_path(settings.path)
     return Path(os.path.realpath(stored.path / os.path.expanduser(settings.path)))
 
 

@@ -7,19 +7,20 @@ import posixpath
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from graphbench.model import hashes, limits
-from graphbench.store.git import GitError, git
+from graphbench.store.git import GitError, ask_git, git
 
 MAX_BYTES = 2048 * limits.MIB
 _HISTORY = frozenset({".git", ".hg", ".svn", ".jj"})
 _SITE_ASSETS = "assets/graphbench"
 # Folders known by a file in them: a virtual environment, a cache, and a built site.
 _NOT_SOURCE = ("pyvenv.cfg", "CACHEDIR.TAG", _SITE_ASSETS)
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S*\r?\n(?:ext-.*\n)*oid sha256:((\w\w)(\w\w)\w{60})")
 _GIT_KINDS: dict[str, "Kind"] = {"100755": "program", "120000": "link"}
 
 Kind = Literal["file", "program", "link"]
@@ -51,25 +52,35 @@ class Snapshot:
     commit: str | None = None
     left_out: tuple[str, ...] = ()
     """Submodules, and links that lead out of the corpus."""
+    pointers: tuple[str, ...] = ()
+    """Git LFS files whose content has not been fetched. They are not among the files."""
+    history: Mapping[str, File] = field(default_factory=dict)
+    """The files of `.git`. They are apart, since no diff or check is about them."""
 
     @cached_property
     def digest(self) -> str:
-        return hashes.corpus_hash(self.files)
+        # Git does not always pack one history into the same bytes, but its newest commit names it.
+        tip = {name: file for name, file in self.history.items() if name.startswith(".git/refs/")}
+        return hashes.corpus_hash({**self.files, **tip})
 
     def changes_since(self, earlier: "Snapshot") -> Changes:
-        changed = {name: file for name, file in self.files.items() if earlier.files.get(name) != file}
-        return changed | dict.fromkeys(earlier.files.keys() - self.files.keys())
+        old, new = ({**one.files, **one.history} for one in (earlier, self))
+        changed = {name: file for name, file in new.items() if old.get(name) != file}
+        return changed | dict.fromkeys(old.keys() - new.keys())
 
     def changed_by(self, changes: Changes) -> "Snapshot":
         if not changes:
             return self
-        files = {**self.files, **changes}
-        return Snapshot({name: file for name in sorted(files) if (file := files[name])})
+        both = {**self.files, **self.history, **changes}
+        files = {name: file for name in sorted(both) if (file := both[name])}
+        history = {name: files.pop(name) for name in list(files) if name.startswith(".git/")}
+        return Snapshot(files, history=history)
 
     def write(self, folder: Path) -> None:
-        for parent in sorted({"", *map(posixpath.dirname, self.files)}):
+        files = {**self.files, **self.history}
+        for parent in sorted({"", *map(posixpath.dirname, files)}):
             os.makedirs(os.path.join(folder, parent), exist_ok=True)
-        for name, file in self.files.items():
+        for name, file in files.items():
             file.write(os.path.join(folder, name))
 
 
@@ -105,7 +116,33 @@ def read_snapshot(root: Path, commit: str | None, hidden: Sequence[str], blobs: 
     sites = _built_sites(found)
     found = {name: file for name, file in found.items() if not name.startswith(sites)}
     files = {name: file for name, file in sorted(found.items()) if file and not _leads_out(name, file)}
-    return Snapshot(files, commit, tuple(sorted(found.keys() - files.keys())))
+    left_out, large = tuple(sorted(found.keys() - files.keys())), _lfs_files(root, files)
+    files = {name: whole for name, file in files.items() if (whole := large.get(name, file))}
+    return Snapshot(files, commit, left_out, tuple(name for name, file in large.items() if file is None))
+
+
+def _lfs_files(root: Path, files: Mapping[str, File]) -> dict[str, File | None]:
+    """For each Git LFS pointer, its file from the repository's store, or None if that lacks it."""
+    pointers = {name: match for name, file in files.items() if (match := _LFS_POINTER.match(file.data))}
+    if not pointers or not (store := ask_git(root, "rev-parse", "--git-common-dir")):
+        return {}
+    # Without the attribute it is an ordinary file, such as a test's sample of a pointer.
+    if not any(b"filter=lfs" in file.data for name, file in files.items() if name.endswith(".gitattributes")):
+        said = git(root, "check-attr", "-z", "--stdin", "filter", stdin=os.fsencode("\0".join(pointers)))
+        pointers = {
+            name: one for name, one in pointers.items() if os.fsencode(f"{name}\0filter\0lfs") in said
+        }
+    paths = {
+        name: root.joinpath(store, "lfs/objects", *map(os.fsdecode, match.group(2, 3, 1)))
+        for name, match in pointers.items()
+    }
+    fetched = {name: path for name, path in paths.items() if path.is_file()}
+    if sum(path.stat().st_size for path in fetched.values()) > MAX_BYTES:
+        raise CorpusTooLargeError
+    return {
+        name: File(files[name].kind, path.read_bytes()) if name in fetched else None
+        for name, path in paths.items()
+    }
 
 
 def _from_commit(

@@ -1,6 +1,6 @@
 """What the driver reads from a study once, for whichever machine does the work."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from graphbench.harness.planning.corpus import Snapshot
@@ -10,6 +10,7 @@ from graphbench.model.prices import Price
 from graphbench.model.settings import Sandbox, Server
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
+from graphbench.transcripts.neutral import Call
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Submission:
     timeout_seconds: float
     answer: str = ""
     diff: bytes | None = None
+    calls: Sequence[Call] = ()
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class TaskReader:
     def has_own_corpus(self, task: str) -> bool:
         """Whether its files may differ from those of the round's corpus."""
         own = self._stored.tasks[task].corpus if task in self._stored.tasks else None
-        return own is not None and (own.path, own.commit, own.exclude) != (None, None, None)
+        return own is not None and (own.path, own.commit, own.exclude, own.history) != (None,) * 4
 
     @property
     def uses_round_corpus(self) -> bool:

@@ -12,9 +12,9 @@ from graphbench.harness.planning.plan import SCRIPTED
 from graphbench.harness.planning.task_inputs import TaskReader, workspace_path
 from graphbench.harness.preflight.drift import missing_paths
 from graphbench.model.errors import GraphbenchError, display_path
-from graphbench.model.fields import Location
+from graphbench.model.fields import Location, as_list
 from graphbench.model.settings import TaskCorpus
-from graphbench.model.task import Task, near_misses
+from graphbench.model.task import NOT_IMPORTED, Task, near_misses
 from graphbench.model.words import counted, joined
 from graphbench.store.stored_round import StoredRound
 
@@ -120,6 +120,8 @@ def _doubts(
         close = difflib.get_close_matches(plain, ("prompt", "oracle", *task.later_keys), n=1, cutoff=0.82)
         if meant := _MEANT.get(plain) or (close and f"`{close[0]}`"):
             yield (key,), f"`{key}` is kept as a note of yours, and has no effect. Did you mean {meant}?"
+    for what in as_list((task.model_extra or {}).get(NOT_IMPORTED) or []):
+        yield (NOT_IMPORTED,), f"the task runs without {what}. Make up for it, or delete this note"
     if oracle and oracle.cmd and not reader.setup(name) and (program := unknown_program(oracle.cmd.shell)):
         yield ("oracle",), f"there is no {program} here, so every run would end in an error"
     if oracle and oracle.kind in TEXT_ORACLES and grade(oracle, "").passed:

@@ -1,31 +1,59 @@
 """Trying a task without an agent: doing nothing must fail, and its solution must pass."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import permutations
 
+from graphbench.grading.junit import Result, find
 from graphbench.harness.execution.batches import grading_inputs, in_order
 from graphbench.harness.execution.grader import Graded, grade_again
 from graphbench.harness.execution.pool import Pool, open_pool
 from graphbench.harness.planning.corpora import corpus_error
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskReader
+from graphbench.harness.preflight.fairness import TaskWarning, unnamed_in
 from graphbench.harness.preflight.task_checks import task_errors
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Outcome
+from graphbench.model.task import Task
 from graphbench.store.stored_round import StoredRound
 
 
 @dataclass(frozen=True)
 class Trial:
-    untouched: Graded
-    solution: Graded | None
-    """None for a task that has none."""
+    untouched: tuple[Graded, ...] = ()
+    solved: tuple[Graded, ...] = ()
+    """Empty for a task that has no solution."""
+
+    @property
+    def worst_untouched(self) -> Graded:
+        return next((one for one in self.untouched if one.outcome != "fail"), self.untouched[0])
+
+    @property
+    def worst_solved(self) -> Graded | None:
+        return min(self.solved, key=lambda one: one.outcome == "pass", default=None)
 
     @property
     def ok(self) -> bool:
-        return self.untouched.outcome == "fail" and (not self.solution or self.solution.outcome == "pass")
+        return self.worst_untouched.outcome == "fail" and all(one.outcome == "pass" for one in self.solved)
+
+    @property
+    def flaky_tests(self) -> set[str]:
+        """Those that passed in one try, and not in another of the same code."""
+        return {
+            name
+            for tries in (self.untouched, self.solved)
+            for one, other in permutations(tries, 2)
+            for name in one.passed_tests - other.passed_tests
+        }
+
+    @property
+    def has_flaky_outcome(self) -> bool:
+        return any(
+            {"pass", "fail"} <= {one.outcome for one in tries} for tries in (self.untouched, self.solved)
+        )
 
 
 @dataclass(frozen=True)
@@ -35,32 +63,70 @@ class Verification:
     solution: Outcome | None
     problem: GraphbenchError | None
     """None when it is ok."""
-    warning: str | None = None
+    warnings: tuple[TaskWarning, ...] = ()
 
 
-def try_task(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) -> Trial:
-    """`work.diff` is the solution."""
-    untouched = grade_again(replace(work, diff=None), inputs, should_stop)
-    if work.diff is None or untouched.step == "setup":
-        return Trial(untouched, None if work.diff is None else untouched)
-    return Trial(untouched, grade_again(work, inputs, should_stop))
+def try_task(
+    work: Submission,
+    inputs: SweepInputs,
+    should_stop: ShouldStop,
+    tries: int = 2,
+    is_promising: Callable[[Trial], bool] = bool,
+) -> Trial:
+    """`work.diff` is the solution. The sides take turns to go first, or what fails every other time fits."""
+    untouched: list[Graded] = []
+    solved: list[Graded] = []
+    sides = [(untouched, replace(work, diff=None)), *([] if work.diff is None else [(solved, work)])]
+    for number in range(tries):
+        for results, one in reversed(sides) if number % 2 else sides:
+            is_unready = untouched and untouched[0].step == "setup"
+            results.append(untouched[0] if is_unready else grade_again(one, inputs, should_stop))
+        trial = Trial(tuple(untouched), tuple(solved))
+        if any(one.outcome == "error" for one in (*untouched, *solved)) or not is_promising(trial):
+            break
+    return trial
 
 
 def verify_tasks(
     stored: StoredRound, names: Sequence[str], reader: TaskReader, pool: Pool, timeout: float
 ) -> Iterator[Verification]:
     """Their files and corpora have been checked."""
-    works = (
-        Submission(stored.tasks[name], reader.inputs(name), timeout, diff=reader.files(name).solution)
-        for name in names
-    )
-    for name, trial in zip(names, in_order(pool, try_task, works), strict=True):
-        solution = trial.solution
-        warning = trial.untouched.warning or (solution.warning if solution else None)
-        problem = None if trial.ok else _problem(stored, name, trial)
+    needs: dict[str, list[str]] = {}
+
+    def work(name: str) -> Submission:
+        task, files = stored.tasks[name], reader.files(name)
+        needs[name] = unnamed_in(task, reader.corpora.of(name), files)  # while its corpus is at hand
+        return Submission(task, reader.inputs(name), timeout, diff=files.solution)
+
+    for name, trial in zip(names, in_order(pool, try_task, map(work, names)), strict=True):
+        solved, problem = trial.worst_solved, None if trial.ok else _problem(stored, name, trial)
+        warnings = tuple(_warnings(stored.tasks[name], trial, needs.pop(name)))
         yield Verification(
-            name, trial.untouched.outcome, solution.outcome if solution else None, problem, warning
+            name, trial.worst_untouched.outcome, solved.outcome if solved else None, problem, warnings
         )
+
+
+def _warnings(task: Task, trial: Trial, unnamed: list[str]) -> Iterator[TaskWarning]:
+    assert task.oracle and task.oracle.cmd
+    oracle, untouched = task.oracle.cmd, trial.untouched
+
+    def among(names: Sequence[str], tests: Collection[str]) -> list[str]:
+        report = dict.fromkeys(tests, Result("passed"))
+        return [name for name in names if find(report, name)]
+
+    if unnamed:
+        yield TaskWarning("unnamed-interface", unnamed)
+    flaky = among(oracle.named_tests, trial.flaky_tests) if oracle.named_tests else sorted(trial.flaky_tests)
+    if flaky or trial.has_flaky_outcome:
+        yield TaskWarning("flaky", flaky)
+    if not oracle.named_tests:
+        yield TaskWarning("exit-code-only")
+    if early := among(oracle.must_pass, frozenset.intersection(*(one.passed_tests for one in untouched))):
+        yield TaskWarning("already-passing", early)
+    if oracle.named_tests and not any(one.report for one in (*untouched, *trial.solved)):
+        yield TaskWarning("no-report")
+    if said := next((one.warning for one in (*untouched, *trial.solved) if one.warning), None):
+        yield TaskWarning("score-line", text=said)
 
 
 def verify_round(
@@ -82,7 +148,10 @@ def verify_round(
 
 def _problem(stored: StoredRound, name: str, trial: Trial) -> GraphbenchError:
     """At the line to look at."""
-    error, untouched = stored.task_sources[name].error, trial.untouched
+    error, untouched = stored.task_sources[name].error, trial.worst_untouched
+    if trial.has_flaky_outcome:
+        remedy = "Name only its steady tests in `must_pass`, or remove the task."
+        return error(f"{name} is flaky: the same code passed once and failed once", "oracle", remedy=remedy)
     if untouched.outcome == "pass":
         remedy = "Start it from a commit before the fix, and test the workspace, not an installed copy."
         return error(f"{name} passes although nothing was changed", "oracle", remedy=remedy)
@@ -94,8 +163,9 @@ def _problem(stored: StoredRound, name: str, trial: Trial) -> GraphbenchError:
         if untouched.step == "setup":
             return corpus_error(stored, name, "setup", cause, remedy)
         return error(cause, "oracle", remedy=remedy)
-    assert trial.solution is not None
+    solved = trial.worst_solved
+    assert solved is not None
     remedy = "Fix the solution or the oracle."
-    if trial.solution.step == "diff":
+    if solved.step == "diff":
         remedy = "Make it with `git diff --binary --relative` in the corpus, at the task's commit."
-    return error(f"the solution of {name} does not pass: {trial.solution.reason}", "solution", remedy=remedy)
+    return error(f"the solution of {name} does not pass: {solved.reason}", "solution", remedy=remedy)

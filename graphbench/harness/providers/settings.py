@@ -11,7 +11,7 @@ from graphbench.store.stored_round import StoredRound
 
 def settle_judge(stored: StoredRound, tasks: Iterable[str]) -> Provider | None:
     """With its kind, model and effort filled in. None if none of these tasks needs one."""
-    judged = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.rubric]
+    judged = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.judged]
     judge = stored.config.judge
     if not judged:
         return None

@@ -19,6 +19,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.store.files.reading import file_hash, read_bytes
 from graphbench.store.lifecycle.provenance import harness_provenance
+from graphbench.store.runs.calls import stored_calls
 from graphbench.store.runs.records import read_record
 from graphbench.store.runs.work import prompt_hash, stored_answer, stored_diff, why_not_gradable
 from graphbench.store.runs.writer import NewRun, RunWriter
@@ -89,7 +90,7 @@ def _only_ungraded(stored: StoredRound, job: Run, stamp: RunRecord) -> UngradedR
         return None  # edited since, and a new record would vouch for the edit
     transcript = read_bytes(run.transcript_path, limits.TRANSCRIPT_BYTES)
     earlier = NewRun(record=run.record, transcript=transcript, diff=stored_diff(run))
-    return UngradedRun(**vars(job), earlier=earlier, answer=stored_answer(run) or "")
+    return UngradedRun(**vars(job), earlier=earlier, answer=stored_answer(run) or "", calls=stored_calls(run))
 
 
 @dataclass

@@ -17,7 +17,7 @@ from graphbench.harness.processes.programs import is_local
 from graphbench.harness.treatments.equipment import skill_folder
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord
-from graphbench.model.settings import Corpus
+from graphbench.model.settings import Corpus, is_url
 from graphbench.store import layout
 from graphbench.store.files.writing import write_atomic
 from graphbench.store.stored_round import StoredRound
@@ -47,6 +47,8 @@ def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:
 
 def _from_anywhere(stored: StoredRound, corpus: Corpus) -> dict[str, Any]:
     """The real study is not the scratch round's, so it has to be hidden by name."""
+    if is_url(corpus.path):
+        return {}
     root = corpus_folder(stored, corpus)
     return {"path": str(root), "exclude": [*map(glob.escape, own_folders(stored, root)), *corpus.exclude]}
 

@@ -89,6 +89,8 @@ class Sweep:
         unsound = 0
         for number, one in enumerate(verify_tasks(plan.stored, names, reader, pool, self.options.timeout), 1):
             unsound += bool(one.problem)
+            for warning in one.warnings:
+                self.observer.tell(f"warning: {one.task}: {warning}")
             self.observer.tell(
                 f"error: {one.problem}" if one.problem else f"[{number}/{len(names)}] verified {one.task}"
             )

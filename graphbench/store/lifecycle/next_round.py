@@ -74,7 +74,14 @@ def _fill(folder: Path, last: StoredRound, name: str) -> None:
     named = {os.path.basename(argument) for program in programs for argument in program.command}
     inputs = {file.path for named in last.arm_files.values() for file in named}
     # What starts with _ is not read, but an agent may need its __init__.py.
-    for path in Lister(last.study_path).files(last.path, underscored=True):
+    listed = Lister(last.study_path).files(last.path, underscored=True)
+    # A task's hidden test or input may be a dotfile, which that listing passes over.
+    own = (
+        one
+        for task, path in last.task_paths.items()
+        for one in (path.parent / layout.folder_name(task)).rglob("*")
+    )
+    for path in {*listed, *(one for one in own if one.is_file() and not one.is_symlink())}:
         is_document = (
             path.parent == last.path and path.suffix.lower() in MARKDOWN_SUFFIXES and path not in inputs
         )

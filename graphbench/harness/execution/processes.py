@@ -1,1 +1,0 @@
-from graphbench.harness.processes.scope import ShouldStop as ShouldStop

@@ -1,0 +1,58 @@
+"""What a candidate's tests did, over several tries without its fix and with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphbench.grading.junit import as_pytest_id
+from graphbench.harness.execution.grader import Graded
+from graphbench.harness.mining.dropping import Dropped
+from graphbench.harness.preflight.verification import Trial
+from graphbench.model import limits
+
+
+@dataclass(frozen=True)
+class Finding:
+    dropped: Dropped | None = None
+    detail: str = ""
+    """What its tests or setup said."""
+    must_pass: Sequence[str] = ()
+    must_still_pass: Sequence[str] = ()
+    """Both are empty when only the exit code tells."""
+
+
+def examine(trial: Trial, files: list[str]) -> Finding:
+    """A test that does not end alike in every try is left out."""
+    for one in (*trial.untouched, *trial.solved):
+        if one.outcome == "error":
+            return Finding(Dropped.SETUP_FAILS if one.step == "setup" else Dropped.CANNOT_RUN, one.reason)
+    # Node reports a file that declares no tests as a test, which passes on any exit 0.
+    before, after = (
+        [one.passed_tests - {*files} for one in tries] for tries in (trial.untouched, trial.solved)
+    )
+    if not any(after):
+        return _by_exit_code(trial)
+    sure = frozenset.intersection(*after)
+    fixed, kept = sure.difference(*before), sure.intersection(*before)
+    if not fixed:
+        if trial.flaky_tests:
+            return Finding(Dropped.FLAKY, min(trial.flaky_tests))
+        failed = [one.reason for one in trial.solved if one.outcome == "fail"]
+        return Finding(Dropped.FAILS_AFTER, failed[0]) if failed else Finding(Dropped.PASSES_BEFORE)
+    if unexplained := next(filter(_fails_beside_its_tests, trial.solved), None):
+        return Finding(Dropped.FAILS_AFTER, unexplained.reason)
+    if sum(map(len, sure)) > limits.YAML_BYTES // 2 or len(sure) > limits.YAML_VALUES // 2:
+        return Finding(Dropped.TOO_LARGE, f"it runs {len(sure):,} tests. Put {{files}} in --test")
+    must_pass, must_still_pass = (sorted(as_pytest_id(name, files) for name in one) for one in (fixed, kept))
+    return Finding(must_pass=must_pass, must_still_pass=must_still_pass)
+
+
+def _by_exit_code(trial: Trial) -> Finding:
+    if trial.has_flaky_outcome:
+        return Finding(Dropped.FLAKY)
+    if trial.solved[0].outcome == "fail":
+        return Finding(Dropped.FAILS_AFTER, trial.solved[0].reason)
+    return Finding(None if trial.ok else Dropped.PASSES_BEFORE)
+
+
+def _fails_beside_its_tests(graded: Graded) -> bool:
+    return graded.outcome == "fail" and all(one.status != "failed" for one in graded.report.values())

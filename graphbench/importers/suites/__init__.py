@@ -1,0 +1,1 @@
+"""Other tools' test cases, as tasks. Nothing in a suite is run."""

@@ -1,0 +1,9 @@
+"""A stored run's tool calls, for grading it again."""
+
+from graphbench.store.runs.records import StoredRun
+from graphbench.store.runs.transcripts import read_transcript
+from graphbench.transcripts.neutral import Call
+
+
+def stored_calls(run: StoredRun) -> list[Call]:
+    return read_transcript(run.transcript_path, run.record.dialect).calls if run.transcript_path else []
