@@ -18,7 +18,8 @@ def read_again(study: Path) -> StoredStudy:
 
 
 def _read(path: Path) -> StoredRound:
-    return context().get(StoredRound, path, _state(path), partial(read_round, path))
+    stored = context().get(StoredRound, path, _state(path), partial(read_round, path))
+    return read_round(path) if stored.config.reuse else stored  # it rests on another round's files too
 
 
 def _state(path: Path) -> object | None:

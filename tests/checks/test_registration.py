@@ -153,6 +153,14 @@ def test_a_provider_that_passed_nothing(tmp_path):
     assert [one.headline for one in found(files, "nothing-passed")] == ["No run of beta passed"]
 
 
+def test_a_caveat_about_missing_runs_links_to_none(tmp_path):
+    files = RoundFiles(tmp_path).fill(tasks=("t1",), seeds=2)
+    (files.path / "runs/alpha/hybrid/t1/2.json").unlink()
+    assert graphbench("build", files.study, "--out", tmp_path / "site").returncode == 0
+    page = (tmp_path / "site/benchmarks/graph/v1/overview/caveats/index.html").read_text()
+    assert "Missing: alpha/hybrid/t1/2" in page and "finding=incomplete" not in page
+
+
 def test_amendments_made_at_once_are_all_kept_and_none_enters_a_round_frozen_meanwhile(tmp_path):
     tasks = [f"t{number}" for number in range(12)]
     files = RoundFiles(tmp_path).fill(arms=("no-graph",), tasks=tasks, seeds=1)

@@ -141,5 +141,7 @@ def test_a_table_of_runs_that_the_round_does_not_hold_cannot_be_refuted(two_prov
     assert severities(two_providers, "## Alpha", table) == expected
 
 
-def test_an_older_rounds_own_column_is_not_taken_for_one_that_we_added_since(two_providers):
-    assert severities(two_providers, "", "provider | arm | Cost ratio\n-|-|-\nbeta | hybrid | 7×\n") == []
+def test_a_column_of_effects_is_checked_in_a_round_without_journals_too(two_providers):
+    assert severities(two_providers, "", "provider | arm | Cost ratio\n-|-|-\nbeta | hybrid | 7×\n") == [
+        "error"
+    ]

@@ -1,12 +1,14 @@
 """`new --reuse`: an earlier round's runs count in the next one, and only while they are comparable."""
 
 import json
+import time
 
 import pytest
 import yaml
 
 from graphbench.analysis.round import analyse_round
 from graphbench.model.amendments import Amendment
+from graphbench.site.reuse import read_again
 from graphbench.store.lifecycle.freezing import freeze_round
 from graphbench.store.rounds import read_round
 
@@ -96,6 +98,14 @@ def test_runs_that_differ_or_were_changed_are_refused_with_the_reason(project):
     edit(record, lambda data: data.update(verdict="fail"))
     assert "changed after it was stored" in project.sweep(exits=1).stderr
     assert not (v2.path / "runs").exists()
+
+
+def test_serve_sees_an_exclusion_in_the_earlier_round(project):
+    second(project)
+    time.sleep(0.05)  # a file that has only just changed is always read again
+    assert len(read_again(project.round.study).rounds[1].runs) == 2
+    read_round(project.round.path).amend(Amendment(reason="slept", exclude={"runs": KEYS[0]}))
+    assert len(read_again(project.round.study).rounds[1].runs) == 1
 
 
 def test_new_refuses_what_it_cannot_reuse_and_leaves_no_round(project):

@@ -26,7 +26,9 @@ from graphbench.store.stored_round import StoredRound
 def make_scratch_round(plan: SweepPlan, inputs: SweepInputs) -> Path:
     """A living round with the same set-up and no rule, so that every command works on it, `sweep` too."""
     stored = plan.stored
-    config = stored.config.model_dump(mode="json", exclude_defaults=True, exclude={"rule", "decision"})
+    config = stored.config.model_dump(
+        mode="json", exclude_defaults=True, exclude={"rule", "decision", "reuse"}
+    )
     config["providers"] = {
         name: provider.model_dump(mode="json", exclude_defaults=True)
         for name, provider in plan.providers.items()
