@@ -1,5 +1,6 @@
 """What an import noticed in its sources."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from graphbench.analysis.round import RoundAnalysis
@@ -11,6 +12,15 @@ from graphbench.model.words import counted, joined
 
 @record_check("caveat", "An imported file's own summary disagrees with the runs in it.")
 def source_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
+    if keys := _with_note(analysis, "source-mismatch"):
+        yield Finding(
+            headline=f"The source's token counts do not add up in {counted(len(keys), 'run')}",
+            found=f"They belong to {listed_arms(keys)}.",
+            why="Their tokens are the agent's own count where the source kept it, and otherwise unknown.",
+            advice="Look at the usage in the source's files before you quote tokens or cost.",
+            impact=Impact.LIMITING,
+            runs=run_names(keys),
+        )
     for one in (one for sweep in analysis.stored.sweeps for one in sweep.order.mismatches):
         subject = f"{one.what} for {one.arm}" if one.arm else one.what
         yield Finding(
@@ -24,8 +34,7 @@ def source_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
 
 @record_check("caveat", "An import could not take some of what its sources hold.")
 def not_imported(analysis: RoundAnalysis) -> Iterator[Finding]:
-    left = dict.fromkeys((one.file, one.reason) for s in analysis.stored.sweeps for one in s.order.left_out)
-    if parts := [f"{file} ({reason.rstrip('.')})" for file, reason in left]:
+    if parts := _left_out(analysis, no_result=False):
         yield Finding(
             headline="Part of the source was not imported",
             found=f"Left out: {joined(parts, most=3)}.",
@@ -35,12 +44,58 @@ def not_imported(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
 
 
+@record_check("caveat", "Runs in an imported source were never graded, or were invalidated by their owner.")
+def not_graded(analysis: RoundAnalysis) -> Iterator[Finding]:
+    if parts := _left_out(analysis, no_result=True):
+        yield Finding(
+            headline=f"The source has {counted(len(parts), 'run')} with no valid grade",
+            found=f"Left out: {joined(parts, most=3)}.",
+            why="They are in no figure here. The source's own pass rate may count them.",
+            advice="Grade them or run them again in that tool, and import the results into a new round.",
+            impact=Impact.DECISIVE,
+        )
+
+
+def _left_out(analysis: RoundAnalysis, *, no_result: bool) -> list[str]:
+    left = (one for sweep in analysis.stored.sweeps for one in sweep.order.left_out)
+    parts = dict.fromkeys((one.file, one.reason) for one in left if one.no_result == no_result)
+    return [f"{file} ({reason.rstrip('.')})" for file, reason in parts]
+
+
+@record_check("caveat", "Imported runs of one task differ in a limit or a sampling setting.")
+def unequal_settings(analysis: RoundAnalysis) -> Iterator[Finding]:
+    by_task: dict[tuple[str, str], list[tuple[RunKey, dict[str, str]]]] = defaultdict(list)
+    for run in analysis.stored.runs:
+        if run.record.source and run.record.source.settings is not None:
+            by_task[run.key.provider, run.key.task].append((run.key, run.record.source.settings))
+    unequal: dict[str, dict[RunKey, str]] = defaultdict(dict)
+    for runs in by_task.values():
+        for name in sorted({name for _, settings in runs for name in settings}):
+            values = {key: settings.get(name, "the default") for key, settings in runs}
+            if len(set(values.values())) > 1:
+                unequal[name] |= values
+    for name, values in unequal.items():
+        uses = sorted({f"{value} in {key.arm}" for key, value in values.items()})
+        yield Finding(
+            headline=f"The runs differ in {name}",
+            found=f"It is {joined(uses, most=5)}.",
+            why="Unless that is what the round tests, it may be the real cause of a difference between arms.",
+            advice="Run the arms again with the same settings, and import them into a new round.",
+            impact=Impact.DECISIVE,
+            runs=run_names(values),
+        )
+
+
+def _with_note(analysis: RoundAnalysis, code: str) -> list[RunKey]:
+    return [run.key for run in analysis.stored.runs if run.record.source and code in run.record.source.notes]
+
+
 def _noted(code: str, description: str, *, headline: str, why: str, advice: str) -> RecordCheck:
     """A check for the runs that the importer marked with `code`."""
 
     def find(analysis: RoundAnalysis) -> Iterator[Finding]:
         runs = analysis.stored.runs
-        if keys := [run.key for run in runs if run.record.source and code in run.record.source.notes]:
+        if keys := _with_note(analysis, code):
             yield Finding(
                 headline=f"{headline} in {len(keys):,} of {counted(len(runs), 'run')}",
                 found=f"They belong to {listed_arms(keys)}.",
@@ -71,7 +126,7 @@ replayed = _noted(
     "replayed",
     "An imported run was answered from its harness's cache.",
     headline="The answer came from the harness's cache",
-    why="Their time and cost are not the model's, and they repeat an earlier result.",
+    why="Their time, tokens and cost are unknown, and they repeat an earlier result.",
     advice="Run them again with that cache turned off.",
 )
 

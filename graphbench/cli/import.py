@@ -16,11 +16,22 @@ if TYPE_CHECKING:
     from graphbench.importers.importing import Imported
 
 # Spelled out here so that `--help` loads no importer.
-FORMAT_NAMES = ("harbor", "inspect", "promptfoo", "swebench", "mcpbr", "table")
+FORMAT_NAMES = (
+    "harbor",
+    "inspect",
+    "promptfoo",
+    "swebench",
+    "mcpbr",
+    "skill-creator",
+    "plugin-eval",
+    "terminal-bench",
+    "table",
+)
 _CAVEATS = {
-    "never-started": "the agent seems never to have started, yet the source graded them",
+    "never-started": "no model ever answered, so they are errors, though the source graded them",
     "unanswered-calls": "they ended on a tool call that got no answer",
-    "replayed": "promptfoo replayed them from its cache, so their time and cost are not the model's",
+    "replayed": "they were replayed from a cache, so their time, tokens and cost are unknown",
+    "source-mismatch": "their token counts do not add up. The agent's own count is used, or else none",
 }
 
 
@@ -110,7 +121,7 @@ def _remarks(done: "Imported") -> list[str]:
     by_reason = defaultdict(list)
     for one in remarks.left_out:
         by_reason[one["reason"]].append(one["file"])
-    lines += [f"Left out {joined(places)}: {reason}." for reason, places in by_reason.items()]
+    lines += [f"Left out {joined(places, most=10)}: {reason}." for reason, places in by_reason.items()]
     lines += [
         f"{one['file']}: its summary gives {one['what']} as {one['stated']:g}, and its runs give "
         f"{one['computed']:g}. The runs are used."

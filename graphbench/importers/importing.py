@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from graphbench.importers import naming, round_files
-from graphbench.importers.merging import make_records, note_likely_copies, split_known
+from graphbench.importers import naming, repeats, round_files
+from graphbench.importers.merging import make_records, split_known
 from graphbench.importers.reading import Incoming, read_sources
 from graphbench.importers.recognition import Given, find_sources
 from graphbench.importers.source import Options, Remarks
+from graphbench.importers.trial import Trial
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import FORMAT
 from graphbench.model.record import Cell, RunRecord
@@ -53,11 +54,10 @@ def import_runs(
         if not found:
             reasons = [f"{one['file']}: {one['reason']}" for one in remarks.left_out]
             raise GraphbenchError(f"found no run to import. {joined(reasons, most=5)}".strip())
-        new, known = split_known(found, stored, remarks)
-        _name(new, stored, options, remarks)
+        new, known = split_known(repeats.latest_attempts(found, remarks), stored, remarks)
+        new = _name(_with_results(new, remarks), known, stored, options, remarks)
         import_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         records = make_records(new, stored, import_id)
-        note_likely_copies(new, records, stored, remarks)
 
         baseline = _check_pairing(stored, records, options.baseline, remarks)
         files = round_files.settings_file(stored, baseline, _metrics(stored, records, remarks))
@@ -68,11 +68,13 @@ def import_runs(
                 batch.add(NewRun(record=record, transcript=None), (one.transcript, one.diff))
             for path, data in files.items():
                 write_atomic(path, data)
-            if records:
+            order = _order(stored, import_id, remarks)
+            if records or any(one.get("no_result") for one in order["left_out"]):
                 folder = layout.sweep_path(stored.runs_path, "import", import_id)
-                writer.begin(stored, folder, _order(stored, import_id, remarks))
+                writer.begin(stored, folder, order)
                 batch.commit(folder)
-    return Imported(path=stored.path, new=records, known=known, baseline=baseline, remarks=remarks)
+    earlier = [record for _, record in known]
+    return Imported(path=stored.path, new=records, known=earlier, baseline=baseline, remarks=remarks)
 
 
 def _open_round(path: Path, dry_run: bool) -> StoredRound:
@@ -84,15 +86,36 @@ def _open_round(path: Path, dry_run: bool) -> StoredRound:
     return stored
 
 
-def _name(new: Sequence[Incoming], stored: StoredRound, options: Options, remarks: Remarks) -> None:
-    trials, records = [one.trial for one in new], [run.record for run in stored.all_runs]
-    if trials:
-        formats = {one.format for one in new}
-        naming.name_arms(trials, records, remarks)
-        naming.name_providers(
-            trials, records, options.provider, formats.pop() if len(formats) == 1 else "imported"
-        )
-        naming.name_tasks(trials, stored.tasks, strip=options.strip_task_prefix)
+def _with_results(new: Sequence[Incoming], remarks: Remarks) -> list[Incoming]:
+    remarks.left_out += [
+        {"file": one.trial.where, "reason": one.trial.fields["diagnostic"], "no_result": True}
+        for one in new
+        if one.trial.fields["verdict"] is None
+    ]
+    return [one for one in new if one.trial.fields["verdict"]]
+
+
+def _name(
+    new: list[Incoming],
+    known: Sequence[tuple[Trial, RunRecord]],
+    stored: StoredRound,
+    options: Options,
+    remarks: Remarks,
+) -> list[Incoming]:
+    """Names the runs, and drops those that then prove to be copies."""
+    trials, records = [one.trial for one in new], [run.original for run in stored.all_runs]
+    if not trials:
+        return []
+    formats = {one.format for one in new}
+    naming.name_arms(trials, records, {record.arm: trial.setup for trial, record in known}, remarks)
+    naming.name_models([one.trial for one in new if one.format == "swebench"], records)
+    naming.name_providers(
+        trials, records, options.provider, formats.pop() if len(formats) == 1 else "imported"
+    )
+    naming.name_tasks(trials, stored.tasks, strip=options.strip_task_prefix)
+    new = repeats.without_copies(new, records, remarks)
+    repeats.note_pooled(new, records, remarks)
+    return new
 
 
 def _check_pairing(
@@ -122,7 +145,7 @@ def _metrics(stored: StoredRound, records: Sequence[RunRecord], remarks: Remarks
 def _order(stored: StoredRound, import_id: str, remarks: Remarks) -> dict[str, Any]:
     """What the site should know of this import, and does not from an earlier one."""
     earlier = [
-        one.model_dump()
+        one.model_dump(exclude_unset=True)
         for sweep in stored.sweeps
         for one in (*sweep.order.mismatches, *sweep.order.left_out)
     ]

@@ -6,27 +6,23 @@ from typing import Any
 
 from graphbench.importers.reading import Incoming
 from graphbench.importers.source import Remarks
-from graphbench.importers.trial import TOKEN_COUNTS, Trial
-from graphbench.model.errors import GraphbenchError
+from graphbench.importers.trial import SPENDING, Trial
+from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.fields import FORMAT
 from graphbench.model.record import Cell, RunKey, RunRecord
 from graphbench.model.words import counted
+from graphbench.store import layout
 from graphbench.store.files.validation import validated
 from graphbench.store.stored_round import StoredRound
 
-_COMPARED = (
-    *("verdict", "score", *TOKEN_COUNTS, "gross_input_tokens"),
-    *("total_cost_usd", "wall_seconds", "tool_calls", "metrics"),
-)
-# Their runs have no ids, and are known by the names of files and folders.
-_WITHOUT_IDS = ("table", "swebench")
-_NEW_ROUND = "Stored runs are never rewritten: to take the new values, import into a new round."
+_GRADE = ("verdict", "score")
+_COMPARED = (*_GRADE, *SPENDING, "wall_seconds", "tool_calls", "metrics")
 
 
 def split_known(
     found: Sequence[Incoming], stored: StoredRound, remarks: Remarks
-) -> tuple[list[Incoming], list[RunRecord]]:
-    """The new runs, and the records of those that an earlier import stored."""
+) -> tuple[list[Incoming], list[tuple[Trial, RunRecord]]]:
+    """The new runs, and those that an earlier import stored, with their records."""
     records = [(run.record.source, run.original) for run in stored.all_runs if run.record.source]
     by_id = {source.id: record for source, record in records}
     by_content = {
@@ -36,31 +32,92 @@ def split_known(
         for arm in (record.arm, None)
     }
     new: dict[str, Incoming] = {}
-    known: dict[RunKey, RunRecord] = {}
+    known: dict[RunKey, tuple[Trial, RunRecord]] = {}
     for one in found:
         trial = one.trial
-        arm = None if trial.arm_is_guess else trial.arm
         content = _content(one.format, trial.file.hash, trial.place, trial.fields)
-        if record := by_id.get(one.id) or (content and by_content.get((content, arm))):
-            _refuse_difference(trial, record.arm, vars(record), f"the stored run {record.name}", _NEW_ROUND)
-            known[record.key] = record
+        matches = [by_id[key] for key in (one.id, *one.replaced) if key in by_id]
+        if not matches and (alike := by_content.get((content, None if trial.arm_is_guess else trial.arm))):
+            matches = [alike]
+        if matches:
+            if difference := _stored_otherwise(one, matches):
+                cause = f"{trial.place or 'this'} is the same run as the stored run {matches[0].name}"
+                raise _needs_new_round(trial, matches[0], f"{cause}, but {difference}", stored)
+            known[matches[0].key] = (trial, matches[0])
         elif (first := new.setdefault(one.id, one).trial) is not trial:
             if one.format == "table":
                 _refuse_namesakes(trial, first)
-            remedy = "Keep one of the two. If they are repeats in a table, give each its own seed."
-            _refuse_difference(trial, first.arm, first.fields, first.where, remedy)
-            remarks.left_out.append({"file": trial.where, "reason": f"it is the same run as {first.where}"})
+            if difference := _difference(trial, first.arm, first.fields, _COMPARED):
+                raise GraphbenchError(
+                    f"{trial.place or 'this'} is the same run as {first.where}, but {difference}",
+                    path=trial.file.path,
+                    remedy="Keep one of the two. If they are repeats in a table, give each its own seed.",
+                )
+    _refuse_lost_runs(found, [record for _, record in records if record.key not in known], stored)
+    _refuse_merged_arms(list(known.values()), stored)
+    if twice := len(found) - len(new) - len(known):
+        remarks.note(f"Counted once: {counted(twice, 'run')} that the files hold again.")
     return list(new.values()), list(known.values())
 
 
 def _content(format: str, file_hash: str, place: str | None, fields: dict[str, Any]) -> tuple[Any, ...]:
     """What shows a run without an id to be a stored one, after its file or folder was renamed."""
-    if format == "table":
+    if format in ("table", "promptfoo") or (format == "skill-creator" and place):
         return file_hash, place
     # Two SWE-bench runs that pass have the same report, but not the same usage.
     if format == "swebench" and fields.get("output_tokens"):
         return file_hash, place, fields["output_tokens"], fields.get("total_cost_usd")
     return ()
+
+
+def _stored_otherwise(one: Incoming, records: Sequence[RunRecord]) -> str | None:
+    record, *others = records
+    if others:
+        return f"it is one run with {others[0].name}, and the round counts both"
+    if one.format == "promptfoo" and record.source and record.source.id != one.id:
+        return "it belongs to another task here"
+    # plugin eval keeps its traces in a temporary folder, and what they said goes with them.
+    lost_trace = one.format == "plugin-eval" and record.dialect and one.trial.fields.get("tool_calls") is None
+    return _difference(one.trial, record.arm, vars(record), _GRADE if lost_trace else _COMPARED)
+
+
+def _refuse_lost_runs(found: Sequence[Incoming], unmatched: Sequence[RunRecord], stored: StoredRound) -> None:
+    """A stored run that its own file no longer gives, such as a table's row of means."""
+    files = {one.trial.file.hash: one for one in found}
+    places = {(one.trial.file.hash, one.trial.place) for one in found}
+    for record in unmatched:
+        source = record.source
+        if not source or source.hash not in files or (source.hash, source.place) in places:
+            continue
+        one = files[source.hash]
+        if (source.format, one.format) != ("swebench", "swebench"):  # its reports can be alike by chance
+            cause = f"the stored run {record.name} came from this file, which holds no such run"
+            raise _needs_new_round(one.trial, record, cause, stored)
+
+
+def _refuse_merged_arms(known: Sequence[tuple[Trial, RunRecord]], stored: StoredRound) -> None:
+    first: dict[str, Trial] = {}
+    for trial, record in known:
+        other = first.setdefault(record.arm, trial)
+        # An arm that the user named has runs of several setups in the round too.
+        is_same_guess = trial.arm_is_guess and other.arm_is_guess and trial.arm.startswith(record.arm)
+        if is_same_guess and (other.arm, other.setup) != (trial.arm, trial.setup):
+            cause = f"the stored arm {record.arm} holds this run and {other.where}, which are two arms"
+            raise _needs_new_round(trial, record, cause, stored)
+
+
+def _needs_new_round(trial: Trial, record: RunRecord, cause: str, stored: StoredRound) -> GraphbenchError:
+    is_same_file = record.source and record.source.hash == trial.file.hash
+    why = "This file is unchanged, but this version or these options read it differently. " * bool(
+        is_same_file
+    )
+    numbers = (layout.round_number(path.name) or 0 for path in stored.path.parent.iterdir())
+    following = display_path(stored.path.with_name(f"v{max(numbers) + 1}"))
+    return GraphbenchError(
+        cause,
+        path=trial.file.path,
+        remedy=f"{why}Stored runs are never rewritten: import into a new round, with --into {following}.",
+    )
 
 
 def _refuse_namesakes(trial: Trial, first: Trial) -> None:
@@ -74,19 +131,16 @@ def _refuse_namesakes(trial: Trial, first: Trial) -> None:
         )
 
 
-def _refuse_difference(trial: Trial, arm: str, fields: dict[str, Any], other: str, remedy: str) -> None:
-    pairs = {name: (trial.fields.get(name), fields.get(name)) for name in _COMPARED}
+def _difference(trial: Trial, arm: str, fields: dict[str, Any], compared: Sequence[str]) -> str | None:
+    pairs = {name: (trial.fields.get(name), fields.get(name)) for name in compared}
     if not trial.arm_is_guess:
         pairs["arm"] = (trial.arm, arm)
     for name, (here, there) in pairs.items():
         if here != there and (here, there) not in (({}, None), (None, {})):
-            here, there = ("unknown" if value is None else value for value in (here, there))
-            raise GraphbenchError(
-                f"{trial.place or 'this'} is the same run as {other}, but its "
-                f"{name.replace('verdict', 'outcome')} is {here} here and {there} there",
-                path=trial.file.path,
-                remedy=remedy,
-            )
+            absent = "no result" if name == "verdict" else "unknown"
+            here, there = (absent if value is None else value for value in (here, there))
+            return f"its {name.replace('verdict', 'outcome')} is {here} here and {there} there"
+    return None
 
 
 def make_records(new: Sequence[Incoming], stored: StoredRound, import_id: str) -> list[RunRecord]:
@@ -113,30 +167,15 @@ def make_records(new: Sequence[Incoming], stored: StoredRound, import_id: str) -
     return [_record(one, seeds[one.id], import_id) for one in new]
 
 
-def note_likely_copies(
-    new: Sequence[Incoming], records: Sequence[RunRecord], stored: StoredRound, remarks: Remarks
-) -> None:
-    """A table that grew and was saved under another name cannot be told from one of further repeats."""
-
-    def values(record: RunRecord) -> tuple[Any, ...]:
-        return record.key.cell, repr([getattr(record, name) for name in _COMPARED])
-
-    unnumbered = [
-        record
-        for one, record in zip(new, records, strict=True)
-        if one.format in _WITHOUT_IDS and one.trial.seed is None
-    ]
-    earlier = {values(run.original) for run in stored.all_runs} if unnumbered else ()
-    if earlier and (alike := sum(values(record) in earlier for record in unnumbered)):
-        remarks.note(
-            f"The round already has the arm, task and values of {counted(alike, 'new run')}, now taken as "
-            "repeats. If these results are a renamed copy, that counts twice: import them into a new round."
-        )
-
-
 def _record(one: Incoming, seed: int, import_id: str) -> RunRecord:
     trial = one.trial
-    source = {"format": one.format, "file": trial.file.name, "hash": trial.file.hash, "id": one.id}
+    source: dict[str, Any] = {
+        "format": one.format,
+        "file": trial.file.name,
+        "hash": trial.file.hash,
+        "id": one.id,
+    }
+    source |= {"place": trial.place, "setup": trial.setup, "settings": trial.settings, "notes": trial.notes}
     data = trial.fields | {
         "format": FORMAT,
         "provider": trial.provider,
@@ -147,6 +186,6 @@ def _record(one: Incoming, seed: int, import_id: str) -> RunRecord:
         "requested_model": trial.model,
         "dialect": "command" if one.transcript else None,
         "sweep_id": import_id,
-        "source": source | {"place": trial.place, "setup": trial.setup, "notes": trial.notes},
+        "source": source,
     }
     return validated(RunRecord, data, trial.file.path, line=lambda *_: None)

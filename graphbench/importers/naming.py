@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 from graphbench.importers.source import Remarks
 from graphbench.importers.trial import Trial
@@ -17,6 +18,7 @@ SUITE_KEY = "suite"
 """The key of an imported task that says which of the source's task sets it came from."""
 
 _NAME_CHARS = 100
+_BASELINE_OF_MODEL = re.compile(r"(.+)[-_.+](baseline|control|plain|vanilla)", re.IGNORECASE)
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
@@ -28,15 +30,20 @@ def clean(name: str) -> str:
     return name
 
 
-def name_arms(trials: Sequence[Trial], stored: Sequence[RunRecord], remarks: Remarks) -> None:
-    """Where the arm is a guess, runs that were set up differently get different arms."""
+def name_arms(
+    trials: Sequence[Trial], stored: Sequence[RunRecord], read_again: Mapping[str, str], remarks: Remarks
+) -> None:
+    """Where the arm is a guess, runs that were set up differently get different arms.
+
+    `read_again` has today's setup of the stored arms whose files were given again.
+    """
     guessed = [trial for trial in trials if trial.arm_is_guess]
     by_model = all(record.arm == record.requested_model for record in stored) and (
         len({(trial.arm, trial.setup) for trial in trials}) == 1
         and all(trial.arm_is_guess and trial.model and not trial.provider for trial in trials)
         and len({trial.model for trial in trials} | {record.arm for record in stored}) > 1
     )
-    setups = {record.arm: record.source.setup for record in stored if record.source}
+    setups = {record.arm: record.source.setup for record in stored if record.source} | dict(read_again)
     for trial in guessed:
         base = name = clean(trial.model or "" if by_model else trial.arm)
         number = 1
@@ -47,6 +54,15 @@ def name_arms(trials: Sequence[Trial], stored: Sequence[RunRecord], remarks: Rem
         trial.arm = name
     for trial in trials:
         trial.arm = clean(trial.arm)
+
+
+def name_models(trials: Sequence[Trial], stored: Sequence[RunRecord]) -> None:
+    """For a model's name that is free text: `m-baseline` and `m-skill` are two arms on the model `m`."""
+    labels = {trial.model or "" for trial in trials} | {record.arm for record in stored}
+    stems = sorted(found[1] for found in map(_BASELINE_OF_MODEL.fullmatch, labels) if found)
+    for trial, stem in product(trials, stems):
+        if trial.model and re.match(rf"{re.escape(stem)}[-_.+]", trial.model):
+            trial.model = stem
 
 
 def name_providers(

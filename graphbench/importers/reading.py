@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from graphbench.importers.formats import FORMATS
+from graphbench.importers.outcomes import settle
 from graphbench.importers.source import Source
+from graphbench.importers.tokens import MISMATCH, without_false_zeros
 from graphbench.importers.trial import Trial, transcript_bytes
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
@@ -23,6 +25,9 @@ class Incoming:
     id: str
     transcript: Parked | None
     diff: Parked | None
+    series: str | None = None
+    replaced: tuple[str, ...] = ()
+    """The ids of its earlier attempts or grades."""
 
 
 def read_sources(
@@ -32,6 +37,7 @@ def read_sources(
     found = []
     for name, source in sources:
         for trial in FORMATS[name].read(source):
+            _settle(trial)
             contents = (
                 _within(limits.TRANSCRIPT_BYTES, "transcript", transcript_bytes(trial), trial, source),
                 _within(
@@ -41,14 +47,25 @@ def read_sources(
             transcript, diff = (batch.park(data) if batch and data else None for data in contents)
             trial.steps = trial.answer = trial.diff = None
             trial.prompt = trial.prompt and sys.intern(trial.prompt)  # every repeat has the same
-            trial.setup = fingerprint(trial.setup)[:12]
+            trial.setup = fingerprint([trial.setup, trial.settings] if trial.settings else trial.setup)[:12]
+            series = trial.series and fingerprint([name, *trial.series])[:24]
             run_id = fingerprint([name, *trial.identity])[:24]
-            found.append(Incoming(trial, name, run_id, transcript, diff))
+            found.append(Incoming(trial, name, run_id, transcript, diff, series or None))
             progress(len(found))
             if len(found) > limits.RUNS:
                 cause = f"there are over {limits.RUNS:,} runs to import, the limit for a study"
                 raise GraphbenchError(cause, path=trial.file.path, remedy="Import them into several studies.")
     return found
+
+
+def _settle(trial: Trial) -> None:
+    if trial.is_replay:
+        trial.notes.append("replayed")
+    if trial.fields.pop(MISMATCH, None):
+        trial.notes.append(MISMATCH)
+        trial.shows_every_reply = False  # it did spend tokens
+    trial.fields = without_false_zeros(trial.fields)
+    settle(trial)
 
 
 def _within(limit: int, what: str, data: bytes | None, trial: Trial, source: Source) -> bytes | None:

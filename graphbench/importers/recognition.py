@@ -14,6 +14,12 @@ Given = tuple[str | None, Path]
 """An arm's name, if the user gave one, and a file or folder."""
 
 _HARBOR_RESULT = f"{os.sep}result.json"
+_LIKELIEST = (
+    (f"{os.sep}benchmark.json", f"{os.sep}grading.json", f"{os.sep}aggregate-result.json"),
+    (_HARBOR_RESULT,),
+    (".eval",),
+    (".json", ".jsonl"),
+)
 
 
 def find_sources(
@@ -27,6 +33,10 @@ def find_sources(
         if name == "harbor" and path.is_file() and source.named(_HARBOR_RESULT):
             source.files = list_files(path.absolute().parent, remarks, ours)  # the rest lies beside it
         sources.setdefault((name, arm), source).files |= source.files
+    for (name, arm), source in list(sources.items()):
+        # Beside a SWE-bench report, JSON Lines are the list of its instances.
+        if name == "table" and ("swebench", arm) in sources and _lists_instances(source):
+            sources["swebench", arm].files |= sources.pop((name, arm)).files
     formats = {name for name, _ in sources}
     for flag, value, takers in (
         ("--column", options.columns, ["table"]),
@@ -39,10 +49,17 @@ def find_sources(
     return [(name, source) for (name, _), source in sources.items()]
 
 
+def _lists_instances(source: Source) -> bool:
+    return all(
+        path.endswith((".json", ".jsonl")) and b'"instance_id"' in source.content(path)
+        for path in source.files
+    )
+
+
 def _format_of(source: Source, given: Path) -> str:
     is_one_file = given.is_file()
     # A tool's own folder may hold tables and logs too, so the likeliest files are asked first.
-    candidates = source.named(_HARBOR_RESULT) + source.named(".eval") + source.named(".json", ".jsonl")
+    candidates = [path for names in _LIKELIEST for path in source.named(*names)]
     problem: GraphbenchError | None = None
     for path in source.files if is_one_file else dict.fromkeys(candidates):
         try:
@@ -53,7 +70,8 @@ def _format_of(source: Source, given: Path) -> str:
     if source.named(*SUFFIXES):
         return "table"
     raise problem or WrongCallError(
-        "found no results of Harbor, Inspect, promptfoo, SWE-bench or mcpbr here, and no table",
+        "found no results of Harbor, Inspect, promptfoo, SWE-bench, mcpbr, skill-creator, plugin eval or "
+        "Terminal-Bench here, and no table",
         path=given,
         remedy="Give the JSON or .eval files that the tool wrote, or a CSV, TSV, JSON Lines or .xlsx table.",
     )
@@ -73,6 +91,8 @@ def _file_format(source: Source, path: str) -> str | None:
         b"\xef\xbb\xbf \r\n\t"
     ).startswith(b"{"):
         return None if path.lower().endswith((".yaml", ".yml", ".html")) else "table"
+    if not data.strip():
+        raise UnreadableError("this is empty", path=path, remedy="Export or copy the file again.")
     items = [item for _, item in json_rows(data, path)]
     for name, reader in FORMATS.items():
         if items and name != "table" and reader.recognises(items[0]):

@@ -20,8 +20,9 @@ from graphbench.text import decode
 
 _BENCHMARK = "imported"
 _TASKS = "tasks/imported.jsonl"
-_USUAL_BASELINE = re.compile(
-    r"(.*[-_ :])?(baseline|control|base)|plain|generate|(no|without)([-_ ].*)?", re.IGNORECASE
+_USUAL_BASELINES = (
+    re.compile(r"(.*[-_ :.])?(baseline|control|base|vanilla)|plain|generate|(no|without)([-_ ].*)?", re.I),
+    re.compile(r"(old|before|original|previous)([-_ ].*)?", re.I),
 )
 _NEW_SETTINGS = """\
 # An imported round. Its providers, arms and seeds are those of its runs.
@@ -79,8 +80,8 @@ def choose_baseline(stored: StoredRound, arms: Sequence[str], chosen: str | None
     if stored.config.arms and (unknown := [arm for arm in arms if arm not in stored.config.arms]):
         cause = f"round.yaml lists its arms, and not {joined(unknown, most=5)}"
         raise GraphbenchError(cause, path=stored.path, remedy="Add them under `arms:`, or use ARM=PATH.")
-    usual = next(filter(_USUAL_BASELINE.fullmatch, arms), arms[0])
-    return chosen or written or (usual if len(arms) > 1 else None)
+    usual = next((arm for usual in _USUAL_BASELINES for arm in arms if usual.fullmatch(arm)), None)
+    return chosen or written or (usual or arms[0] if len(arms) > 1 else None)
 
 
 def settings_file(stored: StoredRound, baseline: str | None, metrics: Iterable[str]) -> dict[Path, bytes]:

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphbench.importers.trial import Fields, SourceFile, graded_run, metrics
+from graphbench.importers.outcomes import graded
+from graphbench.importers.trial import Fields, SourceFile, metrics
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.model.hashes import content_hash
 from graphbench.model.words import counted, joined
 from graphbench.store.files.jsonfile import TooDeepError, parse_json
 from graphbench.store.files.reading import read_bytes
+from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.text import decode
+from graphbench.transcripts.neutral import Transcript
 
 FILE_BYTES = 1024 * limits.MIB
 _MOST_FILES = 5_000_000
@@ -39,7 +42,7 @@ class Options:
 class Remarks:
     """All that the user must hear besides the counts."""
 
-    left_out: list[dict[str, str]] = field(default_factory=list)
+    left_out: list[dict[str, Any]] = field(default_factory=list)
     mismatches: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -79,6 +82,31 @@ class Source:
             self.do_without(path, error.cause)
             return ""
 
+    def stream(self, path: str) -> Transcript | None:
+        """An agent's own stream of events, if it is in a dialect that we read."""
+        try:
+            found = parse_transcript(self.content(path))
+        except GraphbenchError as error:
+            self.do_without(path, error.cause)
+            return None
+        return found if found.dialect else None
+
+    def beside(self, path: str | Path, name: str) -> str | None:
+        """The path of a file that a tool writes next to its results, also if only those were named."""
+        found = os.path.join(os.path.dirname(path), name)
+        if found not in self.files and os.path.isfile(found) and not os.path.islink(found):
+            self.files[found] = os.path.basename(name)
+        return found if found in self.files else None
+
+    def attached_json(self, path: str | None) -> dict[str, Any]:
+        """An object that a run may have beside it. Empty if there is none."""
+        try:
+            data = parsed(self.content(path), path) if path and path in self.files else None
+        except UnreadableError as error:
+            self.do_without(str(path), error.cause)
+            return {}
+        return data if isinstance(data, dict) else {}
+
     def do_without(self, path: str, cause: str) -> None:
         self.leave_out(self.files[path], f"{cause}; its run is imported without it")
 
@@ -86,10 +114,10 @@ class Source:
         file, data = self.read(path)
         return file, parsed(data, path)
 
-    def documents(self, recognises: Callable[[Any], bool]) -> Iterator[tuple[SourceFile, Any]]:
-        """The JSON files of one kind. The others are named."""
+    def documents(self, recognises: Callable[[Any], bool], *names: str) -> Iterator[tuple[SourceFile, Any]]:
+        """The JSON files of one kind: those with one of these endings, else any. The others are named."""
         others = []
-        for path in self.named(".json") or self.files:
+        for path in self.named(*names) or self.named(".json") or list(self.files):
             try:
                 file, data = self.read_json(path)
             except UnreadableError as error:
@@ -109,10 +137,16 @@ class Source:
         self.remarks.left_out.append({"file": where, "reason": reason})
 
     def compare(
-        self, file: SourceFile, arm: str | None, what: str, stated: float | None, computed: float
+        self,
+        file: SourceFile,
+        arm: str | None,
+        what: str,
+        stated: float | None,
+        computed: float,
+        tolerance: float = 0.0005,
     ) -> None:
         """Check a figure of the source's own summary against its runs."""
-        if stated is not None and not math.isclose(stated, computed, abs_tol=0.0005):
+        if stated is not None and not math.isclose(stated, computed, abs_tol=tolerance):
             self.remarks.mismatches.append(
                 {"file": file.name, "arm": arm, "what": what, "stated": stated, "computed": computed}
             )
@@ -141,7 +175,7 @@ class Source:
             )
         score = scores[deciding] / top
         others = metrics({name: value for name, value in scores.items() if name != deciding})
-        return graded_run(score == 1, f"{deciding}: {scores[deciding]:g}", score=score) | {"metrics": others}
+        return graded(score == 1, f"{deciding}: {scores[deciding]:g}", score=score) | {"metrics": others}
 
 
 def parsed(data: bytes, path: str | Path, line: int | None = None) -> Any:

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
 
 from graphbench.model import limits
+from graphbench.model.record import TOKEN_COUNTS, UNNAMED_TOOL
+from graphbench.transcripts.events import amount, as_text
 from graphbench.transcripts.neutral import Call, Message
 
 N = TypeVar("N", int, float)
@@ -16,8 +19,13 @@ N = TypeVar("N", int, float)
 Fields = dict[str, Any]
 """Part of a record, under the record's own keys. None means that the source does not say."""
 
-TOKEN_COUNTS = ("input_tokens", "cache_read_tokens", "cache_creation_tokens", "output_tokens")
-REASON_CHARS = 2000
+ALL_COUNTS = (*TOKEN_COUNTS, "gross_input_tokens", "all_tokens")
+SPENDING = (*ALL_COUNTS, "total_cost_usd")
+_SETTING = re.compile(
+    r"^max(?!.*(retries|connections|concurren|samples|tasks|sandboxes|subprocesses))|(?<!^rate)_limit$"
+    r"|timeout|budget|temperature|top_p|effort|^override_(cpus|memory|gpus)",
+    re.IGNORECASE,
+)
 # Those that have a built-in mean or median.
 _BUILT_IN = ("score", "total_tokens", "fresh_tokens", "all_tokens", "tool_calls", "cost_usd", "wall_seconds")
 
@@ -37,12 +45,23 @@ class Trial:
     """Where it is in a file that holds several runs: `row 5`."""
     identity: tuple[object, ...]
     """The same whenever this run is read, and for no other run."""
+    series: tuple[object, ...] | None = None
+    """What a run shares with its retries and regrades: the first one's identity, or a name of its own."""
+    may_be_replaced: bool = True
+    """Whether a later run of its series takes its place."""
+    is_regrade: bool = False
+    is_replay: bool = False
+    """Whether all of it came from a cache."""
+    experiment: str | None = None
+    """The job that made it, if that is more than its file."""
 
     arm: str
     arm_is_guess: bool = False
     """Whether neither the user nor the source named the arm."""
     setup: Any = None
     """What the agent was given. Runs that differ in it are not put in one guessed arm."""
+    settings: dict[str, str] | None = None
+    """Its limits and the like, from `settings_among`. They too keep guessed arms apart."""
     provider: str | None = None
     agent: str | None = None
     model: str | None = None
@@ -59,6 +78,8 @@ class Trial:
     notes: list[str] = field(default_factory=list)
     """Codes of caveats about this run."""
     steps: list[Message | Call] | None = None
+    shows_every_reply: bool = False
+    """Whether `steps` without a reply mean that the model gave none."""
     answer: str | None = None
     diff: str | None = None
 
@@ -66,33 +87,32 @@ class Trial:
     def where(self) -> str:
         return f"{self.file.name}, {self.place}" if self.place else self.file.name
 
+    @property
+    def has_grade(self) -> bool:
+        return self.fields["verdict"] in ("pass", "fail")
 
-def error_run(reason: str) -> Fields:
-    return {"verdict": "error", "diagnostic": shortened(reason)}
 
-
-def graded_run(passed: bool, reason: str | None = None, *, score: float | None = None) -> Fields:
+def settings_among(*configs: dict[str, Any]) -> dict[str, str]:
+    """The limits and sampling settings among a source's options. Later ones override."""
     return {
-        "verdict": "pass" if passed else "fail",
-        "score": float(passed) if score is None else score,
-        "diagnostic": shortened(reason) if reason else None,
+        name: f"{value:g}" if isinstance(value, float) else as_text(value)[:100]
+        for config in configs
+        for name, value in config.items()
+        if value is not None and _SETTING.search(name) and not (name.endswith("multiplier") and value == 1)
     }
 
 
-def shortened(reason: str) -> str:
-    reason = reason.strip()
-    return reason if len(reason) <= REASON_CHARS else f"{reason[:REASON_CHARS]}…"
+def moment(value: Any) -> datetime | None:
+    try:
+        found = datetime.fromisoformat(value)
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
-def split_input(gross: int | None, read: int | None, written: int | None, output: int | None) -> Fields:
-    """Token counts from a source whose input count includes the cache."""
-    if not gross and not output:
-        return {}  # a count that was never filled in
-    cached = (read or 0) + (written or 0)
-    if gross is None or read is None or cached > gross:
-        return {"gross_input_tokens": gross, "output_tokens": output}
-    split = dict(zip(TOKEN_COUNTS, (gross - cached, read, written, output), strict=True))
-    return split | {"gross_input_tokens": gross if written is None else None}
+def seconds_between(start: Any, end: Any) -> float | None:
+    started, finished = moment(start), moment(end)
+    return amount((finished - started).total_seconds()) if started and finished else None
 
 
 def total(values: Iterable[N | None]) -> N | None:
@@ -143,6 +163,12 @@ def call_counts(steps: list[Message | Call]) -> dict[str, int]:
         if isinstance(step, Call):
             counts[step.tool] = counts.get(step.tool, 0) + 1
     return counts
+
+
+def counted_calls(made: int | None, named: dict[str, int] | None = None) -> dict[str, int] | None:
+    """From a source that counts calls, and names only some of them or none."""
+    rest = (made or 0) - sum((named or {}).values())
+    return (named or {}) | {UNNAMED_TOOL: rest} if rest > 0 else named or (None if made is None else {})
 
 
 def transcript_bytes(trial: Trial) -> bytes | None:

@@ -1,18 +1,20 @@
 """Older shapes and spellings, turned into today's as they are read. No file is ever rewritten."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from graphbench.model import limits
 from graphbench.model.arms import DEFAULT_ARMS, DEFAULT_SERVER, Arm
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import TOKEN_COUNTS, RunRecord
+from graphbench.model.record import TOKEN_COUNTS, RunRecord, Source
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.store.files.reading import read_text
 
+_LOOKUP_SECONDS = 0.02
 _FORMAT_0_TOOLS = ("*orbit_graph_*", "orbit.graph.*")
 
 
@@ -63,10 +65,38 @@ def implied_arms(config: RoundConfig, records: Sequence[RunRecord]) -> dict[str,
 
 
 def upgraded_record(record: RunRecord) -> RunRecord:
-    """Format 0 writes zeros for the tokens of a run that timed out, which it never learnt."""
+    if record.source:
+        return _without_replayed_spending(record, record.source)
+    # Format 0 writes zeros for the tokens of a run that timed out, which it never learnt.
     if record.format or record.outcome != "error" or any(getattr(record, name) for name in TOKEN_COUNTS):
         return record
     return record.model_copy(update=dict.fromkeys(TOKEN_COUNTS))
+
+
+def _without_replayed_spending(record: RunRecord, source: Source) -> RunRecord:
+    """Earlier imports kept a replay's time and cost, which were those of a look in the cache."""
+    if record.wall_seconds is None and record.total_cost_usd is None:
+        return record
+    if "replayed" not in source.notes:
+        names = f"{record.provider} {record.arm}"
+        if source.format != "promptfoo" or not is_cache_lookup(vars(record), names, record.model):
+            return record
+        source = source.model_copy(update={"notes": (*source.notes, "replayed")})
+    unknown = (*TOKEN_COUNTS, "gross_input_tokens", "total_cost_usd", "wall_seconds")
+    return record.model_copy(update=dict.fromkeys(unknown) | {"source": source})
+
+
+def is_cache_lookup(fields: Mapping[str, Any], provider: str, model: str | None) -> bool:
+    """Older promptfoo marks no replay of a script, but neither a new process nor a model answers so fast."""
+    seconds = fields.get("wall_seconds")
+    if (
+        seconds is None
+        or seconds > _LOOKUP_SECONDS
+        or fields["verdict"] == "error"
+        or fields.get("output_tokens")
+    ):
+        return False
+    return bool(model or re.search(r"\b(python|exec):", provider))
 
 
 def is_the_authors_own(amendments: Path) -> bool:

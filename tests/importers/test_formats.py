@@ -31,7 +31,8 @@ def test_harbor_tells_a_crash_from_a_graded_timeout(importer):
     importer.write("job/half__coderm10/verifier/test-stdout.txt", "." * 5000 + "\n1 failed\n")
     importer.write("job/half__coderm10/artifacts/model.patch", "+half\n")
     said = importer(job)
-    assert importer.records["coder/half/1"].oracle_reason.endswith("..\n1 failed")
+    assert importer.records["coder/half/1"].oracle_reason == "1 failed"
+    assert importer.records["coder/half/1"].grader_output.endswith("..\n1 failed")
     assert importer.run("coder/half/1").diff_path.read_text() == "+half\n"
     assert importer.outcomes() == {
         "coder/crash/1": "error",
@@ -224,7 +225,7 @@ def test_mcpbr(importer):
     importer.write("out/logs/a_mcp_20260102_030000.json", {"events": events})
     assert "gives passes as 2, and its runs give 1" in importer(importer.folder / "out")
     assert importer.outcomes() == {
-        "baseline/a/1": "error",
+        "baseline/a/1": "fail",
         "baseline/b/1": "fail",
         "mcp/a/1": "pass",
         "mcp/b/1": "fail",
@@ -247,7 +248,7 @@ def test_swebench_from_a_report_and_predictions_given_apart(importer):
     predictions = importer.write("elsewhere/preds.json", patches)
     assert "do not say what passed" in importer.refused(predictions, exits=2)
     assert "z: the run's report does not list it" in importer(f"mine={report}", f"mine={predictions}")
-    assert list(importer.outcomes().values()) == ["pass", "fail", "fail", "error", "error"]
+    assert list(importer.outcomes().values()) == ["pass", "fail", "fail", "error"]
     assert importer.run("mine/b/1").diff_path.read_text() == "+b\n"
 
 

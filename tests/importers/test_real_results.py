@@ -73,16 +73,28 @@ def test_every_set_gives_its_totals_and_a_strict_site(results, format, importer)
         for arm in arms:
             own = [record for record in records if record.arm == arm["arm"]]
             counts = Counter(record.outcome for record in own)
+            # The totals follow the source. For us, a run in which no model answered is an error.
+            unstarted = arm.get("agent_never_started", 0)
             assert [counts[key] for key in ("pass", "fail", "error")] == [
                 arm["passes"],
-                arm["fails"],
-                arm["errors"],
+                arm["fails"] - unstarted,
+                arm["errors"] + unstarted,
             ]
             assert sum(record.score or 0 for record in own) / len(own) == pytest.approx(
                 arm["mean_score"], abs=1e-6
             )
-            assert arm["wall_seconds"] == summed(record.wall_seconds for record in own)
-            assert {record.model for record in own} == {arm.get("model_name_or_path", arm["model"])}
+            replays = [record for record in own if "replayed" in record.source.notes]
+            assert {(record.wall_seconds, record.cost_usd) for record in replays} <= {(None, None)}
+            if arm.get("replayed_from_cache"):
+                arm |= {"wall_seconds": None, "cost_usd": None}
+            elif replays:  # unmarked, and known by their few milliseconds
+                assert min(record.wall_seconds or 1 for record in own) > 0.9
+                arm |= {"replayed_from_cache": len(replays)}
+            times = [record.wall_seconds for record in own if record.wall_seconds is not None]
+            near = pytest.approx(sum(times), abs=0.001 + 0.02 * len(replays))
+            assert arm["wall_seconds"] == (near if times else None)
+            label = arm.get("model_name_or_path", "").removesuffix(f"-{arm['arm']}")
+            assert {record.model for record in own} == {label or arm["model"]}
             assert_usage(own, arm)
             notes = Counter(code for record in own for code in record.source.notes)
             assert notes["never-started"] == arm.get("agent_never_started", 0)
@@ -99,6 +111,7 @@ def test_every_set_gives_its_totals_and_a_strict_site(results, format, importer)
             if "header_accuracy" in arm
         )
         assert ("source-mismatch" in codes) == wrong_header
+        assert format != "swebench" or "model-drift" not in codes
     built = graphbench("build", importer.folder / "benchmarks", "--out", importer.folder / "site", "--strict")
     assert built.returncode == 0, built.stderr
 

@@ -82,7 +82,7 @@ def test_columns_of_other_names(importer):
     pairs = ("arm=Variant", "task=q", "score=Marks", "metrics.tests=Tests OK")
     said = importer(table, "--max-score=10", *(f"--column={pair}" for pair in pairs))
     assert "t.csv, row 3: it has no outcome or score" in said
-    assert "t.csv, row 5: it has no task" in said
+    assert "t.csv, row 5: 'Total' seems to sum up other rows" in said
     assert "Columns not imported: notes." in said
     found = [(one.outcome, one.score, one.metrics) for one in importer.records.values()]
     assert found == [("pass", 1, {"tests": 4}), ("fail", 0.5, {"tests": -1})]

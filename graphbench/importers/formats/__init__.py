@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from graphbench.importers.formats import harbor, inspect_logs, mcpbr, promptfoo, swebench, table
+from graphbench.importers.formats import (
+    harbor,
+    inspect_logs,
+    mcpbr,
+    plugin_eval,
+    promptfoo,
+    skill_creator,
+    swebench,
+    table,
+    terminal_bench,
+)
 from graphbench.importers.source import Source
 from graphbench.importers.trial import Trial
 
@@ -22,5 +32,8 @@ FORMATS: dict[str, Format] = {
     "promptfoo": promptfoo,
     "swebench": swebench,
     "mcpbr": mcpbr,
+    "skill-creator": skill_creator,
+    "plugin-eval": plugin_eval,
+    "terminal-bench": terminal_bench,
     "table": table,
 }

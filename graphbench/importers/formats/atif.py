@@ -17,6 +17,7 @@ class Trajectory:
     """The last file's `final_metrics`, which include subagents and the files before it."""
     model: str | None = None
     prompt: str | None = None
+    is_cut_off: bool = False
 
 
 def recognises(data: Any) -> bool:
@@ -41,7 +42,7 @@ def read_trajectory(source: Source, path: str) -> Trajectory:
                 path = following
             else:
                 found.steps.append(Message(f"The run continues in {name}, which is not beside it.", "notice"))
-                found.totals = {}
+                found.totals, found.is_cut_off = {}, True
     # Agents put their own instructions first, so the task is the last thing said before the agent starts.
     for item in found.steps:
         if isinstance(item, Call) or item.kind in ("agent", "thinking"):

@@ -1,33 +1,51 @@
 """Harbor: a folder for each job, and in it a folder with a `result.json` for each trial."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from graphbench.importers.formats.atif import Trajectory, read_trajectory
+from graphbench.importers.outcomes import outcome
+from graphbench.importers.reasons import REASON_CHARS, log_line
 from graphbench.importers.source import Source, UnreadableError
+from graphbench.importers.tokens import token_fields, with_stream
 from graphbench.importers.trial import (
-    REASON_CHARS,
     Fields,
     SourceFile,
     Trial,
     call_counts,
-    error_run,
+    moment,
     number,
-    shortened,
-    split_input,
+    seconds_between,
+    settings_among,
     total,
 )
+from graphbench.model.blame import Cause, cause_of
 from graphbench.model.errors import GraphbenchError
-from graphbench.store.runs.transcripts import parse_transcript
+from graphbench.transcripts import events
 from graphbench.transcripts.events import amount, count, mapping, mappings, text
+from graphbench.transcripts.neutral import Transcript
 
 _RESULT = f"{os.sep}result.json"
 _OWN_STREAMS = ("claude-code.txt", "codex.txt")
 _DIFFS = ("model.patch", "patch.diff")
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|SESSION", re.IGNORECASE)
+# By the exception's name. Harbor voids the reward after the last three kinds, which older files do not say.
+_EXCEPTIONS = {
+    Cause.TIME: re.compile(r"AgentTimeoutError"),
+    Cause.CONTEXT: re.compile(r"(Context|Output)(Window|Length|Token)ExceededError"),
+    Cause.MALFORMED: re.compile(r"AgentSafetyRefusalError|ContentPolicyViolationError"),
+    Cause.BROKE_TESTS: re.compile(r"VerifierTimeoutError"),
+    Cause.GRADER: re.compile(r"(RewardFile|Verifier|AddTests|DownloadVerifier|Regrade)\w*Error"),
+    Cause.CRASH: re.compile(
+        r"Timeout|(\w*(Api|API)|Sandbox|Environment|AgentSetup|Network|GKE|SSH|Unsupported|Unprocessable)\w*Error"
+        r"|(Healthcheck|MemoryLimitExceeded|RuntimeRequest|BadRequest|BudgetExceeded|(Model)?NotFound"
+        r"|PermissionDenied|Cancelled)Error"
+    ),
+}
 
 
 def recognises(data: Any) -> bool:
@@ -50,9 +68,7 @@ def read(source: Source) -> Iterator[Trial]:
         elif "trial_name" in data:
             trial = _trial(source, file, data)
             tally = tallies[os.path.dirname(os.path.dirname(path))]
-            tally.update(
-                trials=1, passes=_rewards(data).get("reward") == 1 and trial.fields["verdict"] != "error"
-            )
+            tally.update(trials=1, passes=_rewards(data).get("reward") == 1 and trial.has_grade)
             yield trial
         else:
             jobs.append((file, data["n_total_trials"], _stated_passes(data)))
@@ -91,27 +107,46 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
     parts = mappings(data.get("step_results"))
     folder = str(file.path.parent)
     folders = [os.path.join(folder, "steps", str(part.get("step_name"))) for part in parts] or [folder]
-    told = [found for part in folders if (found := _transcript(source, part))]
+    streams = [stream for part in folders if (stream := _own_stream(source, part))]
+    told = [found for part in folders if (found := _trajectory(source, part))]
+    told = told or [Trajectory(stream.steps, model=stream.model) for stream in streams]
     steps = [step for found in told for step in found.steps] if told else None
-    started, finished = _moment(data.get("started_at")), _moment(data.get("finished_at"))
+    started, finished = moment(data.get("started_at")), moment(data.get("finished_at"))
     name = text(agent.get("name")) or text(settings.get("name")) or "agent"
-    fields = _outcome(source, file, data, parts) | _usage([data] if data.get("agent_result") else parts, told)
+    fields = _outcome(source, file, data, parts, streams)
+    fields |= _usage([data] if data.get("agent_result") else parts, told)
+    if len(usages := [stream.usage for stream in streams if stream.usage]) == len(folders):
+        fields = with_stream(fields, events.total(usages))
+    timings = (mapping(part.get("agent_execution")) for part in parts or [data])
+    log = source.attached(f"{folder}{os.sep}verifier{os.sep}test-stdout.txt").strip()
     fields |= {
-        "wall_seconds": total(_seconds(mapping(part.get("agent_execution"))) for part in parts or [data]),
-        "oracle_reason": _verifier_output(source, folder),
+        "wall_seconds": total(
+            seconds_between(one.get("started_at"), one.get("finished_at")) for one in timings
+        ),
+        "oracle_reason": log_line(log) if log and fields["verdict"] == "fail" else None,
+        "grader_output": log[-REASON_CHARS:] or None,
         "tool_calls": None if steps is None else call_counts(steps),
         "cli_version": None if agent.get("version") == "unknown" else text(agent.get("version")),
         "started_at": started and started.isoformat(),
         "finished_at": finished and finished.isoformat(),
     }
-    given = {key: settings.get(key) for key in ("skills", "mcp_servers", "kwargs")}
-    given["instructions"] = config.get("extra_instruction_paths")
+    environment = mapping(config.get("environment"))
+    variables = mapping(environment.get("env")) | mapping(settings.get("env"))
+    given = {key: settings.get(key) for key in ("skills", "mcp_servers", "kwargs", "import_path")} | {
+        "instructions": config.get("extra_instruction_paths") or config.get("extra_instructions"),
+        "env": {key: value for key, value in variables.items() if not _SECRET.search(key)},
+    }
+    own_id, regraded = data.get("id") or data["trial_name"], mapping(config.get("source_trial"))
     return Trial(
         file=file,
-        identity=(data.get("id") or data["trial_name"],),
+        identity=(own_id,),
+        series=(regraded.get("trial_id") or own_id,),
+        is_regrade=bool(regraded),
+        experiment=file.path.parent.parent.name,
         arm=source.arm or name,
         arm_is_guess=not source.arm,
         setup={key: value for key, value in given.items() if value},
+        settings=settings_among(config, environment, settings, mapping(settings.get("kwargs"))),
         agent=name,
         model=text(mapping(agent.get("model_info")).get("name"))
         or text(settings.get("model_name"))
@@ -121,6 +156,7 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
         order=(fields["started_at"] or "", 0),
         fields=fields,
         steps=steps,
+        shows_every_reply=not any(found.is_cut_off for found in told),
         diff=_diff(source, folder),
     )
 
@@ -130,16 +166,35 @@ def _rewards(data: dict[str, Any]) -> dict[str, float]:
     return {name: score for name, value in rewards.items() if (score := number(value)) is not None}
 
 
-def _outcome(source: Source, file: SourceFile, data: dict[str, Any], parts: list[dict[str, Any]]) -> Fields:
-    faults = mappings([part.get("exception_info") for part in (data, *parts)])
-    said = "; ".join(f"{fault.get('exception_type')}: {fault.get('exception_message')}" for fault in faults)
+def _outcome(
+    source: Source,
+    file: SourceFile,
+    data: dict[str, Any],
+    parts: list[dict[str, Any]],
+    streams: list[Transcript],
+) -> Fields:
     rewards = _rewards(data)
-    # Harbor voids the reward after an API or sandbox failure, but not after the agent's own timeout.
-    if not rewards or data.get("reward_valid") is False:
-        return error_run(said or "Harbor recorded no reward")
-    deciding = source.options.scorer or ("reward" if "reward" in rewards else next(iter(rewards)))
-    fields = source.scored(rewards, deciding, file)
-    return fields | {"diagnostic": shortened(f"{fields['diagnostic']}, after {said}")} if said else fields
+    deciding = source.options.scorer or ("reward" if "reward" in rewards else next(iter(rewards), ""))
+    grade = source.scored(rewards, deciding, file) if rewards else None
+    faults = mappings([part.get("exception_info") for part in (data, *parts)])
+    said = [f"{fault.get('exception_type')}: {fault.get('exception_message')}" for fault in faults]
+    causes = list(filter(None, map(_cause, faults)))
+    for failure in (stream.failure for stream in streams if stream.failure and not causes):
+        if found := cause_of(failure.message, failure.status, failure.codes):
+            said, causes = [failure.message], [found]
+    cause = next((one for one in causes if one.blame != "agent"), causes[0] if causes else None)
+    if cause is None and grade and data.get("reward_valid") is not False:
+        # The text of such an error holds the agent's command line and prompt, so only its name is read.
+        return outcome(grade, "; ".join(str(fault.get("exception_type")) for fault in faults))
+    return outcome(grade, "; ".join(said), cause or (Cause.CRASH if said or grade else Cause.UNGRADED))
+
+
+def _cause(fault: dict[str, Any]) -> Cause | None:
+    kind, message = str(fault.get("exception_type")), str(fault.get("exception_message"))
+    named = next((cause for cause, names in _EXCEPTIONS.items() if names.fullmatch(kind)), None)
+    if named not in (None, Cause.CRASH):
+        return named
+    return cause_of(f"{kind}: {message[-300:] if kind.startswith('NonZero') else message}") or named
 
 
 def _usage(parts: list[dict[str, Any]], told: list[Trajectory]) -> Fields:
@@ -147,49 +202,30 @@ def _usage(parts: list[dict[str, Any]], told: list[Trajectory]) -> Fields:
         stated = total(amount(mapping(part.get("agent_result")).get(key)) for part in parts)
         return total(amount(found.totals.get(in_transcript)) for found in told) if stated is None else stated
 
-    extras = (mapping(found.totals.get("extra")) for found in told)
-    return split_input(
+    extras = [mapping(found.totals.get("extra")) for found in told]
+    writes = ("total_cache_creation_input_tokens", "total_cache_write_input_tokens")
+    return token_fields(
         count(summed("n_input_tokens", "total_prompt_tokens")),
-        count(summed("n_cache_tokens", "total_cached_tokens")),
-        total(count(extra.get("total_cache_creation_input_tokens")) for extra in extras),
         count(summed("n_output_tokens", "total_completion_tokens")),
+        read=count(summed("n_cache_tokens", "total_cached_tokens")),
+        written=total(count(extra.get(writes[0], extra.get(writes[1]))) for extra in extras),
     ) | {"total_cost_usd": summed("cost_usd", "total_cost_usd")}
 
 
-def _transcript(source: Source, folder: str) -> Trajectory | None:
-    """From ATIF, else from the stream of a CLI that we can read."""
-    for name in ("trajectory.json", *_OWN_STREAMS):
-        if (path := f"{folder}{os.sep}agent{os.sep}{name}") not in source.files:
-            continue
-        try:
-            if name not in _OWN_STREAMS:
-                return read_trajectory(source, path)
-            stream = parse_transcript(source.content(path))
-            return Trajectory(stream.steps, model=stream.model) if stream.dialect else None
-        except GraphbenchError as error:
-            source.do_without(path, error.cause)
-    return None
+def _trajectory(source: Source, folder: str) -> Trajectory | None:
+    path = f"{folder}{os.sep}agent{os.sep}trajectory.json"
+    try:
+        return read_trajectory(source, path) if path in source.files else None
+    except GraphbenchError as error:
+        source.do_without(path, error.cause)
+        return None
 
 
-def _verifier_output(source: Source, folder: str) -> str | None:
-    """Its end, where a test runner sums up."""
-    path = f"{folder}{os.sep}verifier{os.sep}test-stdout.txt"
-    return source.attached(path).strip()[-REASON_CHARS:] or None
+def _own_stream(source: Source, folder: str) -> Transcript | None:
+    paths = (f"{folder}{os.sep}agent{os.sep}{name}" for name in _OWN_STREAMS)
+    return next((source.stream(path) for path in paths if path in source.files), None)
 
 
 def _diff(source: Source, folder: str) -> str | None:
     paths = (f"{folder}{os.sep}{part}{os.sep}{name}" for part in ("artifacts", "agent") for name in _DIFFS)
     return next(filter(None, map(source.attached, paths)), None)
-
-
-def _moment(value: Any) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(value)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def _seconds(timing: dict[str, Any]) -> float | None:
-    started, finished = _moment(timing.get("started_at")), _moment(timing.get("finished_at"))
-    return amount((finished - started).total_seconds()) if started and finished else None

@@ -9,13 +9,14 @@ from graphbench.importers import archives
 from graphbench.importers.formats.inspect_samples import (
     as_score,
     flattened,
-    never_started,
     prompt_of,
     resolved,
     solver_calls,
     steps_of,
     usage_of,
 )
+from graphbench.importers.outcomes import outcome
+from graphbench.importers.reasons import judge_line, shortened
 from graphbench.importers.source import Source, UnreadableError, parsed
 from graphbench.importers.trial import (
     Fields,
@@ -23,13 +24,14 @@ from graphbench.importers.trial import (
     Trial,
     call_counts,
     ends_unanswered,
-    error_run,
     number,
-    shortened,
+    settings_among,
 )
+from graphbench.model.blame import Cause
 from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
 
 HEADERS = ("header.json", "_journal/start.json")  # a log that was cut off has only the second
+_EXPLANATION_CHARS = 8000
 
 
 def recognises(data: Any) -> bool:
@@ -37,7 +39,7 @@ def recognises(data: Any) -> bool:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    others = []
+    others, logs = [], []
     for path in source.named(".eval", ".json") or source.files:
         try:
             file, data = source.read(path)
@@ -46,10 +48,15 @@ def read(source: Source) -> Iterator[Trial]:
             source.leave_out(source.files[path], error.cause)
             continue
         if recognises(header):
-            yield from _Log(source, file, header).trials(samples)
+            logs.append(_Log(source, file, header))
+            yield from logs[-1].trials(samples)
         else:
             others.append(file.name)
     source.pass_over(others)
+    latest = {log.task_id: log for log in sorted(logs, key=lambda log: log.created)}
+    for log in logs:  # one that was retried is not expected to be whole
+        if log.is_complete or not log.task_id or latest[log.task_id] is log:
+            log.compare_summary()
 
 
 def _open(source: Source, file: SourceFile, data: bytes) -> tuple[Any, Iterable[dict[str, Any]]]:
@@ -72,9 +79,17 @@ def _open(source: Source, file: SourceFile, data: bytes) -> tuple[Any, Iterable[
 
 class _Log:
     def __init__(self, source: Source, file: SourceFile, header: dict[str, Any]) -> None:
-        self._source, self._file, self._header = source, file, header
+        self._source, self._file = source, file
+        self._results = mapping(header.get("results"))
+        self.is_complete = header.get("status") in (None, "success")
         self._about = mapping(header["eval"])
         self._plan = mappings(mapping(header.get("plan")).get("steps"))
+        self.task_id, self.created = text(self._about.get("task_id")), str(self._about.get("created"))
+        self._settings = settings_among(
+            *(mapping(self._about.get(key)) for key in ("config", "model_generate_config")),
+            mapping(mapping(header.get("plan")).get("config")),
+        )
+        self._found = 0
         solver = text(self._plan[-1].get("solver")) if self._plan else None
         self._arm = source.arm or (solver or "solver").partition("(")[0].rpartition("/")[2]
         self._deciding = source.options.scorer
@@ -82,17 +97,13 @@ class _Log:
         """The deciding scores, by sample."""
 
     def trials(self, samples: Iterable[dict[str, Any]]) -> Iterator[Trial]:
-        found = 0
         for sample in samples:
-            found += 1
+            self._found += 1
             try:
                 yield self._trial(sample)
             except UnreadableError as error:
-                self._source.leave_out(f"{self._file.name}, sample {sample.get('id', found)}", error.cause)
-        if not found:
-            self._source.leave_out(self._file.name, "the log holds no samples")
-        else:
-            self._compare_summary(found)
+                place = f"{self._file.name}, sample {sample.get('id', self._found)}"
+                self._source.leave_out(place, error.cause)
 
     def _trial(self, sample: dict[str, Any]) -> Trial:
         if sample.get("id") is None:
@@ -103,7 +114,8 @@ class _Log:
         steps = steps_of(mappings(resolved(sample.get("messages"), attached)), model_calls)
         calls = call_counts(steps)
         said = resolved(mapping(sample.get("output")).get("completion"), attached)
-        fields = self._outcome(sample) | usage_of(model_calls)
+        fields = self._outcome(sample, text(said)) | usage_of(model_calls)
+        replays = sum(call.get("cache") == "read" for call in model_calls)
         fields |= {
             "wall_seconds": amount(sample.get("total_time")),
             # An agent that runs as a subprocess makes its calls where Inspect does not see them.
@@ -115,53 +127,67 @@ class _Log:
             file=self._file,
             place=f"sample {sample['id']}, epoch {epoch}",
             identity=(sample.get("uuid") or log, sample["id"], epoch),
+            series=(self.task_id, self._about["model"], sample["id"], epoch) if self.task_id else None,
+            may_be_replaced=not self.is_complete or fields["verdict"] not in ("pass", "fail"),
+            is_replay=0 < replays == len(model_calls),
             arm=self._arm,
             arm_is_guess=not self._source.arm,
             setup=[
                 [[step.get("solver"), step.get("params")] for step in self._plan],
                 self._about.get("task_args"),
             ],
+            settings=self._settings,
             model=text(self._about["model"]),
             task=str(sample["id"]),
             suite=str(self._about["task"]).rpartition("/")[2],
             prompt=prompt_of(resolved(sample.get("input"), attached)),
-            order=(str(self._about.get("created")), epoch),
+            order=(self.created, epoch),
             fields=fields,
             steps=steps,
+            # An agent in a sandbox may do all of its work out of the log's sight.
+            shows_every_reply=not (model_calls or sample.get("sandbox") or self._about.get("sandbox")),
             answer=text(said),
         )
-        if fields["verdict"] != "error" and ends_unanswered(steps):
+        if trial.has_grade and ends_unanswered(steps):
             trial.notes.append("unanswered-calls")
-        if (
-            fields["verdict"] != "error"
-            and not model_calls
-            and not calls
-            and never_started(steps, trial.answer)
-        ):
-            trial.notes.append("never-started")
+        if 0 < replays < len(model_calls):
+            trial.notes.append("replayed")
         return trial
 
-    def _outcome(self, sample: dict[str, Any]) -> Fields:
+    def _outcome(self, sample: dict[str, Any], answer: str | None) -> Fields:
         given = {name: mapping(score) for name, score in mapping(sample.get("scores")).items()}
         if not given and sample.get("score"):  # before there could be several
             given = {"score": mapping(sample["score"])}
         values = flattened(given)
-        if sample.get("error") or not values:
-            cause = mapping(sample.get("error")).get("message") or sample.get("error")
-            return error_run(as_text(cause) or "Inspect recorded no score")
+        error = as_text(mapping(sample.get("error")).get("message") or sample.get("error"))
+        cause = Cause.GRADER if "/scorer/" in as_text(mapping(sample.get("error")).get("traceback")) else None
+        if sample.get("invalidation"):
+            why = text(mapping(sample["invalidation"]).get("reason"))
+            error, cause = ": ".join(filter(None, (Cause.INVALIDATED.value, why))), Cause.INVALIDATED
+        elif (limit := mapping(sample.get("limit"))) and not error:
+            error, cause = f"it reached its {limit.get('type')} limit", Cause.TURNS
+        if not values:
+            return outcome(None, error, cause)
         deciding = self._choose(values)
         scores = {name: score for name, value in values.items() if (score := as_score(value)) is not None}
         value = values.get(deciding)
         if deciding not in scores and (deciding in values or not self._source.options.scorer):
             if value is None or isinstance(value, float):  # NaN is how a scorer declines
-                return error_run(f"{deciding} gave no score")
+                return outcome(
+                    None, error or f"{deciding} gave no score", cause or (None if error else Cause.GRADER)
+                )
             raise UnreadableError(f"{deciding} gave {as_text(value)[:50]}, which is no score; try --scorer")
         fields = self._source.scored(scores, deciding, self._file, f"sample {sample['id']}")
         self._scores[str(sample["id"])].append(scores[deciding])
-        if limit := mapping(sample.get("limit")):
-            fields["diagnostic"] += f", after it reached its {limit.get('type')} limit"
-        explanation = text(given.get(deciding, {}).get("explanation"))
-        return fields | {"oracle_reason": explanation and shortened(explanation)}
+        explanation = (text(given.get(deciding, {}).get("explanation")) or "").strip()
+        if explanation == (answer or "").strip():  # the scorers that match text only repeat it
+            explanation = ""
+            if fields["verdict"] == "fail" and sample.get("target"):
+                fields["oracle_reason"] = shortened(f"expected: {as_text(sample['target'])}", 400)
+        if explanation:
+            fields["oracle_reason"] = line = judge_line(explanation, passed=fields["verdict"] == "pass")
+            fields["grader_output"] = None if line == explanation else explanation[-_EXPLANATION_CHARS:]
+        return outcome(fields, error, cause)
 
     def _choose(self, values: dict[str, Any]) -> str:
         """One scorer decides every sample of a log, also one that it left unscored."""
@@ -174,14 +200,17 @@ class _Log:
                 self._source.remarks.note(f"The scorer {self._deciding} decides, and the others are metrics.")
         return self._deciding
 
-    def _compare_summary(self, found: int) -> None:
-        results = mapping(self._header.get("results"))
+    def compare_summary(self) -> None:
+        results, found = self._results, self._found
+        if not found:
+            self._source.leave_out(self._file.name, "the log holds no samples")
+            return
         planned = number(results.get("total_samples"))
         if planned is None and isinstance(ids := mapping(self._about.get("dataset")).get("sample_ids"), list):
             planned = len(ids) * (count(mapping(self._about.get("config")).get("epochs")) or 1)
         self._source.compare(self._file, self._source.arm, "samples", planned, found)
         for score in mappings(results.get("scores")) if self._scores else ():
-            if score.get("name") != self._deciding or score.get("reducer") not in (None, "mean"):
+            if score.get("name") != self._deciding:
                 continue
             stated = mapping(score.get("metrics"))
             value = number(mapping(stated.get("accuracy") or stated.get("mean")).get("value"))
@@ -189,4 +218,8 @@ class _Log:
             # vitals writes a percentage.
             if value is not None and value > (self._source.options.max_score or 1):
                 value /= 100
-            self._source.compare(self._file, self._source.arm, "mean score", value, computed)
+            reducer = score.get("reducer")
+            what = (
+                "mean score" if reducer in (None, "mean") else f"score (each sample's {reducer} over epochs)"
+            )
+            self._source.compare(self._file, self._source.arm, what, value, computed)

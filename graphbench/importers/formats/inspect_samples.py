@@ -1,33 +1,15 @@
 """The parts of one Inspect sample: its scores, its usage and its messages."""
 
-import re
 from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
-from graphbench.importers.trial import (
-    TOKEN_COUNTS,
-    Fields,
-    from_one_request,
-    last_said,
-    number,
-    total,
-)
+from graphbench.importers.tokens import all_input, summed, token_fields
+from graphbench.importers.trial import Fields, from_one_request, number, total
 from graphbench.transcripts.events import amount, as_text, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 _WORDS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_COUNTS = {
-    "input_tokens": ("input_tokens",),
-    "cache_read_tokens": ("input_tokens_cache_read", "cache_read_input_tokens"),
-    "cache_creation_tokens": ("input_tokens_cache_write", "cache_creation_input_tokens"),
-    "output_tokens": ("output_tokens",),
-}
-_LAUNCH_FAILURE = re.compile(
-    r"no such file|command not found|not (found in|installed|set)|no module named|permission denied|enoent"
-    r"|cannot find|(failed|unable) to (start|launch|spawn)|traceback \(most|invalid api key|not logged in",
-    re.IGNORECASE,
-)
 
 
 def flattened(scores: dict[str, dict[str, Any]]) -> dict[str, Any]:
@@ -55,7 +37,7 @@ def as_score(value: Any) -> float | None:
 
 
 def solver_calls(sample: dict[str, Any]) -> list[dict[str, Any]]:
-    """The usage of each model call, without a model grader's, which `model_usage` includes."""
+    """The usage of each model call, with its `cache`. Not a model grader's, which `model_usage` includes."""
     events = mappings(sample.get("events") or mapping(sample.get("transcript")).get("events"))
     if not events:
         return mappings(list(mapping(sample.get("model_usage")).values()))
@@ -67,19 +49,27 @@ def solver_calls(sample: dict[str, Any]) -> list[dict[str, Any]]:
         elif kind == "step" and is_scorer:
             in_scoring_step = event.get("action") == "begin"
         elif kind == "model" and not in_scoring_step and str(event.get("span_id")) not in scoring_spans:
-            calls.append(mapping(mapping(event.get("output")).get("usage")))
+            calls.append(mapping(mapping(event.get("output")).get("usage")) | {"cache": event.get("cache")})
     return calls
 
 
 def usage_of(calls: list[dict[str, Any]]) -> Fields:
-    fields: Fields = {
-        name: total(total(count(usage.get(key)) for key in keys) for usage in calls)
-        for name, keys in _COUNTS.items()
-    }
-    if None in fields.values():  # it leaves out a cache count that the model does not report
-        spent = total(count(usage.get("total_tokens")) for usage in calls)
-        fields["gross_input_tokens"] = count(spent and spent - (fields["output_tokens"] or 0))
-    return fields | {"total_cost_usd": total(amount(usage.get("total_cost")) for usage in calls)}
+    costs = (amount(usage.get("total_cost")) for usage in calls)
+    return summed(map(_tokens, calls)) | {"total_cost_usd": total(costs)}
+
+
+def _tokens(usage: dict[str, Any]) -> Fields:
+    # vitals spells the cache as Anthropic does, and its total may leave the cache out.
+    read, written = (count(usage.get(f"cache_{kind}_input_tokens")) for kind in ("read", "creation"))
+    return token_fields(
+        count(usage.get("input_tokens")),
+        count(usage.get("output_tokens")),
+        read=count(usage.get("input_tokens_cache_read", read)),
+        written=count(usage.get("input_tokens_cache_write", written)),
+        reasoning=count(usage.get("reasoning_tokens")),
+        stated_total=None if read or written else count(usage.get("total_tokens")),
+        cache_inside=False,
+    )
 
 
 def resolved(value: Any, attachments: dict[str, Any]) -> Any:
@@ -129,12 +119,6 @@ def steps_of(messages: list[dict[str, Any]], model_calls: list[dict[str, Any]]) 
             waiting[str(item.get("id"))] = call = Call(str(item.get("function")), item.get("arguments"))
             steps.append(call)
         if role == "assistant":
-            counts = usage_of([next(usages, {})])
-            from_one_request(steps[start:], total(counts[name] for name in TOKEN_COUNTS[:3]))
+            counts = _tokens(next(usages, {}))
+            from_one_request(steps[start:], all_input(counts) or counts.get("input_tokens"))
     return steps
-
-
-def never_started(steps: list[Message | Call], answer: str | None) -> bool:
-    """For a run that called no model and no tool: whether its answer is nothing, or a program's error."""
-    said = (answer or last_said(steps)).strip()
-    return not said or (len(said) < 1000 and bool(_LAUNCH_FAILURE.search(said)))

@@ -6,19 +6,30 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from graphbench.importers.outcomes import graded, outcome
 from graphbench.importers.source import Source, UnreadableError
-from graphbench.importers.trial import Fields, SourceFile, Trial, call_counts, error_run, graded_run, number
+from graphbench.importers.tokens import with_stream
+from graphbench.importers.trial import (
+    Fields,
+    SourceFile,
+    Trial,
+    call_counts,
+    counted_calls,
+    number,
+    settings_among,
+)
+from graphbench.model.blame import Cause, cause_of
 from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Transcript
 
 _ARMS = ("baseline", "mcp", "mcp_server_a", "mcp_server_b")
 _LOG = re.compile(rf"(.+)_({'|'.join(_ARMS)})_\d{{8}}_\d{{6}}\.json")
-# The agent ran to its end and changed nothing, which is its own failure.
-_NO_PATCH = re.compile(
-    r"no changes|no (valid )?patch|buggy line|working tree is clean|max.{0,3}(iterations|turns)",
-    re.IGNORECASE,
-)
+_ENDINGS = {
+    Cause.NO_ANSWER: re.compile(r"before (starting execution|making any progress)"),
+    Cause.MALFORMED: re.compile(r"no changes|no (valid )?patch|buggy line|working tree is clean", re.I),
+    Cause.TIME: re.compile(r"^Timeout$|(task|execution|evaluation) timed out", re.I),
+}
 
 
 def recognises(data: Any) -> bool:
@@ -55,11 +66,13 @@ def _trials(
     if len(set(names.values())) < len(names):
         names = {arm: arm for arm in names}
     given = source.given_arm(file, names.values())
+    config = mapping(about.get("config"))
+    source.remarks.note("mcpbr's times include starting Docker, the server's setup_command and grading.")
     passes: Counter[str] = Counter()
     for task, arm in runs:
         name, result = as_text(task.get("instance_id")), task[arm]
-        if not name or not ("resolved" in result or result.get("error")):
-            source.leave_out(f"{file.name}, {name} ({arm})", "it has no instance_id or no outcome")
+        if not name:
+            source.leave_out(f"{file.name}, {name} ({arm})", "it has no instance_id")
             continue
         passes[arm] += result.get("resolved") is True
         told = _transcript(source, logs.get((name, arm), []))
@@ -70,10 +83,14 @@ def _trials(
             arm=given or names[arm],
             arm_is_guess=not given,
             setup=None if arm == "baseline" else about.get(arm) or about.get("mcp_server"),
-            model=text(mapping(about.get("config")).get("model")),
+            settings=settings_among({key: config[key] for key in config if key != "budget_exceeded"}),
+            is_replay=result.get("cache_hit") is True,
+            model=text(config.get("model")),
             task=name,
             order=(str(about.get("timestamp")), 0),
-            fields=_outcome(result) | _usage(result, told) | {"started_at": text(about.get("timestamp"))},
+            fields=_outcome(result, config, told)
+            | _usage(result, told)
+            | {"started_at": text(about.get("timestamp"))},
             steps=told.steps if told else None,
             answer=told.answer if told else None,
             diff=text(result.get("patch")),
@@ -94,14 +111,24 @@ def _transcript(source: Source, paths: list[str]) -> Transcript | None:
     return None
 
 
-def _outcome(result: dict[str, Any]) -> Fields:
-    reason = as_text(result.get("error") or result.get("eval_error"))
-    was_graded = result.get("patch_applied") or "fail_to_pass" in result or "eval_error" in result
-    if result.get("resolved") is True:
-        return graded_run(True, reason)
-    if result.get("error") and not was_graded and not _NO_PATCH.search(reason):
-        return error_run(reason)
-    return graded_run(False, reason)
+def _outcome(result: dict[str, Any], config: dict[str, Any], told: Transcript | None) -> Fields:
+    error, in_grading = as_text(result.get("error")), as_text(result.get("eval_error"))
+    # It writes `resolved: false` also for a run that it never graded.
+    is_graded = (
+        result.get("resolved") or result.get("patch_applied") or "fail_to_pass" in result or in_grading
+    )
+    grade = graded(result.get("resolved") is True, in_grading) if is_graded else None
+    if (cause := cause_of(in_grading)) and cause.blame == "outside":
+        return outcome(None, in_grading, Cause.GRADER)
+    if not error:
+        return outcome(grade or (graded(False) if result.get("resolved") is False else None))
+    failure = told and told.failure
+    cause = cause_of(error) or (cause_of(failure.message, failure.status, failure.codes) if failure else None)
+    cause = cause or next((cause for cause, signs in _ENDINGS.items() if signs.search(error)), None)
+    limit = count(config.get("max_iterations"))
+    if cause is None and limit and (count(result.get("iterations")) or 0) >= limit:
+        error, cause = f"it used all of its {limit} turns", Cause.TURNS  # mcpbr says only "Unknown error"
+    return outcome(grade, error, cause or (Cause.TIME if result.get("status") == "timeout" else None))
 
 
 def _usage(result: dict[str, Any], told: Transcript | None) -> Fields:
@@ -115,22 +142,11 @@ def _usage(result: dict[str, Any], told: Transcript | None) -> Fields:
     calls = {
         name: made for name, value in mapping(result.get("tool_usage")).items() if (made := count(value))
     }
-    if (made := count(result.get("tool_calls"))) is not None and made > sum(calls.values()):
-        calls["unnamed"] = made - sum(calls.values())
-    # Its input count leaves out the cache, which only the log has.
-    cache = (
-        told.usage.model_dump(include={"cache_read_tokens", "cache_creation_tokens"})
-        if told and told.usage
-        else {}
-    )
-    return (
-        cache
-        | {
-            "input_tokens": count(tokens.get("input")),
-            "output_tokens": count(tokens.get("output")),
-            "total_cost_usd": amount(result.get("cost")) or None,
-            "turns": count(result.get("iterations")),
-            "tool_calls": calls if calls or made is not None else None,
-        }
-        | fields
-    )
+    stated = {
+        "input_tokens": count(tokens.get("input")),  # without the cache, which only the log has
+        "output_tokens": count(tokens.get("output")),
+        "total_cost_usd": amount(result.get("cost")) or None,
+        "turns": count(result.get("iterations")),
+        "tool_calls": counted_calls(count(result.get("tool_calls")), calls),
+    }
+    return with_stream(stated | fields, told.usage if told else None)

@@ -4,12 +4,20 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from graphbench.importers.trial import Fields, call_counts, from_one_request, split_input, total
+from graphbench.importers.tokens import summed, token_fields
+from graphbench.importers.trial import Fields, call_counts, from_one_request, settings_among
+from graphbench.model.blame import Cause, cause_of
 from graphbench.transcripts.events import amount, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 SUFFIX = ".traj.json"
 _COMMAND = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
+_STATUSES = {
+    "TimeExceeded": Cause.TIME,
+    "FormatError": Cause.MALFORMED,
+    "RepeatedFormatError": Cause.MALFORMED,
+    "Timeout": Cause.NETWORK,  # litellm's, for a request
+}
 _EXIT_CODE = re.compile(r"\s*<returncode>(-?\d+)")
 
 
@@ -20,8 +28,10 @@ class Trajectory:
     model: str | None
     prompt: str | None
     patch: str | None
-    crash: str | None
-    """The exception that ended the run, if the agent's own limits did not."""
+    status: str
+    cause: Cause | None
+    """What ended the run before it submitted."""
+    settings: dict[str, str]
 
 
 def recognises(data: Any) -> bool:
@@ -32,21 +42,26 @@ def read_trajectory(data: dict[str, Any]) -> Trajectory:
     info, messages = mapping(data["info"]), mappings(data["messages"])
     stats, steps = mapping(info.get("model_stats")), _steps(messages)
     status = text(info.get("exit_status")) or ""
-    crashed = status.endswith(("Error", "Exception")) and "ContextWindow" not in status
+    crash = Cause.CRASH if status.endswith(("Error", "Exception")) else None
+    config = mapping(info.get("config"))
     asked = (step.text for step in steps if isinstance(step, Message) and step.kind == "user")
     return Trajectory(
         steps=steps,
-        fields=_tokens(messages)
+        fields=summed(_tokens(_usage(message)) for message in messages)
         | {
             "total_cost_usd": amount(stats.get("instance_cost")) or None,
             "turns": count(stats.get("api_calls")),
             "tool_calls": call_counts(steps),
             "cli_version": text(info.get("mini_version")),
         },
-        model=text(mapping(mapping(info.get("config")).get("model")).get("model_name")),
+        model=text(mapping(config.get("model")).get("model_name")),
         prompt=next(asked, None),
         patch=text(info.get("submission")) if status == "Submitted" else "",
-        crash=status if crashed else None,
+        status=status,
+        cause=_STATUSES.get(status) or cause_of(status) or crash,
+        settings=settings_among(
+            mapping(config.get("agent")), mapping(mapping(config.get("model")).get("model_kwargs"))
+        ),
     )
 
 
@@ -59,16 +74,16 @@ def _input(usage: dict[str, Any]) -> int | None:
     return count(usage.get("prompt_tokens", usage.get("input_tokens")))
 
 
-def _tokens(messages: list[dict[str, Any]]) -> Fields:
-    usages = list(filter(None, map(_usage, messages)))
-    details = [
-        mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details")) for usage in usages
-    ]
-    return split_input(
-        total(map(_input, usages)),
-        total(count(detail.get("cached_tokens")) for detail in details),
-        total(count(usage.get("cache_creation_input_tokens")) for usage in usages),
-        total(count(usage.get("completion_tokens", usage.get("output_tokens"))) for usage in usages),
+def _tokens(usage: dict[str, Any]) -> Fields:
+    of_input = mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+    of_output = mapping(usage.get("completion_tokens_details") or usage.get("output_tokens_details"))
+    return token_fields(
+        _input(usage),
+        count(usage.get("completion_tokens", usage.get("output_tokens"))),
+        read=count(of_input.get("cached_tokens")),
+        written=count(usage.get("cache_creation_input_tokens")),
+        reasoning=count(of_output.get("reasoning_tokens")),
+        stated_total=count(usage.get("total_tokens")),
     )
 
 

@@ -1,32 +1,36 @@
-"""promptfoo: one JSON file, with a row for each provider, prompt and test."""
+"""promptfoo: JSON or JSON Lines, with a row for each provider, prompt and test."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from graphbench.importers.source import Source
-from graphbench.importers.trial import (
-    Fields,
-    SourceFile,
-    Trial,
-    error_run,
-    graded_run,
-    metrics,
-    number,
-    split_input,
-)
+from graphbench.importers.outcomes import graded, outcome, with_checks
+from graphbench.importers.reasons import judge_line, shortened
+from graphbench.importers.source import Source, UnreadableError, json_rows
+from graphbench.importers.tokens import summed, token_fields
+from graphbench.importers.trial import Fields, SourceFile, Trial, call_counts, metrics, number, settings_among
+from graphbench.model.blame import Cause, cause_of
 from graphbench.model.hashes import fingerprint
-from graphbench.transcripts.events import amount, as_text, count, mapping, text
+from graphbench.model.record import CheckResult
+from graphbench.store.upgrade import is_cache_lookup
+from graphbench.transcripts.events import amount, as_text, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 Row = dict[str, Any]
 
 _NO_MODEL = re.compile(r"(python|file|exec|golang|ruby|https?|wss?|webhook|echo)(:|$)")
 _ERROR = 2  # failureReason; 1 is a failed assertion
+_RUN_ID = re.compile(r"_*(session|conversation|thread|trace|request|run|eval)[-_]?id|_conversation", re.I)
+_JUDGE_DOWN = re.compile(r"API (call )?error|Could not extract JSON from")  # before there was `graderError`
+_OUT_OF_TIME = re.compile(r"Evaluation timed out after")
 
 
 def recognises(data: Any) -> bool:
+    return _is_whole(data) or {"success", "prompt", "promptIdx"} <= mapping(data).keys()
+
+
+def _is_whole(data: Any) -> bool:
     results = _results(data)
     return isinstance(results.get("results"), list) and {"stats", "version"} <= results.keys()
 
@@ -36,8 +40,19 @@ def _results(data: Any) -> dict[str, Any]:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    for file, data in source.documents(recognises):
-        yield from _trials(source, file, data)
+    others = []
+    for path in source.named(".json", ".jsonl") or source.files:
+        try:
+            file, data = source.read(path)
+            items = [item for _, item in json_rows(data, path)]
+        except UnreadableError as error:
+            source.leave_out(source.files[path], error.cause)
+            continue
+        if items and recognises(items[0]):
+            yield from _trials(source, file, items[0] if _is_whole(items[0]) else {"results": items})
+        else:
+            others.append(file.name)
+    source.pass_over(others)
 
 
 def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[Trial]:
@@ -47,7 +62,12 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[
     by_prompt = len({_prompt_label(row) for row in rows}) > 1
     arm_of = _prompt_label if by_prompt else _provider_label
     given = source.given_arm(file, map(arm_of, rows))
+    _drop_run_ids(rows)
     tasks = _task_names(rows)
+    configs = {
+        str(one.get("label") or one.get("id")): mapping(one.get("config"))
+        for one in mappings(mapping(data.get("config")).get("providers"))
+    }
     repeats: Counter[tuple[str, ...]] = Counter()
     passes = 0
     # Rows come as they finished. This puts the arms in the order in which they were configured.
@@ -60,26 +80,63 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[
         cell = (_provider_label(row), _prompt_label(row), task)
         repeats[cell] += 1
         passes += row["success"]
-        asked, answer = as_text(mapping(row.get("prompt")).get("raw")), as_text(response.get("output"))
-        steps: list[Message | Call] = [Message(asked, "user"), Message(answer)]
+        about = mapping(response.get("metadata"))
+        asked, calls = as_text(mapping(row.get("prompt")).get("raw")), _calls(about)
+        answer = [Message(as_text(response["output"]))] if "output" in response else []
         fields = _outcome(source, file, row, f"result {index}") | _usage(row, response)
+        fields |= {"turns": count(about.get("numTurns")), "started_at": text(results.get("timestamp"))}
+        if "toolCalls" in about:
+            fields["tool_calls"] = call_counts(calls)
+        model = _main_model(about) or (None if _NO_MODEL.match(provider) else provider)
+        run = data.get("evalId") or results.get("timestamp")
         yield Trial(
             file=file,
             place=f"result {index}",
-            identity=(data.get("evalId") or results.get("timestamp") or file.hash, *cell, repeats[cell]),
+            identity=(row["id"],) if row.get("id") and not run else (run or file.hash, *cell, repeats[cell]),
+            is_replay=bool(response.get("cached")) or is_cache_lookup(fields, provider, model),
             arm=given or arm_of(row),
             arm_is_guess=not given,
             setup=None if by_prompt else _prompt_label(row),
             provider=_provider_label(row) if by_prompt else None,
-            model=None if _NO_MODEL.match(provider) else provider,
+            settings=settings_among(configs.get(_provider_label(row), {})) if "config" in data else None,
+            model=model,
             task=task,
             prompt=(_variables_text(row) if by_prompt else None) or asked,
             order=(str(results.get("timestamp")), index),
-            fields=fields | {"started_at": text(results.get("timestamp"))},
-            notes=["replayed"] if response.get("cached") else [],
-            steps=steps if answer else steps[:1],
+            fields=fields,
+            steps=[Message(asked, "user"), *calls, *answer],
         )
-    source.compare(file, given, "passes", number(mapping(results["stats"]).get("successes")), passes)
+    source.compare(file, given, "passes", number(mapping(results.get("stats")).get("successes")), passes)
+
+
+def _calls(about: Row) -> list[Message | Call]:
+    """An agent's provider lists them in the response's metadata."""
+    return [
+        Call(
+            str(one.get("name")),
+            one.get("input"),
+            content_text(one.get("output")),
+            one.get("is_error") is True,
+        )
+        for one in mappings(about.get("toolCalls"))
+    ]
+
+
+def _main_model(about: Row) -> str | None:
+    used = mapping(about.get("modelUsage"))
+    return max(used, key=lambda name: count(mapping(used[name]).get("outputTokens")) or 0, default=None)
+
+
+def _drop_run_ids(rows: list[Row]) -> None:
+    """A variable such as `sessionId`, with another value in every row, names a run and no task."""
+    values: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        for name in filter(_RUN_ID.fullmatch, variables := _variables(row)):
+            values[name].append(as_text(variables[name]))
+    for name in (name for name, seen in values.items() if len(set(seen)) == len(seen)):
+        for row in rows:
+            _variables(row).pop(name, None)
+            mapping(row.get("vars")).pop(name, None)
 
 
 def _label_columns_apart(source: Source, file: SourceFile, rows: list[Row]) -> None:
@@ -147,7 +204,13 @@ def _outcome(source: Source, file: SourceFile, row: Row, place: str) -> Fields:
     reason = text(grading.get("reason")) or text(row.get("error"))
     # `error` is set for a failed assertion too.
     if row.get("failureReason") == _ERROR or not (row["success"] or grading or row.get("failureReason")):
-        return error_run(as_text(row.get("error")) or reason or "promptfoo did not grade it")
+        error = as_text(row.get("error")) or reason
+        return outcome(None, error, Cause.TIME if _OUT_OF_TIME.search(error or "") else None)
+    if reason == "No assertions":
+        return outcome(None, "the test has no assertions", Cause.UNGRADED)
+    parts = mappings(grading.get("componentResults"))
+    if broken := next(filter(_is_grader_error, (*parts, grading)), None):
+        return outcome(None, f"the grader failed: {broken.get('reason')}", Cause.GRADER)
     named = {
         name: score
         for name, value in mapping(row.get("namedScores")).items()
@@ -159,7 +222,30 @@ def _outcome(source: Source, file: SourceFile, row: Row, place: str) -> Fields:
     if score is not None and not 0 <= score <= 1:
         source.remarks.note(f"{file.name} has scores outside 0 to 1. Those are kept as the metric raw_score.")
         named["raw_score"], score = score, None
-    return graded_run(row["success"], reason, score=score) | {"metrics": metrics(named)}
+    grade = graded(row["success"], reason and judge_line(reason, passed=row["success"]), score=score)
+    checks = [_check(part) for part in parts if part.get("assertion")]
+    return with_checks(grade, checks) | {"metrics": metrics(named)}
+
+
+def _is_grader_error(result: Row) -> bool:
+    reason = as_text(result.get("reason"))
+    is_down = not result.get("pass") and _JUDGE_DOWN.match(reason)
+    cause = cause_of(reason) if not result.get("pass") and reason.startswith("Error") else None
+    return bool(
+        mapping(result.get("metadata")).get("graderError") or is_down or (cause and cause.blame == "outside")
+    )
+
+
+def _check(result: Row) -> CheckResult:
+    assertion = mapping(result["assertion"])
+    name = ": ".join(filter(None, (as_text(assertion.get(key)) for key in ("type", "value"))))
+    weight = amount(assertion.get("weight"))
+    return CheckResult(
+        name=shortened(text(assertion.get("metric")) or name, 200),
+        passed=result.get("pass") is True,
+        evidence=shortened(as_text(result.get("reason"))) or None,
+        weight=1 if weight is None else weight,
+    )
 
 
 def _usage(row: Row, response: Row) -> Fields:
@@ -167,12 +253,26 @@ def _usage(row: Row, response: Row) -> Fields:
     tokens = mapping(response.get("tokenUsage"))
     details = mapping(tokens.get("completionDetails"))
     milliseconds = amount(row.get("latencyMs"))
-    return split_input(
+    # An agent's `tokenUsage` leaves out the cache, and every model but one.
+    by_model = [
+        token_fields(
+            count(used.get("inputTokens")),
+            count(used.get("outputTokens")),
+            read=count(used.get("cacheReadInputTokens")),
+            written=count(used.get("cacheCreationInputTokens")),
+            cache_inside=False,
+        )
+        for used in map(mapping, mapping(mapping(response.get("metadata")).get("modelUsage")).values())
+    ]
+    stated = token_fields(
         count(tokens.get("prompt")),
-        count(details.get("cacheReadInputTokens")),
-        count(details.get("cacheCreationInputTokens")),
         count(tokens.get("completion")),
-    ) | {
+        read=count(details.get("cacheReadInputTokens")),
+        written=count(details.get("cacheCreationInputTokens")),
+        reasoning=count(details.get("reasoning")),
+        stated_total=count(tokens.get("total")),
+    )
+    return (summed(by_model) if any(by_model) else stated) | {
         # It writes 0 for a cost that it does not know, and for the time of a call that failed.
         "total_cost_usd": amount(row.get("cost")) or amount(response.get("cost")) or None,
         "wall_seconds": None

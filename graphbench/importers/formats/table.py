@@ -1,20 +1,24 @@
 """A table with a row for each run."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
+from graphbench.importers.outcomes import graded, outcome
 from graphbench.importers.source import Source
 from graphbench.importers.tables import cells
-from graphbench.importers.tables.rows import SUFFIXES, Table, column_name, read_table
-from graphbench.importers.trial import TOKEN_COUNTS, Fields, SourceFile, Trial, error_run, graded_run, metrics
+from graphbench.importers.tables.rows import SUFFIXES, Table, UnsavedFormula, column_name, read_table
+from graphbench.importers.tokens import MISMATCH, all_input, all_tokens
+from graphbench.importers.trial import ALL_COUNTS, Fields, SourceFile, Trial, counted_calls, metrics
+from graphbench.model.blame import Cause
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.model.words import joined
 
 T = TypeVar("T")
 
-_COUNTS = (*TOKEN_COUNTS, "gross_input_tokens")
-_NUMBERS = ("seed", "score", "cost_usd", "wall_seconds", *_COUNTS, "tool_calls")
+_NUMBERS = ("seed", "score", "cost_usd", "wall_seconds", *ALL_COUNTS, "tool_calls")
 FIELDS = ("provider", "model", "arm", "task", "task_class", "prompt", "outcome", *_NUMBERS)
 _METRIC = "metrics."
 _AS_IN_RECORDS = {
@@ -23,7 +27,8 @@ _AS_IN_RECORDS = {
     "verdict": "outcome",
     "total_cost_usd": "cost_usd",
 }
-_SUMMARIES = {"total", "totals", "subtotal", "grand total", "overall", "average", "avg"}
+# How browsers and file managers name a second copy.
+_COPY = re.compile(r"^Copy of |( ?\(\d{1,2}\)|( -)? copy( \d+)?)+$", re.IGNORECASE)
 _MOST_SEEDS = 1_000_000_000
 
 
@@ -84,20 +89,19 @@ class _Rows:
     def trials(self) -> Iterator[Trial]:
         if not self._table.rows:
             self._source.leave_out(self._file.name, "the table has no rows under its header")
-        own = (self._name("arm") for _ in self._places())
-        given = self._source.given_arm(self._file, filter(None, own))
-        by_model = self._has_several_models()
+        rows = self._without_summaries()
+        self._table = replace(self._table, rows=rows)
+        given = self._source.given_arm(self._file, filter(None, (self._name("arm") for _ in self._places())))
+        by_model, stem = (
+            self._has_several_models(),
+            _COPY.sub("", self._file.path.stem) or self._file.path.stem,
+        )
         repeats: Counter[tuple[str | None, ...]] = Counter()
         for place in self._places():
             task, arm = self._name("task"), given or self._name("arm")
-            if task and task.casefold().rstrip(":") in _SUMMARIES:
-                reason = f"'{task}' seems to sum up other rows; if it is a task, rename it"
-                self._source.leave_out(f"{self._file.name}, {place}", reason)
-                continue
-            lacks = "task" if task is None else "arm" if arm is None and "arm" in self._columns else None
-            if task is None or lacks or (outcome := self._outcome()) is None:
+            if task is None or (arm is None and "arm" in self._columns):
                 self._source.leave_out(
-                    f"{self._file.name}, {place}", f"it has no {lacks or 'outcome or score'}"
+                    f"{self._file.name}, {place}", f"it has no {'arm' if task else 'task'}"
                 )
                 continue
             provider, model = self._name("provider"), self._name("model")
@@ -105,12 +109,12 @@ class _Rows:
             cell = (provider, model, arm, task)
             repeats[cell] += 1
             # Without seeds, a table of another name holds further repeats.
-            repeat = (self._file.path.stem, repeats[cell]) if seed is None else seed
+            repeat = (stem, repeats[cell]) if seed is None else seed
             yield Trial(
                 file=self._file,
                 place=place,
-                identity=(*cell, repeat, None if arm else self._file.path.stem),
-                arm=arm or self._file.path.stem,
+                identity=(*cell, repeat, None if arm else stem),
+                arm=arm or stem,
                 arm_is_guess=arm is None,
                 provider=f"{provider}/{model}" if by_model and provider and model else provider,
                 model=model,
@@ -118,8 +122,20 @@ class _Rows:
                 task_class=self._name("task_class"),
                 prompt=self._name("prompt"),
                 seed=seed,
-                fields=outcome | self._measures(),
+                fields=self._outcome() | self._measures(),
             )
+
+    def _without_summaries(self) -> list[tuple[int, dict[str, Any]]]:
+        arms, rows = set(filter(None, (self._name("arm") for _ in self._places()))), []
+        for place in self._places():
+            labels = (label for name in ("task", "arm") if (label := self._name(name)))
+            label = next((label for label in labels if cells.is_summary(label, arms)), None)
+            if label and not cells.is_outcome_word(self._row.get(self._columns.get("outcome", ""))):
+                reason = f"'{label}' seems to sum up other rows; if it is a task or an arm, rename it"
+                self._source.leave_out(f"{self._file.name}, {place}", reason)
+            else:
+                rows.append((self._line, self._row))
+        return rows
 
     def _has_several_models(self) -> bool:
         """Whether `provider` is a vendor, whose models must not be pooled as repeats of one task."""
@@ -134,14 +150,27 @@ class _Rows:
             self._line, self._row = line, row
             yield f"row {line}"
 
-    def _outcome(self) -> Fields | None:
-        outcome = self._cell("outcome", cells.as_outcome)
-        if outcome == "error":
-            return error_run("the table marks it as an error")
-        score = self._cell("score", self._as_score)
-        if outcome is None and score is None:
-            return None
-        return graded_run(score == 1 if outcome is None else outcome == "pass", score=score)
+    def _outcome(self) -> Fields:
+        said = self._cell("outcome", cells.as_outcome)
+        cause = said if isinstance(said, Cause) else None
+        score = None if cause and cause.blame != "agent" else self._cell("score", self._as_score)
+        grade = None if score is None else graded(score == 1, score=score)
+        if isinstance(said, bool):
+            return graded(said, score=score)
+        if cause:
+            return outcome(grade, f"the table says {self._name('outcome')}", cause)
+        return grade or outcome(None, "it has no outcome or score", Cause.UNGRADED)
+
+    def _tokens(self) -> Fields:
+        counts = {name: self._count(name) for name in ALL_COUNTS}
+        parts = counts | {"gross_input_tokens": None}
+        totals = (
+            (counts["gross_input_tokens"], all_input(parts)),
+            (counts["all_tokens"], all_tokens(counts)),
+        )
+        if any(None not in pair and pair[0] != pair[1] for pair in totals):
+            return {MISMATCH: True}
+        return counts
 
     def _as_score(self, cell: Any) -> float | None:
         score = self._numbers.amount(cell, cells.PERCENT)
@@ -153,17 +182,16 @@ class _Rows:
         return None if score is None else score / top
 
     def _measures(self) -> Fields:
-        calls = self._count("tool_calls")
         measured = {
             name.removeprefix(_METRIC): self._cell(
                 name, lambda cell: self._numbers.amount(cell, cells.ANY_UNIT)
             )
             for name in self._metrics
         }
-        return {name: self._count(name) for name in _COUNTS} | {
+        return self._tokens() | {
             "total_cost_usd": self._amount("cost_usd", cells.DOLLARS),
             "wall_seconds": self._amount("wall_seconds", cells.SECONDS),
-            "tool_calls": None if calls is None else {"unnamed": calls} if calls else {},
+            "tool_calls": counted_calls(self._count("tool_calls")),
             "metrics": metrics(measured),
         }
 
@@ -189,6 +217,12 @@ class _Rows:
         if name not in self._columns:
             return None
         cell = self._row.get(self._columns[name])
+        if isinstance(cell, UnsavedFormula):
+            raise GraphbenchError(
+                f"the cell {cell.cell} holds a formula with no saved value",
+                path=self._file.path,
+                remedy="Open the workbook in a spreadsheet program and save it, or export it as CSV.",
+            )
         try:
             return convert(cell)
         except ValueError as error:

@@ -7,14 +7,41 @@ from typing import Any
 
 from graphbench.importers.tables.rows import is_blank
 from graphbench.importers.trial import number
-from graphbench.model.record import Outcome
+from graphbench.model.blame import Cause, cause_of
 
-_OUTCOMES: dict[Outcome, str] = {
-    "pass": "pass passed success succeeded ok true yes y resolved solved correct 1 1.0 1,0 100% ✓ ✔ ✅",
-    "fail": "fail failed failure false no n unresolved unsolved incorrect wrong 0 0.0 0,0 0% ✗ ✘ ❌",
-    "error": "error errored err crash crashed exception timeout timed-out",
+_OUTCOMES: dict[bool | Cause, str] = {
+    True: "pass passed success succeeded ok true yes y resolved solved correct 1 1.0 1,0 100% ✓ ✔ ✅",
+    False: "fail failed failure false no n unresolved unsolved incorrect wrong 0 0.0 0,0 0% ✗ ✘ ❌",
+    Cause.CRASH: "error errored err crash crashed exception",
+    Cause.TIME: "timeout timed-out time-out",
+    Cause.INVALIDATED: "invalid invalidated",
+    Cause.UNGRADED: "skipped ungraded not-graded pending",
 }
 _OUTCOME_OF = {word: outcome for outcome, words in _OUTCOMES.items() for word in words.split()}
+_SUMMARIES = {
+    *["total", "totals", "subtotal", "overall", "sum", "mean", "median", "average", "avg", "stdev", "stddev"]
+}
+_BESIDE_A_SUMMARY = {
+    *[
+        "grand",
+        "sub",
+        "of",
+        "all",
+        "per",
+        "for",
+        "the",
+        "arm",
+        "arms",
+        "run",
+        "runs",
+        "task",
+        "tasks",
+        "score",
+        "cost",
+        "pass",
+        "rate",
+    ]
+}
 _UNKNOWN = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "–", "—", "?"}
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?)\s*(?P<before>(?:us)?\$|usd)?\s*"
@@ -53,13 +80,31 @@ def as_name(cell: Any) -> str | None:
     return None if is_blank(cell) else str(cell).lower() if isinstance(cell, bool) else str(cell).strip()
 
 
-def as_outcome(cell: Any) -> Outcome | None:
+def as_outcome(cell: Any) -> bool | Cause | None:
+    """Whether the run passed, or what happened to it."""
     if is_unknown(cell):
         return None
     word = re.sub(r"[ _]", "-", _spelled(cell)).removesuffix("\ufe0f")
-    if word not in _OUTCOME_OF:
+    if (found := _OUTCOME_OF.get(word, cause_of(word))) is None:
         raise ValueError("is not an outcome. Write pass, fail or error, or read the column as a score")
-    return _OUTCOME_OF[word]
+    return found
+
+
+def is_summary(label: str, arms: Iterable[str]) -> bool:
+    """`Mean`, `Total (2 runs)` or `Average of plain`, but not `sum-of-squares`."""
+    words = set(_words(re.sub(r"\(.*\)|\d+ (runs?|tasks?)\b", "", label)))
+    if words.isdisjoint(_SUMMARIES):
+        return False
+    return not words.difference(_SUMMARIES, _BESIDE_A_SUMMARY, *map(_words, arms))
+
+
+def is_outcome_word(cell: Any) -> bool:
+    """A row that sums up others has a number there, or nothing."""
+    return isinstance(cell, bool) or (_spelled(cell) in _OUTCOME_OF and not _spelled(cell)[0].isdigit())
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
 
 
 class Numbers:

@@ -36,6 +36,13 @@ class Table:
     separator: str | None = None
 
 
+@dataclass(frozen=True)
+class UnsavedFormula:
+    """A cell that no spreadsheet program has calculated."""
+
+    cell: str
+
+
 def column_name(heading: Any) -> str:
     """`Cost (USD)` and `cost_usd` are one name."""
     return re.sub(r"[^\w.%]+", "_", "" if heading is None else str(heading)).strip("_").lower()
@@ -155,16 +162,18 @@ def _flat(item: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
 def _workbook(file: SourceFile, data: bytes, wanted: set[str]) -> Table:
     import openpyxl  # slow to load, and only for this
 
-    archives.Archive(file, data)  # refuses one that is too large unpacked
+    archive = archives.Archive(file, data)  # refuses one that is too large unpacked
     sheets: dict[str, Lines] = {}
     try:
         with warnings.catch_warnings(action="ignore"):  # they are about styles and charts
-            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # some programs write wrong ones
-                cells = islice(sheet.iter_rows(values_only=True), MOST_ROWS)
-                sheets[sheet.title] = [
-                    (line, row[:_MOST_COLUMNS]) for line, row in enumerate(cells, 1) if row
-                ]
+            # A library that cannot calculate may save 0 for each formula, and ask Excel to do so on opening.
+            is_uncalculated = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+            books = [
+                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=only)
+                for only in (True, False)
+            ]
+            for saved, written in zip(*(book.worksheets for book in books), strict=True):
+                sheets[saved.title] = _sheet(saved, written, is_uncalculated)
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise GraphbenchError(
             f"this is not an Excel workbook that can be read ({error})",
@@ -180,3 +189,23 @@ def _workbook(file: SourceFile, data: bytes, wanted: set[str]) -> Table:
             remedy="Save each one that you want as a file of its own.",
         )
     return _under_header(file, sheets.get(best, []), wanted)
+
+
+def _sheet(saved: Any, written: Any, is_uncalculated: bool) -> Lines:
+    def value(result: Any, source: Any) -> Any:
+        # The saved value of a formula that gives "" is None too, but its type is text.
+        is_unsaved = (result.value is None and result.data_type == "n") or (
+            is_uncalculated and result.value == 0
+        )
+        if source.data_type == "f" and is_unsaved:
+            return UnsavedFormula(f"{saved.title}!{source.coordinate}")
+        return result.value
+
+    for sheet in (saved, written):
+        sheet.reset_dimensions()  # some programs write wrong ones
+    rows = islice(zip(saved.iter_rows(), written.iter_rows(), strict=True), MOST_ROWS)
+    return [
+        (line, list(map(value, results[:_MOST_COLUMNS], sources)))
+        for line, (results, sources) in enumerate(rows, 1)
+        if results
+    ]

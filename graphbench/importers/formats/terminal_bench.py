@@ -1,0 +1,111 @@
+"""Terminal-Bench 1: a run's `results.json`, and one of the same name in each trial's folder."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from graphbench.importers.outcomes import graded, outcome, with_checks
+from graphbench.importers.source import Source
+from graphbench.importers.tokens import token_fields
+from graphbench.importers.trial import Fields, SourceFile, Trial, number, seconds_between, settings_among
+from graphbench.model.blame import Cause, cause_of
+from graphbench.model.record import CheckResult
+from graphbench.transcripts.events import count, mapping, mappings, text
+
+_NO_FAILURE = ("unset", "none")
+_FAILURE_MODES = {
+    "agent_timeout": Cause.TIME,
+    "context_length_exceeded": Cause.CONTEXT,
+    "output_length_exceeded": Cause.CONTEXT,
+    "fatal_llm_parse_error": Cause.MALFORMED,
+    "test_timeout": Cause.BROKE_TESTS,
+    "parse_error": Cause.BROKE_TESTS,  # the tests printed no results
+    "agent_installation_failed": Cause.NO_ANSWER,
+}
+
+
+def recognises(data: Any) -> bool:
+    return _is_trial(data) or (
+        isinstance(mapping(data).get("results"), list)
+        and ("n_resolved" in data or any(map(_is_trial, data["results"])))
+    )
+
+
+def _is_trial(data: Any) -> bool:
+    return {"trial_name", "task_id", "is_resolved"} <= mapping(data).keys()
+
+
+def read(source: Source) -> Iterator[Trial]:
+    documents = list(source.documents(recognises, f"{os.sep}results.json"))
+    seen = set()
+    # A run's own file comes first. A trial's adds to it only if the run was cut off.
+    for file, data in sorted(documents, key=lambda document: _is_trial(document[1])):
+        is_alone = _is_trial(data)
+        folder = file.path.parents[min(2, len(file.path.parents) - 1) if is_alone else 0]
+        results = [data] if is_alone else data["results"]
+        if not results:
+            source.leave_out(file.name, "it holds no trials")
+        about = source.attached_json(source.beside(folder / "results.json", "run_metadata.json"))
+        lock = mapping(
+            source.attached_json(source.beside(folder / "results.json", "tb.lock")).get("run_config")
+        )
+        settings = settings_among(lock, mapping(about.get("agent_kwargs"))) if about or lock else None
+        for index, result in enumerate(results, 1):
+            if not (mapping(result).get("task_id") and result.get("trial_name")):
+                source.leave_out(f"{file.name}, result {index}", "it has no task_id or no trial_name")
+            elif (key := (folder, str(result["trial_name"]))) not in seen:
+                seen.add(key)
+                yield _trial(source, file, result, about, str(folder), settings, data.get("id"))
+        if not is_alone:
+            passes = sum(result.get("is_resolved") is True for result in mappings(results))
+            source.compare(file, source.arm, "passes", number(data.get("n_resolved")), passes)
+
+
+def _trial(
+    source: Source,
+    file: SourceFile,
+    result: dict[str, Any],
+    about: dict[str, Any],
+    folder: str,
+    settings: dict[str, str] | None,
+    run_id: Any,
+) -> Trial:
+    name, task, agent = str(result["trial_name"]), str(result["task_id"]), text(about.get("agent_name"))
+    log = os.path.join(folder, task, name, "panes", "post-test.txt")
+    tokens = token_fields(count(result.get("total_input_tokens")), count(result.get("total_output_tokens")))
+    return Trial(
+        file=file,
+        place=name,
+        identity=(result.get("id") or run_id or file.hash, name),
+        experiment=os.path.basename(folder),
+        arm=source.arm or agent or os.path.basename(folder),
+        arm_is_guess=not source.arm,
+        setup=about.get("agent_kwargs") or None,
+        settings=settings,
+        agent=agent,
+        model=text(about.get("model_name")),
+        task=task,
+        prompt=text(result.get("instruction")),
+        order=(text(result.get("trial_started_at")) or "", 0),
+        fields=_outcome(source, result, log)
+        | tokens
+        | {
+            "wall_seconds": seconds_between(result.get("agent_started_at"), result.get("agent_ended_at")),
+            "started_at": text(result.get("trial_started_at")),
+            "finished_at": text(result.get("trial_ended_at")),
+        },
+    )
+
+
+def _outcome(source: Source, result: dict[str, Any], log: str) -> Fields:
+    grade, mode = None, text(result.get("failure_mode"))
+    if isinstance(result.get("is_resolved"), bool):
+        tests = mapping(result.get("parser_results")).items()
+        checks = (CheckResult(name=name, passed=status == "passed") for name, status in tests)
+        grade = with_checks(graded(result["is_resolved"]), checks)
+    if mode is None or mode in _NO_FAILURE:
+        return outcome(grade)
+    # A task's tests first install what they need, which an outage stops.
+    if mode == "parse_error" and (cause := cause_of(source.attached(log))) in (Cause.NETWORK, Cause.DISK):
+        return outcome(None, f"the tests did not start: {cause.value}", cause)
+    return outcome(grade, mode.replace("_", " "), _FAILURE_MODES.get(mode, Cause.CRASH))
