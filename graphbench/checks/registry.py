@@ -51,6 +51,8 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "treatment-failing": power.treatment_failing,
     "reused": reused,
     "unpaired-arms": imported.unpaired_arms,
+    "unequal-settings": imported.unequal_settings,
+    "not-graded": imported.not_graded,
     "never-started": imported.never_started,
     "unanswered-calls": imported.unanswered_calls,
     "replayed": imported.replayed,
