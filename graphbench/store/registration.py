@@ -97,8 +97,11 @@ def rule_stamps(stored: StoredRound) -> tuple[dict[RunKey, str | None], list[str
     folders = {path.parent for path in idle}
     by_sweep = {one.order.sweep_id: one.order.rule_hash for one in stored.sweeps if one.order.sweep_id}
     records = (run.record for run in stored.all_runs if is_graded(run.record) and not run.reused)
+    # A rule that judges a reused arm was written when that arm's results were known.
+    judged = {one.where.arm for one in stored.config.rule.criteria.values()} if stored.config.rule else set()
+    known = dict.fromkeys(run.key for run in stored.runs if run.reused and judged & {None, run.key.arm})
     return (
-        {one.key: one.rule_hash or by_sweep.get(one.sweep_id or "") for one in records},
+        known | {one.key: one.rule_hash or by_sweep.get(one.sweep_id or "") for one in records},
         [one.order.rule_hash for one in stored.sweeps if one.path.parent not in folders],
     )
 

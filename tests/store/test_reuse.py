@@ -53,7 +53,7 @@ def test_only_the_new_arm_is_paid_for_and_both_seals_cover_the_rest(project, tmp
 
     analysis = analyse_round(v2.path)[1]
     assert [row["runs"] for row in analysis.table("accuracy").records()] == [3, 3]
-    assert [len(analysis.effects[0].per_task(name)) for name in ("token_ratio", "time_ratio")] == [3, 1]
+    assert [len(analysis.effects[0].by_measure[name]) for name in ("token_ratio", "time_ratio")] == [3, 1]
     [caveat] = found(v2, "reused")
     assert (list(caveat.runs), caveat.blocks_freeze) == (KEYS, True)
     assert errors(v2) == found(v2, "incomplete") == found(v2, "plan-changed") == []
@@ -98,6 +98,15 @@ def test_runs_that_differ_or_were_changed_are_refused_with_the_reason(project):
     edit(record, lambda data: data.update(verdict="fail"))
     assert "changed after it was stored" in project.sweep(exits=1).stderr
     assert not (v2.path / "runs").exists()
+
+
+def test_a_rule_about_a_reused_arm_is_not_registered(project):
+    project.call("new", "--reuse", "plain", "tool")
+    v2 = RoundFiles(project.root, "v2")
+    criterion = {"metric": "pass_rate", "where": {"arm": "tool"}, "at_least": 0.5, "require": []}
+    edit(v2.path / "round.yaml", lambda data: data.update(rule={"criteria": {"good": criterion}}))
+    verdict = analyse_round(v2.path)[1].verdict
+    assert (verdict.status, verdict.registration) == ("met", "transcribed")
 
 
 def test_serve_sees_an_exclusion_in_the_earlier_round(project):
