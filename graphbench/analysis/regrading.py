@@ -24,7 +24,7 @@ class Regrade:
     grade: Mapping[str, Any] = field(default_factory=dict)
     """The record's keys as grading gives them now. Empty when it was not graded."""
     waits_for: str | None = None
-    """`cmd` or `rubric`, when it can be graded only by running that oracle."""
+    """`rubric` when only a judge can grade it, and `cmd` when the harness can without one."""
     problem: GraphbenchError | None = None
 
     @property
@@ -61,6 +61,7 @@ class Regrade:
             return None
         keys = {key: value for key, value in self.grade.items() if key in NewGrade.model_fields}
         output = self.grade.get("grader_output")
+        keys["checks"] = keys.get("checks") if self.differs else None  # a task may name hundreds of tests
         keys["grader_output"] = output[-_KEPT_OUTPUT:] if output and self.differs else None
         if record.metrics and "metrics" in keys:  # an oracle that was run, and no longer gives them
             keys["metrics"] = keys["metrics"] or {}
@@ -87,8 +88,9 @@ def _regrade(stored: StoredRound, run: StoredRun) -> Regrade:
         return Regrade(run, why)
     oracle = stored.tasks[run.key.task].oracle
     assert oracle is not None
-    if oracle.cmd or oracle.rubric:
-        return Regrade(run, f"its {oracle.kind} oracle was not run", waits_for=oracle.kind)
+    if oracle.cmd or oracle.rubric or oracle.checks:
+        kind = "rubric" if oracle.judged else "cmd"
+        return Regrade(run, f"its {oracle.kind} oracle was not run", waits_for=kind)
     if oracle.kind not in TEXT_ORACLES:
         return Regrade(run, f"graphbench has no {oracle.kind} oracle")
     try:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, RootModel, model_validator
 
 from graphbench.model.fields import Amount, Name, Number, Score, StrictValue, Text, as_list
-from graphbench.model.record import CriterionGrade, Outcome, RunKey, RunRecord
+from graphbench.model.record import CheckResult, CriterionGrade, Outcome, RunKey, RunRecord
 
 _Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 
@@ -31,6 +31,7 @@ class NewGrade(StrictValue):
     """Of the task that it was graded against."""
     metrics: dict[str, Number] | None = None
     criteria: dict[str, CriterionGrade] | None = None
+    checks: tuple[CheckResult, ...] | None = None
     grader_output: Text | None = None
     judge_model: Text | None = None
     judge_hash: Text | None = None

@@ -26,7 +26,7 @@ def test_doing_nothing_must_fail_and_the_solution_must_pass(project):
         project.task(name, solution=f"fix/{name}.diff")
     project.round.task("question")
     done = project.call("tasks", "verify", "--format", "json", "--jobs", 2, exits=1)
-    assert {row.pop("task"): tuple(row.values()) for row in json.loads(done.stdout)} == {
+    assert {row.pop("task"): tuple(row.values())[:3] for row in json.loads(done.stdout)} == {
         "fix": ("fail", "pass", True),
         "bare": ("fail", None, True),
         "easy": ("pass", None, False),

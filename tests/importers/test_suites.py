@@ -9,7 +9,8 @@ from support.coding import CodingProject
 from support.sweeps import PYTHON
 
 JUDGE = """import json, sys
-criteria = json.loads(json.load(sys.stdin)["prompt"])["criteria"]
+prompt = json.load(sys.stdin)["prompt"]
+criteria = json.loads(prompt[prompt.rindex("\\n{\\n") :])["criteria"]
 reply = {name: {"met": "one file" in text, "reason": "Read it."} for name, text in criteria.items()}
 print(json.dumps({"type": "result", "text": json.dumps({"criteria": reply})}))"""
 CASE = """\

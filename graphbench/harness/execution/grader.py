@@ -96,6 +96,8 @@ class Graded:
     """How far it got."""
     report: Report = field(default_factory=dict)
     """Of a `cmd` oracle that wrote one."""
+    has_hung: bool = False
+    """Whether its command was ended by force."""
 
     @cached_property
     def passed_tests(self) -> frozenset[str]:
@@ -119,6 +121,7 @@ class Grader:
         self._restorer = Restorer(workspace, oracle.cmd) if oracle and oracle.cmd else None
         self._files_before = set(self._checked_files())
         self._report: Report = {}
+        self._has_hung = False
         if oracle and oracle.cmd and inputs.sandbox:
             require_sandbox()  # now, before an agent is paid for
         self._noted = Grading()
@@ -139,7 +142,7 @@ class Grader:
             checks=result.checks,
         )
         grading = grading.scrubbed(_scrubber(self._workspace, self._inputs))
-        return Graded(grading, warning=result.warning, report=self._report)
+        return Graded(grading, warning=result.warning, report=self._report, has_hung=self._has_hung)
 
     def _grade(self, answer: str, diff: bytes | None, calls: Sequence[Call]) -> Grade:
         oracle = self._work.task.oracle
@@ -215,6 +218,7 @@ class Grader:
         said = _scrubber(workspace, self._inputs)(printed(output))  # before a cut can split a key
         self._noted = replace(self._noted, grader_output=said or None)
         if output.ending != "exited":
+            self._has_hung = True
             return Grade(
                 passed=False, score=0.0, reason=f"the oracle's command {unfinished(output, timeout)}"
             )

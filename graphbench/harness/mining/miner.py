@@ -1,11 +1,13 @@
 """Trying each commit that changes both source and tests, and keeping as tasks those that verify."""
 
+import time
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import astuple, dataclass, replace
 
 from graphbench.harness.execution.batches import grading_inputs, in_order
+from graphbench.harness.execution.grader import grade_again
 from graphbench.harness.execution.judging import Judge
 from graphbench.harness.execution.pool import open_pool
 from graphbench.harness.execution.workspace import StepError
@@ -18,7 +20,7 @@ from graphbench.harness.planning.corpora import resolve_commit
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.preflight.task_checks import unknown_program
-from graphbench.harness.preflight.verification import try_task
+from graphbench.harness.preflight.verification import Trial, try_task
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError, WrongCallError
@@ -29,7 +31,7 @@ from graphbench.store.git import GitError
 from graphbench.store.stored_round import StoredRound
 from graphbench.store.task_writing import require_open, write_task
 
-_TRIES = 3
+_PATIENCE_SECONDS = 60
 _ALIKE = 6
 """So many dropped for one reason, before any is kept, point at the command and not at the commits."""
 
@@ -169,6 +171,19 @@ def _try(
     tried, work = candidate
     if work is None or tried.kept is None:
         return tried, None
-    files = tried.kept.to_run
-    trial = try_task(work, inputs, should_stop, _TRIES, lambda so_far: not examine(so_far, files).dropped)
-    return tried, examine(trial, files)
+    started = time.monotonic()
+    solved = grade_again(work, inputs, should_stop)
+    if solved.outcome == "error" or solved.has_hung:
+        return tried, examine(Trial(solved=(solved,)), [])
+    # The bug may be a hang, which would otherwise cost the whole time limit.
+    patience = max(_PATIENCE_SECONDS, round(10 * (time.monotonic() - started)))
+    untouched = replace(work, diff=None, timeout_seconds=min(work.timeout_seconds, patience))
+    first = Trial((grade_again(untouched, inputs, should_stop),), (solved,))
+    found = examine(first, tried.kept.to_run)
+    # Passing only without the fix is more likely chance than not, and further tries will say so.
+    if found.dropped and (first.untouched[0].outcome, solved.outcome) != ("pass", "fail"):
+        return tried, found
+    more = try_task(work, inputs, should_stop)
+    return tried, examine(
+        Trial(first.untouched + more.untouched, first.solved + more.solved), tried.kept.to_run
+    )

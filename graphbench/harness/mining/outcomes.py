@@ -23,7 +23,7 @@ class Finding:
 def examine(trial: Trial, files: list[str]) -> Finding:
     """A test that does not end alike in every try is left out."""
     for one in (*trial.untouched, *trial.solved):
-        if one.outcome == "error":
+        if one.outcome == "error" or one.has_hung:
             return Finding(Dropped.SETUP_FAILS if one.step == "setup" else Dropped.CANNOT_RUN, one.reason)
     # Node reports a file that declares no tests as a test, which passes on any exit 0.
     before, after = (

@@ -1,5 +1,6 @@
 """What a mined task asks: the commit's changelog entry or its message, or a model's bug report."""
 
+import difflib
 import json
 import re
 from collections.abc import Mapping
@@ -14,8 +15,9 @@ _CHANGELOG = re.compile(
 )
 _NO_ENTRY = re.compile(
     r"(?i)\s*(?:#+ .*|[-=~^*]{3,}|\.\. .*|\[.+\]: \S+|<!--.*-->|['\"].+['\"]: (?:patch|minor|major)"
-    r"|\W*(?:(?:version |v)?\d+\.\d+\S*(?:\W+\d+)*|unreleased|released:? .{0,20})\W*)\s*"
+    r"|\W*(?:unreleased|released:? .{0,20})\W*)\s*"
 )
+_VERSION = re.compile(r"(?i)#+ .*\d+\.\d+.*|\[?(?:version |v)?\d+\.\d+\S*(?: [-(/].{0,30})?\s*")
 _REFERENCES = re.compile(
     r"\s*(?::(?:issue|pr|user|ghsa):`[^`]*`|\{(?:issue|pr)\}`[^`]*`|\(\[#\d+\](?:\([^)]*\))?\)),?"
 )
@@ -44,18 +46,35 @@ def is_changelog(path: str) -> bool:
 
 def changelog_entry(before: Mapping[str, File], changes: Changes) -> str:
     """It is written for users, so it tells the symptom where a commit's message tells the cure."""
-
-    def lines(files: Changes) -> list[str]:
-        logs = (file for path, file in files.items() if file and file.kind != "link" and is_changelog(path))
-        return [line.rstrip() for file in logs for line in file.data.decode(errors="replace").splitlines()]
-
-    old = {line.strip() for line in lines(before)}
-    added = [line for line in lines(changes) if line.strip() not in old and not _NO_ENTRY.fullmatch(line)]
-    entry = [text for line in added if (text := _REFERENCES.sub("", line)).strip(" -*")]
+    logs = {
+        path: file for path, file in changes.items() if file and file.kind != "link" and is_changelog(path)
+    }
+    # A changelog that was renamed is compared with what it was.
+    gone = next((before[path] for path in changes if changes[path] is None and is_changelog(path)), None)
+    entry = [line for path, file in logs.items() for line in _added(before.get(path, gone), file)]
     text = "\n".join(entry) if len(entry) <= _MOST_LINES else ""
     if len(re.findall(r"(?m)^[-*] ", text)) == 1 and text[0] in "-*":
         return " ".join(text[1:].split())
     return text
+
+
+def _added(before: File | None, after: File) -> list[str]:
+    """Under the first version that gains any. A reworded or older line tells of another change."""
+    old, new = (file.data.decode(errors="replace").splitlines() if file else [] for file in (before, after))
+    added = {
+        index
+        for _, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes()
+        if end - start > old_end - old_start
+        for index in range(start, end)
+    }
+    entry: list[str] = []
+    for index, line in enumerate(new):
+        if entry and _VERSION.fullmatch(line):
+            break
+        is_entry = index in added and not (_VERSION.fullmatch(line) or _NO_ENTRY.fullmatch(line))
+        if is_entry and (text := _REFERENCES.sub("", line).rstrip()).strip(" -*"):
+            entry.append(text)
+    return entry
 
 
 def rewrite_request(description: str, change: bytes, tests: bytes) -> str:

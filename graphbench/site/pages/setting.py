@@ -19,6 +19,7 @@ GRADING = {
     "grep": "graded by searching the answer for expected text",
     "structured": "graded against a list of right answers",
     "cmd": "graded by running a command",
+    "checks": "graded by a list of checks",
     "rubric": "graded by a model",
 }
 _SOURCES = {
@@ -114,6 +115,7 @@ def _at(commits: Iterable[str | None]) -> str:
 
 def _grading(stored: StoredRound) -> str:
     kinds = {task.oracle.kind for task in stored.tasks.values() if task.oracle}
+    kinds |= {"rubric" for task in stored.tasks.values() if task.oracle and task.oracle.judged}
     judges = {run.record.judge_model for run in stored.runs} - {None}
     if not judges and stored.config.judge and "rubric" in kinds:
         judges = {stored.config.judge.model}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from graphbench.analysis.measuring.metrics import ratio
 from graphbench.model.amendments import Amendment
 from graphbench.model.record import RunKey, RunRecord
-from graphbench.model.task import Oracle, Task
+from graphbench.model.task import WRITTEN_BY, Oracle, Task
 from graphbench.site.runs import text
 from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundView, RunFiles, cost_column
 from graphbench.store.runs.records import StoredRun
@@ -59,6 +59,8 @@ class TaskPage:
     task_class: str
     has_file: bool
     prompt: str | None
+    written_by: object
+    """The model that wrote the prompt, if one did."""
     oracle: Oracle | None
     other_keys: str
     """The rest of the task's file, written out."""
@@ -106,6 +108,7 @@ def task_page(view: RoundView, place: int) -> TaskPage:
         task_class=stored.full_plan.classes[name],
         has_file=task is not None,
         prompt=task.prompt if task else None,
+        written_by=(task.model_extra or {}).get(WRITTEN_BY) if task else None,
         oracle=task.oracle if task else None,
         other_keys=text.input_text(view.addresses.redactor.data(_other_keys(task))) if task else "",
         excluded_by=stored.amendments.excluded_tasks.get(name),

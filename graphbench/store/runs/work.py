@@ -24,12 +24,12 @@ def why_not_gradable(stored: StoredRound, run: StoredRun, record: RunRecord) -> 
         return "the task or its oracle is absent"
     if record.prompt_hash not in (None, prompt_hash(stored, task.task_id)):
         return "the task's prompt or corpus has changed, so the run did another task"
-    if (task.oracle.cmd or task.oracle.rubric) and task.may_edit:
+    if (task.oracle.reads_files or task.oracle.judged) and task.may_edit:
         if run.diff_path is None:
             return "the run has no stored diff"
         if record.diff_omits:
             return "the run's diff leaves some files out"
-    if task.oracle.cmd and _is_at_other_commit(stored, record):
+    if task.oracle.reads_files and _is_at_other_commit(stored, record):
         return "the corpus's commit has changed"
     return None if run.transcript_path else "no transcript holds the answer"
 
