@@ -22,6 +22,22 @@ _Sensitive = Mapping[Path, tuple[StoredRun | None, FileScan]]
 """Files that may hold keys or people's names, each with the run that it belongs to."""
 
 
+@record_check("caveat", "With `sandbox: false`, agents and oracles could reach the answers.")
+def unconfined(analysis: RoundAnalysis) -> Iterator[Finding]:
+    free = [run for run in analysis.stored.runs if run.record.unconfined]
+    if free or analysis.stored.config.sandbox is None:
+        yield Finding(
+            headline="Agents were not kept from the answers",
+            found=f"{counted(len(free), 'run')} had no sandbox."
+            if free
+            else "The round has `sandbox: false`.",
+            why="An agent, or code that it wrote, could have read the solutions and the hidden tests.",
+            advice="In the next round, use the sandbox, and list what runs need under `sandbox.read`.",
+            impact=Impact.LIMITING,
+            runs=run_names(free),
+        )
+
+
 @record_check("caveat", "Tool results showed the benchmark's own `tasks/` or `runs/` files.")
 def own_files_seen(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored

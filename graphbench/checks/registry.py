@@ -58,6 +58,7 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "replayed": imported.replayed,
     "empty-pass": power.empty_pass,
     "own-files-seen": exposure.own_files_seen,
+    "unconfined": exposure.unconfined,
     "surface-gap": arms.surface_gap,
     "deferred-tools": arms.deferred_tools,
     "off-plan": off_plan,

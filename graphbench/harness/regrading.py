@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
+from graphbench.harness.execution.attempt import with_keys_restored
 from graphbench.harness.execution.batches import grading_inputs, in_order
+from graphbench.harness.execution.budget import Budget
 from graphbench.harness.execution.grader import Graded, grade_again
 from graphbench.harness.execution.pool import open_pool
 from graphbench.harness.planning.corpus import Snapshot
@@ -12,6 +14,7 @@ from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.harness.providers.settings import settle_judge
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import RunKey
 from graphbench.store.runs.calls import stored_calls
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, stored_diff
@@ -28,12 +31,15 @@ def grade_stored(
     built = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.reads_files]
     reader = TaskReader(stored, built, judge)
     stops: list[GraphbenchError] = []
+    budget, asked = Budget(stored), set[RunKey]()
 
     def work(run: StoredRun) -> Submission | GraphbenchError:
         name = run.key.task
         try:
-            if stops and (oracle := stored.tasks[name].oracle) and oracle.judged:
-                return stops[0]
+            if (oracle := stored.tasks[name].oracle) and oracle.judged:
+                if stop := next(iter(stops), None) or budget.reason_to_stop(len(asked), "grading"):
+                    return stop
+                asked.add(run.key)
             inputs = reader.inputs(name) if name in built else TaskInputs(judge=judge)
             answer, diff = stored_answer(run) or "", stored_diff(run)
             return Submission(stored.tasks[name], inputs, timeout, answer, diff, stored_calls(run))
@@ -43,6 +49,9 @@ def grade_stored(
     inputs = grading_inputs(stored, reader.corpus if built else Snapshot({}))
     with closing(open_pool(inputs, jobs=jobs)) as pool:
         for run, result in zip(runs, in_order(pool, _grade, map(work, runs)), strict=True):
+            if run.key in asked and isinstance(result, Graded):
+                budget.add("grading", result.grading.judge_cost_usd)
+            asked.discard(run.key)
             if isinstance(result, GraphbenchError) or result.fault is None:
                 yield result
                 continue
@@ -54,4 +63,6 @@ def grade_stored(
 def _grade(
     work: Submission | GraphbenchError, inputs: SweepInputs, should_stop: ShouldStop
 ) -> Graded | GraphbenchError:
-    return work if isinstance(work, GraphbenchError) else grade_again(work, inputs, should_stop)
+    if isinstance(work, GraphbenchError):
+        return work
+    return grade_again(with_keys_restored(work, inputs), inputs, should_stop)

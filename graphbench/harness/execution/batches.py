@@ -41,6 +41,10 @@ def grading_inputs(stored: StoredRound, corpus: Snapshot, judge: Provider | None
         {},
         stored.tool_names,
         {word: os.path.normpath(stored.path / word) for word in words},
+        round_path=str(stored.path),
+        corpus_states=len(
+            {(stored.corpus_of(task), *stored.setup_files(task).values()) for task in stored.tasks}
+        ),
         hidden=tuple(sorted(map(os.path.realpath, folders))),
         answers=tuple(os.path.realpath(one / name) for one in rounds for name in ("tasks", "runs")),
         sandbox=config.sandbox,

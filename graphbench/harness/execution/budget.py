@@ -71,9 +71,9 @@ class Budget:
         if self.limit_usd is None:
             return None
         spent, mean = self.spent_usd, self._mean(purpose)
-        # Rounded, or ten runs at $0.10 would not fit in $1. Until a cost is known, one goes at a time.
+        # Rounded, or ten runs at $0.10 would not fit in $1. Until a cost is known, runs go one by one.
         left = round(self.limit_usd - spent - (running + 1) * (mean or 0), 9)
-        if (left >= 0 and mean) or (left > 0 and (mean == 0 or not running)):
+        if (left >= 0 and mean) or (left > 0 and (mean == 0 or not running or purpose != "run")):
             return None
         more = f", and one more {purpose} costs about ${mean:,.2f}" if mean else ""
         return GraphbenchError(

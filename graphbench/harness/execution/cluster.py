@@ -152,6 +152,7 @@ def _pack(inputs: SweepInputs) -> _Parcel:
             for path in paths.values()
             for file in (path, *path.rglob("*"))
             if file.is_file()
+            and (file == path or not any(map(file.resolve().is_relative_to, inputs.answers)))
         }
     except OSError as error:
         raise GraphbenchError(f"a file for the workers cannot be read ({error})") from error

@@ -1,7 +1,9 @@
 """What the driver reads from a study once, for whichever machine does the work."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.task_inputs import TaskInputs
@@ -36,8 +38,10 @@ class SweepInputs:
     local_paths: Mapping[str, str]
     """Where each file that round.yaml names by a relative path is on this machine."""
     arms: Mapping[str, Arm] = field(default_factory=dict)
-    round_id: str = ""
+    round_path: str = ""
     """Keeps one round's server caches from another's."""
+    corpus_states: int = 1
+    """How many different workspaces the round's tasks start from, each with its own such cache."""
     hidden: tuple[str, ...] = ()
     """The study's and the corpus's own folders, which hold answers and later history."""
     answers: tuple[str, ...] = ()
@@ -50,3 +54,6 @@ class SweepInputs:
     """The variables that round.yaml reads. Any arm's agent or oracle could print them."""
     sample: Submission | None = None
     """The task in whose workspace servers and arms are tried before the runs."""
+
+    def located(self, written: Iterable[str]) -> list[Path]:
+        return [Path(os.path.expanduser(self.local_paths.get(word, word))) for word in written]

@@ -12,6 +12,7 @@ from graphbench.harness.planning.plan import JUDGE, SCRIPTED, SweepPlan
 from graphbench.harness.planning.task_inputs import TaskReader
 from graphbench.harness.preflight.drift import changed_settings, repeat_warnings
 from graphbench.harness.preflight.inspection import Inspection, inspect_machine
+from graphbench.harness.preflight.isolation import exposure_of, inspect_isolation
 from graphbench.harness.preflight.task_checks import task_errors, task_warnings
 from graphbench.harness.preflight.treatments import (
     leak_errors,
@@ -86,9 +87,12 @@ def inspect_machines(plan: SweepPlan, found: Diagnosis, pool: Pool, tell: Callab
     if found.inputs and any(server.setup for server in found.inputs.servers.values()):
         tell("Checking the servers. A setup that has not been run on this corpus yet may take a while.")
     machines = pool.on_each_machine(inspect_machine, providers)
+    isolation = pool.on_each_machine(inspect_isolation, exposure_of(plan, found.judge))
+    found.facts += isolation[0].facts
     found.machine = first = machines[0]
-    found.errors += map(GraphbenchError, dict.fromkeys(text for each in machines for text in each.errors))
-    found.warnings += dict.fromkeys(text for each in machines for text in each.warnings)
+    reports = (*isolation, *machines)
+    found.errors += map(GraphbenchError, dict.fromkeys(text for each in reports for text in each.errors))
+    found.warnings += dict.fromkeys(text for each in reports for text in each.warnings)
     if any((each.versions, each.servers) != (first.versions, first.servers) for each in machines):
         found.errors.append(
             GraphbenchError(

@@ -17,7 +17,6 @@ from graphbench.harness.processes.programs import is_local
 from graphbench.harness.processes.scrubbing import is_secret
 from graphbench.harness.providers import find_agent
 from graphbench.harness.treatments.equipment import is_installed, skill_folder
-from graphbench.model import hashes
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import Location
@@ -43,7 +42,6 @@ def sweep_inputs(plan: SweepPlan, corpus: Snapshot) -> SweepInputs:
         servers=_servers(plan),
         local_paths={**shared.local_paths, **paths},
         arms=_arms(plan),
-        round_id=hashes.fingerprint(str(stored.path)),
         sandbox=None if is_scripted else shared.sandbox,
     )
 

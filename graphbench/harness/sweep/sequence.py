@@ -117,13 +117,19 @@ class Sweep:
 
 
 def refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
-    if options.budget_ceiling is None or options.token_ceiling is not None:
+    has_budget = plan.stored.config.budget_usd is not None
+    if not has_budget and (options.budget_ceiling is None or options.token_ceiling is not None):
         return
     payers = {key.provider: plan.providers[key.provider] for key in plan.pending}
     if judge := settle_judge(plan.stored, {key.task for key in plan.pending}):
         payers["the judge"] = judge
     for name, provider in payers.items():
         if find_agent(provider.kind).never_reports_cost and provider.model not in plan.stored.config.prices:
+            if has_budget:
+                cause = f"{name} reports no cost, so the budget would never stop it"
+                raise plan.stored.config_error(
+                    cause, "budget_usd", remedy=f"Add `prices` for {provider.model}."
+                )
             raise WrongCallError(
                 f"{name} reports no cost, so --budget-ceiling would never stop it",
                 remedy=f"Add --token-ceiling, or `prices` for {provider.model} in round.yaml.",

@@ -10,6 +10,7 @@ from pathlib import Path
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.programs import Places, Program, fill_variables, is_local, resolve
 from graphbench.harness.processes.scope import ProcessScope, process_scope
+from graphbench.harness.treatments.indexes import LOCK, note_use, prune
 from graphbench.harness.treatments.setup_commands import SetupError, run_setup
 from graphbench.model import hashes
 from graphbench.model.errors import GraphbenchError
@@ -57,14 +58,14 @@ def cache_of(server: Server, inputs: SweepInputs, corpus_state: str) -> Path | N
     scripts = [Path(inputs.local_paths.get(word, word)) for word in server.setup if is_local(word)]
     key = hashes.fingerprint(
         {
-            "round": inputs.round_id,
             "corpus": corpus_state,
             "server": server.model_dump(mode="json", exclude_defaults=True),
             "scripts": [hashes.content_hash(path.read_bytes()) for path in scripts if path.is_file()],
         }
     )
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    return root / "graphbench" / "servers" / f"{server.name}-{key[:20]}" / "cache"
+    name = f"{server.name}-{hashes.fingerprint(inputs.round_path)[:12]}-{key[:20]}"
+    return root / "graphbench" / "servers" / name / "cache"
 
 
 def _fill_cache(server: Server, places: Places, inputs: SweepInputs, scope: ProcessScope) -> float | None:
@@ -72,11 +73,13 @@ def _fill_cache(server: Server, places: Places, inputs: SweepInputs, scope: Proc
     entry = places.cache.parent
     done = entry / "seconds.json"
     entry.mkdir(parents=True, exist_ok=True)
-    with open(entry / "lock", "w") as lock:
+    with open(entry / LOCK, "w") as lock:
         while not try_lock(lock.fileno()):
             if scope.should_stop():
                 raise SetupError("interrupted", interrupted=True)
             time.sleep(_LOCK_POLL_SECONDS)
+        entry.mkdir(exist_ok=True)  # it may have been pruned during the wait
+        note_use(entry, inputs.round_path, scope.folder)
         if not (done.exists() and places.cache.is_dir()):
             done.unlink(missing_ok=True)
             shutil.rmtree(places.cache, ignore_errors=True)  # what a killed setup left
@@ -84,6 +87,7 @@ def _fill_cache(server: Server, places: Places, inputs: SweepInputs, scope: Proc
             partial = done.with_suffix(".partial")
             partial.write_text(json.dumps(_set_up(server, places, inputs, scope) if server.setup else None))
             partial.replace(done)
+            prune(entry, keep=inputs.corpus_states)
         seconds: float | None = json.loads(done.read_text())
     return seconds
 
