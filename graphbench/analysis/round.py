@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from graphbench.analysis.deciding.looks import take_looks
 from graphbench.analysis.deciding.rules import unusable_settings, validate_rule
 from graphbench.analysis.deciding.verdict import Verdict, reach_verdict
 from graphbench.analysis.round_data import RoundData
@@ -23,7 +24,11 @@ class RoundAnalysis(RoundData):
     """Everything computed from one reading of a round. To see a change on disk, read it again."""
 
     def __init__(self, stored: StoredRound, previous: "RoundAnalysis | None" = None) -> None:
-        super().__init__(stored)
+        looked = take_looks(stored)
+        super().__init__(looked.stored, looked.level)
+        self.stop = looked.stop
+        self.whole = stored
+        """As it is stored, with the tasks after a stop."""
         self.previous = previous
         self._tables: dict[str, Table] = {}
 
@@ -71,7 +76,7 @@ class RoundAnalysis(RoundData):
     def unamended_round(self) -> "RoundAnalysis | None":
         """The round under its registered plan, without amendments. None when that is this one."""
         differs = self.stored.amendments or self.plan_changes
-        return RoundAnalysis(unamended(self.stored)) if differs else None
+        return RoundAnalysis(unamended(self.whole)) if differs else None
 
     @property
     def unamended(self) -> Verdict | None:

@@ -25,8 +25,10 @@ NAME_THE_TOOLS = "If those are the tools under test, name them in round.yaml und
 class RoundData:
     """A round's runs as frames, and its transcripts in digest. Each part is computed when first asked for."""
 
-    def __init__(self, stored: StoredRound) -> None:
+    def __init__(self, stored: StoredRound, level: float = LEVEL) -> None:
         self.stored = stored
+        self.level = level
+        """The confidence level of the round's effects, criteria and claims."""
         self._groups: dict[tuple[str, ...], Groups] = {}
         self._digests: dict[RunKey, Digest | None] = {}
         self.transcript_problems: dict[RunKey, GraphbenchError] = {}
@@ -65,11 +67,6 @@ class RoundData:
     @property
     def cells(self) -> Groups:
         return self.groups("provider", "arm", "task")
-
-    @cached_property
-    def level(self) -> float:
-        """The confidence level of the round's effects, criteria and claims."""
-        return LEVEL
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:

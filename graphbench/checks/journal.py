@@ -79,7 +79,9 @@ def _removed(stored: StoredRound, keys: Sequence[RunKey], how: str, restore: str
 def _given_up(stored: StoredRound) -> Iterator[Finding]:
     """Without a line, a deleted run cannot be told from one that never started."""
     dropped = set(ordered_runs(stored)).difference(stored.by_key, stored.journalled, stored.plan.runs())
-    if keys := [key for key in dropped if not stored.amendments.excluding(key)]:
+    if keys := [
+        key for key in dropped if not (stored.amendments.excluding(key) or key.task in stored.unreached)
+    ]:
         yield Finding(
             headline="The plan was cut down after a sweep began",
             found=f"A sweep set out to do {counted(len(keys), 'run')} that the round no longer plans, and "

@@ -15,6 +15,7 @@ VERBS = (
     "init",
     "new",
     "tasks",
+    "plan",
     "doctor",
     "run",
     "sweep",

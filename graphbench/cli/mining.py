@@ -8,13 +8,12 @@ from contextlib import closing
 import click
 
 from graphbench.cli.output import note
-from graphbench.cli.progress import duration
 from graphbench.harness.mining.dropping import likely_cause
 from graphbench.harness.mining.miner import Miner, Tried
 from graphbench.harness.providers.settings import settle_provider
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
 from graphbench.model.settings import Provider
-from graphbench.model.words import counted, joined
+from graphbench.model.words import counted, duration, joined
 from graphbench.store.stored_round import StoredRound
 
 _FEWEST_WORDS = 8

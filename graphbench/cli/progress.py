@@ -10,17 +10,11 @@ import click
 
 from graphbench.harness.execution.spending import Spending
 from graphbench.model.record import RunKey, RunRecord
-from graphbench.model.words import counted
+from graphbench.model.words import counted, duration
 from graphbench.report.text import one_line
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def describe(record: RunRecord) -> str:

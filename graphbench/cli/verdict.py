@@ -1,15 +1,39 @@
 """`graphbench verdict`."""
 
+import math
 from typing import TYPE_CHECKING
 
 import click
 
-from graphbench.cli.output import exit_on_problems, format_option, note, note_missing_settings
+from graphbench.cli.output import F, exit_on_problems, format_option, note, note_missing_settings
 
 if TYPE_CHECKING:
     from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 
 _EXIT_CODES = {"met": 0, "unmet": 3, "unknown": 4}
+
+
+def _a_number(ctx: click.Context, param: click.Parameter, value: float) -> float:
+    if math.isnan(value):  # it passes a range
+        raise click.BadParameter("The effect to detect must be a number.")
+    return value
+
+
+def aim_options(command: F) -> F:
+    """The effects that a round should be able to detect."""
+    for flag, low, high, default, what in (
+        ("--detect-points", 0.1, 100, 10, "difference in pass rate, in points"),
+        ("--detect-ratio", 1.001, 1000, 1.3, "ratio in cost or tokens"),
+    ):
+        command = click.option(
+            flag,
+            type=click.FloatRange(low, high),
+            default=default,
+            show_default=True,
+            callback=_a_number,
+            help=f"Estimate the tasks needed to detect this {what}.",
+        )(command)
+    return command
 
 
 @click.command("verdict")
@@ -21,20 +45,7 @@ _EXIT_CODES = {"met": 0, "unmet": 3, "unknown": 4}
     help="For CI: exit 0 if the rule is met, 3 if it is not, 4 if it is undetermined or cannot be "
     "relied on, and 1 if `check` has an error about the runs, rule or seal.",
 )
-@click.option(
-    "--detect-ratio",
-    type=click.FloatRange(1.001, 1000),
-    default=1.3,
-    show_default=True,
-    help="Estimate the tasks needed to detect this ratio in tokens.",
-)
-@click.option(
-    "--detect-points",
-    type=click.FloatRange(0.1, 100),
-    default=10,
-    show_default=True,
-    help="Estimate the tasks needed to detect this difference in pass rate, in points.",
-)
+@aim_options
 def command(
     round_: str | None, style: str, exit_code: bool, detect_ratio: float, detect_points: float
 ) -> None:
@@ -47,8 +58,6 @@ def command(
     from graphbench.store.layout import find_round
     from graphbench.store.rounds import read_round
 
-    if "nan" in (str(detect_ratio), str(detect_points)):
-        raise click.UsageError("The effect to detect must be a number.")
     path = find_round(round_)
     study, analysis = analyse_round(path) if exit_code else (None, RoundAnalysis(read_round(path)))
     aim = Aim(detect_ratio, detect_points / 100)

@@ -52,3 +52,11 @@ def list_price(record: RunRecord, prices: Mapping[str, Price]) -> float | None:
     if len(known) < len(costs) or (record.outcome == "error" and not any(known)):
         return None  # an error run may hold zeros for what was never reported
     return sum(known)
+
+
+def tokens_used(used: RunRecord | Usage) -> int | None:
+    """All four kinds, for ceilings and estimates."""
+    if used.input_tokens is None or used.output_tokens is None:
+        return None
+    cached = (used.cache_read_tokens or 0) + (used.cache_creation_tokens or 0)
+    return used.input_tokens + used.output_tokens + cached

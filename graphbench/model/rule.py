@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from graphbench.model.errors import suggest
 from graphbench.model.fields import (
+    Count,
     InvalidValueError,
     Name,
     StrictValue,
@@ -21,6 +22,7 @@ from graphbench.model.fields import (
 Dimension = Literal["provider", "task", "task_class"]
 
 UNDETERMINED = "undetermined"
+MOST_LOOKS = 20
 
 _SHARE = re.compile(r"(\d{1,3}(?:\.\d{1,9})?)\s?%")
 
@@ -141,6 +143,10 @@ class Rule(StrictValue):
     met_when: tuple[Annotated[tuple[Name, ...], Field(min_length=1)], ...] = Field(
         (),
         description="Lists of criteria: the rule is met when all of any one list are. Default: all of them.",
+    )
+    looks: Annotated[Count, Field(ge=1, le=MOST_LOOKS)] | None = Field(
+        None,
+        description="Judge it this many times, evenly spaced over the tasks, and stop once it is decided.",
     )
     readings: dict[Name, dict[Name, Require]] = Field(
         {}, description="Other `require` lists, by reading and criterion. Shown, and never deciding."

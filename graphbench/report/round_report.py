@@ -18,6 +18,7 @@ from graphbench.model.record import Selection
 from graphbench.model.words import counted, joined
 from graphbench.report import answer
 from graphbench.report.effects import RETRY
+from graphbench.report.stopping import looks_note
 from graphbench.store.cache import remembered
 
 
@@ -127,6 +128,10 @@ class Report:
         decide = any(group.why_unknown == ERRORS_DECIDE for result in criteria for group in result.groups)
         decide |= any(self.claims.doubt(one, name) == "errors" for one in self.effects for name in MEASURES)
         return f"{note} How they would have ended could change the answer. {RETRY}" if decide else note
+
+    @property
+    def looks_note(self) -> str:
+        return looks_note(self.analysis) or ""
 
     @property
     def unamended(self) -> "Report | None":

@@ -61,6 +61,7 @@ def report_markdown(
     sentences = report.sentences[report.title == report.headline : _MOST_SENTENCES]
     notes = [
         *report.warnings,
+        report.looks_note,
         report.other_differences(_MOST_SENTENCES),
         report.errors_note.removesuffix(RETRY * (RETRY in "".join(answer))).strip(),
         report.before_amendments,

@@ -16,6 +16,7 @@ from graphbench.model.rule import Decision, Quantifier, Rule
 from graphbench.model.words import counted, joined
 from graphbench.report.effects import DEFAULT_AIM, RETRY
 from graphbench.report.round_report import report_of
+from graphbench.report.stopping import looks_note
 from graphbench.report.text import escape_markdown, keeping_code, markdown_table
 
 DESCRIPTIVE = "This round is descriptive: it has no rule, so there is no verdict."
@@ -282,6 +283,7 @@ def verdict_markdown(analysis: RoundAnalysis) -> str:
     notes += filter(None, [next_step(verdict, analysis.effects), *report_of(analysis).warnings])
     blocks += [escape_markdown(" ".join(notes))] if notes else []
     blocks += [escape_markdown(amended)] if (amended := unamended_sentence(analysis)) else []
+    blocks += [escape_markdown(looks)] if (looks := looks_note(analysis)) else []
     blocks += decided
     blocks.append(escape_markdown(f"{registration_sentence(verdict)} {missing_sentence(verdict) or ''}"))
     for result in verdict.criteria:

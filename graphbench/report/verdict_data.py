@@ -27,7 +27,8 @@ def verdict_data(analysis: RoundAnalysis, aim: Aim = DEFAULT_AIM) -> dict[str, A
         for effect in analysis.effects
     ]
     unamended = analysis.unamended and {"verdict": analysis.unamended.verdict}
-    common = {"unamended": unamended, "decision": decided, "tasks_needed": planning}
+    common: dict[str, Any] = {"unamended": unamended, "decision": decided, "tasks_needed": planning}
+    common["stopped"] = analysis.stop and asdict(analysis.stop)
     if verdict is None:
         summary = analysis.rule_problem.message if analysis.rule_problem else DESCRIPTIVE
         return {"verdict": None, "summary": summary, "criteria": {}, "readings": {}, **common}

@@ -1,7 +1,7 @@
 """A round as it is stored."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +41,7 @@ from graphbench.store.tasks import StoredTask
 
 K = TypeVar("K")
 V = TypeVar("V")
+_AFTER_THE_STOP = Amendment.model_construct(reason="The round stopped at a look before this task.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,17 @@ class StoredRound:
     problems: tuple[GraphbenchError, ...]
     fixed_plan: Plan | None = None
     """For a reading of the round whose plan does not follow from its files."""
+    unreached: frozenset[str] = frozenset()
+    """The tasks after the look at which the round stopped."""
+
+    def stopped_before(self, tasks: Collection[str]) -> "StoredRound":
+        """These tasks leave the plan. Runs that they have are kept, and count nowhere."""
+        unreached = frozenset(tasks)
+        runs = (
+            replace(run, excluded=run.excluded or _AFTER_THE_STOP) if run.key.task in unreached else run
+            for run in self.all_runs
+        )
+        return replace(self, all_runs=tuple(runs), unreached=unreached)
 
     @cached_property
     def runs(self) -> tuple[StoredRun, ...]:
@@ -218,9 +230,10 @@ class StoredRound:
     @cached_property
     def plan(self) -> Plan:
         plan, amendments = self.full_plan, self.amendments
-        if not amendments:
+        if not amendments and not self.unreached:
             return plan
-        classes = {task: name for task, name in plan.classes.items() if task not in amendments.excluded_tasks}
+        gone = self.unreached.union(amendments.excluded_tasks)
+        classes = {task: name for task, name in plan.classes.items() if task not in gone}
         plan = replace(plan, tasks=tuple(sorted(classes)), classes=classes)
         return replace(plan, left_out=frozenset(filter(amendments.excluding, plan.runs())))
 
@@ -234,7 +247,7 @@ class StoredRound:
 
     @cached_property
     def all_by_key(self) -> Mapping[RunKey, StoredRun]:
-        return {run.key: run for run in self.all_runs} if self.amendments else self.by_key
+        return {run.key: run for run in self.all_runs} if self.amendments or self.unreached else self.by_key
 
     @cached_property
     def frozen(self) -> bool:

@@ -181,7 +181,7 @@ class EffectValues:
         ):
             return None
         size = found.value / bound if measure.is_ratio else found.value - bound
-        needed = measure.tasks_needed(tasks, size, self._level)
+        needed = measure.tasks_needed(tasks, size)
         return needed and max(needed, found.n + 1)
 
     @cached_property

@@ -33,6 +33,8 @@ def validate_rule(stored: StoredRound) -> None:
             _check_calls(stored, criterion, metrics[criterion.metric], at)
         _check_thresholds(stored, criterion, metrics, at)
         _check_counts(stored, criterion, criterion.require, (*at, "require"))
+        if rule.looks:
+            _check_looks(stored, criterion, at)
     for reading, changes in rule.readings.items():
         for name, require in changes.items():
             _check_counts(stored, rule.criteria[name], require, ("rule", "readings", reading, name))
@@ -96,6 +98,27 @@ def _check_effect(stored: StoredRound, criterion: Criterion, at: _At) -> None:
         cause = f"'{arm}' is the baseline" if stored.plan.baseline else "the round has no baseline"
         remedy = "Say which arm to compare it with: `relative_to: {arm: NAME}`."
         raise stored.config_error(f"{cause}, so there is nothing to compare", *at, "where", remedy=remedy)
+
+
+def _check_looks(stored: StoredRound, criterion: Criterion, at: _At) -> None:
+    """Only an interval can be widened to allow for the looks."""
+    column = EFFECT_COLUMNS.get(criterion.metric)
+    if column is None or column.part not in ("low", "high"):
+        cause = f"with `looks`, every criterion must be on an interval's end, and {criterion.metric} is not"
+        remedy = "Use one such as pass_rate_difference_low or cost_ratio_high, or remove `looks`."
+        raise stored.config_error(cause, *at, "metric", remedy=remedy)
+    wrong, right = ("at_most", "at_least") if column.part == "low" else ("at_least", "at_most")
+    if getattr(criterion, wrong) is not None:
+        cause = f"{criterion.metric} with {wrong} is met most easily by few tasks, so a look cannot judge it"
+        raise stored.config_error(cause, *at, wrong, remedy=f"Give only {right}, or remove `looks`.")
+    if criterion.where.task_class or any(step.dimension == "task_class" for step in criterion.require):
+        cause = "looks are spaced over all the tasks, so they cannot judge one task_class"
+        raise stored.config_error(
+            cause, *at, remedy="Take it out of `where` and `require`, or remove `looks`."
+        )
+    if any(run.record.source for run in stored.all_runs):
+        cause = "imported runs were not made in the order that `looks` needs"
+        raise stored.config_error(cause, "rule", "looks", remedy="Remove `looks`.")
 
 
 def _check_calls(stored: StoredRound, criterion: Criterion, metric: Metric, at: _At) -> None:

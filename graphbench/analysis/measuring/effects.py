@@ -366,7 +366,7 @@ class Effect:
         return counted_only({"provider": (self.provider,), "arm": (self.arm, self.against), **some})
 
     def tasks_needed(self, measure: str, size: float) -> int | None:
-        return MEASURES[measure].tasks_needed(self.summaries[measure], size, self.level)
+        return MEASURES[measure].tasks_needed(self.summaries[measure], size)
 
 
 def task_ratios(cells: Groups, baseline: str | None) -> dict[Cell, float | None]:

@@ -10,10 +10,10 @@ from graphbench.grading import rubric
 from graphbench.harness.execution.faults import Fault, backoff_seconds
 from graphbench.harness.execution.judge_call import JudgeReply, ask_judge
 from graphbench.harness.execution.workspace import StepError
-from graphbench.harness.planning.estimate import all_tokens
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.prices import tokens_used
 from graphbench.model.record import CriterionGrade
 from graphbench.model.settings import Provider
 from graphbench.model.words import counted
@@ -61,7 +61,7 @@ class Judge:
 
     @property
     def tokens(self) -> int | None:
-        counts = [count for reply in self._replies if (count := all_tokens(reply.usage)) is not None]
+        counts = [count for reply in self._replies if (count := tokens_used(reply.usage)) is not None]
         return sum(counts) if counts else None
 
     def _call(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> JudgeReply:

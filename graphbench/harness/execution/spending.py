@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from graphbench.harness.execution.budget import Budget
 from graphbench.harness.execution.job import Attempt
-from graphbench.harness.planning.estimate import all_tokens
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.prices import Price, list_price
+from graphbench.model.prices import Price, list_price, tokens_used
 from graphbench.model.record import is_graded
 
 
@@ -40,7 +39,7 @@ class Spending:
             if self.budget:
                 self.budget.add("grading", record.judge_cost_usd)
             return
-        tokens = all_tokens(record)
+        tokens = tokens_used(record)
         cost = list_price(record, self.prices) if record.cost_usd is None else record.cost_usd
         self.attempts += 1
         self.uncounted += tokens is None and record.started_at is not None

@@ -1,0 +1,90 @@
+"""Judging a rule at its looks. Where a round stops follows from its records, and is stored nowhere."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from statistics import NormalDist
+from typing import Literal
+
+from graphbench.analysis.counting import absent_runs
+from graphbench.analysis.deciding.boundaries import boundaries
+from graphbench.analysis.deciding.criteria import Evaluator
+from graphbench.analysis.deciding.quantifiers import Status
+from graphbench.analysis.deciding.rules import validate_rule
+from graphbench.analysis.deciding.verdict import rule_status
+from graphbench.analysis.measuring.intervals import LEVEL
+from graphbench.analysis.round_data import RoundData
+from graphbench.model.errors import GraphbenchError
+from graphbench.model.looks import stages
+from graphbench.model.rule import Criterion, Rule
+from graphbench.store.stored_round import StoredRound
+
+
+@dataclass(frozen=True)
+class Stop:
+    tasks: int
+    of: int
+    reason: Literal["met", "futile"]
+
+
+@dataclass(frozen=True)
+class Looked:
+    stored: StoredRound
+    """Without the tasks after the stop, if there is one."""
+    level: float
+    """Of each interval, so that over all the looks they hold at 95%."""
+    stop: Stop | None = None
+
+
+def take_looks(stored: StoredRound) -> Looked:
+    rule, (order, counts) = stored.config.rule, _schedule(stored)
+    if rule is None or not counts:
+        return Looked(stored, LEVEL)
+    waiting = {key.task for key in absent_runs(stored)}
+    limits = boundaries(counts)
+    for count, limit in zip(counts[:-1], limits, strict=False):
+        if not waiting.isdisjoint(order[:count]):
+            break
+        data = RoundData(stored.stopped_before(order[count:]))
+        if _status(data, rule, limit.success) == "met":
+            return Looked(data.stored, _level(limit.success), Stop(count, len(order), "met"))
+        if _status(data, rule, limit.futility) == "unmet":
+            return Looked(data.stored, _level(limit.success), Stop(count, len(order), "futile"))
+    return Looked(stored, final_level(stored))
+
+
+def final_level(stored: StoredRound) -> float:
+    """That of the round if it runs to its end."""
+    _, counts = _schedule(stored)
+    return _level(boundaries(counts)[-1].success) if counts else LEVEL
+
+
+def _schedule(stored: StoredRound) -> tuple[list[str], tuple[int, ...]]:
+    """The tasks in their order, and how many are done at each look."""
+    rule = stored.config.rule
+    if rule is None or not rule.looks:
+        return [], ()
+    try:
+        validate_rule(stored)
+    except GraphbenchError:  # reported as the round's `rule_problem`
+        return [], ()
+    # An exclusion moves no task to another look.
+    whole = stages(stored.full_plan.tasks, rule.looks)
+    parts = [[task for task in part if task in stored.plan.classes] for part in whole]
+    return [task for part in parts for task in part], tuple(accumulate(len(part) for part in parts if part))
+
+
+def _level(z: float) -> float:
+    return max(2 * NormalDist().cdf(abs(z)) - 1, 1e-6)
+
+
+def _status(data: RoundData, rule: Rule, z: float) -> Status:
+    """With each interval's end this many standard errors out. Below zero, that is its other end."""
+    data.level = _level(z)
+    evaluator = Evaluator(data)
+    criteria = {name: one if z >= 0 else _other_end(one) for name, one in rule.criteria.items()}
+    return rule_status(rule, {name: evaluator[one].status for name, one in criteria.items()})
+
+
+def _other_end(criterion: Criterion) -> Criterion:
+    effect, _, end = criterion.metric.rpartition("_")
+    return criterion.model_copy(update={"metric": f"{effect}_{'low' if end == 'high' else 'high'}"})

@@ -1,0 +1,1 @@
+"""What a round can detect and what it will cost, before it is run."""

@@ -1,0 +1,78 @@
+"""What runs are likely to cost, going by the provider's latest."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from graphbench.analysis.measuring.quantiles import t_above
+from graphbench.model.prices import list_price, tokens_used
+from graphbench.model.record import RunKey, RunRecord, is_graded
+from graphbench.store.stored_round import StoredRound
+
+_WIDEST = math.log(4)
+
+
+class Likely(NamedTuple):
+    low: float
+    value: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Totals for some runs of one provider, one after another. None where the earlier runs do not say."""
+
+    source: str
+    """The round that it goes by."""
+    cost_usd: Likely | None
+    tokens: Likely | None
+    seconds: Likely | None
+
+
+def likely_costs(stored: StoredRound, keys: Sequence[RunKey], sources: Iterable[StoredRound]) -> Costs | None:
+    """`keys` have one provider. It goes by the first of `sources` in which that has graded runs."""
+    for source in sources:
+        records = [run.record for run in source.runs if run.key.provider == keys[0].provider]
+        if graded := list(filter(is_graded, records)):
+            return Costs(
+                source.name,
+                _total(keys, graded, lambda record: run_cost(stored, record)),
+                _total(keys, graded, tokens_used),
+                _total(keys, graded, lambda record: record.wall_seconds),
+            )
+    return None
+
+
+def run_cost(stored: StoredRound, record: RunRecord) -> float | None:
+    """With its judge's, since a budget counts both."""
+    cost = list_price(record, stored.config.prices) if record.cost_usd is None else record.cost_usd
+    return None if cost is None else cost + (record.judge_cost_usd or 0)
+
+
+def _total(
+    keys: Sequence[RunKey], records: Sequence[RunRecord], measure: Callable[[RunRecord], float | None]
+) -> Likely | None:
+    """Each run at the mean of its cell, else of its arm, else of all."""
+    groups: dict[tuple[str, ...], list[float]] = {}
+    by_task: dict[str, list[float]] = {}
+    for record in records:
+        if (value := measure(record)) is not None:
+            by_task.setdefault(record.task_id, []).append(value)
+            for group in ((record.arm, record.task_id), (record.arm,), ()):
+                groups.setdefault(group, []).append(value)
+    if not groups:
+        return None
+    means = {group: fmean(values) for group, values in groups.items()}
+    total = sum(means.get((key.arm, key.task), means.get((key.arm,), means[()])) for key in keys)
+    factor = _uncertainty([fmean(values) for values in by_task.values()], len({key.task for key in keys}))
+    return Likely(total / factor, total, total * factor)
+
+
+def _uncertainty(seen: Sequence[float], to_come: int) -> float:
+    """A factor either way: a 90% prediction interval for the mean of the tasks to come."""
+    if len(seen) < 2 or not fmean(seen):
+        return math.exp(_WIDEST)
+    error = stdev(seen) / fmean(seen) * math.sqrt(1 / len(seen) + 1 / to_come)
+    return math.exp(min(t_above(0.05, len(seen) - 1) * error, _WIDEST))

@@ -1,0 +1,120 @@
+"""A round before its runs: what it can detect, whether its rule can be met, and what it will cost."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from graphbench.analysis.deciding.looks import final_level
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, MEASURES
+from graphbench.analysis.planning.costs import Costs, Likely, likely_costs, run_cost
+from graphbench.analysis.planning.sizing import Spread, assumed_spread, measured_spread
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.analysis.round_data import RoundData
+from graphbench.model.record import RunKey
+from graphbench.model.rule import Criterion
+from graphbench.store import layout
+from graphbench.store.rounds import read_round
+
+
+class Outlook:
+    """It goes by this round's runs, else by the latest earlier round's, else by assumptions."""
+
+    def __init__(self, analysis: RoundAnalysis, ratio: float, difference: float) -> None:
+        """`ratio` and `difference` are the effects that are wanted."""
+        self.analysis, self.ratio, self.difference = analysis, ratio, difference
+        self.stored = analysis.whole
+        self.tasks, self.seeds = len(self.stored.plan.tasks), max(len(self.stored.plan.seeds), 1)
+        self.runs = sum(1 for _ in self.stored.plan.runs())
+        self.level = final_level(self.stored)
+        self._read = [RoundData(self.stored)]
+
+    def _sources(self) -> Iterator[RoundData]:
+        paths = layout.round_paths(self.stored.path.parent)
+        earlier = paths[: paths.index(self.stored.path)][::-1] if self.stored.path in paths else []
+        for index in range(len(earlier) + 1):
+            if index == len(self._read):
+                self._read.append(RoundData(read_round(earlier[index - 1])))
+            yield self._read[index]
+
+    def _spread(self, *names: str) -> Spread:
+        providers = self.stored.plan.providers
+        for data in self._sources():
+            # A scripted agent's runs say nothing about a model's.
+            is_alike = bool(set(providers) & set(data.stored.plan.providers)) or not any(
+                run.record.scripted for run in data.stored.runs
+            )
+            if is_alike and (found := measured_spread(data, names, providers)):
+                return found
+        return assumed_spread(MEASURES[names[0]])
+
+    @cached_property
+    def quality(self) -> Spread:
+        return self._spread("pass_rate_difference")
+
+    @cached_property
+    def cost(self) -> Spread:
+        return self._spread("cost_ratio", "all_token_ratio")
+
+    @cached_property
+    def detectable(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """A difference in pass rate, and a ratio."""
+        points, ratio = (
+            one.detectable(self.tasks, self.seeds, self.level) for one in (self.quality, self.cost)
+        )
+        return points, ratio
+
+    def tasks_needed(self, spread: Spread, size: float | None = None) -> tuple[int, int]:
+        wanted = self.ratio if spread.measure.is_ratio else self.difference
+        return spread.tasks_needed(size or wanted, self.seeds, self.level)
+
+    @cached_property
+    def tasks_for_rule(self) -> tuple[int, int] | None:
+        """For an arm with the wanted effects. None unless the rule rests on intervals."""
+        rule = self.stored.config.rule
+        if rule is None or self.analysis.rule_problem:
+            return None
+        needs = {name: self._tasks_for(criterion) for name, criterion in rule.criteria.items()}
+        low, high = (min(max(needs[name][end] for name in way) for way in rule.ways) for end in (0, 1))
+        return (low, high) if high else None
+
+    def _tasks_for(self, criterion: Criterion) -> tuple[int, int]:
+        column = EFFECT_COLUMNS.get(criterion.metric)
+        threshold = column and {"low": criterion.at_least, "high": criterion.at_most}.get(column.part)
+        if column is None or threshold is None or (column.measure.is_ratio and threshold <= 0):
+            return 0, 0
+        measure = column.measure
+        slack = math.log(threshold) if measure.is_ratio else threshold
+        slack *= 1 if column.part == "high" else -1
+        # "No worse than" must be shown of an arm that is no different.
+        size = None if slack <= 0 else math.exp(slack) if measure.is_ratio else slack
+        return self.tasks_needed(self.cost if measure.is_ratio else self.quality, size)
+
+    @property
+    def is_too_small(self) -> bool:
+        return self.tasks_for_rule is not None and self.tasks < self.tasks_for_rule[0]
+
+    def costs(self, keys: Sequence[RunKey]) -> dict[str, Costs | None]:
+        """By provider."""
+        return {
+            provider: likely_costs(
+                self.stored,
+                [key for key in keys if key.provider == provider],
+                (data.stored for data in self._sources()),
+            )
+            for provider in dict.fromkeys(key.provider for key in keys)
+        }
+
+    def cost_to_come(self, keys: Sequence[RunKey]) -> Likely | None:
+        """None unless it is known for every provider."""
+        parts = [costs and costs.cost_usd for costs in self.costs(keys).values()]
+        if known := [part for part in parts if part]:
+            return Likely(*map(sum, zip(*known, strict=True))) if len(known) == len(parts) else None
+        return None if parts else Likely(0, 0, 0)
+
+    @cached_property
+    def cost_so_far(self) -> float | None:
+        """Of the round's own runs. None when a graded one has none."""
+        own = [run.record for run in self.stored.all_runs if not run.reused]
+        costs = [(run_cost(self.stored, record), record.outcome) for record in own]
+        is_known = all(cost is not None or outcome == "error" for cost, outcome in costs)
+        return sum(cost for cost, _ in costs if cost) if is_known else None
