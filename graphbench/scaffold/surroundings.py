@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -38,6 +39,18 @@ def pages_workflow(folder: Path) -> Path | None:
     """A workflow that already publishes to GitHub Pages, of which a repository has only one."""
     workflows = sorted(folder.glob(".github/workflows/*.y*ml"))
     return next((path for path in workflows if _PUBLISHES_PAGES.search(_head(path))), None)
+
+
+def docs_requirements(folder: Path) -> list[str]:
+    """Files that pin what a site is built with, as words for a shell."""
+    patterns = (
+        "docs/requirements*.txt",
+        "requirements*doc*.txt",
+        "doc*requirements.txt",
+        "requirements/doc*.txt",
+    )
+    found = {path.relative_to(folder).as_posix() for pattern in patterns for path in folder.glob(pattern)}
+    return sorted(map(shlex.quote, found))
 
 
 def install_source() -> str | None:

@@ -15,6 +15,7 @@ import yaml
 from graphbench.scaffold.study import WORKFLOW
 
 from support.code_projects import RUST, write_project
+from support.sites import BuiltPage, files_of
 
 ROUND = "benchmarks/graph/v1"
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -57,6 +58,7 @@ def test_every_arm_agrees_with_the_expected_answers_and_the_rule_rejects_on_cost
 def test_the_workflow_s_own_commands_check_and_build_the_demo(demo, tmp_path):
     github = {
         "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
         "SITE_URL": "https://owner.example.com/study",
         "REPO_URL": "https://example.com/owner/study",
         "EDIT_URI": "edit/main/docs/",
@@ -64,8 +66,26 @@ def test_the_workflow_s_own_commands_check_and_build_the_demo(demo, tmp_path):
     for step in yaml.safe_load((demo / WORKFLOW).read_text())["jobs"]["build"]["steps"]:
         if "run" in step and step["name"] != "Install":
             run(demo, step["run"], **github)
+    assert run(demo, "graphbench report").stdout in (tmp_path / "summary.md").read_text()
     method = (tmp_path / "site" / ROUND / "METHOD/index.html").read_text()
     assert f"https://example.com/owner/study/edit/main/{ROUND}/METHOD.md" in method
+
+
+def test_the_commands_on_a_round_s_page_check_it_and_run_it_again(demo, tmp_path):
+    copy = shutil.copytree(demo, tmp_path / "copy")
+    run(copy, "graphbench build --out site")
+    page, stored = BuiltPage(copy / "site", f"{ROUND}/"), files_of(copy / "benchmarks")
+    check, (plan, again) = ("".join(block.itertext()).splitlines() for block in page.all("details/pre"))
+    assert "graph v1" in run(copy, " && ".join(check)).stdout
+    assert "30 runs to do" in run(copy, plan).stdout
+    repeated = run(copy, f"{again} --tasks deps-money", TMPDIR=str(tmp_path)).stdout
+    assert repeated.count("the same outcome and tokens") == 6 and files_of(copy / "benchmarks") == stored
+
+
+def test_the_demo_s_own_text_stays_true_when_its_agent_is_replaced(demo):
+    assert not [
+        path for path in (demo / "benchmarks").rglob("*.md") if re.search("scripted|policy", path.read_text())
+    ]
 
 
 def test_the_demo_can_be_frozen(demo, tmp_path):

@@ -146,7 +146,6 @@ def test_an_obstacle_is_refused_before_anything_is_written(tmp_path, obstacle):
             "git+https://example.com/a/b.git@c0",
         ),
         ({"url": "https://example.com/b.whl?token=secret"}, "https://example.com/b.whl"),
-        ({"url": "file:///checkout", "vcs_info": {"commit_id": "c0"}}, ""),
     ],
 )
 def test_the_workflow_installs_from_where_this_copy_came(tmp_path, monkeypatch, origin, source):
@@ -154,10 +153,42 @@ def test_the_workflow_installs_from_where_this_copy_came(tmp_path, monkeypatch, 
         tmp_path / "site", {"mkdocs_graphbench-1.dist-info/direct_url.json": json.dumps(origin)}
     )
     monkeypatch.syspath_prepend(installed)
-    notes = init(tmp_path / "study").stderr
+    init(tmp_path / "study")
     steps = read_yaml(tmp_path / "study" / WORKFLOW)["jobs"]["build"]["steps"]
     assert [step["env"] for step in steps if step.get("name") == "Install"] == [{"GRAPHBENCH_SOURCE": source}]
-    assert ("set GRAPHBENCH_SOURCE" in notes) == (not source)
+    assert not list(tmp_path.rglob("*.whl"))
+
+
+def test_a_copy_from_a_local_folder_goes_with_the_workflow_as_a_wheel_that_installs(tmp_path):
+    init(study := tmp_path / "study")
+    steps = read_yaml(study / WORKFLOW)["jobs"]["build"]["steps"]
+    source = next(step["env"]["GRAPHBENCH_SOURCE"] for step in steps if step.get("name") == "Install")
+    pip = [
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--no-compile",
+        "--target",
+        tmp_path / "there",
+        source,
+    ]
+    subprocess.run([sys.executable, "-m", *pip], cwd=study, check=True, capture_output=True)
+    code = "import graphbench.cli as cli; print(cli.__file__); cli.main(['init', 'again', '--demo'])"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path / "there", check=True, capture_output=True
+    )
+    assert done.stdout.startswith(bytes(tmp_path / "there")) and (tmp_path / "there/bin/graphbench").exists()
+
+
+def test_the_workflow_of_an_existing_site_installs_its_plugins_before_it_builds(tmp_path):
+    init(write_project(tmp_path, {"mkdocs.yml": "plugins: [minify]", "docs/requirements.txt": "mkdocs"}))
+    commands = "\n".join(
+        step.get("run", "") for step in read_yaml(tmp_path / WORKFLOW)["jobs"]["build"]["steps"]
+    )
+    assert re.search(
+        r"-r docs/requirements.txt\nmkdocs get-deps .*\npip install -r (?s:.*)mkdocs build", commands
+    )
 
 
 def test_our_own_workflow_is_the_scaffolded_one_but_for_the_install(tmp_path, checkout):
