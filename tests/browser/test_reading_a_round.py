@@ -1,21 +1,25 @@
 """A round's own pages as a reader meets them: their size, their numbers, a phone, a keyboard, a disk."""
 
 import re
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from graphbench.analysis.round import analyse_study
+
 PAGES = ("", "overview/rule/", "overview/caveats/", "overview/effects/", "tasks/", "tables/", "comparison/")
-STUDY_PAGES = ("../../", "../../for-the-authors/")
+STUDY_PAGES = ("../../", "../../for-the-authors/", "../history/")
 NUMBER = re.compile(r"(?<![\w.,/-])[-+−]?\d[\d,]*(?:\.\d+)?(?![\w-])")
 
-# A mark in a chart has no text. It leads where the value beside it does.
 LINKS = """([html, address]) => [
   ...new DOMParser().parseFromString(html, "text/html")
     .querySelectorAll(":is(article, main.page) a[href]:not(.headerlink, svg a)")
 ].map(a => [new URL(a.getAttribute("href"), address).href, a.textContent])
   .filter(([href]) => href.startsWith(location.origin))"""
+
+MARKS = """() => [...document.querySelectorAll("figure svg a")]
+  .map(a => [new URL(a.getAttribute("href"), location).href, a.querySelector("title").textContent])"""
 
 # What the explorer leads with at each address. It works a clicked number out again, and notes a difference.
 LEADING_FIGURES = """async addresses => {
@@ -65,6 +69,36 @@ def test_the_overview_fits_two_screens_in_under_600_words(real, open_page):
     expect(page.locator(".gb-doubts li")).to_have_count(3)
 
 
+def test_each_mark_of_a_chart_opens_exactly_its_runs(site, open_page):
+    rounds = {one.stored.name: one.stored for one in analyse_study(site.study).rounds}
+    page, marks, bars, others = open_page(site.url), {}, 0, 0
+    for path in ("", "overview/effects/", "../history/"):
+        page.goto(site.round + path)
+        marks |= dict(page.evaluate(MARKS))
+    for name, stored in rounds.items():
+        own = {href: tip for href, tip in marks.items() if re.search(f"/{name}/runs/(index.html)?\\?", href)}
+        page.goto(f"{site.round}../{name}/runs/")
+        expect(page.locator("#runs.ready:not([aria-busy])")).to_be_attached()
+        for (href, tip), landed in zip(own.items(), page.evaluate(LEADING_FIGURES, list(own)), strict=True):
+            query = {key: values[0] for key, values in parse_qs(urlsplit(href).query).items()}
+            if "tool" not in query:
+                assert "value" in query and set(NUMBER.findall(landed)) <= set(NUMBER.findall(tip)), href
+                others += 1
+                continue
+            callers = [
+                run
+                for run in stored.runs
+                if run.key[:2] == (query["provider"], query["arm"]) and run.record.outcome != "error"
+                if any(
+                    count and re.search(f"(^|__|[._]){re.escape(query['tool'])}$", tool)
+                    for tool, count in (run.record.tool_calls or {}).items()
+                )
+            ]
+            assert landed.split()[0] == str(len(callers)), href
+            bars += 1
+    assert bars > 3 and others > 20
+
+
 def test_every_linked_number_is_found_where_it_lands(site, open_page):
     page, links = open_page(site.url), {}
     # Every page, as its HTML has it: a browser would take minutes over the run pages.
@@ -106,6 +140,14 @@ def test_no_number_is_clipped_and_no_page_scrolls_sideways(site, open_page, widt
     assert faults == {}
 
 
+def test_on_a_phone_no_value_of_a_chart_with_many_columns_breaks(made_up, open_page):
+    chart = open_page(f"{made_up.round}overview/effects/", width=320).locator(".gb-chart-effects")
+    assert chart.locator("thead th").count() > 3
+    lines = chart.locator("tbody .gb-value a").evaluate_all("all => all.map(a => a.getClientRects().length)")
+    assert set(lines) == {1}
+    assert chart.locator("tbody td").first.bounding_box()["width"] > 110
+
+
 def test_on_a_phone_each_value_of_a_wide_table_has_its_heading_and_its_row(made_up, open_page):
     page = open_page(f"{made_up.round}tables/", width=390)
     row = page.locator("#primary ~ .gb-frame").first.locator("tbody tr").first
@@ -123,7 +165,7 @@ def test_on_a_phone_each_value_of_a_wide_table_has_its_heading_and_its_row(made_
         (390, "light", ("", "overview/rule/", "tasks/")),
         (390, "dark", ("../../", "overview/effects/", "comparison/")),
         (1280, "light", ("../../for-the-authors/", "overview/caveats/", "tables/")),
-        (1280, "dark", ("", "overview/rule/")),
+        (1280, "dark", ("", "overview/rule/", "../history/")),
     ],
 )
 def test_no_axe_violation(made_up, open_page, axe, width, scheme, paths):
