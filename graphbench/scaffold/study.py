@@ -11,6 +11,7 @@ import jinja2
 
 from graphbench.model.errors import WrongCallError
 from graphbench.scaffold import surroundings
+from graphbench.scaffold.wheel import own_wheel
 from graphbench.store.files.listing import is_included
 from graphbench.store.files.reading import read_text
 from graphbench.store.files.writing import write_atomic
@@ -59,20 +60,20 @@ class Scaffold:
     """Files to add to a folder, by relative path, and what their owner should know."""
 
     folder: Path
-    files: dict[str, str] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     commit: str | None = None
     """The one that the new round pins."""
 
     def write(self) -> None:
-        for path, text in self.files.items():
-            write_atomic(self.folder / path, text.encode())
+        for path, content in self.files.items():
+            write_atomic(self.folder / path, content)
 
     def add(self, path: str, template: str, **values: object) -> None:
         if self.has(path):
             self.notes.append(f"Kept your {path}.")
         else:
-            self.files[path] = _filled(_TEMPLATES / f"{template}.jinja", values)
+            self.files[path] = _filled(_TEMPLATES / f"{template}.jinja", values).encode()
 
     def add_folder(self, path: str, templates: str, **values: object) -> None:
         for file in sorted((_TEMPLATES / templates).rglob("*.jinja")):
@@ -180,12 +181,13 @@ def _add_publishing(scaffold: Scaffold) -> None:
     if publisher := surroundings.pages_workflow(scaffold.folder):
         scaffold.notes.append(f"Added no workflow, since {publisher.name} already publishes to GitHub Pages.")
         return
-    source = surroundings.install_source()
-    scaffold.add(WORKFLOW, "site/workflow.yml", source=source or "", docs_dir=docs_dir)
-    if not source and WORKFLOW in scaffold.files:
-        scaffold.notes.append(
-            f"Before you publish, set GRAPHBENCH_SOURCE in {WORKFLOW} to graphbench's git address."
-        )
+    if not (source := surroundings.install_source()) and not scaffold.has(WORKFLOW):
+        name, content = own_wheel()
+        source = f".github/{name}"
+        scaffold.files |= {} if scaffold.has(source) else {source: content}
+        scaffold.notes.append(f"Commit {source} too: the workflow installs graphbench from it.")
+    site = {"has_own_site": bool(config), "requirements": surroundings.docs_requirements(scaffold.folder)}
+    scaffold.add(WORKFLOW, "site/workflow.yml", source=source, docs_dir=docs_dir, **site)
 
 
 def _filled(template: Path, values: dict[str, object]) -> str:
