@@ -78,6 +78,7 @@ def require_posix() -> None:
     help="Start no run after this many tokens, cached ones included.",
 )
 @click.option("--retry-errors", is_flag=True, help="Also do the runs whose outcome is an error.")
+@click.option("--again", is_flag=True, help="Repeat the runs in a scratch folder, and compare them.")
 @click.option("--scheduler", metavar="ADDRESS", help="Do the runs on this Dask cluster.")
 def command(round_: str | None, n: int | None, dry_run: bool, **flags: Any) -> None:
     """Run the agents: do every planned run that is not done yet.

@@ -125,14 +125,17 @@ def _not_redone(plan: SweepPlan) -> str:
 
 def _summarise(work: Sweep, records: list[RunRecord], progress: Progress) -> None:
     plan = work.plan
-    if len(plan.order) == 1 or plan.stored.frozen:
+    # A dry run of another provider has nothing of its own to be compared with.
+    is_repeat = plan.stored.frozen or (plan.why_scratch and plan.recorded)
+    if len(plan.order) == 1 or is_repeat:
         for record in records:
             _result(f"{record.name}: {describe(record)}")
-            for old in counterparts(plan, record) if plan.stored.frozen else ():
+            for old in counterparts(plan, record) if is_repeat else ():
                 same = (old.outcome, old.total_tokens) == (record.outcome, record.total_tokens)
                 alike = "outcome" if record.total_tokens is None else "outcome and tokens"
                 likeness = f"the same {alike}" if same else "different"
-                _result(f"  frozen {old.name}: {describe(old)}; {likeness}")
+                state = "frozen" if plan.stored.frozen else "stored"
+                _result(f"  {state} {old.name}: {describe(old)}; {likeness}")
     if records:
         runs = work.scratch_round or plan.stored.runs_path
         _result(f"{counted(len(records), 'run')} in {display_path(runs)}: {progress.tally}.")

@@ -96,7 +96,7 @@ def _against(subject: Subject, columns: list[Column], most: int, *, are_main: bo
     if alone := [one.arm for one in every if not one.tasks and one.arm in subject.arms]:
         caption.append(f"No task to compare on: {joined(list(dict.fromkeys(alone)), most=3)}.")
     against = joined(list(dict.fromkeys(effect.against for effect in shown)), most=2)
-    return _chart(f"Each arm against {against}, on the same tasks", caption, panels)
+    return side_by_side(f"Each arm against {against}, on the same tasks", caption, panels)
 
 
 def _effects_panel(
@@ -114,7 +114,7 @@ def _effects_panel(
             detail = "" if effect.against == baseline else f"against {effect.against} "
             if len(effect.tasks) < len(subject.tasks):
                 detail += f"on {len(effect.tasks):,} of {counted(len(subject.tasks), 'task')}"
-            rows.append(Row(effect.arm, None, (_effect(subject, effect, name, title),), detail=detail))
+            rows.append(Row(effect.arm, None, (effect_lane(subject, effect, name, title),), detail=detail))
             if name and (estimate := effect.estimate(name)):
                 ends += [end for end in (estimate.value, estimate.low, estimate.high) if end is not None]
     measure = MEASURES[title]
@@ -122,7 +122,7 @@ def _effects_panel(
     return Panel(_title(title), balanced_scale(ends, measure.unit), tuple(rows), measure.no_difference, hint)
 
 
-def _effect(subject: Subject, effect: Effect, name: str | None, title: str) -> Lane:
+def effect_lane(subject: Subject, effect: Effect, name: str | None, title: str) -> Lane:
     if name is None or (estimate := effect.estimate(name)) is None:
         return _NOT_REPORTED if _is_unreported(subject, name or title, effect.provider) else Lane((), UNKNOWN)
     unit = MEASURES[name].unit
@@ -188,7 +188,7 @@ def _alone(subject: Subject, columns: list[Column], most: int) -> Chart | None:
     if len(shown) < len(ranked):
         which = "the best and the worst by pass rate" if is_ranked else "the first"
         caption.append(f"Of {len(ranked):,} arms and agents, these are {which}.")
-    return _chart("Each arm's own results", caption, panels)
+    return side_by_side("Each arm's own results", caption, panels)
 
 
 def _level(subject: Subject, provider: str, arm: str, name: str | None, *, drawn: bool = True) -> Lane:
@@ -255,7 +255,7 @@ def _notes(used: Mapping[str, Mapping[str, str | None]]) -> list[str]:
     return [one.note for name, one in MEASURES.items() if name in shown and one.note]
 
 
-def _chart(title: str, caption: list[str], panels: list[Panel]) -> Chart:
+def side_by_side(title: str, caption: list[str], panels: list[Panel]) -> Chart:
     return Chart(
         title=title,
         caption=" ".join(caption),

@@ -108,7 +108,7 @@ def _table(canvas: _Canvas, panels: Sequence[Panel], y: float) -> float:
 def _words(canvas: _Canvas, lane: Lane, x: float, y: float, width: float) -> float:
     middle, colour = x + width / 2, _TONES.get(lane.tone, _INK)
     is_clear = lane.tone in ("gb-better", "gb-worse")
-    value = f"{lane.text}  {lane.conclusion}"
+    value = " · ".join(filter(None, (lane.text, lane.conclusion)))
     style = _style(colour if is_clear else _INK, "middle", bold=is_clear)
     y = canvas.text(value, middle, y, width, 14, style, most=3)
     return canvas.text(lane.aside, middle, y, width, 11, _style(_SOFT, "middle"))

@@ -70,7 +70,7 @@ def _chart(subjects: Sequence[Subject]) -> Chart | None:
     ]
     if len(every) > _MOST_ROWS:
         caption.append(f"These are the latest {_MOST_ROWS} of {len(every):,} comparisons.")
-    return effects._chart("Each comparison, round by round", caption, panels)
+    return effects.side_by_side("Each comparison, round by round", caption, panels)
 
 
 def _panel(name: str, rows: Sequence[Row]) -> Panel:
@@ -88,7 +88,7 @@ def _rows(own: Sequence[tuple[Subject, Effect]], measure: str | None, title: str
     ]
     changes = ["", *(_changed(old.analysis, new.analysis, first) for (old, _), (new, _) in pairwise(own))]
     for (subject, effect), changed in zip(own, changes, strict=True):
-        lane = effects._effect(subject, effect, measure, title)
+        lane = effects.effect_lane(subject, effect, measure, title)
         detail = counted(len(effect.tasks), "task") + changed
         rows.append(Row(subject.analysis.stored.name, subject.addresses.overview, (lane,), detail=detail))
     return rows
