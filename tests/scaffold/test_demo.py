@@ -66,7 +66,7 @@ def test_the_workflow_s_own_commands_check_and_build_the_demo(demo, tmp_path):
     for step in yaml.safe_load((demo / WORKFLOW).read_text())["jobs"]["build"]["steps"]:
         if "run" in step and step["name"] != "Install":
             run(demo, step["run"], **github)
-    assert run(demo, "graphbench report").stdout in (tmp_path / "summary.md").read_text()
+    assert run(demo, "graphbench report", **github).stdout in (tmp_path / "summary.md").read_text()
     method = (tmp_path / "site" / ROUND / "METHOD/index.html").read_text()
     assert f"https://example.com/owner/study/edit/main/{ROUND}/METHOD.md" in method
 
@@ -76,7 +76,7 @@ def test_the_commands_on_a_round_s_page_check_it_and_run_it_again(demo, tmp_path
     run(copy, "graphbench build --out site")
     page, stored = BuiltPage(copy / "site", f"{ROUND}/"), files_of(copy / "benchmarks")
     check, (plan, again) = ("".join(block.itertext()).splitlines() for block in page.all("details/pre"))
-    assert "graph v1" in run(copy, " && ".join(check)).stdout
+    assert "**Verdict: " in run(copy, " && ".join(check)).stdout
     assert "30 runs to do" in run(copy, plan).stdout
     repeated = run(copy, f"{again} --tasks deps-money", TMPDIR=str(tmp_path)).stdout
     assert repeated.count("the same outcome and tokens") == 6 and files_of(copy / "benchmarks") == stored
