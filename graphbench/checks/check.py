@@ -119,12 +119,11 @@ def shortened(text: str) -> str:
 
 def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
     """Empty for a run without a transcript."""
-    if run.transcript_path is None:
-        return _NO_TRANSCRIPT
     # Many checks ask for each scan, and looking whether its file has changed costs a system call.
     scans: dict[RunKey, TranscriptScan] = context().get(scan, stored.path, stored, dict)
     if run.key not in scans:
-        scans[run.key] = scan_transcript(run.transcript_path, run.record.dialect, stored.tool_names)
+        path, names = run.transcript_path, stored.tool_names
+        scans[run.key] = scan_transcript(path, run.record.dialect, names) if path else _NO_TRANSCRIPT
     return scans[run.key]
 
 
