@@ -24,10 +24,9 @@ def command(round_: str | None, providers: tuple[str, ...], scheduler: str | Non
     from graphbench.harness.sweep.choosing import Choice, plan_sweep
     from graphbench.model.words import counted
     from graphbench.report.text import one_line
-    from graphbench.store.layout import find_round
-    from graphbench.store.rounds import read_round
+    from graphbench.store.rounds import read_given_round
 
-    plan = plan_sweep(read_round(find_round(round_)), Choice(providers))
+    plan = plan_sweep(read_given_round(round_), Choice(providers))
     found = examine(plan, DEFAULT_TIMEOUT)
     if found.inputs:
         with closing(open_pool(found.inputs, scheduler=scheduler)) as pool:

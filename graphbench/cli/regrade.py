@@ -42,14 +42,13 @@ def command(
     from graphbench.analysis.regrading import regrade
     from graphbench.report.regrading import regrade_markdown
     from graphbench.report.tables import json_text
-    from graphbench.store.layout import find_round
-    from graphbench.store.rounds import read_round
+    from graphbench.store.rounds import read_given_round
 
     if apply != bool(reason and reason.strip()):
         raise click.UsageError(
             '--apply and --reason go together: --apply --reason "The oracle missed a caller".'
         )
-    stored = read_round(find_round(round_))
+    stored = read_given_round(round_)
     for name in set(tasks) - set(stored.full_plan.tasks):
         raise WrongCallError(f"the round has no task '{name}'", remedy=suggest(name, stored.full_plan.tasks))
     if apply:  # before anything is spent

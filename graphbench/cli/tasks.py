@@ -36,10 +36,9 @@ def verify(round_: str | None, tasks: tuple[str, ...], jobs: int | None, timeout
 
     from graphbench.harness.preflight.verification import verify_round
     from graphbench.report.text import one_line
-    from graphbench.store.layout import find_round
-    from graphbench.store.rounds import read_round
+    from graphbench.store.rounds import read_given_round
 
-    stored = read_round(find_round(round_))
+    stored = read_given_round(round_)
     if stored.config_problem:
         raise stored.config_problem
     if not stored.tasks:
@@ -140,10 +139,9 @@ def mine(
     from graphbench.cli.mining import choose_writer, run_miner
     from graphbench.harness.mining.candidates import Recipe
     from graphbench.harness.mining.miner import Miner
-    from graphbench.store.layout import find_round
-    from graphbench.store.rounds import read_round
+    from graphbench.store.rounds import read_given_round
 
-    stored = read_round(find_round(round_))
+    stored = read_given_round(round_)
     exit_on_problems(stored.problems)  # a task that cannot be read would be made again
     miner = Miner(stored, Recipe(**recipe), since, until)
     writer = choose_writer(stored, rewrite_with, limit, yes=yes) if rewrite_with else None
@@ -163,10 +161,9 @@ def import_(path: Path, round_: str | None) -> None:
     task. It exits 1 if a case gives no task.
     """
     from graphbench.importers.suites.importing import import_suite
-    from graphbench.store.layout import find_round
-    from graphbench.store.rounds import read_round
+    from graphbench.store.rounds import read_given_round
 
-    stored = read_round(find_round(round_))
+    stored = read_given_round(round_)
     results = list(import_suite(stored, path))
     found = [one for one in results if not isinstance(one, GraphbenchError)]
     cases = [one.case for one in found if one.is_new]

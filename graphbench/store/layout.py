@@ -179,3 +179,13 @@ def find_round(given: Path | str | None = None) -> Path:
             return candidate
     names = [candidate.name for candidate in rounds]
     raise WrongCallError(f"{benchmark.name} has no round '{wanted}'", remedy=suggest(wanted, names))
+
+
+def linked_path(round_path: Path, given: Path | str | None) -> Path | None:
+    """The round's path through a symbolic link, if the given path or working folder leads to it by one."""
+    for start in (given, os.environ.get("PWD"), os.curdir):
+        start = Path(os.path.abspath(start or os.curdir))
+        for link in (one for folder in (start, *start.parents) for one in (folder / STUDY_FOLDER, folder)):
+            if link.is_symlink() and round_path.is_relative_to(target := os.path.realpath(link)):
+                return link.parent.resolve() / link.name / round_path.relative_to(target)
+    return None

@@ -22,6 +22,12 @@ from graphbench.store.stored_round import StoredRound, files_of_arms, readme_say
 from graphbench.store.tasks import TaskFolder, read_tasks
 
 
+def read_given_round(given: str | None) -> StoredRound:
+    """The round that a command line names, for a command that follows its paths out of the study."""
+    path = layout.find_round(given)
+    return replace(read_round(path), linked_path=layout.linked_path(path.resolve(), given))
+
+
 def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = None) -> StoredRound:
     """Read a round, or with `runs` and `tasks` those folders in place of its own. Bad files raise nothing."""
     # The folder around a given `runs` may be anything, a home folder even, so it is not searched.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -74,6 +74,8 @@ class StoredRound:
     """Its Markdown files, at any depth outside `runs/`."""
     freeze_path: Path | None
     problems: tuple[GraphbenchError, ...]
+    linked_path: Path | None = field(default=None, kw_only=True)
+    """Its path through a symbolic link, if the command came that way."""
     fixed_plan: Plan | None = None
     """For a reading of the round whose plan does not follow from its files."""
     unreached: frozenset[str] = frozenset()

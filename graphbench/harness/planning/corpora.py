@@ -13,6 +13,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Corpus, is_url
 from graphbench.model.words import joined
 from graphbench.store import layout
+from graphbench.store.files.links import repository_root
 from graphbench.store.git import GitError, git
 from graphbench.store.stored_round import StoredRound
 
@@ -122,7 +123,17 @@ class Corpora:
 def corpus_folder(stored: StoredRound, settings: Corpus) -> Path:
     if is_url(settings.path):
         return clones.clone_path(settings.path)
-    return Path(os.path.realpath(stored.path / os.path.expanduser(settings.path)))
+    written = os.path.expanduser(settings.path)
+    real = Path(os.path.realpath(stored.path / written))
+    # Through a linked study, `..` may mean the folder around the link or the one around its target.
+    linked = stored.linked_path and Path(os.path.normpath(stored.linked_path / written)).resolve()
+    if not linked or linked == real or not linked.is_dir():
+        return real
+    in_git = [one for one in (linked, real) if one.is_dir() and (repository_root(one) / ".git").exists()]
+    if len(in_git) == 1 or not real.is_dir():
+        return in_git[0] if in_git else linked
+    cause = f"the study is reached by a symbolic link, so the corpus could be {linked} or {real}"
+    raise stored.config_error(cause, "corpus", "path", remedy="Give its full path.")
 
 
 def corpus_error(stored: StoredRound, task: str | None, key: str, cause: str, remedy: str) -> GraphbenchError:

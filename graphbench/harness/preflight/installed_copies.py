@@ -10,7 +10,7 @@ from pathlib import Path
 from graphbench.harness.planning.corpus import File, Snapshot
 
 _SYSTEM = ("/usr/lib", "/usr/local/lib", "/opt/homebrew/lib")
-_PYTHON_FOLDERS = ("*-packages", "python*/*-packages", "lib*/python*/*-packages")
+_PYTHON_FOLDERS = ("*-packages", "python*/*-packages", "lib*/python*/*-packages", "*/lib/python*/*-packages")
 _PYTHON_MODULE = re.compile(r"((?:[^/]+/){0,2}?(?:src|lib|python)/|)(\w+\.py|\w+(?=/.*\.py))(?:\Z|/)")
 _NOT_THE_PROJECT = ("tests", "test", "docs", "examples", "scripts", "setup.py", "conftest.py")
 _FILES_COMPARED = 5

@@ -42,6 +42,7 @@ _BESIDE_PROGRAMS = (
     "pyvenv.cfg",
 )
 
+_UV_PYTHONS = ".local/share/uv/python"  # on no PATH, but a virtual environment that a setup makes runs on one
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
 _SET_BY_SHELLS = ("OLDPWD", "SHLVL", "SHELL", "TERM", "HOSTNAME")
 
@@ -84,7 +85,7 @@ def toolchains(
     found = set(map(Path, filter(os.path.isabs, values)))
     folders = [folder for folder in dict.fromkeys(folders) if not _is_system(folder)]
     linked = {target for folder in folders for target in _linked_from(folder)}
-    found |= linked
+    found |= {*linked, Path.home() / _UV_PYTHONS}
     folders += {one.parent for one in linked if one.parent.name == "bin" or "node_modules" in one.parts}
     found.update(part for folder in folders for part in _installation(folder))
     too_wide = (*hidden, str(Path.home()), tempfile.gettempdir())

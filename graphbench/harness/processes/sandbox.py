@@ -48,7 +48,7 @@ def require_sandbox() -> None:
     """Raise unless one can start on this machine."""
     command = sandboxed(["/bin/sh", "-c", ":"], Access())
     try:
-        trial = subprocess.run(command, cwd="/", env={}, capture_output=True, text=True, check=False)
+        trial = subprocess.run(command, cwd="/", capture_output=True, text=True, check=False)
         why = trial.returncode and (trial.stderr.strip()[-300:] or f"it exited {trial.returncode}")
     except OSError:
         why = f"{command[0]} was not found"

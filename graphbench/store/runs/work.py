@@ -44,7 +44,7 @@ def stored_answer(run: StoredRun) -> str | None:
     if run.transcript_path is None:
         return None
     transcript = read_transcript(run.transcript_path, run.record.dialect)
-    if transcript.answer is None and run.record.timed_out:
+    if transcript.answer is None and (run.record.timed_out or run.record.cut_short):
         return transcript.last_words or ""
     return transcript.answer
 
