@@ -123,6 +123,7 @@ _SECTIONS: dict[str, Callable[[], str]] = {
     "round": _keys(config.RoundConfig),
     "corpus": _keys(settings.Corpus),
     "server": _keys(settings.Server),
+    "sandbox": _keys(settings.Sandbox),
     "provider": _keys(settings.Provider),
     "arm": _keys(arms.Arm),
     "price": _keys(prices.Price),
