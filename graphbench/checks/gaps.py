@@ -9,6 +9,7 @@ from graphbench.checks.check import counted_by_provider, record_check, run_names
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.words import counted, joined
 
+_IN_THE_SOURCE = " The source's own pass rate may count the errors as fails."
 _FROZEN = "The round is frozen, so repeat them in the next one (`graphbench new`)."
 
 
@@ -59,7 +60,7 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
             headline=f"The round is incomplete: {joined(states)}",
             found=" ".join(facts),
             why="These runs are missing from every figure, and an arm that loses its hardest runs looks "
-            "better than it is.",
+            "better than it is." + (_IN_THE_SOURCE if errors and analysis.is_imported else ""),
             advice=_FROZEN if stored.frozen else f"{fill}, or leave them out with `graphbench exclude`.",
             impact=Impact.DECISIVE,
             runs=run_names([*absent, *errors]),

@@ -10,7 +10,7 @@ from graphbench.model.record import RunKey, listed_arms
 from graphbench.model.words import counted, joined
 
 
-@record_check("caveat", "An imported file's own summary disagrees with the runs in it.")
+@record_check("caveat", "An imported file's own summary, totals or scores disagree with their parts.")
 def source_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
     if keys := _with_note(analysis, "source-mismatch"):
         yield Finding(
@@ -23,6 +23,16 @@ def source_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
         )
     for one in (one for sweep in analysis.stored.sweeps for one in sweep.order.mismatches):
         subject = f"{one.what} for {one.arm}" if one.arm else one.what
+        if one.stated_is_used:
+            yield Finding(
+                headline="A run's score disagrees with its checks",
+                found=f"{one.file} gives {subject} as {one.stated:,.3g}, "
+                f"but its checks give {one.computed:,.3g}.",
+                why="The figures here use the score, as that tool does. Its grader may have miscounted.",
+                advice="Read the run's checks. If the score is wrong, correct it and import a new round.",
+                impact=Impact.LIMITING,
+            )
+            continue
         yield Finding(
             headline="A source's own summary disagrees with its runs",
             found=f"{one.file} gives {subject} as {one.stated:,.6g}, but its runs give {one.computed:,.6g}.",
@@ -110,7 +120,7 @@ def _noted(code: str, description: str, *, headline: str, why: str, advice: str)
 
 never_started = _noted(
     "never-started",
-    "In an imported run, the agent made no model request and no call.",
+    "The source graded an imported run in which no model answered.",
     headline="The agent never started",
     why="Those runs say nothing about the agent, whatever status their source gives them.",
     advice="Find the cause in the source's logs, run them again there, and import them into a new round.",

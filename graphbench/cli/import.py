@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from graphbench.model.errors import WrongCallError, display_path
-from graphbench.model.words import counted, joined
+from graphbench.model.words import counted
 from graphbench.report.text import one_line
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ FORMAT_NAMES = (
     "terminal-bench",
     "table",
 )
+_PLACES_SHOWN = 10
 _CAVEATS = {
     "never-started": "no model ever answered, so they are errors, though the source graded them",
     "unanswered-calls": "they ended on a tool call that got no answer",
@@ -47,7 +48,7 @@ _CAVEATS = {
 @click.option(
     "--from", "format", type=click.Choice(FORMAT_NAMES), help="Default: recognised from the content."
 )
-@click.option("--baseline", metavar="ARM", help="Default: an arm called baseline or control, else the first.")
+@click.option("--baseline", metavar="ARM", help="Default: an arm with a name like baseline, else the first.")
 @click.option(
     "--column", "columns", metavar="FIELD=NAME", multiple=True, help="A table's column, as in task=id."
 )
@@ -121,12 +122,15 @@ def _remarks(done: "Imported") -> list[str]:
     by_reason = defaultdict(list)
     for one in remarks.left_out:
         by_reason[one["reason"]].append(one["file"])
-    lines += [f"Left out {joined(places, most=10)}: {reason}." for reason, places in by_reason.items()]
-    lines += [
-        f"{one['file']}: its summary gives {one['what']} as {one['stated']:g}, and its runs give "
-        f"{one['computed']:g}. The runs are used."
-        for one in remarks.mismatches
-    ]
+    for reason, places in by_reason.items():
+        more = f" and {len(places) - _PLACES_SHOWN:,} more" if len(places) > _PLACES_SHOWN else ""
+        lines.append(f"Left out {'; '.join(places[:_PLACES_SHOWN])}{more}: {reason}.")
+    for one in remarks.mismatches:
+        parts, used = ("checks", "score is") if one.get("stated_is_used") else ("runs", "runs are")
+        lines.append(
+            f"{one['file']}: its summary gives {one['what']} as {one['stated']:g}, and its {parts} give "
+            f"{one['computed']:g}. The {used} used."
+        )
     noted = Counter(
         (record.arm, code) for record in done.new if record.source for code in record.source.notes
     )
@@ -139,8 +143,9 @@ def _counts(done: "Imported", dry_run: bool) -> list[str]:
     for record in (*done.new, *done.known):
         outcomes[record.arm][record.outcome] += 1
     known = f" ({len(done.known):,} already there)" if done.known else ""
+    end = ":" if outcomes else "."
     verb = "Would import" if dry_run else "Imported"
-    lines = [f"{verb} {counted(len(done.new), 'run')} into {display_path(done.path)}{known}:"]
+    lines = [f"{verb} {counted(len(done.new), 'run')} into {display_path(done.path)}{known}{end}"]
     for arm, count in outcomes.items():
         role = " (the baseline)" if arm == done.baseline else ""
         tally = ", ".join(f"{count[outcome]:,} {outcome}" for outcome in ("pass", "fail", "error"))

@@ -36,7 +36,9 @@ def split_known(
     for one in found:
         trial = one.trial
         content = _content(one.format, trial.file.hash, trial.place, trial.fields)
-        matches = [by_id[key] for key in (one.id, *one.replaced) if key in by_id]
+        matches = [
+            by_id[key] for key in dict.fromkeys((one.id, *one.replaced, one.series)) if key and key in by_id
+        ]
         if not matches and (alike := by_content.get((content, None if trial.arm_is_guess else trial.arm))):
             matches = [alike]
         if matches:
@@ -78,7 +80,9 @@ def _stored_otherwise(one: Incoming, records: Sequence[RunRecord]) -> str | None
         return "it belongs to another task here"
     # plugin eval keeps its traces in a temporary folder, and what they said goes with them.
     lost_trace = one.format == "plugin-eval" and record.dialect and one.trial.fields.get("tool_calls") is None
-    return _difference(one.trial, record.arm, vars(record), _GRADE if lost_trace else _COMPARED)
+    return _difference(
+        one.trial, record.arm, vars(record), _GRADE if lost_trace or one.trial.is_regrade else _COMPARED
+    )
 
 
 def _refuse_lost_runs(found: Sequence[Incoming], unmatched: Sequence[RunRecord], stored: StoredRound) -> None:

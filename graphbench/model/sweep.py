@@ -14,6 +14,8 @@ class SourceMismatch(Value):
     what: Text
     stated: Number
     computed: Number
+    stated_is_used: bool = False
+    """Whether it is a run's own score, which its checks do not give."""
 
 
 class LeftOut(Value):

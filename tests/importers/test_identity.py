@@ -1,11 +1,17 @@
 """Runs that differ are never pooled or dropped, and one run is never counted twice."""
 
+import re
 import shutil
+import zipfile
 from datetime import timedelta
 
 import openpyxl
 import pytest
 
+from graphbench.model.record import RunRecord
+from graphbench.store.upgrade import upgraded_record
+
+from support.imports import harbor_job, harbor_trial, inspect_log, inspect_sample
 from support.studies import graphbench
 
 RUNS = "task,outcome\nfix,pass\n"
@@ -86,3 +92,109 @@ def test_a_workbook_may_hold_durations(importer):
 def test_a_small_cost_or_time_does_not_read_as_zero(importer):
     importer(importer.write("runs.csv", "task,outcome,cost_usd,wall_seconds\nfix,pass,0.0000252,0.029\n"))
     assert "| $0.000025 | $0.000025 | 0.029 s |" in graphbench("aggregate", importer.round).stdout
+
+
+@pytest.mark.parametrize("label", ["Mean", "Sum", "Total (2 runs)", "Average of plain", "MEDIAN score:"])
+def test_a_summary_row_under_any_usual_name(importer, label):
+    rows = f"arm,task,outcome,score\nplain,sum,pass,1\nplain,sum-of-squares,,1\nplain,{label},,0.5\n"
+    assert "row 4" in importer(importer.write("runs.csv", rows))
+    assert importer.stored.tasks.keys() == {"sum", "sum-of-squares"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cost"), [("runs (1).csv", ""), ("runs - Copy.csv", ""), ("final.csv", "0.{}")]
+)
+@pytest.mark.parametrize("together", [False, True])
+def test_a_table_saved_again_with_more_rows_counts_once(importer, name, cost, together):
+    rows = ["arm,task,outcome,cost_usd", *(f"a,t{n},pass,{cost.format(n)}" for n in (1, 2, 3))]
+    first = importer.write("runs.csv", "\n".join(rows[:-1]))
+    again = importer.write(name, "\n".join(rows))
+    for paths in [(first, again)] if together else [(first,), (again,), (again,)]:
+        importer(*paths)
+    assert list(importer.records) == ["a/t1/1", "a/t2/1", "a/t3/1"]
+
+
+@pytest.mark.parametrize("saved", ["<v />", "<v>0</v>", "<v>0.5</v>"])
+def test_a_formula_needs_its_saved_value(importer, saved):
+    book = openpyxl.Workbook()
+    for row in (["task", "score", "note"], ["fix", "=1/2", "=2+2"]):
+        book.active.append(row)
+    book.save(importer.folder / "plain.xlsx")
+    path = importer.folder / "runs.xlsx"
+    with zipfile.ZipFile(importer.folder / "plain.xlsx") as plain, zipfile.ZipFile(path, "w") as changed:
+        for name in plain.namelist():
+            changed.writestr(name, re.sub(rb"(?<=1/2</f>)<v( ?/>|></v>)", saved.encode(), plain.read(name)))
+    if "0.5" in saved:
+        importer(path)
+        assert importer.records["runs/fix/1"].score == 0.5
+    else:
+        assert "the cell Sheet!B2 holds a formula with no saved value" in importer.refused(path)
+
+
+def test_counts_that_do_not_add_up_are_unknown(importer):
+    rows = "task,outcome,gross_input_tokens,output_tokens,all_tokens\n"
+    rows += "a,pass,10,5,15\nb,pass,10,5,99\nc,pass,,,7\n"
+    assert "do not add up" in importer(importer.write("runs.csv", rows))
+    assert [(one.output_tokens, one.all_tokens) for one in importer.records.values()] == [
+        (5, 15),
+        (None, None),
+        (None, 7),
+    ]
+
+
+def test_inspect_s_total_says_whether_the_input_includes_the_cache(importer):
+    def sample(name, total):
+        usage = {
+            "input_tokens": 100,
+            "input_tokens_cache_read": 60,
+            "output_tokens": 5,
+            "total_tokens": total,
+        }
+        return inspect_sample(name, events=[{"event": "model", "output": {"usage": usage}}])
+
+    importer(importer.write("log.json", inspect_log([sample(1, 165), sample(2, 105), sample(3, 999)])))
+    assert [one.input_tokens for one in importer.records.values()] == [100, 40, None]
+
+
+def test_other_limits_make_another_arm_and_jobs_that_are_pooled_are_named(importer):
+    jobs = [
+        harbor_job(importer, name, harbor_trial("a", config={"timeout_multiplier": factor}))
+        for name, factor in (("one", 1.0), ("two", 1), ("slow", 4.0))
+    ]
+    assert "The runs of one and two became repeats of one arm" in importer(*jobs)
+    assert list(importer.records) == ["coder/a/1", "coder/a/2", "coder-2/a/1"]
+    assert "[unequal-settings]" in (done := graphbench("check", importer.round)).stdout + done.stderr
+
+
+def test_a_regrade_of_a_stored_run_offers_a_new_round(importer):
+    first = harbor_job(importer, "first", harbor_trial("a", 0, name="x"))
+    importer(first)
+    regrade = harbor_trial("a", 1, config={"source_trial": {"trial_id": "first/x"}}, agent_result=None)
+    again = harbor_job(importer, "again", regrade)
+    assert "mine/v2" in importer.refused(again)
+    importer.round = importer.round.with_name("v2")
+    importer(again, first)
+    assert [(one.outcome, one.cost_usd) for one in importer.records.values()] == [("pass", 0.25)]
+
+
+def test_a_file_that_is_read_differently_says_so(importer):
+    path = importer.write("runs.csv", "task,score,other\na,1,0\n")
+    importer(path)
+    said = importer.refused(path, "--column", "score=other")
+    assert "This file is unchanged" in said and "mine/v2" in said
+
+
+@pytest.mark.parametrize(
+    ("arm", "seconds", "notes", "expected"),
+    [
+        ("a", 3, ["replayed"], None),
+        ("python:a.py", 0.001, [], None),
+        ("python:a.py", 1.2, [], 1.2),
+        ("echo", 0.001, [], 0.001),
+    ],
+)
+def test_a_replay_that_was_stored_with_its_time(arm, seconds, notes, expected):
+    source = {"format": "promptfoo", "file": "out.json", "hash": "0", "notes": notes}
+    names = {"provider": "promptfoo", "arm": arm, "task_id": "t", "seed": 1}
+    record = RunRecord(format=1, verdict="pass", wall_seconds=seconds, source=source, **names)
+    assert upgraded_record(record).wall_seconds == expected

@@ -110,6 +110,39 @@ def inspect_sample(name, value="C", **changes):
     } | changes
 
 
+def promptfoo_row(task, **changes):
+    return {
+        "provider": {"id": "m1"},
+        "prompt": {"label": "ask", "raw": f"Question {task}"},
+        "testCase": {"description": task},
+        "response": {"output": "An answer."},
+        "latencyMs": 900,
+        "success": False,
+        "failureReason": 1,
+    } | changes
+
+
+def skill_run(name, arm="with_skill", *, eval_id=None, run_number=1, **result):
+    about = {"eval_id": eval_id, "eval_name": name, "configuration": arm, "run_number": run_number}
+    return about | {"result": {"pass_rate": 0.5, "passed": 1, "total": 2} | result}
+
+
+def plugin_run(passed=False, **changes):
+    graders = [{"name": "names-file", "passed": passed}]
+    return {"passed": passed, "score": float(passed), "costUsd": 0.01, "graders": graders} | changes
+
+
+def plugin_result(runs):
+    graders = [{"name": "judge", "type": "llm"}]
+    cases = [{"name": name, "graders": graders, "arms": {"with": [run]}} for name, run in runs.items()]
+    return {"schemaVersion": 1, "suite": {}, "cases": cases}
+
+
+def terminal_trial(task, resolved, mode="unset", **changes):
+    about = {"trial_name": f"{task}.1-of-1", "task_id": task}
+    return about | {"is_resolved": resolved, "failure_mode": mode} | changes
+
+
 def zstandard_zip(members, declared=None):
     """As Inspect writes it: method 93, with a large member in several frames."""
     body, directory = b"", b""

@@ -29,6 +29,7 @@ _RUN_FOLDER = re.compile(r"run[-_]?(\d{1,6})")
 _CHECK_LISTS = ("expectations", "assertions", "assertion_results")
 _SUMMARIES = ("run_summary", "summary", "delta")
 _TRANSCRIPTS = ("transcript.md", "response.md", "output.md")
+_ROUNDING = 0.011
 _OUTPUT_BYTES, _MOST_OUTPUTS = limits.MIB // 4, 20
 
 
@@ -200,7 +201,9 @@ def _trials(
     for arm, own in scores.items() if benchmark else ():
         stated = mapping(mapping(data.get("run_summary") or data.get("summary")).get(arm)).get("pass_rate")
         mean = _share(mapping(stated).get("mean", stated))
-        source.compare(benchmark or file, given or arm, "mean pass_rate", mean, fmean(own), tolerance=0.011)
+        source.compare(
+            benchmark or file, given or arm, "mean pass_rate", mean, fmean(own), tolerance=_ROUNDING
+        )
 
 
 def _grading(
@@ -252,10 +255,20 @@ def _outcome(source: Source, file: SourceFile, run: _Run, grading: Data) -> Fiel
     )
     if score is None:
         return outcome(None, text(grading.get("error")))
-    if stated is not None and (checks or total):
-        what = f"the pass_rate of {run.name or run.eval_id}, run {run.number},"
-        source.compare(file, run.arm, what, stated, score, tolerance=0.011)
-        score = stated if 0 < score < 1 and 0 < stated < 1 and abs(stated - score) <= 0.011 else score
+    if stated is not None and grading.get("total") != 0:
+        if abs(stated - score) > _ROUNDING:
+            what = f"the pass_rate of {run.name or run.eval_id}"
+            source.remarks.mismatches.append(
+                {
+                    "file": file.name,
+                    "arm": run.arm,
+                    "what": what,
+                    "stated": stated,
+                    "computed": score,
+                    "stated_is_used": True,
+                }
+            )
+        score = stated
     reason = (
         f"met {passed} of {counted(total, 'expectation')}" if total and not checks and score < 1 else None
     )

@@ -162,9 +162,9 @@ def tools(subject: Subject) -> Chart | None:
     calls: dict[tuple[str, str], Counter[tuple[ToolKind, str]]] = {}
     for run in counted_runs(stored):
         record = run.record
-        if record.tool_calls is not None and record.name in chosen:
+        if record.tool_calls == record.named_calls and record.name in chosen:
             counts = calls.setdefault((record.provider, record.arm), Counter())
-            for tool, count in record.tool_calls.items():
+            for tool, count in record.named_calls.items():
                 counts[names.kind(tool), tool_labels(stored)[tool]] += count
     kinds = {kind for counts in calls.values() for kind, _ in +counts}
     if not kinds:

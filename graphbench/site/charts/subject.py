@@ -112,7 +112,7 @@ class Subject:
 @remembered
 def tool_labels(stored: StoredRound) -> dict[str, str]:
     """Each called tool's name in charts and the explorer. A server's tool has its short name to itself."""
-    called = {tool for run in stored.all_runs for tool in run.record.tool_calls or ()}
+    called = {tool for run in stored.all_runs for tool in run.record.named_calls}
     short = {tool: name for tool in called if (name := stored.tool_names.server_tool(tool))}
     return {tool: f"{tool} (built in)" if tool in short.values() else tool for tool in called} | short
 

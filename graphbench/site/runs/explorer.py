@@ -158,7 +158,7 @@ def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
 
 def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
     stored, key, record = view.analysis.stored, run.key, run.record
-    called = {tool_labels(stored)[tool] for tool, count in (record.tool_calls or {}).items() if count}
+    called = {tool_labels(stored)[tool] for tool, count in record.named_calls.items() if count}
     model = record.model or UNKNOWN_MODEL
     return {
         "provider": (key.provider,),
