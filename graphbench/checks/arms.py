@@ -162,6 +162,28 @@ def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
     return sorted({arm for pair in pairs for arm in pair})
 
 
+@record_check("caveat", "The harness could not hold an agent to its arm, or prove that the model got it.")
+def unenforced(analysis: RoundAnalysis) -> Iterator[Finding]:
+    for provider, runs in counted_by_provider(analysis.stored).items():
+        # What one run of an arm proves, by a call, holds for the others.
+        doubts: dict[str, set[str]] = {}
+        for run in runs:
+            own = set(run.record.unenforced or ())
+            doubts[run.key.arm] = doubts.get(run.key.arm, own) & own
+        for part in sorted(set().union(*doubts.values())):
+            arms = sorted(arm for arm in doubts if part in doubts[arm])
+            yield Finding(
+                headline=f"{provider} may not have had what its arms say",
+                found=f"In {joined(arms, most=5)}, nothing holds the agent to the arm's built-in tools."
+                if part == "tools"
+                else f"In {joined(arms, most=5)}, nothing shows that the {part} reached the model.",
+                why="The arms may differ by more, or by less, than round.yaml says.",
+                advice="Use an agent that has a preset, or say in METHOD.md how you checked it.",
+                impact=Impact.LIMITING if part == "tools" else Impact.DECISIVE,
+                runs=run_names(run for run in runs if run.key.arm in arms),
+            )
+
+
 @record_check("caveat", "One set of tools had to be loaded through a search tool, and the other did not.")
 def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored

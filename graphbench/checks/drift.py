@@ -1,13 +1,14 @@
 """What changed under the same name."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import counted_by_provider, earlier_rounds, record_check, run_names
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
+from graphbench.store.stored_round import StoredRound
 
 
 @record_check(
@@ -16,18 +17,18 @@ from graphbench.store.runs.records import StoredRun
 def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
     for provider, runs in counted_by_provider(analysis.stored).items():
         models = _models(runs)
-        # An imported arm that is named after its model is meant to differ in it.
-        if len(models) > 1 and not all(run.record.source and run.record.model == run.key.arm for run in runs):
-            uses = [f"{model} ({counted(count, 'run')})" for model, count in models.most_common()]
-            usual = models.most_common(1)[0][0]
-            yield Finding(
-                headline=f"{provider} ran on {len(models)} different models in this round",
-                found=f"Its runs used {joined(uses, most=5)}.",
-                why="A difference between arms may really be a difference between models.",
-                advice="Use one model for every arm. To leave the odd runs out, use `graphbench exclude`.",
-                impact=Impact.DECISIVE,
-                runs=run_names(run for run in runs if run.record.model not in (None, usual)),
-            )
+        for alike in _meant_alike(analysis.stored, runs):
+            if len(used := _models(alike)) > 1:
+                uses = [f"{model} ({counted(count, 'run')})" for model, count in used.most_common()]
+                usual = used.most_common(1)[0][0]
+                yield Finding(
+                    headline=f"{provider} ran on {len(used)} different models in this round",
+                    found=f"Its runs used {joined(uses, most=5)}.",
+                    why="A difference between arms may really be a difference between models.",
+                    advice="Pin one model. To leave the odd runs out, use `graphbench exclude`.",
+                    impact=Impact.DECISIVE,
+                    runs=run_names(run for run in alike if run.record.model not in (None, usual)),
+                )
         history = ((one.name, counted_by_provider(one)) for one in earlier_rounds(analysis))
         last = next(((name, _models(ran[provider])) for name, ran in history if provider in ran), None)
         if last and last[1] and (new := sorted(models.keys() - last[1].keys())):
@@ -41,6 +42,17 @@ def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
                 impact=Impact.MINOR,
                 runs=run_names(run for run in runs if run.record.model in new),
             )
+
+
+def _meant_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> Iterable[list[StoredRun]]:
+    """In groups that should each have one model. An arm may set its own, or be imported under its name."""
+    if all(run.record.source and run.record.model == run.key.arm for run in runs):
+        return ()
+    own = {name: arm.overrides(runs[0].key.provider).get("model") for name, arm in stored.config.arms.items()}
+    groups: dict[str | None, list[StoredRun]] = {}
+    for run in runs:
+        groups.setdefault(own.get(run.key.arm), []).append(run)
+    return groups.values()
 
 
 def _models(runs: Sequence[StoredRun]) -> Counter[str]:

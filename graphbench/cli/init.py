@@ -7,17 +7,19 @@ import click
 
 from graphbench.model.words import counted
 
-_AGENTS = ("claude", "codex")
-
 
 def _providers(
     context: click.Context, parameter: click.Parameter, words: tuple[str, ...]
 ) -> dict[str, str | None]:
     providers: dict[str, str | None] = {}
     for word in words:
+        from graphbench.harness.providers import presets
+
         kind, _, model = word.partition("=")
-        if kind not in _AGENTS or kind in providers:
-            raise click.BadParameter(f"give {' or '.join(_AGENTS)}, each at most once, as in claude=MODEL.")
+        if kind not in presets() or kind in providers:
+            raise click.BadParameter(
+                f"give one of {', '.join(presets())}, each at most once, as in claude=MODEL."
+            )
         providers[kind] = model.strip() or None
     return providers
 
@@ -39,7 +41,7 @@ def _providers(
     metavar="AGENT[=MODEL]",
     multiple=True,
     callback=_providers,
-    help="claude or codex. May be repeated. Default: a free scripted agent.",
+    help="Such as claude or codex. May be repeated. Default: a free scripted agent.",
 )
 def command(folder: Path, demo: bool, name: str, providers: dict[str, str | None]) -> None:
     """Add a study to a repository, or start one. Nothing is overwritten."""

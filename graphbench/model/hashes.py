@@ -55,7 +55,9 @@ def rule_hash(rule: Rule) -> str:
 
 
 def launch_hash(provider: Provider) -> str:
-    return fingerprint({"command": provider.command, "env": provider.env})
+    return fingerprint(
+        {"command": provider.command, "env": provider.env} | _set({"base_url": provider.base_url})
+    )
 
 
 def setup_hash(provider: Provider, arm: Arm, config: RoundConfig, files: Mapping[str, str] | None) -> str:

@@ -55,13 +55,14 @@ class Server(StrictValue):
 
 
 class Provider(StrictValue):
-    kind: Text | None = Field(None, description="`claude`, `codex`, `scripted`, `command`; default its name.")
+    kind: Text | None = Field(None, description="One of the harness's kinds of provider. Default: its name.")
     model: Text | None = Field(None, description="The model, pinned.")
     effort: Text | None = Field(None, description="Reasoning effort. For `claude` and `codex`: medium.")
+    base_url: Text | None = Field(None, description="A gateway's or local model's address.")
     command: Texts = Field((), description="The agent's program and arguments. `./` is beside round.yaml.")
     env: dict[str, Text] = Field({}, description="Environment variables for it. `${NAME}` reads yours.")
     options: dict[str, Any] = Field(
-        {}, description="More `config.toml` keys for `codex`, or any data for an agent of your own."
+        {}, description="More keys for the agent's file of settings, or any data for one of your own."
     )
     retries: Annotated[Count, Field(le=10)] = Field(
         3, description="Further tries after an overload or a rate limit. Default: 3."
@@ -69,6 +70,12 @@ class Provider(StrictValue):
     backoff_seconds: Annotated[Amount, Field(le=3600)] = Field(
         2, description="The wait before the first retry; each later one is four times longer. Default: 2."
     )
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        if self.base_url and not self.base_url.lower().startswith(("http://", "https://", "${")):
+            raise InvalidValueError("expected an address that starts with http:// or https://", "base_url")
+        return self
 
 
 class Sandbox(StrictValue):

@@ -13,6 +13,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.store.files.links import repository_root
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, is_leftover
 from graphbench.store.files.reading import file_hash, read_bytes
+from graphbench.store.layout import STUDY_FOLDER
 from graphbench.store.tasks import StoredTask
 
 
@@ -42,11 +43,17 @@ def file_hashes(files: Mapping[str, Path], study: Path) -> dict[str, str]:
     return {name: digest for name, path in inside.items() if (digest := _hash(path))}
 
 
+PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
+ArmKey = Literal["instructions", "skills", "plugins", "programs", "setup"]
+# A plugin is often a whole repository, with its own study, tests and their answers.
+_BESIDE_A_PLUGIN = (STUDY_FOLDER, "evals", "site")
+
+
 @dataclass(frozen=True, slots=True)
 class ArmFile:
-    key: Literal["instructions", "skills", "programs", "setup"]
+    key: ArmKey
     name: str
-    """As written, and for a skill with its path inside the folder."""
+    """As written, and for a skill or plugin with its path inside the folder."""
     path: Path
     may_show: bool
     """Whether the site may publish it: a file of the study, or Markdown elsewhere in its repository."""
@@ -56,7 +63,7 @@ def arm_files(arm: Arm, round_path: Path, study: Path) -> Iterator[ArmFile]:
     """They need not exist. A program without a folder is looked up on PATH, and is not among them."""
     repository = repository_root(study)
 
-    def entry(key: Literal["instructions", "skills", "programs", "setup"], name: str) -> ArmFile:
+    def entry(key: ArmKey, name: str) -> ArmFile:
         path = Path(os.path.normpath(round_path / os.path.expanduser(name)))
         real = Path(os.path.realpath(path))
         is_text = real.suffix.lower() in MARKDOWN_SUFFIXES and real.is_relative_to(repository)
@@ -68,6 +75,9 @@ def arm_files(arm: Arm, round_path: Path, study: Path) -> Iterator[ArmFile]:
         folder = skill.removesuffix("SKILL.md")
         names = _files_in(entry("skills", folder).path)
         yield from (entry("skills", posixpath.join(folder, name)) for name in names)
+    for plugin in arm.plugins:
+        names = plugin_files(entry("plugins", plugin).path) or [PLUGIN_MANIFEST]
+        yield from (entry("plugins", posixpath.join(plugin, name)) for name in names)
     yield from (entry("programs", name) for name in arm.programs if "/" in name)
     scripts = (entry("setup", word) for word in arm.setup if word.startswith(("./", "../")))
     yield from (script for script in scripts if not os.path.isdir(script.path))
@@ -81,6 +91,26 @@ def _files_in(skill: Path) -> list[str]:
             paths = (Path(folder, name).relative_to(skill) for name in sorted(files) if not is_leftover(name))
             names += (path.as_posix() for path in paths)
     return list(dict.fromkeys(names))
+
+
+def plugin_files(plugin: Path, *, with_packages: bool = False) -> list[str]:
+    """By their paths in its folder. Installed packages go to a run, but not into the arm's hash."""
+    kept = {".claude-plugin", ".mcp.json", ".lsp.json"}
+    names: list[str] = []
+    if os.path.isfile(plugin / PLUGIN_MANIFEST):  # any other folder could be a whole disk
+        for folder, folders, files in os.walk(plugin):
+            inside = Path(folder).relative_to(plugin)
+            if "node_modules" not in inside.parts:
+                packages = {"node_modules"} if with_packages else set()
+                beside = () if inside.parts else _BESIDE_A_PLUGIN
+                folders[:] = sorted(
+                    name
+                    for name in folders
+                    if name in kept | packages or not (is_leftover(name) or name in beside)
+                )
+                files = [name for name in files if name in kept or not is_leftover(name)]
+            names += ((inside / name).as_posix() for name in sorted(files))
+    return names
 
 
 def arm_file_hashes(files: tuple[ArmFile, ...]) -> dict[str, str] | None:

@@ -62,6 +62,8 @@ def planned_settings(stored: StoredRound, record: RunRecord, provider: Provider 
         provider = written or Provider()
         filled = {"kind": provider.kind or record.provider_kind, "effort": provider.effort or record.effort}
         provider = provider.model_copy(update=filled)
+    if arm := stored.plan.given.get(record.arm):
+        provider = arm.applied_to(record.provider, provider)
     corpus = stored.corpus_of(record.task_id)
     pinned = (corpus.commit or "").lower() if corpus else ""
     is_known = record.arm in stored.plan.given and stored.arm_file_hashes.get(record.arm, {}) is not None

@@ -14,6 +14,7 @@ class ClaudeReader:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self._calls: dict[str, Call] = {}
+        self._blocked_by_hooks: set[str] = set()
         self._error_codes: list[str] = []
         self._closing_usages: list[Usage] = []
         self._joint: str | None = None
@@ -57,6 +58,11 @@ class ClaudeReader:
                 transcript.skills_offered = tuple(map(str, event["skills"]))
             for server in mappings(event.get("mcp_servers")):
                 transcript.servers[str(server.get("name"))] = str(server.get("status"))
+            errors = mappings(event.get("plugin_errors"))
+            transcript.plugin_errors = [events.as_text(one.get("message") or one) for one in errors]
+        elif event.get("subtype") == "hook_response":
+            said, failed = text(event.get("output")), event.get("exit_code") in (126, 127)
+            transcript.hooks.append(Call(str(event.get("hook_event")), output=said, failed=failed))
         elif event.get("subtype") == "api_retry":
             cause = event.get("error_status") or event.get("error")
             transcript.steps.append(
@@ -70,6 +76,8 @@ class ClaudeReader:
         if error:
             self._error_codes.append(error)
         is_main = not error and not event.get("parent_tool_use_id")  # else a subagent speaks
+        if is_main and (model := text(message.get("model"))) and model != "<synthetic>":
+            transcript.answered_by.add(model)
         counts = mapping(message.get("usage")) if is_main else {}
         context = sum(events.count(counts.get(key)) or 0 for key in _USAGE[:3]) or None
         content = message.get("content")
@@ -90,6 +98,9 @@ class ClaudeReader:
 
     def _user(self, event: Event) -> None:
         content = mapping(event.get("message")).get("content")
+        for meta in mappings(event.get("tool_result_meta")):
+            if meta.get("refused_by") == "hook":
+                self._blocked_by_hooks.add(str(meta.get("id")))
         if self._joint is not None and not event.get("parent_tool_use_id"):
             self._joint = "" if events.content_text(content).startswith(_GO_ON) else None
         for block in mappings(content):
@@ -132,6 +143,7 @@ class ClaudeReader:
         transcript.denied += [
             Call(str(item.get("tool_name")), item.get("tool_input"))
             for item in mappings(event.get("permission_denials"))
+            if str(item.get("tool_use_id")) not in self._blocked_by_hooks
         ]
         # An API error ends with subtype "success" too.
         if not event.get("is_error") and event.get("subtype", "success") == "success":

@@ -32,6 +32,8 @@ class CodexReader:
                 transcript.turns = (transcript.turns or 0) + 1
                 transcript.usage, transcript.failure = _usage(mapping(event.get("usage"))), None
                 transcript.answer = transcript.last_words or self._last_message
+            case "turn.usage":  # added by the harness, for a turn that did not complete
+                transcript.usage = _usage(mapping(event.get("usage")))
             case "turn.failed":
                 transcript.finished = True
                 message = text(mapping(event.get("error")).get("message")) or "the turn failed"

@@ -1,5 +1,7 @@
 """The dialect of the `command` and `scripted` providers."""
 
+from collections.abc import Iterable, Iterator
+
 from graphbench.transcripts import events
 from graphbench.transcripts.events import Event, mapping
 from graphbench.transcripts.neutral import Call, Failure, Message, Transcript
@@ -54,6 +56,7 @@ class CommandReader:
         transcript.usage = events.usage(no_cache | counts, _USAGE, event.get("cost_usd"))
         transcript.tokens_estimated = bool(event.get("estimated"))
         transcript.model = events.text(event.get("model"))
+        transcript.cli_version = events.text(event.get("version"))
 
     def _result(self, event: Event) -> None:
         transcript = self._transcript
@@ -67,3 +70,16 @@ class CommandReader:
             )
         else:
             transcript.answer = said if said.strip() else transcript.last_words or said
+
+
+def step_events(steps: Iterable[Message | Call]) -> Iterator[Event]:
+    """The other way: steps as this dialect has them."""
+    for index, step in enumerate(steps):
+        context = {"context_tokens": step.context_tokens} if step.context_tokens else {}
+        if isinstance(step, Message):
+            kind = "notice" if step.kind == "raw" else step.kind
+            yield {"type": "message", "kind": kind, "text": step.text, **context}
+            continue
+        yield {"type": "tool_call", "id": index, "tool": step.tool, "input": step.input, **context}
+        if step.output is not None:
+            yield {"type": "tool_result", "id": index, "output": step.output, "is_error": step.failed}

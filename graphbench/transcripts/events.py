@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from graphbench.model import limits
@@ -62,6 +62,10 @@ def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False)
+
+
+def as_lines(events: Iterable[Event]) -> bytes:
+    return "".join(json.dumps(event) + "\n" for event in events).encode()
 
 
 def content_text(content: Any) -> str:

@@ -71,6 +71,8 @@ class Transcript:
     model_usage: dict[str, Usage] = field(default_factory=dict)
     turns: int | None = None
     model: str | None = None
+    answered_by: set[str] = field(default_factory=set)
+    """The models that the replies themselves name, without subagents'."""
     cli_version: str | None = None
     key_source: str | None = None
     tools_offered: tuple[str, ...] | None = None
@@ -78,7 +80,10 @@ class Transcript:
     servers: dict[str, str] = field(default_factory=dict)
     """Each MCP server's status at the start."""
     denied: list[Call] = field(default_factory=list)
-    """Calls that the agent's program refused to make."""
+    """Calls that the agent's program refused to make. A hook's block is not among them."""
+    hooks: list[Call] = field(default_factory=list)
+    """Each run of a hook, under the name of its event. It has failed if it could not start."""
+    plugin_errors: list[str] = field(default_factory=list)
 
     @property
     def calls(self) -> list[Call]:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from graphbench.harness.providers import BUILT_IN
+from graphbench.harness.providers import built_in
 
 from support.mock_model import MCP_KEY, offered, results
 from support.real_agents import (
@@ -80,7 +80,7 @@ def test_tokens_mean_the_same_for_both_and_unknown_cost_stays_unknown(swept):
         counts = [record[f"{name}_tokens"] for name in ("input", "cache_creation", "cache_read", "output")]
         assert counts == [each * len(requests) for each in (100, 200, 400, 50)]
         assert (record["total_cost_usd"] is None) == (kind == "codex")
-        assert (record["verdict"], record["cli_version"]) == ("pass", BUILT_IN[kind].tested_version)
+        assert (record["verdict"], record["cli_version"]) == ("pass", built_in()[kind].tested_version)
         assert record["requested_model"] == requests[0]["model"]
         assert record["resolved_model"] == (requests[0]["model"] if kind == "claude" else None)
 
@@ -99,7 +99,7 @@ def test_the_records_agree_with_their_journal_and_transcripts(swept):
 
 def test_the_pinned_versions_are_those_that_the_providers_name():
     pins = json.loads((INSTALL / "package.json").read_text())["dependencies"]
-    assert set(pins.values()) >= {agent.tested_version for agent in BUILT_IN.values()} - {None}
+    assert set(pins.values()) >= {agent.tested_version for agent in built_in().values()} - {None}
 
 
 @both
@@ -153,7 +153,7 @@ def test_a_server_that_does_not_connect_makes_the_run_an_error(project, kind):
 @both
 def test_a_hybrid_run_that_ignores_the_server_counts(project, kind):
     project.configure(providers={kind: provider(kind)})
-    variable = BUILT_IN[kind].model_variable
+    variable = built_in()[kind].model_variable
     model = {"claude": "claude-other-1", "codex": "gpt-5.5"}[kind]
     _, requests = with_mock(project, "run", "hybrid", "t1", "1", calls=[], env={variable: model})
     assert (project.record()["verdict"], project.record()["requested_model"]) == ("pass", model)

@@ -11,7 +11,7 @@ from pathlib import Path
 from graphbench.harness.execution.confinement import confined_agent
 from graphbench.harness.execution.faults import Fault, find_fault
 from graphbench.harness.execution.job import Job, updated
-from graphbench.harness.execution.reach import Reach, reach_of
+from graphbench.harness.execution.reach import Reach, plugin_calls, reach_of
 from graphbench.harness.execution.requests import keys_of, make_request
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.environment import missing_variable
@@ -20,13 +20,14 @@ from graphbench.harness.processes.scope import MAX_LINES, Output, ProcessScope
 from graphbench.harness.processes.scrubbing import hide_keys, scrub, with_keys, without_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Launch, Request
+from graphbench.harness.providers.call_limit import CallLimit
 from graphbench.harness.treatments.equipment import set_up_arm
 from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.blame import Cause
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord, Usage
 from graphbench.model.tools import ToolNames
-from graphbench.model.treatments import treatments_of
+from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Transcript
 
@@ -65,11 +66,12 @@ def run_agent(
     before_start: Callable[[], object] = bool,
 ) -> AgentRun:
     """`corpus_state` names what is in the workspace. `before_start` is called once every setup is done."""
-    agent, nonce = find_agent(job.provider.kind), secrets.token_hex(16)
-    record = updated(job.first_record(), nonce=nonce, dialect=agent.dialect)
+    agent = find_agent(job.provider)
+    record = updated(job.first_record(), nonce=secrets.token_hex(16), dialect=agent.dialect)
     request = None
     try:
-        request = make_request(job, inputs, scope, workspace, corpus_state=corpus_state, nonce=nonce)
+        request = make_request(job, inputs, scope, workspace, corpus_state=corpus_state)
+        agent.clear_workspace(workspace)
         setup_seconds = set_up_arm(job.arm, request.equipment, inputs, workspace, scope)
     except SetupError as error:
         if request is None and not error.interrupted:  # a server's, which every later run needs too
@@ -81,12 +83,12 @@ def run_agent(
     program, env = confined_agent(agent, launch, request, inputs), keys_of(request, inputs)
     before_start()
     started_at = _now()
-    output = start(program, launch, request, job.timeout_seconds)
+    output = start(agent, program, launch, request, job.timeout_seconds)
     output = replace(output, stderr=hide_keys(output.stderr, env))  # before a cut can split a key
     record = updated(record, arm_setup_seconds=setup_seconds, started_at=started_at, finished_at=_now())
     try:
         transcript = in_time = parse_transcript(output.stdout, agent.dialect)
-        if output.ending in ("timeout", "stopped") and output.bytes_in_time < len(output.stdout):
+        if output.ending in ("timeout", "stopped", "limit") and output.bytes_in_time < len(output.stdout):
             in_time = parse_transcript(output.stdout[: output.bytes_in_time], agent.dialect)
         readable, fault = True, find_fault(agent, request, inputs.tool_names, output, in_time)
     except GraphbenchError as error:
@@ -104,15 +106,19 @@ def run_agent(
     return AgentRun(fault, record, workspace, env, transcript, in_time.last_words, stream, readable, reached)
 
 
-def start(program: Program, launch: Launch, request: Request, timeout: float) -> Output:
-    return request.scope.run(
+def start(agent: Agent, program: Program, launch: Launch, request: Request, timeout: float) -> Output:
+    limit = CallLimit(agent.dialect, request.max_calls) if request.max_calls else None
+    output = request.scope.run(
         program.command,
         cwd=request.workspace,
         env=program.env,
         stdin=launch.stdin.encode(errors="replace"),
         timeout=timeout,
         max_lines=MAX_LINES,
+        listener=launch.listener or limit,
+        stop_signal=launch.stop_signal,
     )
+    return launch.finish(output) if launch.finish else output
 
 
 def _with_hint(fault: Fault, launch: Launch, *, is_confined: bool) -> Fault:
@@ -134,15 +140,23 @@ def _with_tools(
     transcript: Transcript,
 ) -> RunRecord:
     seen = {name: job.servers_seen[name] for name in request.servers if name in job.servers_seen}
-    offered = transcript.tools_offered
-    if offered is None and (own := agent.own_tools(request)) is not None:
-        offered = (*own, *(f"mcp__{name}__{tool}" for name, server in seen.items() for tool in server.tools))
-    given = [one for one in treatments_of(job.arm) if one.kind != "server"]
+    unenforced, offered = agent.unenforced(request, transcript), None
+    if transcript.tools_offered is not None:
+        offered = [agent.tool_aliases.get(tool, tool) for tool in transcript.tools_offered]
+    elif (own := agent.own_tools(request)) is not None:
+        proven = (name for name in seen if str(Treatment("server", name)) not in unenforced)
+        offered = [*own, *(f"mcp__{name}__{tool}" for name in proven for tool in seen[name].tools)]
+    given = [
+        one for one in treatments_of(job.arm) if one.kind in ("program", "skill") and agent.reports_calls
+    ]
     calls = transcript.calls if given else ()
     used = Counter(one for call in calls for one in names.uses(call.tool, call.input, call.command))
     return updated(
         record,
         allowed_tools=offered,
+        unenforced=unenforced or None,
+        tool_calls=transcript.call_counts() if agent.reports_calls else None,
+        plugin_calls=plugin_calls(request, transcript) or None,
         server_versions={name: server.version for name, server in seen.items() if server.version} or None,
         server_setup_seconds=request.equipment.server_setup_seconds or None,
         env_names=sorted(launch.env),
@@ -157,7 +171,7 @@ def _with_measures(
     usage = transcript.usage or Usage()
     if not in_time.finished and not any(usage.model_dump().values()):
         usage = Usage()  # an agent that is told to end may close with zeros, whatever it has spent
-    # With a server attached, Codex lingers for seconds after its last event.
+    # An agent may linger for seconds after its last event.
     seconds = output.seconds_to_last_output if in_time.finished else output.seconds
     return updated(
         record,
@@ -169,7 +183,6 @@ def _with_measures(
         key_source=transcript.key_source,
         cli_version=transcript.cli_version or record.cli_version,
         turns=transcript.turns,
-        tool_calls=transcript.call_counts(),
         wall_seconds=round(seconds, 3),
         timed_out=(output.ending == "timeout" and in_time.answer is None) or None,
     )

@@ -24,7 +24,7 @@ _NOT_PATHS_TO_READ = ("PATH", "HOME", "PWD", "TMPDIR", "GIT_CEILING_DIRECTORIES"
 
 def needs_sandbox(provider: Provider, arm: Arm, task: Task) -> bool:
     runs_code = bool(task.oracle and task.oracle.cmd)
-    return provider.kind != SCRIPTED and (runs_code or find_agent(provider.kind).needs_sandbox(arm))
+    return provider.kind != SCRIPTED and (runs_code or find_agent(provider).needs_sandbox(arm))
 
 
 def confined(
@@ -60,12 +60,13 @@ def confined_agent(agent: Agent, launch: Launch, request: Request, inputs: Sweep
     own = Program(request.command, request.env)
     servers = [one for one in request.servers.values() if isinstance(one, Program)]
     programs = [Program((str(path),), {}) for path in equipment.programs]
-    logins = [Path.home() / name for name in agent.login_files]
+    logins = [Path.home() / name for name in agent.login_files(request.provider, request.arm)]
+    plugins = {plugin.folder.parent for plugin in equipment.plugins.values()}
     inside = confined(
         own,
         inputs,
         request.scope,
-        write=[request.workspace, request.scratch, *filter(os.path.isfile, logins), *launch.writes],
+        write=[request.workspace, request.scratch, *plugins, *filter(os.path.isfile, logins), *launch.writes],
         read=[*equipment.caches, *logins, *launch.reads],
         starts=[*servers, *programs],
     )

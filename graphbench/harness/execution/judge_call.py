@@ -1,6 +1,5 @@
 """One question to a judge: a model with no tools, in an empty folder."""
 
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,13 +21,11 @@ from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 from graphbench.store.runs.transcripts import parse_transcript
 
-_NO_VALID_REPLY = "error_max_structured_output_retries"  # Claude Code, after five replies off the schema
-
 
 @dataclass(frozen=True)
 class JudgeReply:
     text: str | None
-    """Unchecked: neither program holds a model to the schema. None with a fault."""
+    """Unchecked: no program holds a model to the schema. None with a fault."""
     usage: Usage
     """Its cost is at the round's `prices` if none was reported."""
     model: str | None
@@ -46,15 +43,15 @@ def ask_judge(
     timeout: float,
 ) -> JudgeReply:
     """`provider` has its kind, model and effort filled in. Only a judge that cannot be started raises."""
-    agent = find_agent(provider.kind)
+    agent = find_agent(provider)
     task = Task.model_validate({"task_id": "judge", "prompt": prompt})
     job = Job(RunKey("judge", "judge", "judge", 1), task, provider, Arm(), timeout)
     with process_scope(should_stop) as scope:
         (empty := scope.folder / "workspace").mkdir()
-        request = make_request(job, inputs, scope, empty, corpus_state="", nonce=secrets.token_hex(16))
-        request = replace(request, judging=Judging(instructions, schema))
+        request = make_request(job, inputs, scope, empty, corpus_state="")
+        request = replace(request, judging=Judging(instructions, schema), max_calls=None)
         launch = agent.launch(request)
-        output = start(confined_agent(agent, launch, request, inputs), launch, request, timeout)
+        output = start(agent, confined_agent(agent, launch, request, inputs), launch, request, timeout)
     try:
         transcript = parse_transcript(
             output.stdout[: None if output.ending == "exited" else output.bytes_in_time], agent.dialect
@@ -65,9 +62,9 @@ def ask_judge(
     price = inputs.prices.get(model or "") or inputs.prices.get(provider.model or "")
     if usage.cost_usd is None and price:
         usage = usage.model_copy(update={"cost_usd": price.cost(usage)})
-    if transcript.failure and _NO_VALID_REPLY in transcript.failure.codes:
+    if transcript.failure and agent.off_schema in transcript.failure.codes:
         return JudgeReply("", usage, model, None)
     env = keys_of(request, inputs)
-    if fault := ending_fault(output, transcript):
+    if fault := ending_fault(agent, request, output, transcript):
         return JudgeReply(None, usage, model, replace(fault, reason=hide_keys(fault.reason, env)))
     return JudgeReply(transcript.answer, usage, model, None)

@@ -1,13 +1,14 @@
-"""Instructions, skills and programs that an agent would pass over without a word."""
+"""Instructions, skills, plugins and programs that an agent would pass over without a word."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import yaml
 
 from graphbench.harness.treatments.equipment import is_installed, skill_folder
+from graphbench.harness.treatments.plugins import read_plugin
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.store.files.reading import read_text
@@ -20,6 +21,7 @@ def file_errors(arm: Arm, round_path: Path) -> Iterator[tuple[str, str, str]]:
     """Cause, key and remedy. A file that is not there is reported with the round's other paths."""
     named = [("instructions", word) for word in filter(None, [arm.instructions])]
     named += [("skills", skill_folder(word)) for word in arm.skills]
+    named += [("plugins", word) for word in arm.plugins]
     named += [("programs", word) for word in arm.programs if not is_installed(word)]
     for key, word in named:
         path = Path(os.path.normpath(round_path / os.path.expanduser(word)))
@@ -65,4 +67,9 @@ def _check_program(path: Path) -> None:
         raise GraphbenchError("it is not executable", remedy="Run `chmod +x` on it.")
 
 
-_CHECKS = {"instructions": _check_instructions, "skills": _check_skill, "programs": _check_program}
+_CHECKS: dict[str, Callable[[Path], object]] = {
+    "instructions": _check_instructions,
+    "skills": _check_skill,
+    "plugins": read_plugin,
+    "programs": _check_program,
+}

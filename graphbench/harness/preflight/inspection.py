@@ -11,17 +11,18 @@ from pathlib import Path
 
 from graphbench.harness.execution.confinement import confined
 from graphbench.harness.execution.job import ServerSeen
-from graphbench.harness.execution.requests import agent_program
+from graphbench.harness.execution.requests import agent_program, find_login
 from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.environment import SYSTEM_FOLDERS, known_environment
-from graphbench.harness.processes.programs import Places, Program, own_module
+from graphbench.harness.processes.programs import Places, Program, fill_env, own_module
 from graphbench.harness.processes.scope import ProcessScope, ShouldStop
 from graphbench.harness.processes.scrubbing import hide_keys, with_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
 from graphbench.harness.treatments.equipment import equip, interpreter, is_installed, set_up_arm
 from graphbench.harness.treatments.servers import cache_of, ready_server
+from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider, Server
 from graphbench.model.words import counted, joined
@@ -53,7 +54,7 @@ def inspect_machine(
 ) -> Inspection:
     """This runs each `setup`, so that one that fails does so before any run."""
     found = Inspection()
-    agents = {name: find_agent(one.kind) for name, one in providers.items() if name != _JUDGE}
+    agents = {name: find_agent(one) for name, one in providers.items() if name != _JUDGE}
     with sample_workspace(inputs, should_stop) as (scope, workspace, state, problem):
         found.warnings += [problem] if problem else []
         for name, provider in providers.items():
@@ -82,11 +83,11 @@ def _try_agent(
     found: Inspection,
 ) -> None:
     agent, home = (
-        find_agent(provider.kind),
+        find_agent(provider),
         scope.folder / "homes" / str(len(found.versions) + len(found.errors)),
     )
-    program = agent_program(provider, Places(workspace, inputs.local_paths), home)
-    version, warnings = None, agent.warnings(program.env)
+    program = agent_program(provider, Arm(), Places(workspace, inputs.local_paths), home)
+    version, warnings = None, list[str]()
     if agent.tested_version is not None:
         command = [*program.command, "--version"]
         output = scope.run(command, cwd=workspace, env=program.env, timeout=_VERSION_SECONDS)
@@ -101,15 +102,31 @@ def _try_agent(
             warnings.append(
                 f"its version is {version or 'unknown'}, but the arms were verified on {agent.tested_version}"
             )
-    if name != _JUDGE and any(arm.has_shell for arm in inputs.arms.values()):
-        agent.check_shell(program.env, scope)
-    if name != _JUDGE and agent.has_known_environment and any(map(agent.runs_commands, inputs.arms.values())):
+    arms = [Arm()] if name == _JUDGE else list(inputs.arms.values())
+    agent.check_machine(arms, program.env, scope)
+    places = Places(workspace, inputs.local_paths)
+    # An arm's own model or variables may lead elsewhere.
+    uses = {(arm.applied_to(name, provider).model, *arm.env.items()): arm for arm in arms}
+    logins = [
+        find_login(arm.applied_to(name, provider), arm, {**program.env, **fill_env(arm.env, places)})
+        for arm in uses.values()
+    ]
+    for address, kind in dict.fromkeys((_shown(one.address), one.kind) for one in logins if one.address):
+        found.facts.append(f"{name}: address {address}, login: {kind or 'none'}")
+        warnings += [] if kind else ["no login was found; log in with its program, or export its API key"]
+    warnings += dict.fromkeys(warning for one in logins for warning in one.warnings)
+    if any(agent.runs_commands(arm) and not agent.needs_sandbox(arm) for arm in arms):
         exposed = (one for one in inputs.hidden if any(map(Path(one).is_relative_to, SYSTEM_FOLDERS)))
         warnings += [
             f"its shell can read {one}, which is in a system folder; move it elsewhere" for one in exposed
         ]
     found.versions[name] = version
     found.warnings += [f"{name}: {warning}" for warning in warnings]
+
+
+def _shown(address: str) -> str:
+    """Without the parts that may hold a key."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", address)
 
 
 def _try_server(
@@ -189,10 +206,28 @@ def _try_arm(
                     cause, remedy="Install it in a folder that is not on PATH, and give its path."
                 )
             found.warnings.append(f"arm {name}: another {program.name}: {cause}")
+    before = _ignored_files(agents, workspace)
     seconds = set_up_arm(arm, equipment, inputs, workspace, scope)
+    for (provider, file), _ in sorted(_ignored_files(agents, workspace).items() - before.items())[:1]:
+        raise GraphbenchError(
+            f"its `setup` writes {file}, but {provider} takes no hooks, instructions or settings from there",
+            remedy="Give them as the arm's `plugins`, `instructions`, `skills` or `servers`.",
+        )
     parts = [key.replace("_", " ") for key in arm.extras if key != "setup"]
     parts += [] if seconds is None else [f"a setup that took {seconds:.1f} s"]
     found.facts.append(f"arm {name}: {joined(parts)}")
+
+
+def _ignored_files(agents: Mapping[str, Agent], workspace: Path) -> dict[tuple[str, str], int]:
+    """When each was last written, by provider and name."""
+    return {
+        (name, file.relative_to(workspace).as_posix()): file.stat().st_ctime_ns
+        for name, agent in agents.items()
+        if agent.ignores_project_files
+        for path in agent.project_paths(workspace)
+        for file in (path, *path.rglob("*"))
+        if file.is_file()
+    }
 
 
 def _check_interpreter(program: str, words: list[str], path: str | None) -> None:

@@ -12,6 +12,7 @@ from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.processes.scope import ShouldStop
+from graphbench.harness.providers import find_agent
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, is_graded
@@ -25,6 +26,7 @@ _STEPS = {
     "server": "Call one read-only tool of the MCP server '{}', with any plausible arguments.",
     "program": "Run `{} --help` in your shell.",
     "skill": "Load your skill '{}', but do not act on it.",
+    "plugin": "Use a skill, subagent or tool of the plugin '{}', if it has one, as briefly as you can.",
 }
 
 
@@ -46,11 +48,11 @@ def probe_jobs(plan: SweepPlan, timeout_seconds: float) -> Iterator[Probe]:
     """One for each provider and arm that has runs to do and tools to try."""
     for provider, name in sorted({(key.provider, key.arm) for key in plan.pending}):
         arm = plan.stored.plan.given[name]
-        if asks := list(_steps(arm)):
+        if (asks := list(_steps(arm))) and find_agent(plan.providers[provider]).reports_calls:
             prompt = " ".join(("This is a probe of your tools.", *asks, "Then say OK."))
             task = Task.model_validate({"task_id": PROBE, "prompt": prompt})
             key = RunKey(provider, name, PROBE, 1)
-            yield Probe(key, task, plan.providers[provider], arm, timeout_seconds)
+            yield Probe(key, task, arm.applied_to(provider, plan.providers[provider]), arm, timeout_seconds)
 
 
 def _steps(arm: Arm) -> Iterator[str]:
@@ -78,7 +80,9 @@ class Probes:
         """Only a call in the transcript counts. What the agent says of its tools does not."""
         record, name = attempt.record, f"{job.key.provider}/{job.key.arm}"
         broken = [part for part, worked in attempt.reached.items() if not worked]
-        if is_graded(record) and attempt.reached and not broken:
+        # Where only a call can show that a server's tools reach the model, the probe needs one.
+        unproven = [part for part in record.unenforced or () if part in parts_of(job.arm)]
+        if is_graded(record) and attempt.reached and not broken and not unproven:
             self.passed.append(attempt)
             unseen = [part for part in parts_of(job.arm) if part not in attempt.reached]
             caution = f", but saw no working call of its {joined(unseen)}" if unseen else ""
@@ -87,6 +91,8 @@ class Probes:
         cause = record.diagnostic
         if is_graded(record):
             seen = "no tool call worked" if record.tool_calls else "no tool call was seen"
+            if unproven:
+                seen = f"its {joined(unproven)} was not called, and may not have reached the model"
             cause = (
                 f"{f'its {joined(broken)} did not work' if broken else seen}, and the agent said {cause!r}"
             )

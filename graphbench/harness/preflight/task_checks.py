@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from graphbench.grading.oracles import ORACLES, TEXT_ORACLES, grade
-from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.plan import SCRIPTED
 from graphbench.harness.planning.task_inputs import TaskReader, workspace_path
 from graphbench.harness.preflight.drift import missing_paths
+from graphbench.harness.providers import built_in
 from graphbench.model.errors import GraphbenchError, display_path
 from graphbench.model.fields import Location, as_list
 from graphbench.model.settings import TaskCorpus
@@ -18,7 +18,6 @@ from graphbench.model.task import NOT_IMPORTED, Task, near_misses
 from graphbench.model.words import counted, joined
 from graphbench.store.stored_round import StoredRound
 
-_ATTACHMENT = re.compile(r"""(?<!\S)@"?(?:\./)?([^\s"#]+)""")
 _OTHER_TOOLS_KEYS = {
     "`corpus: {setup: [COMMAND]}`": "setup setup_script setup_command setup_commands install before",
     "`corpus: {path: FOLDER}`": "repo repository repo_path repo_url workspace",
@@ -75,9 +74,9 @@ def _against_corpus(
         yield source.error(
             f"task drift: {name} expects {', '.join(missing)}, which {where} lacks", "oracle", remedy=remedy
         )
-    if "claude" in kinds and (attached := _attached(task, corpus)):
-        cause = f"Claude Code would attach @{attached} even in an arm without file tools"
-        yield source.error(cause, "prompt", remedy="Drop the @.")
+    for agent in (agent for kind, agent in built_in().items() if kind in kinds):
+        if problem := agent.prompt_problem(task.prompt or "", corpus):
+            yield source.error(problem[0], "prompt", remedy=problem[1])
     root = reader.corpora.source(name).root
     for at, written in task.named_files.items():
         path = source.file(written).resolve()
@@ -159,11 +158,6 @@ def _is_meant_for_us(task: Task, at: Location) -> bool:
 
 def _dotted(location: Location) -> str:
     return ".".join(map(str, location))
-
-
-def _attached(task: Task, corpus: Snapshot) -> str | None:
-    names = (word.rstrip(".,;:?!)") for word in _ATTACHMENT.findall(task.prompt or ""))
-    return next((name for name in names if name in corpus.files), None)
 
 
 def unknown_program(script: str) -> str | None:

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 import psutil
 
@@ -32,8 +32,19 @@ _LONGEST_TMP = 60
 _BATCH_SECONDS = 0.005
 _KEPT_OF_A_FLOOD = (256 * 1024, 1000)  # bytes, lines
 
-Ending = Literal["exited", "timeout", "stopped", "flooded"]
+Ending = Literal["exited", "timeout", "stopped", "flooded", "limit"]
 ShouldStop = Callable[[], bool]
+
+
+class Listener(Protocol):
+    """Hears a program's output line by line, as it comes."""
+
+    replies: bool
+    """Whether the program's input stays open for what `hear` gives."""
+    ending: Ending | None
+    """Set to end the program."""
+
+    def hear(self, line: bytes) -> bytes: ...
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class Output:
     seconds: float
     seconds_to_last_output: float
     bytes_in_time: int
-    """How much of `stdout` came before a timeout or a stop."""
+    """How much of `stdout` came before we began to end it."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +89,8 @@ class ProcessScope:
         timeout: float,
         stdin: bytes = b"",
         max_lines: float = math.inf,
+        listener: Listener | None = None,
+        stop_signal: int = signal.SIGTERM,
     ) -> Output:
         """Run to the end, the timeout or a stop. What was printed until then is kept."""
         others = set(psutil.pids())
@@ -100,12 +113,18 @@ class ProcessScope:
             ) from error
         with process, selectors.DefaultSelector() as selector:
             strays.brand(process.pid, self.folder.name)  # before it has its input to act on
-            pipes = _Pipes(process, selector, stdin, max_lines)
+            pipes = _Pipes(process, selector, stdin, max_lines, listener)
             try:
                 ending = self._follow(process, pipes, started + timeout)
                 ended, bytes_in_time = time.monotonic(), len(pipes.stdout)
+                if ending != "exited":
+                    pipes.listener = None
             finally:
-                _end(process, pipes, self.folder.name, others)
+                _end(process, pipes, self.folder.name, others, stop_signal)
+        if listener and listener.ending:
+            ending, bytes_in_time = listener.ending, pipes.heard
+        elif ending == "exited":
+            bytes_in_time = len(pipes.stdout)
         if pipes.is_flooded and ending != "stopped":
             size, lines = _KEPT_OF_A_FLOOD
             ending, pipes.stdout = "flooded", bytearray().join(pipes.stdout[:size].splitlines(True)[:lines])
@@ -122,6 +141,8 @@ class ProcessScope:
     def _follow(self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", deadline: float) -> Ending:
         # The end of output is no sign: a child of the agent may hold the pipes open.
         while process.poll() is None:
+            if pipes.listener and pipes.listener.ending:
+                return pipes.listener.ending
             if self.should_stop():
                 return "stopped"
             if time.monotonic() > deadline:
@@ -145,10 +166,12 @@ class _Pipes:
         selector: selectors.BaseSelector,
         stdin: bytes,
         max_lines: float,
+        listener: Listener | None,
     ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.stdout, self.stderr = bytearray(), bytearray()
         self.last_output: float | None = None
+        self.listener, self.heard = listener, 0
         self._selector = selector
         self._bytes_left, self._lines_left = limits.TRANSCRIPT_BYTES, max_lines
         self._last_read = 0.0
@@ -188,10 +211,20 @@ class _Pipes:
             self.stdout += chunk
             self._lines_left -= chunk.count(b"\n")
             self.last_output = now
+            if b"\n" in chunk:
+                self._tell_listener()
         # A stream of tiny writes would keep a core busy, so let them gather.
         if self.is_flooded or (len(chunk) < _CHUNK_BYTES // 8 and now - self._last_read < _BATCH_SECONDS):
             time.sleep(_BATCH_SECONDS)
         self._last_read = time.monotonic()
+
+    def _tell_listener(self) -> None:
+        while self.listener and not self.listener.ending and (end := self.stdout.find(b"\n", self.heard) + 1):
+            line, self.heard = bytes(self.stdout[self.heard : end]), end
+            if (reply := self.listener.hear(line)) and not self._input.closed:
+                if not self._unsent:
+                    self._selector.register(self._input, selectors.EVENT_WRITE)
+                self._unsent = memoryview(bytes(self._unsent) + reply)
 
     def _send(self) -> None:
         try:
@@ -202,15 +235,18 @@ class _Pipes:
             self._unsent = memoryview(b"")
         if not self._unsent:
             self._selector.unregister(self._input)
-            self._input.close()
+            if not (self.listener and self.listener.replies):
+                self._input.close()
 
 
-def _end(process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: set[int]) -> None:
+def _end(
+    process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: set[int], stop_signal: int
+) -> None:
     """Ask the program and its children to end, then kill its process group and whatever has left that."""
     family = []
     if process.poll() is None:
         family = strays.with_descendants([process.pid])
-        strays.ask_to_end(family)
+        strays.ask_to_end(family, stop_signal)
         deadline = time.monotonic() + _GRACE_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
             pipes.pump(0.02)

@@ -31,12 +31,12 @@ def with_descendants(pids: Iterable[int]) -> list[psutil.Process]:
     return family
 
 
-def ask_to_end(processes: Iterable[psutil.Process]) -> None:
+def ask_to_end(processes: Iterable[psutil.Process], stop_signal: int) -> None:
     """Not the sandbox, which would kill the agent before its last words."""
     for process in processes:
         with contextlib.suppress(psutil.Error):
             if process.name() != "bwrap":
-                process.terminate()
+                process.send_signal(stop_signal)
 
 
 def kill(processes: Iterable[psutil.Process]) -> None:

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from graphbench.harness.processes.programs import Program, own_module
 from graphbench.harness.providers.agent import Agent, Launch, Request
@@ -17,6 +17,10 @@ _SCRIPTED_OPENING = f"Run {'0' * 32} (an identifier, with no bearing on the task
 
 
 class Command(Agent):
+    kind = "command"
+    reports_progress = False
+    unused_keys: ClassVar[tuple[str, ...]] = ("base_url",)
+
     def launch(self, request: Request) -> Launch:
         return Launch(request.command, json.dumps(self._message(request)) + "\n", request.env)
 
@@ -56,9 +60,10 @@ class PlugIn(Command):
 
 
 class Scripted(Command):
+    kind = "scripted"
     program = own_module("graphbench.scripted")
     default_model = "scripted"
-    unused_keys = ("effort", "options")
+    unused_keys = ("effort", "options", "base_url")
 
     def _message(self, request: Request) -> dict[str, Any]:
         stdio = {name: one.as_server() for name, one in request.servers.items() if isinstance(one, Program)}
@@ -77,8 +82,8 @@ class Scripted(Command):
         return False
 
     def cannot_give(self, arm: Arm, servers: Mapping[str, Server]) -> Iterator[tuple[str, str]]:
-        remedy = "It can use only file tools and stdio servers. Use claude, codex or your own agent."
-        for key in ("programs", "instructions", "skills", "system_prompt"):
+        remedy = "It can use only file tools and stdio servers. Use a real agent."
+        for key in ("programs", "instructions", "skills", "plugins", "system_prompt", "model", "effort"):
             if getattr(arm, key):
                 yield key, remedy
         if any(servers[name].url for name in arm.servers if name in servers):

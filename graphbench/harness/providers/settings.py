@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable
 
-from graphbench.harness.providers import find_agent
-from graphbench.model.errors import GraphbenchError
+from graphbench.harness.providers import find_agent, presets
+from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.settings import Provider
 from graphbench.store.stored_round import StoredRound
 
@@ -21,21 +21,21 @@ def settle_judge(stored: StoredRound, tasks: Iterable[str]) -> Provider | None:
             "a rubric needs a judge", "oracle", "rubric", remedy=remedy
         )
     if not judge.kind and not judge.command:
-        raise stored.config_error("the judge has no `kind`", "judge", remedy="Give claude, codex or command.")
+        raise stored.config_error("the judge has no `kind`", "judge", remedy=suggest("", presets()))
     return _with_defaults(stored, judge, judge.kind or "command", "judge")
 
 
 def settle_provider(stored: StoredRound, name: str) -> Provider:
     written = stored.config.providers.get(name) or Provider()
     provider = _with_defaults(stored, written, written.kind or name, "providers", name)
-    variable = find_agent(provider.kind).model_variable
+    variable = find_agent(provider).model_variable
     override = os.environ.get(variable, "").strip() if variable else None
     return provider.model_copy(update={"model": override or provider.model})
 
 
 def _with_defaults(stored: StoredRound, settings: Provider, kind: str, *at: str) -> Provider:
     try:
-        agent = find_agent(kind)
+        agent = find_agent(settings.model_copy(update={"kind": kind}))
     except GraphbenchError as error:
         remedy = error.remedy if settings.kind else f"Give it a `kind`. {error.remedy}"
         raise stored.config_error(error.cause, *at, "kind", remedy=remedy) from error

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
-from graphbench.harness.providers import BUILT_IN
+from graphbench.harness.providers import built_in
 from graphbench.harness.providers.settings import settle_provider
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.store.files.listing import normal_name
@@ -86,7 +86,7 @@ def default_provider(stored: StoredRound) -> str:
 def _guests(stored: StoredRound) -> list[str]:
     """Providers that may run without being in round.yaml."""
     if stored.frozen or not stored.config.providers:
-        return [kind for kind in BUILT_IN if kind != "command"]
+        return [kind for kind, agent in built_in().items() if agent.program]
     return [SCRIPTED]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.programs import Places, Program, fill_env, find_program
 from graphbench.harness.processes.scope import ProcessScope
+from graphbench.harness.treatments.plugins import Plugin, copy_plugin
 from graphbench.harness.treatments.servers import Endpoint, cache_of, ready_server
 from graphbench.harness.treatments.setup_commands import run_setup
 from graphbench.model.arms import Arm
@@ -29,6 +30,8 @@ class Equipment:
     programs: tuple[Path, ...] = ()
     """All in one folder, for PATH."""
     env: Mapping[str, str] = field(default_factory=dict)
+    plugins: Mapping[str, Plugin] = field(default_factory=dict)
+    """By their names as treatments. Their servers are among `servers`."""
     caches: tuple[Path, ...] = ()
     """The servers' indexes."""
 
@@ -68,19 +71,30 @@ def equip(
         if took is not None:
             seconds[name] = took
     places = Places(workspace, inputs.local_paths)
-    names = (one.name for one in treatments_of(arm) if one.kind == "skill")
+    plugins, folder = {}, scope.folder / "plugins"
+    for name, written in zip(_names(arm, "plugin"), arm.plugins, strict=True):
+        plugin = plugins[name] = copy_plugin(Path(places.locate(written)), folder / name)
+        (data := folder / f"{name}.data").mkdir(parents=True)
+        servers |= plugin.ready_servers(
+            {"CLAUDE_PROJECT_DIR": str(workspace), "CLAUDE_PLUGIN_DATA": str(data)}
+        )
     return Equipment(
         servers,
         seconds,
         read_text(Path(places.locate(arm.instructions))) if arm.instructions else None,
         {
             name: Path(places.locate(skill_folder(skill)))
-            for name, skill in zip(names, arm.skills, strict=True)
+            for name, skill in zip(_names(arm, "skill"), arm.skills, strict=True)
         },
         tuple(_install(program, inputs, scope.folder / "bin") for program in arm.programs),
         fill_env(arm.env, places),
+        plugins,
         tuple(filter(None, (cache_of(inputs.servers[name], inputs, corpus_state) for name in arm.servers))),
     )
+
+
+def _names(arm: Arm, kind: str) -> list[str]:
+    return [one.name for one in treatments_of(arm) if one.kind == kind]
 
 
 def set_up_arm(

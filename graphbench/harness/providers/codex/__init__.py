@@ -3,29 +3,37 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from graphbench.harness.processes.programs import Program
+from graphbench.harness.processes.scope import Output
 from graphbench.harness.providers.agent import (
     SERVER_CALL_SECONDS,
     SERVER_START_SECONDS,
     Agent,
     Launch,
+    Login,
     Request,
 )
+from graphbench.harness.providers.codex.login import find_login, users_home, variables
+from graphbench.harness.providers.config_files import merged
+from graphbench.harness.providers.replies import status_by_replies, with_copied_replies
 from graphbench.harness.treatments.servers import Endpoint
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider, Server
 from graphbench.store.cache import Cache
-from graphbench.transcripts.events import mapping
+from graphbench.transcripts.events import as_lines, mapping
 from graphbench.transcripts.neutral import Transcript
 
-_FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--strict-config", "--ignore-rules")
+_FLAGS = ("exec", "--json", "--skip-git-repo-check", "--strict-config", "--ignore-rules")
 _FEATURES_OFF = (
     *("view_image", "goals", "sleep_tool", "image_generation", "tool_suggest", "plugins", "apps", "hooks"),
     "unbounded_connection_retries",
@@ -42,19 +50,12 @@ _SETTINGS = {
 # With `omit_tools_from` below, the shell and the server's tools are all plain tools, described up front.
 _PLAIN_SHELL = {"direct_only_tool_namespaces": ["functions"], "excluded_tool_namespaces": ["clock"]}
 _HELPER_SECONDS = 120
-_LISTED_TOOLS = re.compile(rb'"tools"\s*:\s*\[')
 _NO_SANDBOX = re.compile(r"^bwrap: .*", re.MULTILINE)
 # Codex would protect these folders, and words that refusal like one of a patch outside the workspace.
 _WORKSPACE = (".", ".codex", ".agents", ".aws", ".git")
 _REJECTED_PATCH = re.compile(r"patch rejected(?!: writing outside of the project).*")
-_LOGIN = (
-    "OPENAI_*",
-    "AZURE_OPENAI_*",
-    "CODEX_HOME",
-    "CODEX_API_KEY",
-    "CODEX_ACCESS_TOKEN",
-    "CODEX_CA_CERTIFICATE",
-)
+_SETTING_VARIABLES = {"OPENAI_MODEL": "model", "CODEX_MODEL": "model"}
+_SETTING_OPTIONS = {"model": "model", "model_reasoning_effort": "effort"}
 _NO_TOOLS: dict[str, Any] = {
     "tool_mode": "direct",
     "apply_patch_tool_type": None,
@@ -65,21 +66,26 @@ _INSTALLATIONS: Cache[tuple[list[str], str | None]] = Cache()
 
 
 class Codex(Agent):
-    dialect = "codex"
+    kind = dialect = "codex"
     program = ("codex",)
     default_model = "gpt-6.2-sol"
     default_effort = "medium"
     model_variable = "GRAPH_CODEX_MODEL"
     tested_version = "0.177.3"
     never_reports_cost = True
-    has_known_environment = True
-    login_files = (".codex/auth.json", ".aws")
+    setting_variables = _SETTING_VARIABLES
+    has_own_home = ignores_project_files = True
+    project_files = ("AGENTS.md", "AGENTS.override.md", ".codex", ".agents")
+    no_server = re.compile(r"MCP servers? .{0,80}failed to initialize")
+    lost_server = re.compile(r"(?s)tool call (?:error|failed).*Caused by:\s+Transport (?:closed|send error)")
+    no_sandbox = re.compile(r"bwrap: ")
+    broken_reply = re.compile(r"stream closed before response\.completed")
 
     def launch(self, request: Request) -> Launch:
         # No flag keeps the AGENTS.md in the user's own home from the model.
         home = request.scratch / "codex"
         home.mkdir()
-        login = Path(request.env.get("CODEX_HOME") or Path(request.env["HOME"], ".codex"), "auth.json")
+        saved = users_home(request.env) / "auth.json"
         env = {**request.env, "CODEX_HOME": str(home)}
         command = [*request.command, *_FLAGS, "-m", str(request.provider.model)]
         config = self._config(request, env) | {"skills": _skills(request, home / "skills")}
@@ -89,16 +95,14 @@ class Codex(Agent):
             config |= _as_judge(request, env, request.judging.instructions)
             (schema := request.scratch / "schema.json").write_text(json.dumps(request.judging.schema))
             command += ["--output-schema", str(schema)]
-        if login.exists():
-            (home / "auth.json").symlink_to(
-                login.resolve()
-            )  # a copy would go stale: refresh tokens work once
+        if saved.exists():  # a copy would go stale: refresh tokens work once
+            (home / "auth.json").symlink_to(saved.resolve())
         try:
-            text = tomli_w.dumps(_merged(request.provider.options, config))
+            text = tomli_w.dumps(merged(request.provider.options, merged(request.login.settings, config)))
         except TypeError as error:
             raise GraphbenchError(f"`options` cannot be written as TOML ({error})") from error
         (home / "config.toml").write_text(text, encoding="utf-8", errors="replace")
-        return Launch([*command, "-"], request.prompt, env)
+        return Launch([*command, "-"], request.prompt, env, finish=partial(_with_tokens, home))
 
     def _config(self, request: Request, env: dict[str, str]) -> dict[str, Any]:
         has_shell, is_full = self.runs_commands(request.arm), request.can_edit or request.arm.has_shell
@@ -134,15 +138,13 @@ class Codex(Agent):
         }
 
     def login_variables(self, provider: Provider) -> tuple[str, ...]:
-        """With those that `options` names for a model provider of the user's own."""
-        others = [mapping(one) for one in mapping(provider.options.get("model_providers")).values()]
-        named = (
-            name
-            for one in others
-            for name in (one.get("env_key"), *mapping(one.get("env_http_headers")).values())
-        )
-        cloud = ["AWS_*"] if "bedrock" in str(provider.options.get("model_provider")) else []
-        return (*_LOGIN, *cloud, *(str(name) for name in named if name))
+        return variables(provider)
+
+    def login_files(self, provider: Provider, arm: Arm) -> Sequence[str]:
+        return [".aws"] * ("AWS_*" in variables(provider))
+
+    def login(self, provider: Provider, env: Mapping[str, str], named: Collection[str]) -> Login:
+        return find_login(provider, env, named)
 
     def own_tools(self, request: Request) -> tuple[str, ...]:
         shell = ("exec_command", "write_stdin") if self.runs_commands(request.arm) else ()
@@ -151,22 +153,47 @@ class Codex(Agent):
     def runs_commands(self, arm: Arm) -> bool:
         return arm.has_files or arm.has_shell  # the shell is its only way to read files
 
-    def server_status(self, request: Request, transcript: Transcript, name: str) -> str | None:
-        if isinstance(request.servers[name], Endpoint):
-            return None  # being `required`, one that is down ends the run
-        replies = _replies(request, name)
+    def server_status(self, request: Request, transcript: Transcript, name: str, stderr: str) -> str | None:
+        # Being `required`, an HTTP server that is down ends the run.
         answered = any(call.tool.startswith(f"mcp__{name}__") for call in transcript.calls)
-        listed = replies.exists() and _LISTED_TOOLS.search(replies.read_bytes())
-        return "connected" if answered or listed else "it never listed its tools"
+        return "connected" if answered else status_by_replies(request, name)
+
+    def unenforced(self, request: Request, transcript: Transcript) -> list[str]:
+        # It sends a server's tools as a `namespace`, which llama-server and others drop without a word.
+        return request.uncalled(request.servers, transcript) if request.login.is_custom else []
 
     def refused_edit(self, request: Request, transcript: Transcript, stderr: str) -> str | None:
         match = _REJECTED_PATCH.search(stderr)
         return match[0] if match else None
 
+    def without_effect(self, provider: Provider) -> Iterator[tuple[str, str, str]]:
+        yield from super().without_effect(provider)
+        for option, key in _SETTING_OPTIONS.items():
+            if provider.options.get(option) not in (None, getattr(provider, key)):
+                yield "options", f"the option `{option}` would have no effect", f"Remove it, and set `{key}`."
+        if provider.base_url and (both := provider.options.keys() & {"model_provider", "openai_base_url"}):
+            yield "options", f"the option `{min(both)}` competes with `base_url`", "Keep one of them."
+
     def cannot_give(self, arm: Arm, servers: Mapping[str, Server]) -> Iterator[tuple[str, str]]:
-        for key in ("programs", "skills"):
-            if getattr(arm, key) and not self.runs_commands(arm):
-                yield key, "Add `files` or `shell` to the arm's tools: Codex reaches them through its shell."
+        yield from super().cannot_give(arm, servers)
+        if arm.skills and not self.runs_commands(arm):
+            yield "skills", "Add `files` or `shell` to the arm's tools: Codex reaches them through its shell."
+
+
+def _with_tokens(home: Path, output: Output) -> Output:
+    """A turn that fails or is cut off prints no usage, but the session's log has the totals so far."""
+    if b'"type":"turn.completed"' in output.stdout:
+        return output
+    totals = None
+    for log in home.glob("sessions/**/*.jsonl"):
+        for line in (line for line in log.read_bytes().splitlines() if b'"total_token_usage"' in line):
+            with suppress(ValueError):
+                info = mapping(mapping(mapping(json.loads(line)).get("payload")).get("info"))
+                totals = info.get("total_token_usage") or totals
+    if not totals:
+        return output
+    added = b"\n" * (not output.stdout.endswith(b"\n")) + as_lines([{"type": "turn.usage", "usage": totals}])
+    return replace(output, stdout=output.stdout + added)
 
 
 def _skills(request: Request, folder: Path) -> dict[str, Any]:
@@ -195,9 +222,7 @@ def _server(request: Request, name: str, server: Program | Endpoint) -> dict[str
     if isinstance(server, Endpoint):
         entry: dict[str, Any] = {"url": server.url, "http_headers": server.headers}
     else:
-        # Codex's stream says nothing of a server's state, so a copy of its replies proves that it connected.
-        copying = ("/bin/sh", "-c", '"$@" | tee "$0"', str(_replies(request, name)))
-        entry = Program((*copying, *server.command), server.env).as_server() | {"cwd": str(request.workspace)}
+        entry = with_copied_replies(request, name, server).as_server() | {"cwd": str(request.workspace)}
     return entry | {
         "required": True,
         "startup_timeout_sec": SERVER_START_SECONDS,
@@ -222,10 +247,6 @@ def _as_judge(request: Request, env: dict[str, str], instructions: str) -> dict[
     return {"model_instructions_file": str(prompt), "model_catalog_json": str(catalogue)}
 
 
-def _replies(request: Request, name: str) -> Path:
-    return request.scratch / f"{name}.replies"
-
-
 def _installation(request: Request, env: dict[str, str]) -> tuple[list[str], str | None]:
     """What the sandbox must read to start Codex's own helpers, and why it cannot start, if so.
 
@@ -237,12 +258,3 @@ def _installation(request: Request, env: dict[str, str]) -> tuple[list[str], str
     found = [str(folder.parent) for folder in folders if folder.name == "codex-path"]
     refusal = _NO_SANDBOX.search(output.stderr) if output.exit_code else None
     return [os.path.realpath(request.command[0]), *found[:1]], refusal[0] if refusal else None
-
-
-def _merged(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
-    """Ours win, so that no option undoes an arm. TOML has no null, so such keys are left out."""
-    return {
-        key: _merged(mapping(theirs.get(key)), ours.get(key, {})) if isinstance(value, dict) else value
-        for key, value in {**theirs, **ours}.items()
-        if value is not None
-    }

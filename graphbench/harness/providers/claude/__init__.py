@@ -4,25 +4,29 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import signal
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.processes.environment import SYSTEM_FOLDERS
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.scope import ProcessScope
-from graphbench.harness.processes.scrubbing import is_secret
 from graphbench.harness.providers.agent import (
     SERVER_CALL_SECONDS,
     SERVER_START_SECONDS,
     Agent,
     Launch,
+    Login,
     Request,
     ServerTool,
 )
+from graphbench.harness.providers.claude.login import CREDENTIALS, cloud_folders, find_login, variables
+from graphbench.harness.providers.config_files import write
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.settings import Provider, Server
+from graphbench.model.settings import Provider
 from graphbench.transcripts.events import mapping
 from graphbench.transcripts.neutral import Transcript
 
@@ -43,30 +47,14 @@ _FIXED = {
     "CLAUDE_CODE_MAX_RETRIES": "2",
     "DISABLE_AUTOUPDATER": "1",
 }
-_LOGIN = (
-    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_*BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"),
-    *("ANTHROPIC_PROFILE", "ANTHROPIC_CONFIG_DIR", "ANTHROPIC_IDENTITY_*", "ANTHROPIC_FEDERATION_*"),
-    *("ANTHROPIC_ORGANIZATION_ID", "ANTHROPIC_WORKSPACE_ID", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_*TOKEN"),
-    *(
-        "CLAUDE_CODE_CLIENT_CERT",
-        "CLAUDE_CODE_CLIENT_KEY*",
-        "CLAUDE_CODE_CERT_STORE",
-        "CLAUDE_CODE_SKIP_*_AUTH",
-    ),
-    # The user's choice to send nothing home.
-    *("DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
-    "CLAUDE_CODE_USE_GATEWAY",
-)
-# The credentials of a cloud pass only when its switch is on.
-_CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*", "ANTHROPIC_BEDROCK_*"),
-    "CLAUDE_CODE_USE_ANTHROPIC_AWS": ("AWS_*", "ANTHROPIC_AWS_*"),
-    "CLAUDE_CODE_USE_VERTEX": (
-        *("GOOGLE_*", "GCLOUD_*", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
-        *("ANTHROPIC_VERTEX_*", "ANTHROPIC_GOOGLE_*"),
-    ),
-    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*", "IDENTITY_*", "MSI_*", "ANTHROPIC_FOUNDRY_*"),
+_SETTING_VARIABLES = {"ANTHROPIC_MODEL": "model", "CLAUDE_CODE_EFFORT_LEVEL": "effort"}
+# Without these, five subagents of its own come along, and a run may end twice.
+_ONLY_OUR_SUBAGENTS = {
+    "CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS": "1",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
 }
+_ALIASES = {"Task": "Agent"}
+_ATTACHMENT = re.compile(r"""(?<!\S)@"?(?:\./)?([^\s"#]+)""")
 _ONLY_OUR_SKILLS = {
     "disableBundledSkills": True,
     "enabledPlugins": {"cc-plugin-plugin-authoring@builtin": False},
@@ -77,19 +65,23 @@ _PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 class Claude(Agent):
-    dialect = "claude"
+    kind = dialect = "claude"
     program = ("claude",)
     default_model = "claude-sonnet-5-6"
     default_effort = "medium"
     model_variable = "GRAPH_CLAUDE_MODEL"
     tested_version = "2.1.358"
     unused_keys = ("options",)
-    has_known_environment = True
-    login_files = (
-        *(".claude", ".config/anthropic", "Library/Keychains"),
-        *(".aws", ".config/gcloud", ".azure"),
-    )
+    efforts = ("low", "medium", "high", "xhigh", "max")
+    fixed_variables = _FIXED
+    setting_variables = _SETTING_VARIABLES
+    has_own_home = ignores_project_files = takes_plugins = True
     copied_files = (".claude.json",)
+    project_files = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json", ".claude")
+    tool_aliases = _ALIASES
+    no_sandbox = re.compile(r"Sandbox is required but failed|(?:Exit code \d+\n)?bwrap: ")
+    broken_reply = re.compile(r"empty or malformed response|stream ended|Failed to parse JSON", re.IGNORECASE)
+    off_schema = "error_max_structured_output_retries"
 
     def launch(self, request: Request) -> Launch:
         provider, env = request.provider, {**_DEFAULTS, **request.env, **_FIXED}
@@ -101,32 +93,42 @@ class Claude(Agent):
             "--effort",
             str(provider.effort),
         ]
-        command += ["--tools", ",".join(self.own_tools(request))]
-        approved = [f"mcp__{name}" for name in request.servers] + ["Bash"] * request.arm.has_shell
+        tools = self.own_tools(request)
+        command += ["--tools", ",".join(tools)]
+        approved = [f"mcp__{name}" for name in request.servers]
+        approved += [tool for tool in tools if tool in ("Bash", "Skill", "Agent")]
         if request.may_edit and request.arm.has_files:
             approved.append("Edit(./**)")  # the rule for every tool that writes
-        settings: dict[str, Any] = {}
+        settings = dict(request.login.settings)
         # The file tools can read this folder, so it holds nothing else.
         given = request.scratch / "project"
         if request.equipment.instructions:
-            _write(given / "CLAUDE.md", request.equipment.instructions)
+            write(given / "CLAUDE.md", request.equipment.instructions)
             env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
         if request.equipment.copy_skills(given / "skills"):
-            _write(given / ".claude-plugin" / "plugin.json", json.dumps({"name": "project"}))
+            write(given / ".claude-plugin" / "plugin.json", json.dumps({"name": "project"}))
             command += ["--plugin-dir", str(given)]
-            approved.append("Skill")
+        if "Skill" in tools:
             settings |= _ONLY_OUR_SKILLS
         else:
             command.append("--disable-slash-commands")
         if given.exists():
             command += ["--add-dir", str(given)]
+        plugins = [plugin.folder for plugin in request.equipment.plugins.values()]
+        for folder in plugins:
+            command += ["--plugin-dir", str(folder), "--add-dir", str(folder)]
+        logins = []
+        if plugins:
+            command.append("--include-hook-events")
+            env |= _ONLY_OUR_SUBAGENTS
+            logins = _without_own_folder(env)
         if approved:
             command += ["--allowed-tools", ",".join(approved)]
         if request.arm.has_shell:
             tmp = request.scope.temporary_folder()
             # By default, the shells of all a user's runs would share one folder.
             env |= {"TMPDIR": str(tmp), "CLAUDE_CODE_TMPDIR": str(tmp)}
-            settings["sandbox"] = self._sandbox(request, given, tmp)
+            settings["sandbox"] = self._sandbox(request, [given, *plugins], tmp)
         if request.judging:
             command += ["--json-schema", json.dumps(request.judging.schema)]
         # Files, since every user can see arguments, and a server's entry may hold a key.
@@ -138,16 +140,17 @@ class Claude(Agent):
         }
         for flag, text in files.items():
             if text:
-                command += [f"--{flag}", _write(request.scratch / f"{flag}.json", str(text))]
+                command += [f"--{flag}", write(request.scratch / f"{flag}.json", str(text))]
         # Or a task about `/usage` would be taken for the command of that name, and reach no model.
         prompt = f"\n{request.prompt}" if request.prompt.startswith("/") else request.prompt
-        return Launch(command, prompt, env)
+        # Only on SIGINT does it say what it has spent.
+        return Launch(command, prompt, env, writes=logins, stop_signal=signal.SIGINT)
 
-    def _sandbox(self, request: Request, given: Path, tmp: Path) -> dict[str, Any]:
+    def _sandbox(self, request: Request, given: Sequence[Path], tmp: Path) -> dict[str, Any]:
         """--restricted does not confine the shell."""
         helpers = (shutil.which(name, path=request.env.get("PATH")) for name in _SANDBOX_PROGRAMS)
         own = [os.path.realpath(program) for program in (request.command[0], *filter(None, helpers))]
-        folders = map(str, (request.workspace, given, tmp))
+        folders = map(str, (request.workspace, *given, tmp))
         kept = self.shell_environment(request)
         return {
             "enabled": True,
@@ -156,23 +159,39 @@ class Claude(Agent):
             "filesystem": {
                 "denyRead": ["/"],
                 "allowRead": [*SYSTEM_FOLDERS, *folders, *own, *self.toolchains(request)],
-                "denyWrite": [str(given), *([] if request.may_edit else [str(request.workspace)])],
+                "denyWrite": [*map(str, given), *([] if request.may_edit else [str(request.workspace)])],
             },
             "credentials": {
                 "envVars": [{"name": name, "mode": "deny"} for name in request.env if name not in kept]
             },
         }
 
+    def needs_sandbox(self, arm: Arm) -> bool:
+        return bool(arm.plugins)  # nothing of its own confines a hook
+
     def login_variables(self, provider: Provider) -> tuple[str, ...]:
-        chosen = (switch for switch in _CLOUDS if switch in os.environ or switch in provider.env)
-        return (*_LOGIN, *(pattern for switch in chosen for pattern in (switch, *_CLOUDS[switch])))
+        return variables(provider)
+
+    def login_files(self, provider: Provider, arm: Arm) -> Sequence[str]:
+        # The whole folder lets runs share the lock on a token's renewal. But a hook could read old sessions
+        # there, and a plugin would keep its data from one run to the next.
+        own = f".claude/{CREDENTIALS}" if arm.plugins else ".claude"
+        return (own, ".config/anthropic", "Library/Keychains", *cloud_folders(provider))
+
+    def login(self, provider: Provider, env: Mapping[str, str], named: Collection[str]) -> Login:
+        return find_login(provider, env, named)
 
     def own_tools(self, request: Request) -> tuple[str, ...]:
-        arm = request.arm
-        files = ("Read", "Grep", "Glob", *(("Edit", "Write") if request.may_edit else ()))
-        return (*(files if arm.has_files else ()), *["Bash"] * arm.has_shell, *["Skill"] * bool(arm.skills))
+        arm, plugins = request.arm, request.equipment.plugins.values()
+        files = ("Read", "Grep", "Glob", *("Edit", "Write") * request.may_edit) * arm.has_files
+        others = {
+            "Bash": arm.has_shell,
+            "Skill": arm.skills or any(plugin.has_skills for plugin in plugins),
+            "Agent": any(plugin.has_subagents for plugin in plugins),
+        }
+        return (*files, *filter(others.get, others))
 
-    def server_status(self, request: Request, transcript: Transcript, name: str) -> str:
+    def server_status(self, request: Request, transcript: Transcript, name: str, stderr: str) -> str:
         # Claude Code goes on without a server that failed, and exits 0.
         return transcript.servers.get(name, "absent")
 
@@ -182,11 +201,11 @@ class Claude(Agent):
         inside = (os.path.relpath(path, request.workspace) for path in paths)
         return next((path for path in inside if path.split(os.sep)[0] != ".."), None)
 
-    def cannot_give(self, arm: Arm, servers: Mapping[str, Server]) -> Iterator[tuple[str, str]]:
-        if arm.programs and not arm.has_shell:
-            yield "programs", "Add `shell` to the arm's tools, so that the agent can run them."
-        if fixed := [name for name in arm.env if name in _FIXED]:
-            yield "env", f"Remove {fixed[0]}: graphbench sets it, to keep the arms comparable."
+    def prompt_problem(self, prompt: str, corpus: Snapshot) -> tuple[str, str] | None:
+        for name in (word.rstrip(".,;:?!)") for word in _ATTACHMENT.findall(prompt)):
+            if name in corpus.files:
+                return f"Claude Code would attach @{name} even in an arm without file tools", "Drop the @."
+        return None
 
     def dropped_tools(self, server: str, tools: Sequence[ServerTool]) -> Iterator[str]:
         seen: dict[str, str] = {}
@@ -200,8 +219,8 @@ class Claude(Agent):
                 yield f"{tool.name!r} (its parameter {odd[0]!r} must be 1 to 64 letters, digits, _, . or -)"
             seen.setdefault(name, tool.name)
 
-    def check_shell(self, env: Mapping[str, str], scope: ProcessScope) -> None:
-        if os.uname().sysname != "Linux":
+    def check_machine(self, arms: Collection[Arm], env: Mapping[str, str], scope: ProcessScope) -> None:
+        if os.uname().sysname != "Linux" or not any(arm.has_shell for arm in arms):
             return
         bwrap, socat = (shutil.which(name, path=env.get("PATH")) for name in _SANDBOX_PROGRAMS)
         if not bwrap or not socat:
@@ -217,28 +236,27 @@ class Claude(Agent):
                 remedy="Allow user namespaces on this machine.",
             )
 
-    def warnings(self, env: Mapping[str, str]) -> list[str]:
-        if env.get("ANTHROPIC_API_KEY"):
-            return ["ANTHROPIC_API_KEY is set, so runs are billed to that key and not to a subscription"]
-        return []
-
 
 def _offered_name(server: str, tool: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_-]", "_", f"mcp__{server}__{tool}")
 
 
 def _servers(request: Request) -> dict[str, Any]:
-    # A stdio server inherits Claude Code's environment, login included.
-    no_keys = dict.fromkeys(filter(is_secret, request.env), "")
     return {
-        name: Program(server.command, {**no_keys, **server.env}).as_server()
+        name: request.without_login(server).as_server()
         if isinstance(server, Program)
         else {"type": "http", **server.as_server()}
         for name, server in request.servers.items()
     }
 
 
-def _write(path: Path, text: str) -> str:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="replace")
-    return str(path)
+def _without_own_folder(env: dict[str, str]) -> list[Path]:
+    """Move from the user's CLAUDE_CONFIG_DIR to the run's home. Gives the login that is linked there."""
+    folder = env.pop("CLAUDE_CONFIG_DIR", None)
+    if not folder or not (login := Path(folder, CREDENTIALS)).exists():
+        return []
+    link = Path(env["HOME"], ".claude", CREDENTIALS)
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(login)
+    return [login]
