@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from graphbench.analysis.measuring.cell_values import typical_median
 from graphbench.analysis.measuring.effects import MEASURES, Tasks
 from graphbench.analysis.measuring.intervals import (
     Sample,
@@ -14,8 +15,11 @@ from graphbench.analysis.measuring.intervals import (
     ratio_interval,
 )
 from graphbench.analysis.measuring.quantiles import beta_below, t_above
+from graphbench.analysis.round import RoundAnalysis
+from graphbench.store.rounds import read_round
 
 from support import simulation
+from support.studies import RoundFiles
 
 
 def of_ratios(ratios):
@@ -138,3 +142,43 @@ def test_that_many_tasks_detect_ten_points_four_times_in_five(spread):
     tasks = tasks_needed("pass_rate_difference", spread, 0.1)
     samples = np.random.default_rng(5).normal(0.1, spread, size=(1000, tasks)).tolist()
     assert 0.77 <= np.mean([difference_interval(Sample.of(one)).excludes(0) for one in samples]) <= 0.86
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5])
+def test_a_typical_median_is_that_of_every_subset(size):
+    values = [0, 0, 1.0, 2.5, 2.5, 40]
+    medians = [median for one in itertools.combinations(values, size) if (median := np.median(one))]
+    assert typical_median(np.array(values), size) == pytest.approx(stats.gmean(medians))
+
+
+def test_equal_arms_with_one_run_against_five_show_no_difference(tmp_path):
+    files, costs = RoundFiles(tmp_path), (1, 1, 1, 1, 32)
+    files.config(baseline="five")
+    for task in range(5):
+        files.run(arm="one", task=f"t{task}", total_cost_usd=costs[task], events=False)
+        for seed, cost in enumerate(costs, start=1):
+            files.run(arm="five", task=f"t{task}", seed=seed, total_cost_usd=cost, events=False)
+    (effect,) = RoundAnalysis(read_round(files.path)).effects
+    assert [effect.estimate(name).value for name in ("cost_ratio", "bill_ratio")] == pytest.approx([1, 1])
+
+
+def scored(own, other):
+    measure = MEASURES["score_difference"]
+    return measure.estimate(
+        Tasks.of([measure.on_task(*pair, 1, True) for pair in zip(own, other, strict=True)])
+    )
+
+
+def test_scores_that_all_gain_have_the_t_interval():
+    own = [0.58, 0.62] * 5
+    assert ends(scored(own, [0.5] * 10)) == pytest.approx(
+        tuple(stats.ttest_rel(own, [0.5] * 10).confidence_interval())
+    )
+
+
+@pytest.mark.parametrize("tasks", [10, 30])
+@pytest.mark.parametrize("chances", [(0.05, 0.65, 0.3), (0.3, 0.4, 0.3), (0, 0.85, 0.15), (0.1, 0.3, 0.6)])
+def test_scores_with_ties_are_covered(tasks, chances):
+    steps = np.array([-0.5, 0, 0.25])
+    samples = np.random.default_rng(tasks).choice(steps + 0.5, (400, tasks), p=chances).tolist()
+    assert np.mean([not scored(one, [0.5] * tasks).excludes(steps @ chances) for one in samples]) >= 0.92

@@ -110,7 +110,8 @@ def severities(files, above, table):
         ("## Tool diagnostics", 12, ["error"]),
         ("## Beta tool diagnostics", 12, []),
         ("## Beta tool diagnostics", 20, []),
-        ("## Beta tool diagnostics", 8, ["error"]),
+        ("## Beta tool diagnostics", 8, []),  # right for its hybrid arm
+        ("## Beta tool diagnostics", 9, ["error"]),
         ("## Alpha's tools", 8, []),
         ("## Graph only", 8, []),
         ("## beta\n\n### `hybrid`\n\nText.", 8, []),

@@ -105,14 +105,16 @@ def score_interval(
 ) -> Estimate | None:
     """For scores with partial credit: the t interval, unless a share of the tasks are `tied`.
 
-    Ties hide the spread as equal outcomes do. So a win and a loss are added too, which weigh as much as that
-    share and are as large as the other tasks' differences.
+    Ties hide the spread as equal outcomes do. So a win and a loss are added too, as large as the other tasks'
+    differences. They have their full weight once half the tasks are tied.
     """
     n = differences.n
     if n < 2:
         return mean_interval(differences)
     size = (differences.squares / n + differences.mean**2) / (1 - tied) if tied < 1 - _TINY else 1.0
-    return _with_a_win_and_a_loss(differences, weight * tied, size, t_above((1 - level) / 2, n - 1))
+    return _with_a_win_and_a_loss(
+        differences, weight * min(1, 2 * tied), size, t_above((1 - level) / 2, n - 1)
+    )
 
 
 def _with_a_win_and_a_loss(differences: Sample, weight: float, square: float, critical: float) -> Estimate:
