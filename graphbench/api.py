@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from graphbench.analysis.explaining.calls import CALL_COLUMNS, call_rows
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_round, analyse_study
 from graphbench.checks.registry import round_findings
 from graphbench.model.record import RunRecord
@@ -41,6 +42,10 @@ class Round:
     def frame(self) -> pd.DataFrame:
         """One row for each run, error runs included. What a record does not say is NaN."""
         return self._analysis.runs.to_pandas()
+
+    def calls(self) -> pd.DataFrame:
+        """One row for each tool call in the transcripts, in order. Its texts are not redacted."""
+        return pd.DataFrame(call_rows(self._analysis), columns=list(CALL_COLUMNS))
 
     def table(self, name: str) -> pd.DataFrame:
         """A table of `graphbench aggregate`, unrounded."""

@@ -21,7 +21,9 @@ _OTHER_NAMES = {"fixture": "task", "task_id": "task", "class": "task_class", "ve
 _UNIT = re.compile(r"\((%|pp|×|x|\$|usd|s|seconds)\)$")
 _UNIT_NAMES = {"$": " usd", "usd": " usd", "s": " seconds", "seconds": " seconds"}
 _DITTO = ("", '"', "〃", "”")
-_KEYS = frozenset(key for spec in TABLES.values() for key in spec.keys)
+# Authors have causes and sources of their own, so a table with such a column is not taken for ours.
+_TABLES = {name: spec for name, spec in TABLES.items() if {"cause", "source"}.isdisjoint(spec.keys)}
+_KEYS = frozenset(key for spec in _TABLES.values() for key in spec.keys)
 _FLAGS = {"yes": True, "true": True, "no": False, "false": False}
 
 
@@ -75,7 +77,7 @@ def wrong_rows(pasted: PastedTable, analysis: RoundAnalysis) -> list[WrongRow] |
     """None when the table is not one of ours, or does not say which runs each row is about."""
     keys = {key for names in _columns(pasted) if _KEYS.issuperset(names) for key in names}
     values = {names[0] for names in _columns(pasted) if len(names) == 1}
-    fitting = {name: spec for name, spec in TABLES.items() if keys and keys <= set(spec.keys)}
+    fitting = {name: spec for name, spec in _TABLES.items() if keys and keys <= set(spec.keys)}
     # The table with the nearest keys and the most columns first; then any that has other columns of it.
     ranked = sorted(
         fitting, key=lambda name: (len(fitting[name].keys), -len(values & fitting[name].values.keys()))

@@ -29,6 +29,8 @@ FILTERS = (
     "used_model",
     "tool",
     "finding",
+    "cause",
+    "use",
     "run",
     "without_task",
 )
@@ -82,6 +84,10 @@ class RoundAddresses:
     @property
     def tables(self) -> str:
         return self._page("tables")
+
+    @property
+    def why(self) -> str:
+        return self._page("why")
 
     @property
     def comparison(self) -> str:

@@ -99,6 +99,16 @@ def is_cache_lookup(fields: Mapping[str, Any], provider: str, model: str | None)
     return bool(model or re.search(r"\b(python|exec):", provider))
 
 
+def calls_counted_twice(record: RunRecord, names: ToolNames) -> int:
+    """Format 0 counts a server's tool that was run through the shell as a call of each."""
+    offered = record.allowed_tools
+    if record.format or not offered or any(one.startswith("mcp") or names.server_of(one) for one in offered):
+        return 0
+    calls = (record.tool_calls or {}).items()
+    run = sum(count for tool, count in calls if names.server_of(tool) and not tool.startswith("mcp"))
+    return min(run, sum(count for tool, count in calls if names.kind(tool) == "files"))
+
+
 def is_the_authors_own(amendments: Path) -> bool:
     """A round without journals may use the name amendments.yaml for notes of its own."""
     try:

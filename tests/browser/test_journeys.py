@@ -88,7 +88,7 @@ def test_filters_and_order_live_in_the_address(site, open_page):
     page.go_back()
     expect(page.locator(ROWS)).to_have_count(site.runs // 6)
     page.get_by_role("button", name="Clear all").click()
-    page.get_by_label("Filter by name").fill(f"{site.task.upper()} no-graph")
+    page.get_by_label("Search the runs").fill(f"{site.task.upper()} no-graph")
     expect(page.locator(ROWS)).to_have_count(6)
 
 
@@ -307,7 +307,7 @@ def test_run_pages_open_from_disk(site, open_page):
     page = open_page((site.folder / "benchmarks/graph/v3" / site.run).as_uri())
     expect(page.locator(".call.tested").first).to_have_css("border-left-width", "3px")
     page.get_by_role("link", name="Runs", exact=True).click()
-    page.get_by_label("Filter by name").fill(site.task)
+    page.get_by_label("Search the runs").fill(site.task)
     expect(page.locator(ROWS)).to_have_count(18)
 
 
@@ -317,7 +317,7 @@ def test_what_is_typed_before_the_explorers_script_arrives_is_kept(made_up, open
     page.route("**/explorer.js", lambda route: held.append(route))
     with page.expect_request("**/explorer.js"):
         page.get_by_role("link", name="Runs", exact=True).click()
-    box = page.get_by_label("Filter by name")
+    box = page.get_by_label("Search the runs")
     box.fill(made_up.task)
     held[0].fallback()
     expect(page.locator("#runs.ready")).to_be_attached()

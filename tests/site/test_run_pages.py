@@ -324,6 +324,13 @@ def test_a_reply_that_codex_cut_counts_only_as_much_as_its_model_saw(files):
     assert "1 call added about 12,501 tokens" in EvidenceSite(files.study).page("tasks/t1.html").text
 
 
+def test_a_server_tool_that_was_run_through_the_shell_is_one_call(files):
+    events = [*shell(1, "x tool run orbit.graph.show"), *shell(2, "ls")]
+    files.run(events=events, allowed_tools=["shell"], tool_calls={"shell": 2, "orbit.graph.show": 1})
+    text = EvidenceSite(files.study).page().text
+    assert "Tool calls 2 " in text and "1 call of ◆ tools went through the shell" in text
+
+
 def test_a_regraded_run_does_not_show_the_evidence_for_its_old_outcome(files):
     old = {"grader_output": "1 failed", "checks": [{"name": "test_old", "passed": False}]}
     files.run(verdict="fail", criteria={"cause": {"met": False, "reason": "Wrong lock"}}, **old)

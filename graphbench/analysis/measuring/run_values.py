@@ -14,6 +14,7 @@ from graphbench.model.record import UNNAMED_TOOL, RunRecord, score_of
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest
 from graphbench.store.stored_round import StoredRound
+from graphbench.store.upgrade import calls_counted_twice
 
 _LABELS = ("run", *DIMENSIONS, "seed", "model", "outcome")
 _NUMBERS = (
@@ -85,7 +86,8 @@ class RunValues:
         by_kind = {"server": 0, "files": 0, "other": 0}
         for tool, count in record.tool_calls.items():
             by_kind[self._stored.tool_names.kind(tool)] += count
-        return sum(by_kind.values()), by_kind["server"], by_kind["files"], int(by_kind["server"] > 0)
+        made = sum(by_kind.values()) - calls_counted_twice(record, self._stored.tool_names)
+        return made, by_kind["server"], by_kind["files"], int(by_kind["server"] > 0)
 
     def _treatment_calls(self, run: StoredRun) -> int | None:
         """None for an arm that has nothing to call, such as one that only adds instructions."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from graphbench.analysis.counting import counted_only, counts
+from graphbench.analysis.explaining.causes import cause_rows
+from graphbench.analysis.explaining.token_sources import token_source_rows
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, RATIO_METRIC, task_ratios
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL, Frame
 from graphbench.analysis.measuring.intervals import interval_values
@@ -264,5 +266,21 @@ TABLES: Mapping[str, TableSpec] = {
         ("provider", "arm", "task", "seed"),
         {"outcome": Unit.TEXT, "flags": Unit.TEXT},
         lambda data, _: run_tables.anomaly_rows(data),
+    ),
+    "causes": TableSpec(
+        "Causes",
+        "The runs that failed or ended in an error, grouped by cause.",
+        ("provider", "arm", "cause"),
+        {"runs": Unit.COUNT},
+        lambda data, _: cause_rows(data),
+        applies=lambda _: False,  # These two have a page of their own.
+    ),
+    "token_sources": TableSpec(
+        "Token sources",
+        "All tokens of the runs that count, cached or not, by where they came from.",
+        ("provider", "arm", "source"),
+        {"tokens": Unit.COUNT},
+        lambda data, _: token_source_rows(data),
+        applies=lambda _: False,
     ),
 }

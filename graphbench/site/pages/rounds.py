@@ -22,12 +22,14 @@ from graphbench.site.pages.changes import move_sheets
 from graphbench.site.pages.history import changes_to
 from graphbench.site.pages.sharing import reader_commands, round_picture, standing_line
 from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet
+from graphbench.site.pages.why import WhyPage, signed
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 
 # The newer ones lie in a folder, so as not to take the address of a study's own rule.md or caveats.md.
 ROUND_PAGES = (
     "index",
+    "why",
     "tables",
     "tasks/index",
     "comparison",
@@ -72,6 +74,7 @@ def round_pages(
         description=redact(f"{report.headline}. {standing_line(analysis, publication.findings(analysis))}"),
         image=publication.addresses(analysis).picture,
     )
+    add("Why", "why", "why.html", behind=WhyPage(publication, analysis), signed=signed)
     add("Arms and tasks", "tasks/index", "tasks.html", given=arm_details(stored), **_tasks(analysis))
     if analysis.verdict:
         add("Decision rule", "overview/rule", "rule.html")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from graphbench.analysis.explaining.errors import plain_cause
 from graphbench.analysis.measuring.effects import MEASURES, RATIO_METRIC
 from graphbench.analysis.measuring.metrics import METRICS
 from graphbench.analysis.measuring.units import Unit
@@ -12,7 +13,6 @@ from graphbench.analysis.tabulating.table import Row, Table
 from graphbench.model.words import counted
 from graphbench.site.addresses import Clicked
 from graphbench.site.publication import Publication
-from graphbench.site.runs.reasons import plain_cause
 
 MOST_ROWS = 200
 """A longer table is shown by its extremes, and is whole in its downloads."""

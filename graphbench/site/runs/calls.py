@@ -11,8 +11,9 @@ from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment
 from graphbench.site.charts.scales import compact
 from graphbench.site.runs import text
-from graphbench.store.runs.transcripts import found_nothing, server_tools_of
+from graphbench.store.runs.transcripts import server_tools_of
 from graphbench.transcripts.neutral import Call
+from graphbench.transcripts.signs import found_nothing
 
 _BRIEF_CHARS = 140
 _SHELL_WRAPPER = re.compile(r"""\S*sh -l?c (["']?)(?:cd \S+ && )?(.*)\1""", re.DOTALL)

@@ -1,7 +1,8 @@
 """The explorer: all of a round's runs, for the scripts in static/ to filter and sort.
 
 The page holds the first rows, for readers without scripts. The runs themselves are in `explorer/`: the
-labels of all of them in one file, and their numbers in blocks, so that no first load grows large.
+labels of all of them in one file, and their numbers in blocks, so that no first load grows large. Their
+texts are loaded only for a search.
 """
 
 import json
@@ -9,6 +10,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,8 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from graphbench.analysis.counting import counts
+from graphbench.analysis.explaining.causes import failures
+from graphbench.analysis.explaining.tool_use import tool_use
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL
 from graphbench.analysis.measuring.metrics import SERVER_CALLS
 from graphbench.analysis.measuring.units import Unit, is_unknown
@@ -27,6 +31,7 @@ from graphbench.site.content import Asset
 from graphbench.site.runs import text
 from graphbench.site.runs.packing import packed
 from graphbench.site.runs.recipes import recipes
+from graphbench.site.runs.search_index import search_block
 from graphbench.site.runs.views import COLUMNS, Column, Layout, RoundView
 from graphbench.store.runs.records import StoredRun
 
@@ -39,6 +44,8 @@ _TITLES = {
     "task_class": "Kind of task",
     "outcome": "Outcome",
     "finding": "Caveat",
+    "cause": "Cause of failure",
+    "use": "Use of the tools",
     "tool": "Tool called",
     "model": "Model",
     "used_model": "Used the model",
@@ -95,7 +102,11 @@ def explorer(view: RoundView) -> tuple[ExplorerPage, list[Asset]]:
         settings=_settings(view, columns, zlib.crc32(b"".join(files.values()))),
     )
     folder = f"{view.addresses.folder}/explorer"
-    return page, [Asset(f"{folder}/{name}.js", data.__bytes__) for name, data in files.items()]
+    texts = (
+        Asset(f"{folder}/texts-{start // _BLOCK}.js", partial(search_block, view, start, start + _BLOCK))
+        for start in range(0, len(runs), _BLOCK)
+    )
+    return page, [*(Asset(f"{folder}/{name}.js", data.__bytes__) for name, data in files.items()), *texts]
 
 
 def _numbers(view: RoundView) -> dict[str, NDArray[np.float64]]:
@@ -117,11 +128,13 @@ def _columns(view: RoundView, numbers: Mapping[str, NDArray[np.float64]]) -> tup
         _SERVER_CALLS if SERVER_CALLS in view.analysis.call_kinds else _TREATMENT_CALLS,
     ]
     columns.insert(columns.index(COLUMNS["all_tokens"]), _RATIO)
-    is_dull = {
+    is_redundant = {
         "score": not view.layout.has_scores,
         "all_tokens": np.array_equal(numbers["all_tokens"], numbers["total_tokens"], equal_nan=True),
     }
-    return tuple(one for one in columns if not (is_dull.get(one.name) or np.isnan(numbers[one.name]).all()))
+    return tuple(
+        one for one in columns if not (is_redundant.get(one.name) or np.isnan(numbers[one.name]).all())
+    )
 
 
 def _block(view: RoundView, numbers: Mapping[str, NDArray[np.float64]], start: int) -> bytes:
@@ -159,7 +172,7 @@ def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
 def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
     stored, key, record = view.analysis.stored, run.key, run.record
     called = {tool_labels(stored)[tool] for tool, count in record.named_calls.items() if count}
-    model = record.model or UNKNOWN_MODEL
+    model, failure = record.model or UNKNOWN_MODEL, failures(view.analysis).get(key)
     return {
         "provider": (key.provider,),
         "arm": (key.arm,),
@@ -171,6 +184,8 @@ def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
         "used_model": tuple(sorted(record.model_usage or [model])),  # as the `models` table counts them
         "tool": tuple(sorted(called)),
         "finding": _codes(view, run),
+        "cause": (str(failure) if view.transcripts else failure.kind,) if failure else (),
+        "use": tool_use(view.analysis).labels.get(key, ()),
     }
 
 

@@ -14,6 +14,7 @@ from graphbench.model.task import Oracle
 from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundView, RunFiles, RunView
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest
+from graphbench.store.upgrade import calls_counted_twice
 
 _ARMS_LISTED = _SEEDS_LISTED = 8
 _FINDINGS_LISTED = 5
@@ -131,7 +132,7 @@ class RunPage:
         named, record = self.layout.tools.named, self.record
         offered = record.allowed_tools or (self.digest.tools_offered if self.digest else None) or ()
         calls = Counter(dict.fromkeys((named(tool) for tool in offered if "*" not in tool), 0))
-        for tool, count in (record.tool_calls or {}).items():
+        for tool, count in record.named_calls.items():
             calls[named(tool)] += count
         for kind, own in (("program", record.program_calls), ("skill", record.skill_calls)):
             calls.update({(f"{kind} {name}", True): count for name, count in (own or {}).items()})
@@ -139,6 +140,10 @@ class RunPage:
             ToolUse(name, is_tested, None if record.tool_calls is None else count)
             for (name, is_tested), count in sorted(calls.items(), key=lambda item: (-item[1], item[0][::-1]))
         ]
+
+    @property
+    def calls_through_shell(self) -> int:
+        return calls_counted_twice(self.record, self.layout.tools.names)
 
     def tool_patterns(self) -> list[str]:
         """Format 0 may offer a whole family, such as `orbit.graph.*`."""

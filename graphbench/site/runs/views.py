@@ -10,6 +10,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from graphbench.analysis.counting import counts
+from graphbench.analysis.explaining.errors import known_cause, plain_cause
 from graphbench.analysis.measuring.metrics import ratio
 from graphbench.analysis.measuring.units import Unit, format_value, is_unknown
 from graphbench.analysis.round import RoundAnalysis
@@ -21,7 +22,6 @@ from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
 from graphbench.site.runs.calls import ToolsUnderTest
 from graphbench.site.runs.chrome import Chrome
-from graphbench.site.runs.reasons import known_cause, plain_cause
 from graphbench.store.cache import Cache
 from graphbench.store.runs.records import StoredRun
 from graphbench.transcripts.token_use import new_input

@@ -5,6 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from graphbench.analysis.explaining.errors import plain_cause
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.plan import UNKNOWN_CLASS
 from graphbench.model.secrets import Redactor
@@ -12,7 +13,6 @@ from graphbench.site.addresses import ASSETS
 from graphbench.site.charts.scales import compact
 from graphbench.site.runs import calls, diffs, text, views
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
-from graphbench.site.runs.reasons import plain_cause
 from graphbench.site.templating import Templates
 from graphbench.transcripts.token_use import CHARS_PER_TOKEN
 

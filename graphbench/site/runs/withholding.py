@@ -1,10 +1,13 @@
 """What a site keeps private: people's names, and without transcripts all that could quote an agent."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from graphbench.analysis.explaining.causes import rows_of_causes
+from graphbench.analysis.explaining.errors import plain_cause
 from graphbench.analysis.round import StudyAnalysis
 from graphbench.analysis.tabulating.table import Table
 from graphbench.checks.exposure import user_names
@@ -12,7 +15,6 @@ from graphbench.documents.document import Document, parse_document
 from graphbench.documents.markers import find_markers
 from graphbench.model.record import RunRecord
 from graphbench.model.secrets import Redactor
-from graphbench.site.runs.reasons import plain_cause
 
 _NAMES = re.compile(
     r"provider(_kind)?|arm|task_(id|class)|verdict|dialect|allowed_tools|effort|key_source|nonce|sweep_id|source"
@@ -53,6 +55,8 @@ def _numbers(value: Any) -> Any:
 
 def table_without_agent_text(table: Table) -> Table:
     """A failed run's reason quotes its answer or its error output."""
+    if "cause" in table.columns:
+        return _by_kind_of_cause(table)
     if "reason" not in table.columns:
         return table
     rows = (
@@ -73,12 +77,20 @@ def lists_reasons(text: str) -> bool:
     )
 
 
+def _by_kind_of_cause(table: Table) -> Table:
+    runs = Counter[tuple[str, str, str]]()
+    for row in table.rows:
+        provider, arm, cause, count = (row.values[column] for column in table.columns)
+        runs[provider, arm, cause.partition(": ")[0]] += count
+    return replace(table, rows=tuple(rows_of_causes(runs)))
+
+
 def document_without_agent_text(document: Document) -> Document:
     """Without the reasons of failures tables, marked or pasted. Every line keeps its number."""
     lines = list(document.lines)
     changes = dict(_pasted_reasons(document))
     for block in find_markers(document).blocks:
-        if "failures" in block.query.split():
+        if {"failures", "causes"} & {*block.query.split()}:
             changes |= dict.fromkeys(range(block.first_body_line - 1, block.end_line - 1), "")
     for index, text in changes.items():
         lines[index] = _margin(lines[index]) + text

@@ -111,7 +111,14 @@ def _shared(tools: Hashable) -> Any:
 def _with_shared_parts(digest: Digest) -> Digest:
     calls = tuple(
         CallDigest(
-            _shared(call.tool), _shared(call.server_tools), call.failed, call.output_chars, _shared(call.uses)
+            _shared(call.tool),
+            _shared(call.server_tools),
+            call.failed,
+            call.output_chars,
+            _shared(call.uses),
+            call.tokens,
+            call.is_measured,
+            call.error and _shared(call.error),
         )
         for call in digest.calls
     )

@@ -14,13 +14,15 @@ from graphbench.model.treatments import Treatment
 from graphbench.store.cache import context, file_inputs
 from graphbench.store.files.jsonfile import TooDeepError, parse_json
 from graphbench.store.files.reading import as_utf8, read_bytes, refuse_conflict
+from graphbench.store.runs.call_texts import pack_texts
 from graphbench.store.runs.records import StoredRun
 from graphbench.text import decode
 from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import Event
 from graphbench.transcripts.neutral import Call, Transcript
+from graphbench.transcripts.signs import error_line, found_nothing, is_looping
+from graphbench.transcripts.token_use import request_sizes, tokens_added
 
-_SEARCH = re.compile(r"""(?:^|[\s"';&|(/])(?:rg|[ef]?grep|ag|ack) """)
 _OPENS_MORE = re.compile(r"\s*(?:\{\s*$|\[\s*(?:\{|$))")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\]]|\[(?=\s*\{))*+")
 
@@ -112,7 +114,17 @@ class CallDigest:
     failed: bool
     output_chars: int | None
     """None when no result came."""
-    uses: tuple[Treatment, ...] = ()
+    uses: tuple[Treatment, ...]
+    tokens: int
+    """What it and its result added to the model's input, before the record limits that."""
+    is_measured: bool
+    error: str | None
+    """In one line. None unless it failed, and for a search that found nothing."""
+
+    @property
+    def name(self) -> str:
+        """The server's tool, program or skill that it used, or else its own tool."""
+        return self.server_tools[0] if self.server_tools else self.uses[0].name if self.uses else self.tool
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,17 +135,19 @@ class Digest:
     answer: str | None
     tools_offered: tuple[str, ...] | None
     calls: tuple[CallDigest, ...]
+    requests: int
+    """To the model. 0, like the next two, where the stream does not give their sizes."""
+    opening_tokens: int
+    reread_tokens: int
+    """The input that each request shared with the one before it."""
+    is_looping: bool
+    call_texts: bytes
 
 
 def server_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
     if (tool := names.server_tool(call.tool)) is not None:
         return (tool,)
     return names.in_command(call.command) if call.command else ()
-
-
-def found_nothing(call: Call) -> bool:
-    """grep and its kin exit 1, in silence, when they find nothing. That is no failure."""
-    return (call.output or "").strip() in ("", "Exit code 1") and bool(_SEARCH.search(call.command or ""))
 
 
 def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:
@@ -146,6 +160,7 @@ def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:
 
 
 def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
+    made = transcript.calls
     calls = tuple(
         CallDigest(
             sys.intern(call.tool),  # A study has thousands of calls, and few names.
@@ -153,8 +168,20 @@ def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
             call.failed,
             None if call.output is None else len(call.output),
             names.uses(call.tool, call.input, call.command),
+            *added,
+            sys.intern(error_line(call.output or "")) if call.failed and not found_nothing(call) else None,
         )
-        for call in transcript.calls
+        for call, added in zip(made, tokens_added(transcript), strict=True)
     )
-    offered = transcript.tools_offered
-    return Digest(transcript.dialect, transcript.answer, offered and tuple(map(sys.intern, offered)), calls)
+    offered, sizes = transcript.tools_offered, request_sizes(transcript)
+    return Digest(
+        transcript.dialect,
+        transcript.answer,
+        offered and tuple(map(sys.intern, offered)),
+        calls,
+        requests=len(sizes),
+        opening_tokens=sizes[0] if sizes else 0,
+        reread_tokens=sum(map(min, sizes, sizes[1:])),
+        is_looping=is_looping(made),
+        call_texts=pack_texts(made),
+    )

@@ -7,7 +7,8 @@
   const load = (name) => graphbench.unpack(`${settings.folder}${name}.js?v=${settings.version}`);
   const compareText = new Intl.Collator("en", { numeric: true }).compare;
   const [blocks, names, numbers, reasons, orders] = [[], [], {}, {}, {}];
-  let index;
+  const BLOCKS_UNASKED = 20; // More than this is a download that the reader should ask for.
+  let index, texts, loadingTexts;
 
   const labels = (key, run) => index.filters[key].sets[index.filters[key].of[run]];
   const label = (key, run) => labels(key, run)[0];
@@ -28,15 +29,47 @@
     return accepted.includes(true) ? (run) => accepted[of[run]] : never;
   }
 
+  // A phrase in quotes is one word.
+  const wordsOf = (query) => [...(query.get("q") ?? "").toLowerCase().matchAll(/["“”]([^"“”]+)["“”]|\S+/g)].map((found) => found[1] ?? found[0]);
+  const patternOf = (word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/['’]/g, "['’]"), "i");
+
+  function named(word) {
+    const keys = [...Object.keys(index.filters).filter((key) => !["cause", "use"].includes(key)), ...(word.includes("/") ? ["run"] : [])];
+    const anywhere = keys.map((key) => having(key, (value) => value.toLowerCase().includes(word)));
+    const found = anywhere.filter((test) => test !== never && orders[""].some(test));
+    return found.reduce((a, b) => (run) => b(run) || a(run), never);
+  }
+
+  // A word that is in no name must be meant for the texts.
+  const isSmall = settings.size <= BLOCKS_UNASKED * settings.block;
+  const readsTexts = (query, word) => query.has("texts") || (isSmall && named(word) === never);
+
+  async function loadTexts(query) {
+    if (!wordsOf(query).some((word) => readsTexts(query, word))) return;
+    loadingTexts ??= Promise.all(blocksOf(orders[""]).map((block) => load(`texts-${block}`)));
+    texts ??= (await loadingTexts.catch((error) => ((loadingTexts = null), Promise.reject(error)))).flat();
+  }
+
+  // For a run, the first match in its texts, with what stands before and after it on its line.
+  function excerpts(query) {
+    const patterns = texts ? wordsOf(query).filter((word) => readsTexts(query, word)).map(patternOf) : [];
+    return (run) => {
+      const found = patterns.map((pattern) => pattern.exec(texts[run])).find(Boolean);
+      if (!found) return null;
+      const [start, end] = [found.index, found.index + found[0].length];
+      const [before, after] = [texts[run].slice(Math.max(0, start - 50), start), texts[run].slice(end, end + 70)];
+      return [before.split("\n").at(-1), found[0], after.split("\n")[0]];
+    };
+  }
+
   function select(query, order, except) {
     const tests = settings.filters.filter((key) => key !== except && query.has(key)).map((key) => {
       const wanted = new Set(query.getAll(key));
       return having(key, (value) => wanted.has(value));
     });
-    for (const word of (query.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean)) {
-      const keys = [...Object.keys(index.filters), ...(word.includes("/") ? ["run"] : [])];
-      const anywhere = keys.map((key) => having(key, (value) => value.toLowerCase().includes(word)));
-      tests.push(anywhere.filter((test) => test !== never).reduce((a, b) => (run) => b(run) || a(run), never));
+    for (const word of wordsOf(query)) {
+      const [isNamed, pattern] = [named(word), patternOf(word)];
+      tests.push(texts && readsTexts(query, word) ? (run) => isNamed(run) || pattern.test(texts[run]) : isNamed);
     }
     return tests.reduce((runs, test) => runs.filter(test), order);
   }
@@ -166,7 +199,7 @@
     blocksToLoad: (runs) => blocksOf(runs).filter((block) => !blocks[block]).length,
     swatch: (arm) => element("span", { className: `gb-swatch ${colours.get(arm)}` }),
     counted: (number, noun) => `${format(number, "count")} ${noun}${number === 1 ? "" : "s"}`,
-    settings, reasons, labels, label, name, address, select, order, within, loadNumbers, value, groupBy, sum, statistic,
+    BLOCKS_UNASKED, loadTexts, excerpts, settings, reasons, labels, label, name, address, select, order, within, loadNumbers, value, groupBy, sum, statistic,
     format, element, compareText,
   };
 })();

@@ -1,8 +1,7 @@
 // What stands above the explorer's table: the number that the reader clicked, or else each arm in brief.
 (() => {
   if (!graphbench.runs) return;
-  const { settings, label, groupBy, statistic, sum, format, element, counted, swatch, ...runs } = graphbench.runs;
-  const BLOCKS_UNASKED = 20; // More than this is a download that the reader should ask for.
+  const { BLOCKS_UNASKED, settings, label, groupBy, statistic, sum, format, element, counted, swatch, ...runs } = graphbench.runs;
   const [MOST_GROUPS, MOST_TASKS] = [12, 50];
   const armPlace = (run) => settings.arms.findIndex(([arm]) => arm === label("arm", run));
   const muted = (...children) => element("span", { className: "muted" }, ...children);

@@ -2,7 +2,7 @@
 (async () => {
   if (!graphbench.runs) return;
   const { settings, label, labels, format, element, counted, swatch, ...runs } = graphbench.runs;
-  const [table, words, more, sorter, count] = ["runs", "words", "more", "sort", "count"].map((id) => document.getElementById(id));
+  const [table, words, more, sorter, count, inTexts] = ["runs", "words", "more", "sort", "count", "texts"].map((id) => document.getElementById(id));
   const ROWS = 200; // Laying out thousands of rows is what takes time, so the rest wait for a click.
   const BLOCKS = 15; // So do rows that are scattered over a very large round.
   const [MORE_ROWS, MENU_ITEMS] = [1000, 100];
@@ -37,8 +37,9 @@
     return made;
   }
 
-  function row(run) {
+  function row(run, excerpt) {
     const made = element("tr", {}, ...headers.map((header) => cell(header, run)));
+    if (excerpt) made.cells[0].append(element("small", { className: "found" }, `…${excerpt[0]}`, element("mark", {}, excerpt[1]), `${excerpt[2]}…`));
     made.dataset.run = runs.name(run);
     return made;
   }
@@ -54,7 +55,7 @@
       return element("button", { type: "button", className: "chip", ariaLabel: `Remove ${text}`, onclick }, text);
     });
     const onclick = () => {
-      filter(() => [...settings.filters, "q"].forEach((key) => query.delete(key)));
+      filter(() => [...settings.filters, "q", "texts"].forEach((key) => query.delete(key)));
       count.focus();
     };
     return made.length ? [...made, element("button", { type: "button", onclick }, "Clear all")] : [];
@@ -66,16 +67,26 @@
     return headers.some((header) => header.dataset.sort === name) ? sign + name : "";
   }
 
+  function unknownLast(by, shown) {
+    const header = headers.find((one) => one.dataset.unit && one.dataset.sort === by.replace(/^-/, ""));
+    const unknown = header ? shown.filter((run) => isNaN(runs.value(header.dataset.sort, run))).length : 0;
+    return unknown ? `${header.textContent}: not known for ${counted(unknown, "run")}, listed last.` : "";
+  }
+
   async function draw() {
     const [turn, asked, by] = [++latest, new URLSearchParams(query), sortOrder()];
     table.ariaBusy = "true";
+    await runs.loadTexts(asked);
     const shown = runs.select(asked, await runs.order(by));
     const limit = Math.max(0, Number(asked.get("rows")) || Math.min(ROWS, runs.within(shown.slice(0, ROWS), BLOCKS)));
     const visible = shown.slice(0, limit);
     await runs.loadNumbers(visible);
     if (turn !== latest) return;
 
-    table.tBodies[0].replaceChildren(...visible.map(row));
+    const excerptOf = runs.excerpts(asked);
+    table.tBodies[0].replaceChildren(...visible.map((run) => row(run, excerptOf(run))));
+    document.getElementById("remark").textContent = unknownLast(by, shown);
+    inTexts.checked = asked.has("texts");
     for (const header of headers) {
       header.ariaSort = { [header.dataset.sort]: "ascending", [`-${header.dataset.sort}`]: "descending" }[by] ?? null;
     }
@@ -119,7 +130,7 @@
 
   function menu(key) {
     const values = runs.values(key);
-    if (values.length < (["finding", "tool"].includes(key) ? 1 : 2)) return "";
+    if (values.length < (["finding", "tool", "cause"].includes(key) ? 1 : 2)) return "";
     const find = element("input", { type: "search", placeholder: "Find", ariaLabel: `Find in ${titles.get(key)}`, oninput: list });
     const [items, rest] = [element("div", {}), element("small", {})];
     const made = element("details", { name: "filter" },
@@ -176,11 +187,13 @@
       new Option(`${title}, ${isNumber ? "lowest first" : "Z to A"}`, second));
   }
   sorter.onchange = () => sortBy(sorter.value);
-  words.before(...[...titles.keys()].filter((key) => !["run", "used_model", "without_task"].includes(key)).map(menu));
+  words.before(...[...titles.keys()].filter((key) => !["run", "used_model", "without_task", "use"].includes(key)).map(menu));
   words.oninput = () => {
     const typed = words.value.trim();
     return filter(() => (typed ? query.set("q", typed) : query.delete("q")), "replaceState");
   };
+
+  inTexts.onchange = () => filter(() => (inTexts.checked ? query.set("texts", "1") : query.delete("texts")), "replaceState");
 
   const openMenu = () => document.querySelector("#filters details[open]");
   for (const event of ["click", "focusin"]) {

@@ -2,6 +2,8 @@
 
 import re
 
+from graphbench.model.blame import Cause
+
 # A record keeps its reason as its harness worded it, so this is only a reading aid: nothing is decided by it.
 _ERRORS = {
     r"^usage limit|is_error=True: 402\b": "The account reached its usage limit",
@@ -28,7 +30,8 @@ _OTHERWISE = {
 def known_cause(diagnostic: str | None) -> str | None:
     """For an error run's `codex produced no parseable result (exit=124)`: The agent ran out of time."""
     start = (diagnostic or "")[:120].partition("\n")[0]
-    return next((cause for pattern, cause in _PATTERNS if pattern.search(start)), None)
+    named = (cause.value.capitalize() for cause in Cause if start.startswith(cause.value))
+    return next((cause for pattern, cause in _PATTERNS if pattern.search(start)), None) or next(named, None)
 
 
 def plain_cause(outcome: str, reason: str | None) -> str:

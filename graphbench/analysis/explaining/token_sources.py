@@ -1,0 +1,132 @@
+"""All of a run's tokens, cached or not, by where they came from. The parts add up to its record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from graphbench.analysis.counting import counted_only, counts
+from graphbench.analysis.round_data import RoundData
+from graphbench.analysis.tabulating.table import Row
+from graphbench.model.record import RunRecord
+from graphbench.store.cache import remembered
+from graphbench.store.runs.transcripts import Digest
+from graphbench.transcripts.token_use import Added, new_input, within
+
+PROMPT, OUTPUT, MORE_TURNS, UNTOLD = "prompt and tool descriptions", "output", "more turns", "cannot be told"
+REPLIES = "replies of "
+OTHER_REPLIES = f"{REPLIES}other tools"
+_PER_RUN = ("cost_usd", "wall_seconds", "tool_calls")
+
+
+@dataclass(slots=True)
+class _CellUse:
+    runs: int = 0
+    """Those whose tokens are known."""
+    tokens: Counter[str] = field(default_factory=Counter)
+    requests: int = 0
+    measured: int = 0
+    """The runs that report the size of each request."""
+
+
+class Use(NamedTuple):
+    """An arm's mean run, with each task weighing the same. None is unknown."""
+
+    tokens: Mapping[str, float]
+    """By source. Empty where they are unknown."""
+    requests: float | None
+    cost_usd: float | None
+    wall_seconds: float | None
+    tool_calls: float | None
+
+
+def split(record: RunRecord, total: int, digest: Digest | None) -> Counter[str]:
+    """A prompt or a reply counts once. Each later request reads it again, which is `more turns`."""
+    claimed = [(OUTPUT, record.output_tokens or 0)]
+    if digest:
+        added = within([Added(call.tokens, call.is_measured) for call in digest.calls], new_input(record))
+        claimed.append((PROMPT, digest.opening_tokens))
+        claimed += ((REPLIES + call.name, one.tokens) for call, one in zip(digest.calls, added, strict=True))
+    # Without the size of each request, what was read from the cache is the part known to be read again.
+    claimed.append(
+        (MORE_TURNS, digest.reread_tokens if digest and digest.requests else record.cache_read_tokens or 0)
+    )
+    parts = Counter[str]()
+    for source, tokens in claimed:
+        parts[source] += (taken := min(tokens, total))
+        total -= taken
+    parts[UNTOLD] = total
+    return parts
+
+
+@remembered
+def _by_cell(data: RoundData) -> dict[tuple[str, str], dict[str, _CellUse]]:
+    arms: dict[tuple[str, str], dict[str, _CellUse]] = defaultdict(lambda: defaultdict(_CellUse))
+    for run, total in zip(data.stored.runs, data.runs["all_tokens"].tolist(), strict=True):
+        if counts(run) and total >= 0:  # not NaN
+            cell, digest = arms[run.key[:2]][run.key.task], data.digest(run)
+            cell.runs += 1
+            cell.tokens.update(split(run.record, int(total), digest))
+            if digest and digest.requests:
+                cell.requests += digest.requests
+                cell.measured += 1
+    return {arm: dict(cells) for arm, cells in arms.items()}
+
+
+def in_order(sources: Iterable[str]) -> list[str]:
+    places = {PROMPT: 0, OTHER_REPLIES: 2, OUTPUT: 3, MORE_TURNS: 4, UNTOLD: 5}
+    return sorted(sources, key=lambda source: (places.get(source, 1), source))
+
+
+def token_source_rows(data: RoundData) -> Iterator[Row]:
+    for (provider, arm), cells in sorted(_by_cell(data).items()):
+        tokens = _added_up(cell.tokens for cell in cells.values())
+        selection = counted_only({"provider": (provider,), "arm": (arm,)})
+        for source in in_order(+tokens):
+            yield Row(
+                {"provider": provider, "arm": arm, "source": source, "tokens": tokens[source]}, selection
+            )
+
+
+def mean_runs(data: RoundData, provider: str, arms: Iterable[str]) -> list[Use]:
+    """For each arm. Every figure is over the tasks on which all the arms have it."""
+    arms = list(arms)
+    cells = [_by_cell(data).get((provider, arm), {}) for arm in arms]
+    tasks = sorted(set.intersection(*map(set, cells)))
+    others = zip(*(_means(data, column, provider, arms) for column in _PER_RUN), strict=True)
+    return [_mean_run([own[task] for task in tasks], *rest) for own, rest in zip(cells, others, strict=True)]
+
+
+def _mean_run(cells: list[_CellUse], *others: float | None) -> Use:
+    tokens: dict[str, float] = defaultdict(float)
+    for cell in cells:
+        for source, count in cell.tokens.items():
+            tokens[source] += count / cell.runs / len(cells)
+    is_measured = bool(cells) and all(cell.measured for cell in cells)
+    requests = fmean(cell.requests / cell.measured for cell in cells) if is_measured else None
+    return Use({source: count for source, count in tokens.items() if count}, requests, *others)
+
+
+def _means(data: RoundData, column: str, provider: str, arms: list[str]) -> list[float | None]:
+    by_task = [_cell_means(data, column).get((provider, arm), {}) for arm in arms]
+    tasks = set.intersection(*map(set, by_task))
+    return [fmean(own[task] for task in tasks) if tasks else None for own in by_task]
+
+
+@remembered
+def _cell_means(data: RoundData, column: str) -> dict[tuple[str, str], dict[str, float]]:
+    means: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    cells = data.cells
+    sums, known = cells.sums[column].tolist(), cells.known[column].tolist()
+    for (provider, arm, task), total, runs in zip(cells.keys, sums, known, strict=True):
+        if runs:
+            means[provider, arm][task] = total / runs
+    return means
+
+
+def _added_up(counters: Iterable[Counter[str]]) -> Counter[str]:
+    total = Counter[str]()
+    for one in counters:
+        total.update(one)
+    return total
