@@ -46,6 +46,10 @@ def test_a_wrong_marked_number_of_the_readme_is_corrected_wherever_it_is_quoted(
     assert "We made 12 runs in all." in page.text and "999" not in page.text and "5 tasks" not in page.text
 
 
+def test_a_wrong_marked_number_of_a_heading_is_corrected_in_the_page_s_title(site):
+    assert "<title>2 tasks" in BuiltPage(site, "benchmarks/graph/").html
+
+
 def test_a_mirrored_page_says_how_many_of_its_figures_are_checked(site):
     text = BuiltPage(site, f"{V1}RESULTS/").text
     assert "1 of the 2 figures in this text. Unmarked figures are as the authors typed them." in text

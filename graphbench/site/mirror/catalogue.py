@@ -6,10 +6,9 @@ from pathlib import Path
 
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.content import Place
-from graphbench.site.mirror.redaction import shown_document
+from graphbench.site.mirror.redaction import published
 from graphbench.site.mirror.typesetting import with_emoji
 from graphbench.site.publication import Publication
-from graphbench.store.files.markdown import read_document
 
 _READING_ORDER = ("method", "results", "corrections", "readme")
 
@@ -53,7 +52,7 @@ class Catalogue:
 
     def _own_title(self, path: Path) -> str | None:
         try:
-            return shown_document(read_document(path), self._publication.redactor).title
+            return published(self._publication, path).title
         except GraphbenchError:
             return None
 

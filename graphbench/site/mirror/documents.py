@@ -7,7 +7,6 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import Document
 from graphbench.documents.markers import find_markers
 from graphbench.documents.numerals import numerals
@@ -16,14 +15,13 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding
 from graphbench.model.words import counted
 from graphbench.site.content import Page, Place
-from graphbench.site.mirror.redaction import redact_document
+from graphbench.site.mirror.redaction import published
 from graphbench.site.mirror.rendering import Replacement, render_document
 from graphbench.site.mirror.targets import Targets
 from graphbench.site.mirror.typesetting import with_emoji
 from graphbench.site.pages.markers import block_html, number_html
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
-from graphbench.store.files.markdown import read_document
 
 _ABOUT_PROSE = ("stated-count", "stale-number", "stale-table")
 _DATE_OR_VERSION = re.compile(r"\d{4}-\d\d-\d\d[\d:T]*|\d+(\.\d+){2,}")
@@ -35,14 +33,11 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
     analysis = publication.round_of(path)
     rounds = [analysis] if analysis else []
     try:
-        source = publication.public_document(read_document(path))
+        shown = published(publication, path)
     except GraphbenchError as problem:
         title = redact(path.name)
         body = f"<p>This document cannot be shown: {escape(redact(problem.message))}</p>"
     else:
-        shown = redact_document(
-            source, evaluate_prose(source, publication.study, analysis), publication.redactor
-        )
         document, prose = shown.document, shown.prose
         rounds += [marker.analysis for marker in prose.numbers] + [block.analysis for block in prose.blocks]
         replacements = _replacements(writer, prose, frozen=bool(analysis and analysis.stored.frozen))
@@ -50,7 +45,7 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
         notes = _disagreements(writer, document, prose, findings)
         destination = functools.partial(targets.destination, path, place, shown.written_targets)
         body = _what_is_checked(document, prose) + render_document(document, destination, replacements, notes)
-        title = with_emoji(document.title or redact(path.name))
+        title = with_emoji(shown.title or redact(path.name))
     if "<h1" not in body:
         body = f"<h1>{escape(title)}</h1>\n{body}"
     href = targets.source_href(path, place)

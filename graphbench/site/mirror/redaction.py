@@ -1,12 +1,19 @@
 """Redacting a document before it is parsed: markup can split a key, and a heading's id repeats its text."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
 
-from graphbench.documents.document import Document, parse_document
+from markdown_it.token import Token
+
+from graphbench.checks.registry import evaluate_prose
+from graphbench.documents.document import Document, parse_document, plain_text
 from graphbench.documents.escapes import without_word_escapes
 from graphbench.documents.markers import find_markers
 from graphbench.markers.prose import Prose
 from graphbench.model.secrets import Redactor
+from graphbench.site.publication import Publication
+from graphbench.store.files.markdown import read_document
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,18 @@ class Redacted:
     prose: Prose
     written_targets: dict[str, str] = field(default_factory=dict)
     """For links that redaction has changed."""
+
+    def text(self, inline: Token) -> str:
+        """For quoting elsewhere: plain, with each marked number as the records give it."""
+        right = {id(token): "" for number in self.prose.numbers for token in number.marker.tokens}
+        right |= {id(number.marker.tokens[0]): number.computed for number in self.prose.numbers}
+        words = "".join(right.get(id(token), plain_text([token])) for token in inline.children or ())
+        return " ".join(words.split())
+
+    @property
+    def title(self) -> str | None:
+        titles = (self.text(inline) for one, inline in pairwise(self.document.tokens) if one.tag == "h1")
+        return self.document.front_matter.get("title") or next(titles, None) or None
 
 
 def redact_markdown(text: str, redactor: Redactor) -> str:
@@ -39,6 +58,12 @@ def redact_document(source: Document, prose: Prose, redactor: Redactor) -> Redac
     if (shown := shown_document(source, redactor)) is source:
         return Redacted(source, prose)
     return Redacted(shown, _moved(prose, source, shown), _written_targets(source, shown))
+
+
+def published(publication: Publication, path: Path) -> Redacted:
+    source = publication.public_document(read_document(path))
+    prose = evaluate_prose(source, publication.study, publication.round_of(path))
+    return redact_document(source, prose, publication.redactor)
 
 
 def _moved(prose: Prose, source: Document, shown: Document) -> Prose:

@@ -5,19 +5,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from markdown_it.token import Token
-
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.registry import evaluate_prose
-from graphbench.documents.document import plain_text
 from graphbench.documents.markers import find_markers
 from graphbench.model.errors import GraphbenchError
 from graphbench.site.addresses import CHORES, FOLDER
 from graphbench.site.content import Page
-from graphbench.site.mirror.redaction import redact_document
+from graphbench.site.mirror.redaction import published
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
-from graphbench.store.files.markdown import read_document
 
 INDEX = f"{FOLDER}/index.md"
 STUDY_PAGES = (INDEX, f"{CHORES}.md")
@@ -77,20 +72,11 @@ def _about(publication: Publication, folder: Path) -> About:
     if readme is None:
         return About()
     try:
-        source = publication.public_document(read_document(readme))
+        shown = published(publication, readme)
     except GraphbenchError:  # The checks report it.
         return About()
-    shown = redact_document(source, evaluate_prose(source, publication.study, None), publication.redactor)
-    right = {id(token): "" for number in shown.prose.numbers for token in number.marker.tokens}
-    right |= {id(number.marker.tokens[0]): number.computed for number in shown.prose.numbers}
-
-    def text(inline: Token) -> str:
-        """With each marked number as the records give it."""
-        words = "".join(right.get(id(token), plain_text([token])) for token in inline.children or ())
-        return " ".join(words.split())[:1000]
-
-    blocks = list(pairwise(find_markers(shown.document).authored))
-    titles = (text(inline) for opening, inline in blocks if opening.tag == "h1" and opening.nesting > 0)
-    paragraphs = (text(inline) for one, inline in blocks if one.type == "paragraph_open" and one.level == 0)
-    title = shown.document.front_matter.get("title") or next(titles, None)
-    return About(title, next(filter(_SENTENCE.match, paragraphs), None))
+    blocks = pairwise(find_markers(shown.document).authored)
+    inlines = (inline for one, inline in blocks if one.type == "paragraph_open" and one.level == 0)
+    return About(
+        shown.title, next(filter(_SENTENCE.match, (shown.text(one)[:1000] for one in inlines)), None)
+    )
