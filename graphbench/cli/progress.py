@@ -38,6 +38,7 @@ class Progress:
     def __init__(self) -> None:
         self._outcomes: Counter[str] = Counter()
         self._done = 0
+        self._look: int | None = None
         self._bar: Bar | None = None
 
     def began(self, runs: int, spending: Spending) -> None:
@@ -56,6 +57,9 @@ class Progress:
             )
             self._task = self._bar.add_task("", total=runs)
             self._bar.start()
+
+    def looks_after(self, runs: int | None) -> None:
+        self._look = None if runs is None else self._done + runs
 
     def close(self) -> None:
         if self._bar:
@@ -88,6 +92,8 @@ class Progress:
         if record is not None:
             self._outcomes[record.outcome] += 1
         status = self.tally
+        if self._look and self._look > self._done:
+            status += f"; next look in {counted(self._look - self._done, 'run')}"
         if (left := self._total - self._done) and self._outcomes:
             pace = (time.monotonic() - self._started) / self._outcomes.total()
             status += f"; {duration(pace * left)} left"

@@ -1,22 +1,29 @@
 """What `doctor`, `run` and `sweep` share: saying what a plan holds, and how it went."""
 
+from collections.abc import Iterator
 from contextlib import closing
 
 import click
 
+from graphbench.analysis.deciding.rules import validate_rule
+from graphbench.analysis.planning.outlook import Outlook
+from graphbench.analysis.round import RoundAnalysis
 from graphbench.cli.output import note
-from graphbench.cli.progress import Progress, describe, duration
+from graphbench.cli.progress import Progress, describe
 from graphbench.harness.execution.budget import Budget
 from graphbench.harness.execution.spending import Spending
-from graphbench.harness.planning.estimate import estimate
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.preflight.doctor import Diagnosis, examine_round
 from graphbench.harness.sweep.scratch import counterparts
 from graphbench.harness.sweep.sequence import Options, Sweep, refuse_blind_ceiling
 from graphbench.model.errors import GraphbenchError, display_path
-from graphbench.model.record import RunRecord, is_graded
+from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.model.words import counted
+from graphbench.report.effects import DEFAULT_AIM
+from graphbench.report.planning import cost_lines, rule_sentence, summary_line
+from graphbench.report.stopping import stop_sentence
 from graphbench.report.text import one_line
+from graphbench.store.stored_round import StoredRound
 
 _INTERRUPTED = 130
 
@@ -25,8 +32,6 @@ def examine(plan: SweepPlan, timeout: float) -> Diagnosis:
     """The harness's checks, and the rule's, which it cannot make itself."""
     found = examine_round(plan, timeout)
     if plan.stored.config.rule is not None and not plan.stored.frozen:
-        from graphbench.analysis.deciding.rules import validate_rule
-
         try:
             validate_rule(plan.stored)
         except GraphbenchError as error:
@@ -37,12 +42,16 @@ def examine(plan: SweepPlan, timeout: float) -> Diagnosis:
 def print_plan(plan: SweepPlan, options: Options) -> None:
     refuse_blind_ceiling(plan, options)
     found = examine(plan, options.timeout)
-    for key in plan.pending:
+    outlook = _outlook(plan)
+    to_do = _to_do(plan, outlook)
+    for key in to_do:
         _result(str(key))
-    to_do = f"{counted(len(plan.pending), 'run')} to do, {len(_kept(plan)):,} recorded"
-    _result(f"{to_do}; sweep seed {plan.sweep_seed}.{_not_redone(plan)}")
-    for provider in dict.fromkeys(key.provider for key in plan.pending):
-        _result(f"{provider}: {_estimate(plan, provider, options)}.")
+    counts = f"{counted(len(to_do), 'run')} to do, {len(_kept(plan)):,} recorded"
+    _result(f"{counts}; sweep seed {plan.sweep_seed}.{_not_redone(plan)}")
+    for text in cost_lines(outlook, to_do, options.jobs or 1, options.spacing):
+        _result(text)
+    if line := stop_sentence(outlook.analysis):
+        _result(line)
     if line := _spent_so_far(Budget(plan.stored, is_scratch=bool(plan.why_scratch)), options):
         _result(line)
     if plan.why_scratch:
@@ -50,41 +59,65 @@ def print_plan(plan: SweepPlan, options: Options) -> None:
     _report(found)
 
 
-def _estimate(plan: SweepPlan, provider: str, options: Options) -> str:
-    guess = estimate(plan, provider)
-    if guess is None:
-        return "no estimate, since it has no earlier runs"
-    parts = ["cost not reported" if guess.cost_usd is None else f"about ${guess.cost_usd:,.2f}"]
-    if guess.tokens is not None:
-        parts.append(f"{guess.tokens:,.0f} tokens in all")
-    if guess.seconds is not None:
-        runs, jobs = sum(key.provider == provider for key in plan.pending), options.jobs or 1
-        seconds = max(guess.seconds / min(jobs, runs), options.spacing * (runs - 1))
-        parts.append(f"{duration(seconds)} with {counted(jobs, 'job')}")
-    return f"{', '.join(parts)} (an estimate from {guess.source})"
+def _outlook(plan: SweepPlan) -> Outlook:
+    return Outlook(RoundAnalysis(plan.stored), *DEFAULT_AIM)
+
+
+def _to_do(plan: SweepPlan, outlook: Outlook) -> list[RunKey]:
+    """A stopped round needs no more runs. A repeat of it in a scratch folder takes its own looks."""
+    unreached = frozenset() if plan.why_scratch else outlook.analysis.stored.unreached
+    return [key for key in plan.pending if key.task not in unreached]
+
+
+def _forecast(plan: SweepPlan, outlook: Outlook, to_do: list[RunKey]) -> Iterator[str]:
+    if len(plan.order) == 1 or plan.why_scratch:
+        return
+    yield summary_line(outlook, to_do)
+    if outlook.is_too_small:
+        yield f"warning: {rule_sentence(outlook)}"
+    if len(plan.stages) > 1 and not set(plan.order).issuperset(outlook.analysis.absent_runs):
+        yield "warning: a look needs all the runs of its tasks, so this sweep may not stop early."
 
 
 def sweep(plan: SweepPlan, options: Options) -> None:
     """Exits 1 when a run is an error or is left undone, and 130 when interrupted."""
     refuse_blind_ceiling(plan, options)
     found = examine(plan, options.timeout)
-    if found.errors or found.inputs is None or not plan.pending:
+    if found.errors:
         _report(found)
+    outlook = _outlook(plan)
+    to_do, stopped = _to_do(plan, outlook), stop_sentence(outlook.analysis)
+    if found.inputs is None or not to_do:
+        _report(found)
+        if stopped:
+            note(stopped)
         note(f"Nothing to do: {counted(len(_kept(plan)), 'run')} recorded already.{_not_redone(plan)}")
         return
+    for text in _forecast(plan, outlook, to_do):
+        note(text)
     if done := len(_kept(plan)):
         note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_not_redone(plan)}")
     budget = Budget(plan.stored, is_scratch=bool(plan.why_scratch))
     if line := _spent_so_far(budget, options):
         note(line)
     spending = Spending(options.budget_ceiling, options.token_ceiling, plan.stored.config.prices, budget)
+
+    def look(stored: StoredRound) -> frozenset[str]:
+        nonlocal stopped
+        analysis = RoundAnalysis(stored)
+        stopped = stop_sentence(analysis)
+        return analysis.stored.unreached
+
+    unreached = frozenset(key.task for key in set(plan.pending).difference(to_do))
     with closing(Progress()) as progress:
-        work = Sweep(plan, found, options, progress, spending)
+        work = Sweep(plan, found, options, progress, spending, look, unreached)
         work.run()
     if found.errors:
         _report(found)
     records = sorted(filter(None, work.finished.values()), key=lambda record: record.key)
     _summarise(work, records, progress)
+    if stopped and work.unreached:
+        _result(stopped)
     _conclude(work, records)
 
 
@@ -147,7 +180,7 @@ def _conclude(work: Sweep, records: list[RunRecord]) -> None:
         note(f"warning: {counted(spending.unpriced, 'run')} gave no cost; only --token-ceiling counts those.")
     for stop in dict.fromkeys(map(str, work.stops)):
         note(f"error: {stop}")
-    left = len(work.plan.pending) - len(work.finished)
+    left = sum(key not in work.finished and key.task not in work.unreached for key in work.plan.pending)
     # Never a command of our own making: without the user's choices it would pay for the whole round.
     again = (
         f"The same command on the round {work.scratch_round}" if work.scratch_round else "The same command"

@@ -58,7 +58,7 @@ def plan_lines(outlook: Outlook, jobs: int = 1) -> Iterator[str]:
 
 def summary_line(outlook: Outlook, to_do: Sequence[RunKey]) -> str:
     cost = outlook.cost_to_come(to_do)
-    price = f"likely {_likely(cost, _dollars)}" if cost else "cost unknown"
+    price = _likely(cost, _dollars) if cost else "cost unknown"
     size = f"{counted(outlook.tasks, 'task')} can detect {', and '.join(_detectable(outlook))}"
     return f"Plan: {counted(len(to_do), 'run')} to do, {price}; {size}. `graphbench plan` says more."
 
@@ -94,7 +94,7 @@ def cost_lines(outlook: Outlook, keys: Sequence[RunKey], jobs: int, spacing: flo
 def _costs(costs: Costs, jobs: int, least_seconds: float) -> str:
     parts = [_likely(costs.cost_usd, _dollars) if costs.cost_usd else "cost not reported"]
     if costs.tokens:
-        parts.append(f"about {costs.tokens.value:,.0f} tokens in all")
+        parts.append(f"{costs.tokens.value:,.0f} tokens in all")
     if costs.seconds:
         time = _likely(costs.seconds, lambda seconds: duration(max(seconds / jobs, least_seconds)))
         parts.append(f"{time} with {counted(jobs, 'job')}")
@@ -143,7 +143,8 @@ def _dollars(amount: float) -> str:
 
 
 def _likely(amount: Likely, written: Callable[[float], str]) -> str:
-    return _range((amount.low, amount.high), written)
+    ends = _range((amount.low, amount.high), written)
+    return f"about {written(amount.value)}" + f" ({ends})" * (" to " in ends)
 
 
 def _range(ends: Sequence[float], written: Callable[[float], str]) -> str:

@@ -129,7 +129,10 @@ def test_an_earlier_round_gives_the_estimate(project):
     earlier.run("mine", "no-graph", tokens=1000, wall_seconds=60)
     earlier.run("mine", "graph-only", tokens=3000, wall_seconds=180)
     line = project.sweep("--dry-run", "--jobs", 2).stdout.splitlines()[-1]
-    assert line == "mine: about $0.60, 6,000 tokens in all, 3 min with 2 jobs (an estimate from v0)."
+    assert line == (
+        "mine: about $0.60 ($0.15 to $2.40), 6,000 tokens in all, about 3 min (45 s to 12 min) with 2 jobs "
+        "(an estimate from v0)."
+    )
 
 
 @pytest.mark.parametrize(

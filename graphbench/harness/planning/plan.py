@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from graphbench.model.looks import stages
 from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.model.settings import Provider
 from graphbench.store.stored_round import StoredRound
@@ -40,7 +41,15 @@ class SweepPlan:
         slots.sort(
             key=lambda slot: hashlib.sha256("/".join(map(str, (self.sweep_seed, *slot))).encode()).digest()
         )
+        stage_of = {task: number for number, stage in enumerate(self.stages) for task in stage}
+        slots.sort(key=lambda slot: stage_of[slot[1]])
         return tuple(RunKey(provider, *slot) for slot in slots for provider in self.providers)
+
+    @cached_property
+    def stages(self) -> list[frozenset[str]]:
+        """The round's tasks up to each of its rule's looks. Without looks, there is one stage."""
+        rule = self.stored.config.rule
+        return list(map(frozenset, stages(self.stored.full_plan.tasks, (rule and rule.looks) or 1)))
 
     @cached_property
     def recorded(self) -> Mapping[RunKey, RunRecord]:

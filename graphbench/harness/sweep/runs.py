@@ -33,6 +33,9 @@ class Observer(Protocol):
     def began(self, runs: int, spending: Spending) -> None:
         """The checks and probes are over, and the runs start."""
 
+    def looks_after(self, runs: int | None) -> None:
+        """The next look comes after this many more runs. None when no look is left."""
+
     def finished(self, key: RunKey, record: RunRecord | None) -> None:
         """A run has its record, or with None, another sweep took it."""
 

@@ -1,7 +1,7 @@
 """A sweep's steps in their order: checks, verification, probes, runs."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,6 +25,7 @@ from graphbench.store import layout
 from graphbench.store.files.writing import write_atomic
 from graphbench.store.rounds import read_round
 from graphbench.store.runs.writer import open_writer
+from graphbench.store.stored_round import StoredRound
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Sweep:
     options: Options
     observer: Observer
     spending: Spending
+    look: Callable[[StoredRound], frozenset[str]]
+    """Judges a rule with `looks`, which the harness cannot. It gives the tasks that a stop leaves undone."""
+    unreached: frozenset[str] = frozenset()
     finished: dict[RunKey, RunRecord | None] = field(default_factory=dict)
     """None for a run that another sweep took."""
     scratch_round: Path | None = None
@@ -113,7 +117,15 @@ class Sweep:
                 write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript or b"")
             runs = Runs(plan.stored, writer, self.observer, self.finished)
             self.observer.began(len(plan.pending), self.spending)
-            dispatcher.work_through(run_jobs(plan, plan.pending, found, folders, self.options.timeout), runs)
+            # Each stage drains before the look, so no money goes to a run that a stop would leave out.
+            for stage in plan.stages:
+                keys = [key for key in plan.pending if key.task in stage and key.task not in self.unreached]
+                if not keys or dispatcher.stops or dispatcher.interrupted:
+                    continue
+                self.observer.looks_after(len(keys) if stage is not plan.stages[-1] else None)
+                dispatcher.work_through(run_jobs(plan, keys, found, folders, self.options.timeout), runs)
+                if len(plan.stages) > 1:
+                    self.unreached = self.look(read_round(plan.stored.path))
 
 
 def refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
