@@ -60,6 +60,7 @@ CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
     "own-files-seen": exposure.own_files_seen,
     "unconfined": exposure.unconfined,
     "surface-gap": arms.surface_gap,
+    "unenforced": arms.unenforced,
     "deferred-tools": arms.deferred_tools,
     "off-plan": off_plan,
     "model-drift": drift.model_drift,

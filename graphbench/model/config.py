@@ -100,6 +100,9 @@ class RoundConfig(StrictValue):
     on_timeout: Literal["error", "grade"] = Field(
         "grade", description="When time is up: `grade` what is there (the default), or record an `error`."
     )
+    max_calls: Annotated[Count, Field(ge=1)] | None = Field(
+        None, description="The most tool calls of a run. At one more it is ended, and graded as it is."
+    )
     env: dict[str, Text] = Field({}, description="Variables for setups and oracles. `${NAME}` reads yours.")
     sandbox: Annotated[Sandbox | None, BeforeValidator(_as_sandbox), WrapSerializer(_as_written)] = Field(
         Sandbox(),
@@ -131,6 +134,9 @@ class RoundConfig(StrictValue):
                 cause = "there are several servers. Say which each arm has: {tools: [files], servers: [NAME]}"
                 raise InvalidValueError(cause, *(("arms", name) if self.arms else ("servers",)))
             _refuse_unknown("server", arm.servers, self.all_servers, "arms", name, "servers")
+            for key, value in (("model", arm.model), ("effort", arm.effort)):
+                if isinstance(value, dict) and self.providers:
+                    _refuse_unknown("provider", value, self.providers, "arms", name, key)
         if arms:
             _refuse_unknown("arm", filter(None, [self.baseline]), arms, "baseline")
             _refuse_unknown("arm", self.reuse, arms, "reuse")

@@ -68,6 +68,7 @@ def setup_hash(provider: Provider, arm: Arm, config: RoundConfig, files: Mapping
         "other_servers": servers[1:],
         "arm": arm.extras,
         "files": files,
+        "max_calls": config.max_calls,
     }
     first = {"tools": arm.tool_sets, "server": servers[0] if servers else None}
     return fingerprint(first | {"kind": provider.kind, "effort": provider.effort} | _set(later))

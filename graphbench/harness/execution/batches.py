@@ -59,6 +59,7 @@ def _variables_read(config: RoundConfig) -> tuple[str, ...]:
     owners = (config, config.judge, *config.providers.values(), *config.arms.values(), *servers)
     texts = [value for owner in owners if owner for value in owner.env.values()]
     texts += [text for one in servers for text in (one.url or "", *one.headers.values())]
+    texts += [one.base_url or "" for one in (config.judge, *config.providers.values()) if one]
     return tuple(dict.fromkeys(variables_read(*texts)))
 
 

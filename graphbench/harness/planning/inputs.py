@@ -49,6 +49,7 @@ class SweepInputs:
     sandbox: Sandbox | None = field(default_factory=Sandbox)
     env: Mapping[str, str] = field(default_factory=dict)
     """For setups and oracles, as written."""
+    max_calls: int | None = None
     prices: Mapping[str, Price] = field(default_factory=dict)
     key_names: tuple[str, ...] = ()
     """The variables that round.yaml reads. Any arm's agent or oracle could print them."""

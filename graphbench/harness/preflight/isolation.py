@@ -44,9 +44,9 @@ def exposure_of(plan: SweepPlan, judge: Provider | None) -> Exposure:
     pairs = list(product(plan.providers.values(), arms))
     return Exposure(
         any(needs_sandbox(provider, arm, task) for provider, arm in pairs for task in tasks)
-        or (judge is not None and find_agent(judge.kind).needs_sandbox(Arm())),
+        or (judge is not None and find_agent(judge).needs_sandbox(Arm())),
         any(task.may_edit for task in tasks)
-        and any(find_agent(provider.kind).runs_commands(arm) for provider, arm in pairs),
+        and any(find_agent(provider).runs_commands(arm) for provider, arm in pairs),
     )
 
 

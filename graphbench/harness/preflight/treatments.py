@@ -13,6 +13,7 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
 from graphbench.harness.preflight.arm_files import file_errors
+from graphbench.harness.preflight.providers import provider_errors
 from graphbench.harness.processes.programs import is_local
 from graphbench.harness.processes.scrubbing import is_secret
 from graphbench.harness.providers import find_agent
@@ -42,6 +43,7 @@ def sweep_inputs(plan: SweepPlan, corpus: Snapshot) -> SweepInputs:
         servers=_servers(plan),
         local_paths={**shared.local_paths, **paths},
         arms=_arms(plan),
+        max_calls=stored.config.max_calls,
         sandbox=None if is_scripted else shared.sandbox,
     )
 
@@ -69,8 +71,14 @@ def treatment_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
         if not _is_dry_run(plan, provider):
             cause = f"{provider} cannot give the arm '{name}' its {key}"
             yield stored.config_error(cause, "arms", name, key, remedy=remedy)
+    yield from provider_errors(plan)
+    agents = {("providers", name): one for name, one in plan.providers.items()}
+    for at, agent in (*agents.items(), (("judge",), stored.config.judge)):
+        if agent and _KEY_IN_ADDRESS.search(agent.base_url or ""):
+            cause = "the address holds a key, and round.yaml is published"
+            yield stored.config_error(cause, *at, "base_url", remedy='Write "${MY_KEY}" in its place.')
     if stored.config.judge and stored.config.judge.kind == SCRIPTED:
-        remedy = "Use claude, codex or an agent of your own."
+        remedy = "Use a real agent."
         yield stored.config_error("the scripted agent is no model, and cannot judge", "judge", remedy=remedy)
 
 
@@ -81,7 +89,7 @@ def leak_errors(plan: SweepPlan, corpus: Snapshot) -> Iterator[GraphbenchError]:
         return
     root = corpus_folder(stored, stored.config.corpus)
     for name in _arms(plan):
-        for key in ("instructions", "skills", "programs"):
+        for key in ("instructions", "skills", "plugins", "programs"):
             files = (
                 Path(os.path.realpath(one.path)) for one in stored.arm_files.get(name, ()) if one.key == key
             )
@@ -108,7 +116,7 @@ def treatment_warnings(plan: SweepPlan) -> Iterator[str]:
     if blind := [name for name, arm in arms.items() if not (arm.has_files or arm.has_shell)]:
         yield f"some tasks need edits, which {joined(blind)} cannot make without `files` or `shell`"
     for provider, settings in plan.providers.items():
-        runs_commands = find_agent(settings.kind).runs_commands
+        runs_commands = find_agent(settings).runs_commands
         unable = [name for name, arm in arms.items() if arm.has_files and not runs_commands(arm)]
         if unable and settings.kind != SCRIPTED:
             yield f"{provider} can edit but not run tests in {joined(unable)}; add `shell` to allow that"
@@ -139,6 +147,7 @@ def _paths(plan: SweepPlan) -> Iterator[tuple[Location, str]]:
         commands["arms", name, "setup"] = arm.setup
         yield from ((("arms", name, "instructions"), word) for word in filter(None, [arm.instructions]))
         yield from ((("arms", name, "skills"), skill_folder(word)) for word in arm.skills)
+        yield from ((("arms", name, "plugins"), word) for word in arm.plugins)
         yield from ((("arms", name, "programs"), word) for word in arm.programs if not is_installed(word))
     yield from ((at, word) for at, command in commands.items() for word in command if is_local(word))
 
@@ -150,8 +159,9 @@ def _is_dry_run(plan: SweepPlan, provider: str) -> bool:
 def _not_given(plan: SweepPlan) -> Iterator[tuple[str, str, str, str]]:
     for provider, settings in plan.providers.items():
         for name, arm in _arms(plan).items():
-            for key, remedy in find_agent(settings.kind).cannot_give(arm, plan.stored.config.servers):
-                yield provider, name, key, remedy
+            for key, remedy in find_agent(settings).cannot_give(arm, plan.stored.config.servers):
+                if key not in ("model", "effort") or key in arm.overrides(provider):
+                    yield provider, name, key, remedy
 
 
 def _server_errors(server: Server) -> Iterator[tuple[str, str, str]]:

@@ -93,7 +93,7 @@ def _with_full_paths(config: dict[str, Any], paths: Mapping[str, str]) -> None:
     for key, words in (config.get("sandbox") or {}).items():
         config["sandbox"][key] = [paths.get(word, word) for word in words]
     for arm in arms:
-        for key, form in (("programs", str), ("skills", skill_folder)):
+        for key, form in (("programs", str), ("plugins", str), ("skills", skill_folder)):
             if key in arm:
                 arm[key] = [paths.get(form(word), word) for word in arm[key]]
         if "instructions" in arm:

@@ -23,6 +23,7 @@ from graphbench.store.stored_round import StoredRound
 _FILE_LABELS = {
     "instructions": "Instructions",
     "skills": "Skill",
+    "plugins": "Plugin",
     "programs": "Program",
     "setup": "Set-up script",
 }
@@ -79,6 +80,12 @@ def _parts(arm: Arm, examples: str) -> Iterator[str]:
             yield f"{one.phrase}{examples}"
         else:
             yield f"the MCP {one}" if one.kind == "server" else one.phrase
+    for key, value in (("model", arm.model), ("effort", arm.effort)):
+        if value:
+            each = (
+                [f"{one} for {name}" for name, one in value.items()] if isinstance(value, dict) else [value]
+            )
+            yield f"the {key} {joined(each)}"
     if arm.instructions:
         yield f"the instructions in {PurePosixPath(arm.instructions).name}"
     if arm.system_prompt:

@@ -1,6 +1,7 @@
 """What a stored run keeps of its agent's work, for grading it again."""
 
 from graphbench.model import hashes, limits
+from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord, is_graded
 from graphbench.store.files.reading import read_bytes
 from graphbench.store.named_files import file_hashes
@@ -44,6 +45,8 @@ def stored_answer(run: StoredRun) -> str | None:
     if run.transcript_path is None:
         return None
     transcript = read_transcript(run.transcript_path, run.record.dialect)
+    if transcript.answer is not None and run.record.cut_short == Cause.TURNS.value:
+        return ""  # it came after the call that went over the limit
     if transcript.answer is None and (run.record.timed_out or run.record.cut_short):
         return transcript.last_words or ""
     return transcript.answer

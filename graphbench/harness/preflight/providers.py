@@ -1,0 +1,58 @@
+"""Settings that a provider would pass over without a word, so that one pays to compare identical arms."""
+
+from collections.abc import Iterator
+from itertools import permutations
+
+from graphbench.harness.planning.plan import SweepPlan
+from graphbench.harness.providers import find_agent
+from graphbench.model.arms import Arm
+from graphbench.model.errors import GraphbenchError
+
+
+def provider_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
+    stored = plan.stored
+    arms = {name: arm for name, arm in stored.plan.given.items() if name in plan.arms}
+    for name, provider in plan.providers.items():
+        agent = find_agent(provider)
+        for arm_name, arm in arms.items():
+            for key, cause, remedy in agent.without_effect(arm.applied_to(name, provider)):
+                at = ("arms", arm_name) if key in arm.overrides(name) else ("providers", name)
+                yield stored.config_error(f"{name}: {cause}", *at, key, remedy=remedy)
+        if name in stored.config.providers:
+            yield from _twins(plan, name)
+        if not agent.reports_calls:
+            yield from _in_need_of_calls(plan, name)
+    if (judge := stored.config.judge) and judge.kind and judge.model:
+        for key, cause, remedy in find_agent(judge).without_effect(judge):
+            yield stored.config_error(f"the judge: {cause}", "judge", key, remedy=remedy)
+
+
+def _twins(plan: SweepPlan, provider: str) -> Iterator[GraphbenchError]:
+    """Arms that are written differently and come to the same. Those written alike are meant as a control."""
+
+    def in_effect(arm: Arm) -> object:
+        return (
+            arm.applied_to(provider, plan.providers[provider]),
+            set(arm.tools),
+            set(arm.servers),
+            arm.extras,
+        )
+
+    for (name, arm), (other, its) in permutations(plan.stored.plan.given.items(), 2):
+        keys = [key for key in ("model", "effort") if getattr(arm, key) not in (None, getattr(its, key))]
+        if keys and name in plan.arms and in_effect(arm) == in_effect(its):
+            cause = f"for {provider}, this {keys[0]} leaves the arm '{name}' the same as '{other}'"
+            remedy = f"Give it another {keys[0]} for {provider}."
+            yield plan.stored.config_error(cause, "arms", name, keys[0], remedy=remedy)
+
+
+def _in_need_of_calls(plan: SweepPlan, provider: str) -> Iterator[GraphbenchError]:
+    stored = plan.stored
+    if stored.config.max_calls:
+        cause = f"{provider} does not report its calls, so nothing could hold it to `max_calls`"
+        yield stored.config_error(cause, "max_calls", remedy="Remove it, and use --timeout.")
+    for name in plan.tasks_in_use:
+        oracle = stored.tasks[name].oracle
+        if any(check.tool_used or check.tool_order for check in (oracle and oracle.checks) or ()):
+            cause = f"{provider} does not report its calls, so it could not pass a check of them"
+            yield stored.task_sources[name].error(cause, "oracle", remedy="Remove that check.")
