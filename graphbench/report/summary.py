@@ -75,7 +75,7 @@ def report_markdown(
     blocks = (
         f"## {shown(report.title)}",
         *answer,
-        f"**Tested:** {shown(_tested(report))}",
+        f"**Tested:** {shown(_tested(report))}" if analysis.stored.runs else "",
         _effects(report, redact),
         "**What could change the answer:**\n\n" + "\n".join(listed)
         if listed

@@ -137,7 +137,7 @@ def test_a_round_with_nothing_to_count_has_no_numbers(files, outcomes):
     for name in TABLES:
         assert to_csv(analysis.table(name)).startswith(",".join(TABLES[name].keys))
     known = {metric for metric in METRICS if measure(analysis.frame, metric, {}) is not None}
-    assert known - {"error_cost_usd"} == ({"runs", "error_runs", "all_runs"} if outcomes else set())
+    assert known == ({"runs", "error_runs", "all_runs", "error_cost_usd"} if outcomes else set())
 
 
 def test_other_peoples_text_stays_text(files):

@@ -76,7 +76,7 @@ def test_the_readme(checkout, tmp_path):
 def test_the_first_run(checkout, tmp_path):
     clone = copy_of_checkout(tmp_path / "clone", rounds=False)
     (page,) = follow(commands(checkout / "docs/first-run.md"), clone, "benchmarks/graph/v1/")
-    assert "reject" in page
+    assert "not shown" in page
     sealed = read_round(tmp_path / "demo/benchmarks/graph/v1")
     assert sealed.frozen
     assert {run.key for run in sealed.runs} == set(sealed.plan.runs())

@@ -44,14 +44,12 @@ def demo(tmp_path_factory):
     return folder
 
 
-def test_every_arm_agrees_with_the_expected_answers_and_the_rule_rejects_on_cost_alone(demo):
+def test_every_arm_agrees_with_the_expected_answers_and_no_gain_is_shown(demo):
     assert outcomes(demo) == ["pass"] * (3 * 5 * 2)
     verdict = json.loads(run(demo, "graphbench verdict --format json").stdout)
     statuses = {name: criterion["status"] for name, criterion in verdict["criteria"].items()}
-    assert (verdict["verdict"], statuses) == ("reject", {"accuracy": "met", "cost": "unmet"})
-    # On so small a project, the graph's tool descriptions outweigh what it saves on the easy tasks.
-    over = [group["task"] for group in verdict["criteria"]["cost"]["groups"] if group["status"] == "unmet"]
-    assert over == ["deps-money", "locate-tax-rate"]
+    assert (verdict["verdict"], set(statuses.values())) == ("not shown", {"unmet"})
+    assert list(statuses) == ["better", "no-worse", "cheaper"]
 
 
 @pytest.mark.skipif(not shutil.which("lychee", path=PATH), reason="needs lychee")

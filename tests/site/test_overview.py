@@ -133,7 +133,7 @@ def test_a_round_with_no_rule_is_titled_by_what_it_found_and_leads_with_money(si
     assert "“theirs” cost more than “plain”" in page.text and "“ours” cost less than “theirs”" in page.text
     assert [text.split()[0] for text in page.texts("thead/tr/th")] == ["Pass", "Cost", "Time"]
     rows = page.texts("tbody/tr/th")
-    assert rows == ["alpha with plain", "ours", "theirs", "told", "ours against theirs"]
+    assert rows == ["alpha baseline: plain", "ours", "theirs", "told", "ours against theirs"]
     assert "of=cost_ratio&against=theirs" in page.link("0.25×")
 
 

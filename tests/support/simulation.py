@@ -62,7 +62,7 @@ def ratios(tasks, seeds, rounds):
 
 def main():
     print("| Tasks | Seeds | Rate | Its width | Difference | Its width | Ratio |\n" + "|--:" * 7 + "|")
-    for tasks, seeds in itertools.product((5, 10, 50), (1, 2, 3, 5)):
+    for tasks, seeds in itertools.product((5, 10, 50), (1, 5)):
         cells = []
         for simulate in (rates, differences, ratios):
             coverage, width = np.array(list(simulate(tasks, seeds, 4000))).T

@@ -185,6 +185,11 @@ def _call_metrics(kind: str, what: str) -> tuple[Metric, ...]:
     )
 
 
+def _error_cost(runs: Summary) -> Array:
+    is_free = (runs.sizes == runs.sums["counted"]) & (runs.known["cost_usd"] > 0)
+    return np.where(is_free, 0, runs.hits("error_cost_usd"))
+
+
 def _fails(runs: Summary) -> Array:
     fails: Array = runs.known["passed"] - runs.hits("passed")
     return fails
@@ -249,7 +254,7 @@ METRICS: Mapping[str, Metric] = {
             "cost of error runs",
             "What the error runs cost, as far as they report it. Not in `cost_usd`.",
             "error_cost_usd",
-            lambda runs: np.where(runs.sizes == runs.sums["counted"], 0, runs.hits("error_cost_usd")),
+            _error_cost,
         ),
         _sum("judge_cost_usd", Unit.USD, "judge's cost", "What grading by a model cost. Not in `cost_usd`."),
         _sum("wall_seconds", Unit.SECONDS, "total time", "Wall time, summed.", "lower"),

@@ -107,7 +107,7 @@ def _effects_panel(
         name = measures[provider]
         if baseline and any(effect.against == baseline for effect in own):
             level = _level(subject.with_all_arms(), provider, baseline, name, drawn=False)
-            rows.append(Row(provider, None, (level,), detail=f"with {baseline}", leads=True))
+            rows.append(Row(provider, None, (level,), detail=f"baseline: {baseline}", leads=True))
         else:
             rows.append(Row(provider, None, (Lane((), ""),), leads=True))
         for effect in own:

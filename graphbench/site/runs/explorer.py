@@ -29,8 +29,8 @@ from graphbench.site.addresses import FILTERS
 from graphbench.site.charts.subject import tool_labels
 from graphbench.site.content import Asset
 from graphbench.site.runs import text
+from graphbench.site.runs.formulas import formulas
 from graphbench.site.runs.packing import packed
-from graphbench.site.runs.recipes import recipes
 from graphbench.site.runs.search_index import search_block
 from graphbench.site.runs.views import COLUMNS, Column, Layout, RoundView
 from graphbench.store.runs.records import StoredRun
@@ -87,7 +87,7 @@ def explorer(view: RoundView) -> tuple[ExplorerPage, list[Asset]]:
     runs, plan = view.ordered, view.analysis.stored.full_plan
     numbers = _numbers(view)
     files = {str(start // _BLOCK): _block(view, numbers, start) for start in range(0, len(runs), _BLOCK)}
-    files["labels"] = packed({**_labels(view), "recipes": recipes(view.analysis, {*numbers, "passed"})})
+    files["labels"] = packed({**_labels(view), "formulas": formulas(view.analysis, {*numbers, "passed"})})
     columns = _columns(view, numbers)
     first = zip(runs[:_BLOCK], *(numbers[column.name][:_BLOCK].tolist() for column in columns), strict=True)
     page = ExplorerPage(

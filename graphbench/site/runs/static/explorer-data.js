@@ -192,7 +192,7 @@
       index = loaded;
       orders[""] = Array.from({ length: settings.size }, (_, run) => run);
     }),
-    recipe: (name) => (Object.hasOwn(index.recipes, name) ? index.recipes[name] : null),
+    formula: (name) => (Object.hasOwn(index.formulas, name) ? index.formulas[name] : null),
     values: (key) => [...new Set(index.filters[key].sets.flat())],
     passes: (runs) => runs.filter(having("outcome", (outcome) => outcome === "pass")).length,
     counting: (runs) => runs.filter(having("outcome", (outcome) => settings.counted.includes(outcome))),

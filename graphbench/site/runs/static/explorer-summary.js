@@ -62,9 +62,42 @@
     return [result, [element("p", {}, `${said(own, 0)} ÷ ${said(other, 1)} = ${format(result, "ratio")}.`)]];
   }
 
+  // As `typical_median` in cell_values.py: the geometric mean of the medians of every subset of this size.
+  function typicalMedian(sorted, size) {
+    const half = (size - 1) >> 1;
+    const below = [];
+    sorted.forEach((_, n) => below.push(n < half ? -Infinity : n === half ? 0 : below[n - 1] + Math.log(n / (n - half))));
+    const middles = sorted
+      .flatMap((_, i) => (size % 2 ? [[i, i]] : sorted.slice(i + 1).map((_, j) => [i, i + 1 + j])))
+      .map(([i, j]) => [(sorted[i] + sorted[j]) / 2, below[i] + below.at(-1 - j)]);
+    const most = middles.reduce((top, [, ways]) => Math.max(top, ways), -Infinity);
+    const kept = middles.filter(([median]) => median > 0).map(([median, ways]) => [median, Math.exp(ways - most)]);
+    return Math.exp(sum(kept.map(([median, weight]) => weight * Math.log(median))) / sum(kept.map(([, weight]) => weight)));
+  }
+
+  // Each task's value in both arms, on as many runs as the arm with fewer has.
+  function evened(kind, column, sides) {
+    const known = (cell) => cell.map((run) => runs.value(column, run)).filter((one) => !isNaN(one)).sort((a, b) => a - b);
+    const [own, other] = sides.map((side) => new Map(groupBy(side, ["task"]).map((cell) => [label("task", cell[0]), cell])));
+    const tasks = [...own.keys()].filter((task) => other.has(task));
+    const fewest = (task) => Math.min(known(own.get(task)).length, known(other.get(task)).length);
+    const most = (task) => Math.max(known(own.get(task)).length, known(other.get(task)).length);
+    const shared = tasks.filter(fewest);
+    const isUneven = 10 * sum(shared.map(fewest)) < 9 * sum(shared.map(most));
+    const onRuns = (cell, size) =>
+      kind === "sum" ? statistic("mean", column, cell) * size
+      : kind === "median" && isUneven && size < known(cell).length ? typicalMedian(known(cell), size)
+      : statistic(kind, column, cell);
+    return [own, other].map((side) => new Map(shared.map((task) => [task, onRuns(side.get(task), fewest(task))])));
+  }
+
   function paired({ statistic: kind, column, unit, paired: how, paired_unit }, sides, arms) {
-    const [own, other] = sides.map((side) =>
-      new Map(groupBy(side, ["task"]).map((cell) => [label("task", cell[0]), statistic(kind, column, cell)])));
+    const [own, other] = evened(kind, column, sides);
+    if (how === "total") {
+      const totals = [own, other].map((side) => sum([...side.values()]));
+      const [top, bottom] = totals.map((total, i) => `${format(total, unit)} in ${arms[i]}`);
+      return [totals[0] / totals[1], [element("p", {}, `${top} ÷ ${bottom} = ${format(totals[0] / totals[1], "ratio")}.`)]];
+    }
     const isRatio = how === "ratio";
     const tasks = [...own]
       .map(([task, value]) => [task, value, other.get(task), isRatio ? value / other.get(task) : value - other.get(task)])
@@ -97,28 +130,28 @@
   }
 
   // The steps to the clicked number, if the runs shown are all that they need.
-  function working(recipe, query, counting) {
+  function working(formula, query, counting) {
     const against = query.get("against");
-    if (!recipe?.statistic || !counting.length) return null;
-    if (!against) return recipe.paired ? null : () => alone(recipe, counting);
+    if (!formula?.statistic || !counting.length) return null;
+    if (!against) return formula.paired ? null : () => alone(formula, counting);
     const sides = [false, true].map((isOther) => counting.filter((run) => (label("arm", run) === against) === isOther));
-    if (groupBy(sides[0], recipe.paired ? ["provider", "arm"] : ["arm"]).length !== 1 || !sides[1].length) return null;
-    return () => (recipe.paired ? paired : pooled)(recipe, sides, [label("arm", sides[0][0]), against]);
+    if (groupBy(sides[0], formula.paired ? ["provider", "arm"] : ["arm"]).length !== 1 || !sides[1].length) return null;
+    return () => (formula.paired ? paired : pooled)(formula, sides, [label("arm", sides[0][0]), against]);
   }
 
   async function clicked(query, counting) {
     const [text, of] = [query.get("value"), query.get("of")];
-    const recipe = runs.recipe(of);
-    const [steps, work] = [element("div", { className: "working" }), working(recipe, query, counting)];
+    const formula = runs.formula(of);
+    const [steps, work] = [element("div", { className: "working" }), working(formula, query, counting)];
     const card = element("section", { id: "clicked", ariaLabel: "The number that you clicked" },
       element("div", {},
         muted("You clicked"),
         element("strong", { id: "clicked-value" }, text),
         element("p", {}, query.get("what") ?? ""),
-        element("p", { className: "muted" }, recipe?.how ?? "It is computed from the runs below.")),
+        element("p", { className: "muted" }, formula?.how ?? "It is computed from the runs below.")),
       steps);
     if (!work) return card;
-    await withNumbers(steps, recipe.column === "passed" ? [] : counting, "Work it out from the runs", () => {
+    await withNumbers(steps, formula.column === "passed" ? [] : counting, "Work it out from the runs", () => {
       const [result, parts] = work();
       if (isNaN(result)) return [];
       // The link carries the number, so an old bookmark can carry one that is no longer true.

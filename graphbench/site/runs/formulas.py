@@ -8,7 +8,7 @@ from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, TOKEN_LABEL
 from graphbench.analysis.round import RoundAnalysis
 
 
-def recipes(analysis: RoundAnalysis, columns: Collection[str]) -> dict[str, dict[str, Any]]:
+def formulas(analysis: RoundAnalysis, columns: Collection[str]) -> dict[str, dict[str, Any]]:
     """By the name of a metric or an effect. `columns` are the values that the explorer has of each run."""
     found = {name: _of_metric(metric, columns) for name, metric in analysis.metrics.items()}
     for name, effect in EFFECT_COLUMNS.items():
@@ -31,7 +31,7 @@ def _statistic(metric: Metric) -> str | None:
     """One of those in explorer-data.js."""
     if metric.per_success:
         return "per_success"
-    if metric.name == metric.column:
+    if metric.is_sum:
         return "sum"
     kind = "mean" if metric.share_of else metric.name.partition("_")[0]
     return kind if kind in ("mean", "median") else None
@@ -46,9 +46,12 @@ def _of_effect(effect: EffectColumn, metric: Metric, columns: Collection[str]) -
         if measure.is_ratio
         else "minus the other's. The differences are then averaged, so every task weighs the same."
     )
+    if measure.is_total:
+        how = "What one arm cost in all, divided by what the other did, on as many runs of the same tasks."
     if effect.part != "value":
         return {"how": f"The {effect.part} end of a 95% interval. {how}{_tokens(metric)}"}
-    paired = {"paired": "ratio" if measure.is_ratio else "difference", "paired_unit": measure.unit}
+    kind = "total" if measure.is_total else "ratio" if measure.is_ratio else "difference"
+    paired = {"paired": kind, "paired_unit": measure.unit}
     return _of_metric(metric, columns) | paired | {"how": how + _tokens(metric)}
 
 
