@@ -28,7 +28,8 @@ class Work:
     """What a run left behind."""
 
     answer: str
-    calls: Sequence[Call] = ()
+    calls: Sequence[Call] | None = None
+    """None when the agent does not report them. No check of them may then have a weight."""
     files: Mapping[str, bool] = field(default_factory=dict)
     """Those that a check names, and whether the agent made each."""
     read: Callable[[str], str] = str
@@ -39,6 +40,8 @@ class Work:
 def grade_checks(checks: Sequence[Check], work: Work) -> Grade:
     results, missed = [], []
     for number, check in enumerate(checks, 1):
+        if check.reads_calls and work.calls is None:
+            continue
         passed, evidence = _outcome(check, number, work)
         name = check.name or check.statement
         results.append(CheckResult(name=name, passed=passed, evidence=evidence, weight=check.weight))
@@ -63,14 +66,15 @@ def _outcome(check: Check, number: int, work: Work) -> tuple[bool, str | None]:
     if check.rubric:
         judgement = work.judgements[f"check-{number}"]
         return judgement.met, judgement.reason
+    calls = work.calls or ()
     if check.tool_order:
-        first, second = (_uses(tool, work.calls) for tool in check.tool_order)
+        first, second = (_uses(tool, calls) for tool in check.tool_order)
         if not (first and second):
             return False, f"{check.tool_order[bool(first)]} was not used"
         return first[0] < second[0], f"first used in calls {first[0] + 1} and {second[0] + 1}"
     paths = [path for path in work.files if check.file and names_file(check.file, path)]
     if check.tool_used:
-        inputs = (work.calls[index].input_text for index in _uses(check.tool_used, work.calls))
+        inputs = (calls[index].input_text for index in _uses(check.tool_used, calls))
         count = sum(re.search(check.input or "", text) is not None for text in inputs)
     elif check.regex:
         texts = map(work.read, paths) if check.file else [work.answer]

@@ -103,6 +103,10 @@ class Check(StrictValue):
         return self
 
     @property
+    def reads_calls(self) -> bool:
+        return bool(self.tool_used or self.tool_order)
+
+    @property
     def bounds(self) -> tuple[int, int | None]:
         """The fewest and the most matches with which it holds."""
         most = 0 if self.absent else self.max
@@ -202,6 +206,10 @@ class Oracle(GrownValue):
     def reads_files(self) -> bool:
         """Whether it looks at the workspace."""
         return bool(self.cmd) or any(check.file for check in self.checks or ())
+
+    @property
+    def scores_calls(self) -> bool:
+        return any(check.weight and check.reads_calls for check in self.checks or ())
 
     @property
     def judged(self) -> dict[str, str]:

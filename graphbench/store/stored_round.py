@@ -14,7 +14,7 @@ from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.plan import Plan, make_plan
 from graphbench.model.record import RunKey, RunRecord, is_graded
-from graphbench.model.settings import Corpus, Provider
+from graphbench.model.settings import Corpus, Provider, is_url
 from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 from graphbench.store import layout, upgrade
@@ -157,7 +157,7 @@ class StoredRound:
         if own is None:
             return self.config.corpus
         keys = own.model_dump(exclude_none=True)
-        if own.path:
+        if own.path and not is_url(own.path):
             folder = self.task_paths[task].parent / os.path.expanduser(own.path)
             keys["path"] = os.path.relpath(folder, self.path)
         base = self.config.corpus or (Corpus(path=keys["path"]) if own.path else None)

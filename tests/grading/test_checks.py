@@ -68,6 +68,11 @@ def test_the_score_is_the_weighted_share_and_weight_0_decides_nothing():
     ]
 
 
+def test_calls_that_were_not_reported_are_not_shown_as_none():
+    grade = grade_checks([Check(regex="net"), Check(tool_used="Skill", weight=0)], Work("net"))
+    assert [one.passed for one in grade.checks] == [True]
+
+
 def test_checks_beside_an_older_oracle_stay_the_authors_note():
     oracle = Oracle.model_validate({"grep": {"must_include": "a"}, "checks": [{"file": "a"}]})
     assert oracle.kind == "grep" and not oracle.reads_files

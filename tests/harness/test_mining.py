@@ -170,7 +170,8 @@ def test_a_model_writes_the_prompt_only_when_it_may(project):
     ],
 )
 def test_a_changelog_entry_is_what_the_commit_adds(path, added, entry):
-    before, after = (File("file", text.encode()) for text in ("- Old.\n", f"{added}- Old.\n"))
+    old = "v1.0\n====\n\n- Old.\n- Older.\n"
+    before, after = (File("file", text.encode()) for text in (old, f"{added}{old}"))
     assert changelog_entry({path: before}, {path: after}) == entry
 
 

@@ -74,9 +74,8 @@ class Run(Job):
             if diff is None:
                 return failed(StepError(Fault(edits.problem)), run.workspace, inputs, "diff")
             diff = f"[{edits.problem}]\n".encode() + diff
-        graded = grader.grade(
-            (run.last_words if fault else run.transcript.answer) or "", diff, run.transcript.calls
-        )
+        calls = None if run.record.tool_calls is None else run.transcript.calls
+        graded = grader.grade((run.last_words if fault else run.transcript.answer) or "", diff, calls)
         if fault and graded.outcome == "fail":
             diagnostic = f"{fault.reason}; {graded.reason}"
             return replace(graded, grading=replace(graded.grading, diagnostic=diagnostic))
@@ -92,7 +91,7 @@ class UngradedRun(Run):
 
     earlier: NewRun
     answer: str
-    calls: Sequence[Call] = ()
+    calls: Sequence[Call] | None = None
 
     def attempt(self, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
         now = self.first_record()

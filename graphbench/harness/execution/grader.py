@@ -33,6 +33,7 @@ from graphbench.harness.execution.workspace import (
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.processes.environment import missing_variable
+from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import failed_to_start, require_sandbox
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
 from graphbench.harness.processes.scrubbing import scrub, with_keys
@@ -127,7 +128,7 @@ class Grader:
         self._noted = Grading()
         """What is kept even if no grade comes of it."""
 
-    def grade(self, answer: str, diff: bytes | None, calls: Sequence[Call]) -> Graded:
+    def grade(self, answer: str, diff: bytes | None, calls: Sequence[Call] | None) -> Graded:
         try:
             result = self._grade(answer, diff, calls)
         except StepError as error:
@@ -144,11 +145,13 @@ class Grader:
         grading = grading.scrubbed(_scrubber(self._workspace, self._inputs))
         return Graded(grading, warning=result.warning, report=self._report, has_hung=self._has_hung)
 
-    def _grade(self, answer: str, diff: bytes | None, calls: Sequence[Call]) -> Grade:
+    def _grade(self, answer: str, diff: bytes | None, calls: Sequence[Call] | None) -> Grade:
         oracle = self._work.task.oracle
         assert oracle is not None
         if oracle.cmd:
             return self._run(oracle.cmd, answer, is_edited=bool(diff))
+        if calls is None and oracle.scores_calls:
+            raise StepError(Fault("a check scores tool calls, and this agent does not report them"))
         judgements = self._judge(oracle.judged, answer, diff) if oracle.judged else {}
         if oracle.rubric:
             self._noted = replace(self._noted, criteria=judgements)
@@ -207,9 +210,8 @@ class Grader:
         with process_scope(self._scope.should_stop) as scope:
             (reports := scope.folder / "report").mkdir()
             file = ReportFile(reports)
-            program = confined(
-                file.program(oracle.shell, env), self._inputs, scope, write=[workspace, reports]
-            )
+            shell, named = file.program(oracle.shell, env), _programs_named(oracle.shell, env)
+            program = confined(shell, self._inputs, scope, write=[workspace, reports], starts=named)
             stdin = answer.encode(errors="replace")
             output = run_step("the oracle's command", program, scope, folder, timeout=timeout, stdin=stdin)
             self._refuse_outage(output, is_edited=is_edited)
@@ -276,6 +278,12 @@ def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) 
             cause = f"the diff does not apply ({str(error).removeprefix('error: ')})"
             return failed(StepError(Fault(cause)), workspace, inputs, "diff")
         return grader.grade(work.answer, work.diff, work.calls)
+
+
+def _programs_named(shell: str, env: Mapping[str, str]) -> list[Program]:
+    """Those given by their full path, such as a virtual environment's Python, which no PATH leads to."""
+    paths = map(os.path.expanduser, re.findall(r"""(?<![^\s;&|('"])~?/[^\s;&|)'"]+""", shell))
+    return [Program((path,), env) for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]
 
 
 def _scrubber(workspace: Path, inputs: SweepInputs) -> Callable[[str], str]:

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 
 from graphbench.harness.execution.batches import grading_inputs, in_order
+from graphbench.harness.execution.budget import Budget
 from graphbench.harness.execution.grader import grade_again
 from graphbench.harness.execution.judging import Judge
 from graphbench.harness.execution.pool import open_pool
@@ -148,21 +150,31 @@ class Miner:
         named = {"must_pass": list(found.must_pass), "must_still_pass": list(found.must_still_pass)}
         one = replace(one, cmd={**one.cmd, **named})
         if self.writer:
-            request = prompts.rewrite_request(one.description, one.solution, diff_of(one.before, one.tests))
-            try:
-                text = self.writer.ask(prompts.INSTRUCTIONS, request, prompts.SCHEMA, prompts.read_rewritten)
-            except StepError as error:
-                cause = (
-                    f"--rewrite-with: no prompt was written for {one.commit.id[:7]} ({error.fault.reason})"
-                )
-                raise GraphbenchError(cause, remedy="The same command resumes.") from error
-            one = replace(one, description=text, written_by=self.writer.model or "a model")
+            one = self._rewritten(one, self.writer)
         task, sources = one.task(one.needs(one.description)), one.cmd["files"]
         files = {sources[path]: file.data for path, file in one.tests.items()}
         programs = [sources[path] for path, file in one.tests.items() if file.kind == "program"]
         write_task(self._stored, task, files | {task["solution"]: one.solution}, programs)
         # The commit's files are let go, or a long history would fill the memory.
         return Tried(one.commit, one.name, kept=replace(one, before={}, source={}, tests={}, solution=b""))
+
+    def _rewritten(self, one: Candidate, writer: Judge) -> Candidate:
+        if stop := self._budget.reason_to_stop(0, "mining"):
+            raise stop
+        request = prompts.rewrite_request(one.description, one.solution, diff_of(one.before, one.tests))
+        spent = writer.cost_usd or 0
+        try:
+            text = writer.ask(prompts.INSTRUCTIONS, request, prompts.SCHEMA, prompts.read_rewritten)
+        except StepError as error:
+            cause = f"--rewrite-with: no prompt was written for {one.commit.id[:7]} ({error.fault.reason})"
+            raise GraphbenchError(cause, remedy="The same command resumes.") from error
+        finally:
+            self._budget.add("mining", writer.cost_usd and writer.cost_usd - spent)
+        return replace(one, description=text, written_by=writer.model or "a model")
+
+    @cached_property
+    def _budget(self) -> Budget:
+        return Budget(self._stored)
 
 
 def _try(

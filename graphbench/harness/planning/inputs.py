@@ -24,7 +24,7 @@ class Submission:
     timeout_seconds: float
     answer: str = ""
     diff: bytes | None = None
-    calls: Sequence[Call] = ()
+    calls: Sequence[Call] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Trying a task without an agent: doing nothing must fail, and its solution must pass."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -66,25 +66,18 @@ class Verification:
     warnings: tuple[TaskWarning, ...] = ()
 
 
-def try_task(
-    work: Submission,
-    inputs: SweepInputs,
-    should_stop: ShouldStop,
-    tries: int = 2,
-    is_promising: Callable[[Trial], bool] = bool,
-) -> Trial:
-    """`work.diff` is the solution. The sides take turns to go first, or what fails every other time fits."""
+def try_task(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) -> Trial:
+    """Twice each way, with `work.diff` as the solution. Not by turns, which an alternating test fits."""
     untouched: list[Graded] = []
     solved: list[Graded] = []
     sides = [(untouched, replace(work, diff=None)), *([] if work.diff is None else [(solved, work)])]
-    for number in range(tries):
-        for results, one in reversed(sides) if number % 2 else sides:
+    for order in (sides, sides[::-1]):
+        for results, one in order:
             is_unready = untouched and untouched[0].step == "setup"
             results.append(untouched[0] if is_unready else grade_again(one, inputs, should_stop))
-        trial = Trial(tuple(untouched), tuple(solved))
-        if any(one.outcome == "error" for one in (*untouched, *solved)) or not is_promising(trial):
+        if any(one.outcome == "error" for one in (*untouched, *solved)):
             break
-    return trial
+    return Trial(tuple(untouched), tuple(solved))
 
 
 def verify_tasks(

@@ -1,12 +1,12 @@
 """Making an MCP server ready for a run, and running its `setup` once for each state of the corpus."""
 
 import json
-import os
 import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphbench.harness.planning.clones import cache_folder
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.programs import Places, Program, fill_variables, is_local, resolve
 from graphbench.harness.processes.scope import ProcessScope, process_scope
@@ -63,9 +63,8 @@ def cache_of(server: Server, inputs: SweepInputs, corpus_state: str) -> Path | N
             "scripts": [hashes.content_hash(path.read_bytes()) for path in scripts if path.is_file()],
         }
     )
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     name = f"{server.name}-{hashes.fingerprint(inputs.round_path)[:12]}-{key[:20]}"
-    return root / "graphbench" / "servers" / name / "cache"
+    return cache_folder() / "servers" / name / "cache"
 
 
 def _fill_cache(server: Server, places: Places, inputs: SweepInputs, scope: ProcessScope) -> float | None:
