@@ -11,6 +11,7 @@ import orjson
 
 from graphbench.model import limits
 from graphbench.model.record import TOKEN_COUNTS, UNNAMED_TOOL
+from graphbench.transcripts.command import step_events
 from graphbench.transcripts.events import amount, as_text
 from graphbench.transcripts.neutral import Call, Message
 
@@ -175,18 +176,7 @@ def transcript_bytes(trial: Trial) -> bytes | None:
     """The run in the `command` dialect."""
     if trial.steps is None:
         return None
-    events: list[dict[str, Any]] = []
-    for index, step in enumerate(trial.steps):
-        context = {"context_tokens": step.context_tokens} if step.context_tokens else {}
-        if isinstance(step, Message):
-            kind = "notice" if step.kind == "raw" else step.kind
-            events.append({"type": "message", "kind": kind, "text": step.text, **context})
-            continue
-        events.append({"type": "tool_call", "id": index, "tool": step.tool, "input": step.input, **context})
-        if step.output is not None:
-            events.append(
-                {"type": "tool_result", "id": index, "output": step.output, "is_error": step.failed}
-            )
+    events = list(step_events(trial.steps))
     fields = trial.fields
     is_error = fields["verdict"] == "error"
     answer = last_said(trial.steps) if trial.answer is None else trial.answer

@@ -28,8 +28,7 @@ def presets() -> list[str]:
     return [kind for kind, agent in built_in().items() if agent.tested_version]
 
 
-def find_agent(provider: Provider | str | None) -> Agent:
-    provider = provider if isinstance(provider, Provider) else Provider(kind=provider)
+def find_agent(provider: Provider) -> Agent:
     if provider.kind == Command.kind and any(PROMPT in word for word in provider.command):
         return Plain(provider.command)
     if provider.kind in built_in():

@@ -49,7 +49,7 @@ def run_jobs(
     places = {provider: count() for provider in plan.providers}
     index = {key: next(places[key.provider]) for key in plan.order}
     for key in keys:
-        provider = plan.providers[key.provider]
+        provider = stored.plan.given[key.arm].applied_to(key.provider, plan.providers[key.provider])
         job = Run(
             key,
             stored.tasks[key.task],

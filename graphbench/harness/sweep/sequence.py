@@ -18,6 +18,7 @@ from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.settings import settle_judge
 from graphbench.harness.sweep.runs import Observer, Runs, run_jobs
 from graphbench.harness.sweep.scratch import make_scratch_round
+from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError, WrongCallError
 from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.model.words import counted
@@ -132,11 +133,15 @@ def refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
     has_budget = plan.stored.config.budget_usd is not None
     if not has_budget and (options.budget_ceiling is None or options.token_ceiling is not None):
         return
-    payers = {key.provider: plan.providers[key.provider] for key in plan.pending}
+    pairs = sorted({(key.provider, key.arm) for key in plan.pending})
+    payers = [
+        (name, plan.stored.plan.given.get(arm, Arm()).applied_to(name, plan.providers[name]))
+        for name, arm in pairs
+    ]
     if judge := settle_judge(plan.stored, {key.task for key in plan.pending}):
-        payers["the judge"] = judge
-    for name, provider in payers.items():
-        if find_agent(provider.kind).never_reports_cost and provider.model not in plan.stored.config.prices:
+        payers.append(("the judge", judge))
+    for name, provider in payers:
+        if find_agent(provider).never_reports_cost and provider.model not in plan.stored.config.prices:
             if has_budget:
                 cause = f"{name} reports no cost, so the budget would never stop it"
                 raise plan.stored.config_error(

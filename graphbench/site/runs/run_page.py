@@ -134,7 +134,8 @@ class RunPage:
         calls = Counter(dict.fromkeys((named(tool) for tool in offered if "*" not in tool), 0))
         for tool, count in record.named_calls.items():
             calls[named(tool)] += count
-        for kind, own in (("program", record.program_calls), ("skill", record.skill_calls)):
+        for kind in ("program", "skill", "plugin"):
+            own = getattr(record, f"{kind}_calls")
             calls.update({(f"{kind} {name}", True): count for name, count in (own or {}).items()})
         return [
             ToolUse(name, is_tested, None if record.tool_calls is None else count)
