@@ -16,8 +16,6 @@ from graphbench.model.settings import Provider
 from graphbench.model.words import counted, duration, joined
 from graphbench.store.stored_round import StoredRound
 
-_FEWEST_WORDS = 8
-
 
 def choose_writer(stored: StoredRound, name: str, limit: int | None, *, yes: bool) -> Provider:
     writer = settle_provider(stored, name)
@@ -100,12 +98,11 @@ def _explain_dropped(seen: Sequence[Tried]) -> None:
 
 def _warn_of_kept(seen: Sequence[Tried]) -> None:
     kept = [tried.kept for tried in seen if tried.kept]
+    for one in (one for one in kept if one.weaknesses):
+        note(f"warning: {one.name} may say too little: {'; '.join(one.weaknesses)}")
     warnings = {
         "exit-code-only: the command wrote no JUnit report to {junit}, so any exit 0 passes": [
             one.name for one in kept if not one.cmd["must_pass"]
-        ],
-        f"the prompt has under {_FEWEST_WORDS} words, and may say too little": [
-            one.name for one in kept if len(one.description.split()) < _FEWEST_WORDS
         ],
         "these Git LFS files are not fetched (`git lfs fetch --all`), so the tasks exclude them": sorted(
             {path for one in kept for path in one.pointers}

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from graphbench.harness.mining.paths import Layout, fill_in
-from graphbench.harness.mining.prompts import changelog_entry
+from graphbench.harness.mining.prompts import changelog_entry, weaknesses
 from graphbench.harness.planning.corpus import File
 
 from support.coding import CodingProject
@@ -173,6 +173,13 @@ def test_a_changelog_entry_is_what_the_commit_adds(path, added, entry):
     old = "v1.0\n====\n\n- Old.\n- Older.\n"
     before, after = (File("file", text.encode()) for text in (old, f"{added}{old}"))
     assert changelog_entry({path: before}, {path: after}) == entry
+
+
+def test_a_prompt_is_flagged_when_it_is_short_or_silent_on_a_required_test():
+    prompt = "Shallow copies of a TTLCache share their state with the original."
+    required = ["t.py::A::test_copy[1]", "t.py::test_ttl", "t.py::test_the_method_key", "t.py::test_1"]
+    assert weaknesses(prompt, required) == ["the prompt shares no word with test_the_method_key"]
+    assert weaknesses("Fix #12", []) == ["the prompt has under 8 words"]
 
 
 def test_a_corpus_in_a_subfolder_is_mined_with_its_setup(project):

@@ -16,7 +16,7 @@ from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.mining.dropping import Dropped
 from graphbench.harness.mining.history import Commit, described, merged_by
 from graphbench.harness.mining.paths import Layout, fill_in, with_checkout_first
-from graphbench.harness.mining.prompts import changelog_entry, is_changelog
+from graphbench.harness.mining.prompts import changelog_entry, is_changelog, weaknesses
 from graphbench.harness.planning.corpora import Corpora
 from graphbench.harness.planning.corpus import Changes, CorpusTooLargeError, File, matcher, read_snapshot
 from graphbench.harness.planning.inputs import Submission
@@ -65,7 +65,12 @@ class Candidate:
         )
         return unnamed_interface(prompt, parent, fix, tests)
 
+    @property
+    def weaknesses(self) -> list[str]:
+        return weaknesses(self.description, self.cmd.get("must_pass", ()))
+
     def task(self, needs: Sequence[Need] = ()) -> dict[str, Any]:
+        notes = {WRITTEN_BY: self.written_by, "to_review": self.weaknesses}
         return {
             "task_id": self.name,
             "class": "fix",
@@ -74,7 +79,7 @@ class Candidate:
             "oracle": {"cmd": {key: value for key, value in self.cmd.items() if value}},
             "solution": f"{self.name}/solution.diff",
             MINED_FROM: self.commit.id,
-        } | ({WRITTEN_BY: self.written_by} if self.written_by else {})
+        } | {key: value for key, value in notes.items() if value}
 
 
 class CandidateReader:

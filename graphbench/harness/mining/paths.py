@@ -102,8 +102,6 @@ def with_checkout_first(command: str, tests: Sequence[str], files: Collection[st
     if "PYTHONPATH" in command or not any(path.endswith(".py") for path in tests):
         return command
     has_src = any(re.fullmatch(r"src/.+\.py", path) for path in files) and "src/__init__.py" not in files
-    if not has_src and " -m " in command:  # which puts the working folder there
-        return command
     return f'export PYTHONPATH="$PWD{"/src" if has_src else ""}${{PYTHONPATH:+:$PYTHONPATH}}"; {command}'
 
 

@@ -3,10 +3,11 @@
 import difflib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from graphbench.grading.rubric import UnreadableReplyError, closed_object, reply_json
 from graphbench.harness.planning.corpus import Changes, File
+from graphbench.model.words import joined
 
 _CHANGELOG = re.compile(
     r"(?i)(?:^|/)(?:(?:change-?log|changes|history|news|release[-_]?notes)(?:\.(?:md|rst|txt|adoc))?"
@@ -23,6 +24,32 @@ _REFERENCES = re.compile(
 )
 _MOST_LINES = 150
 """More than this is a changelog that was started or reformatted."""
+_FEWEST_WORDS = 8
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_FILLER = frozenset(
+    [
+        "test",
+        "tests",
+        "the",
+        "and",
+        "for",
+        "with",
+        "without",
+        "not",
+        "that",
+        "its",
+        "are",
+        "has",
+        "have",
+        "when",
+        "from",
+        "does",
+        "should",
+        "can",
+        "than",
+        "then",
+    ]
+)
 _SHOWN_CHARS = 40_000
 
 INSTRUCTIONS = """\
@@ -75,6 +102,21 @@ def _added(before: File | None, after: File) -> list[str]:
         if is_entry and (text := _REFERENCES.sub("", line).rstrip()).strip(" -*"):
             entry.append(text)
     return entry
+
+
+def weaknesses(prompt: str, must_pass: Sequence[str]) -> list[str]:
+    """Signs that it says too little for what the tests ask. Only a reader can be sure."""
+
+    def stems(text: str) -> set[str]:
+        words = {word.lower() for word in _WORD.findall(text)} - _FILLER
+        return {re.sub(r"(?<=...)(?:ing|ies|ed|es|[esy])$", "", word)[:6] for word in words}
+
+    said = stems(prompt)
+    names = dict.fromkeys(name.partition("[")[0].rpartition("::")[2] for name in must_pass)
+    found = [f"the prompt has under {_FEWEST_WORDS} words"] if len(prompt.split()) < _FEWEST_WORDS else []
+    if apart := [name for name in names if stems(name) and said.isdisjoint(stems(name))]:
+        found.append(f"the prompt shares no word with {joined(apart, most=3)}")
+    return found
 
 
 def rewrite_request(description: str, change: bytes, tests: bytes) -> str:
