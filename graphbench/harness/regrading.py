@@ -15,9 +15,8 @@ from graphbench.harness.processes.scope import ShouldStop
 from graphbench.harness.providers.settings import settle_judge
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
-from graphbench.store.runs.calls import stored_calls
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.work import stored_answer, stored_diff
+from graphbench.store.runs.work import stored_answer, stored_calls, stored_diff
 from graphbench.store.stored_round import StoredRound
 
 

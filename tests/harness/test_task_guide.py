@@ -17,7 +17,13 @@ def test_every_key_in_the_guides_tasks_has_an_effect(project):
     ):
         project.round.write(name, text)
     stored = read_round(project.round.path)
-    assert {task.oracle.kind for task in stored.tasks.values()} == {"cmd", "structured", "rubric", "grep"}
+    assert {task.oracle.kind for task in stored.tasks.values()} == {
+        "cmd",
+        "structured",
+        "rubric",
+        "checks",
+        "grep",
+    }
     assert not stored.problems and not any(list(near_misses(task)) for task in stored.tasks.values())
     names = list(stored.tasks)
     assert task_warnings(stored, names, TaskReader(stored, names), ["claude"]) == []

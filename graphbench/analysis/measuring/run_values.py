@@ -31,9 +31,7 @@ class RunValues:
         self._own = tuple(stored.config.metrics)
         self._numbers = (*_NUMBERS, *(OWN_PREFIX + name for name in self._own))
         self._treatments = {arm: stored.plan.treatments(arm) for arm in stored.plan.given}
-        self._judged = {
-            name for name, task in stored.tasks.items() if task.oracle and task.oracle.kind == "rubric"
-        }
+        self._judged = {name for name, task in stored.tasks.items() if task.oracle and task.oracle.judged}
 
     def frame(self, runs: tuple[StoredRun, ...]) -> Frame:
         """One row for each run, error runs included."""

@@ -19,9 +19,8 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.store.files.reading import file_hash, read_bytes
 from graphbench.store.lifecycle.provenance import harness_provenance
-from graphbench.store.runs.calls import stored_calls
 from graphbench.store.runs.records import read_record
-from graphbench.store.runs.work import prompt_hash, stored_answer, stored_diff, why_not_gradable
+from graphbench.store.runs.work import prompt_hash, stored_answer, stored_calls, stored_diff, why_not_gradable
 from graphbench.store.runs.writer import NewRun, RunWriter
 from graphbench.store.settings import RunSettings, recorded_settings
 from graphbench.store.stored_round import StoredRound

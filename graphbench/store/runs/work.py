@@ -9,6 +9,7 @@ from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import read_transcript
 from graphbench.store.settings import planned_settings, recorded_settings
 from graphbench.store.stored_round import StoredRound
+from graphbench.transcripts.neutral import Call
 
 
 def prompt_hash(stored: StoredRound, task: str) -> str:
@@ -50,6 +51,13 @@ def stored_answer(run: StoredRun) -> str | None:
     if transcript.answer is None and (run.record.timed_out or run.record.cut_short):
         return transcript.last_words or ""
     return transcript.answer
+
+
+def stored_calls(run: StoredRun) -> list[Call] | None:
+    """None when its agent did not report them."""
+    if run.transcript_path is None or run.record.tool_calls is None:
+        return None
+    return read_transcript(run.transcript_path, run.record.dialect).calls
 
 
 def stored_diff(run: StoredRun) -> bytes | None:
