@@ -152,7 +152,8 @@ def test_a_huge_file_stays_out_of_the_diff_and_the_run_is_graded(project):
 
 def test_a_key_that_the_agent_writes_down_is_not_stored(project):
     project.task(cmd={"shell": "cat notes"})
-    project.agents(notes='echo "$MY_KEY" > notes')
+    arms = {"a": {"tools": ["files"], "env": {"K": "${MY_KEY}"}}}
+    project.agents({"arms": arms}, notes='echo "$K" > notes')
     project.sweep(env={"MY_KEY": "hunter2-hunter2-hunter2"})
     assert b"+$MY_KEY" in project.diff("notes") and project.record()["grader_output"] == "$MY_KEY"
 
@@ -187,11 +188,11 @@ def test_work_is_not_graded_against_another_prompt(project):
     assert "the run did another task: 1" in done.stdout and "nothing was amended" in done.stderr
 
 
-def test_on_timeout_grade_grades_the_edits_made_in_time(project):
-    project.agents(slow=f"{FIX}; sleep 300")
-    assert "set `on_timeout: grade`" in project.sweep("--timeout", 1, exits=1).stderr
+def test_the_edits_made_in_time_are_graded_unless_the_round_says_otherwise(project):
+    project.agents({"on_timeout": "error"}, slow=f"{FIX}; sleep 300")
+    project.sweep("--timeout", 1, exits=1)
     assert project.record()["verdict"] == "error" and project.diff("slow")
-    project.agents({"on_timeout": "grade"}, slow=f"{FIX}; sleep 300")
+    project.agents(slow=f"{FIX}; sleep 300")
     project.sweep("--timeout", 2, "--retry-errors")
     assert (project.record()["verdict"], project.record()["timed_out"]) == ("pass", True)
 
@@ -219,6 +220,8 @@ def field_case(shared, tmp_path, name):
     shutil.rmtree(project.root)
     writable_copy(shared / "field-cases" / name, project.root)
     os.symlink(sys.executable, project.bin / "python3")
+    with open(project.round.path / "round.yaml", "a") as file:
+        file.write("sandbox: false\n")
     return project
 
 
@@ -231,8 +234,6 @@ def test_a_right_path_written_another_way_is_right(shared, tmp_path):
 
 def test_an_answer_given_before_the_time_limit_is_graded(shared, tmp_path):
     project = field_case(shared, tmp_path, "timeout-not-graded")
-    with open(project.round.path / "round.yaml", "a") as file:
-        file.write("on_timeout: grade\n")
     project.sweep("--timeout", 3)
     assert (project.record()["verdict"], project.record()["timed_out"]) == ("pass", True)
     assert "1 the same" in project.call("regrade").stdout

@@ -48,21 +48,22 @@ def test_sweeps_side_by_side_share_one_setup(project):
 
 def test_an_index_is_built_again_for_other_code_another_script_or_after_a_kill(project):
     one_server(project, indexed_server(project, seconds=300))
-    built = project.folder / "built"
+    built, wait = project.folder / "built", project.folder / "wait"
     script = project.round.write(
-        "index.sh", f'test -e "$1/half" && exit 9; : > "$1/half"; echo >> {built}; sleep $WAIT'
+        "index.sh", f'test -e "$1/half" && exit 9; : > "$1/half"; echo >> {built}; sleep $(cat {wait})'
     )
-    project.env["WAIT"] = "300"
+    wait.write_text("300")
     with project.started():
         wait_until(built.exists)
     wait_until(lambda: not project.leftovers())
-    project.env["WAIT"] = "0"
+    wait.write_text("0")
     for count, change in enumerate(
         (script.touch, lambda: project.write("new.py", ""), lambda: script.write_text(f"echo >> {built}")), 2
     ):
         change()
         project.call("doctor")
         assert built.read_text() == "\n" * count
+        assert len(list(project.home.glob(".cache/graphbench/servers/*"))) == 1
 
 
 def test_a_failed_setup_stops_before_any_run_and_shows_its_output(project):

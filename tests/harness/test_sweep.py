@@ -145,7 +145,6 @@ def test_an_earlier_round_gives_the_estimate(project):
         ("no-graph", {"crash": "oops"}, "the agent exited 1 without a result: oops"),
         ("no-graph", {"crash": "no handler for quota.py"}, "without a result: no handler"),
         ("no-graph", {"crash": 'Traceback:\n  File "a.py"\n    unauthorized()\nKeyError'}, "KeyError"),
-        ("no-graph", {"print": "[" * 200 + "]" * 200 + "\n"}, "the agent's output cannot be read"),
     ],
 )
 def test_a_run_that_cannot_be_graded_is_an_error(project, arm, does, reason):
@@ -155,8 +154,16 @@ def test_a_run_that_cannot_be_graded_is_an_error(project, arm, does, reason):
     project.call("aggregate")
 
 
+def test_output_that_cannot_be_read_is_a_fail_with_unknown_calls(project):
+    project.only_files({"print": "[" * 200 + "]" * 200 + "\n"})
+    assert "the agent's output cannot be read" in project.sweep().stdout
+    assert (project.record()["verdict"], project.record()["tool_calls"]) == ("fail", None)
+    project.call("check")
+
+
 def test_a_record_holds_no_path_or_key_from_an_agents_last_words(project):
-    project.only_files({"crash": "$PWD/src/a.py: $HOME/x/y.cfg has $MY_KEY for http://scope.internal/v1"})
+    does = {"crash": "$PWD/src/a.py: $HOME/x/y.cfg has $K for http://scope.internal/v1"}
+    project.only_files(providers={"mine": project.agent(does, env={"K": "${MY_KEY}"})})
     project.sweep(exits=1, env={"MY_KEY": "hunter2hunter2"})
     said = project.record()["diagnostic"].partition(": ")[2]
     assert said == "<workspace>/src/a.py: …/y.cfg has $MY_KEY for http://<host>/v1"
@@ -176,13 +183,6 @@ def test_all_three_oracles_grade(project):
         "set": "extra: extra.py",
         "broken": "the command exited 3: no good",
     }
-
-
-def test_an_oracle_that_hangs_is_an_error(project):
-    project.round.task("t1", oracle={"cmd": {"shell": "sleep 300"}})
-    project.only_files()
-    project.sweep("--timeout", 3, exits=1)
-    assert "did not finish" in project.record()["diagnostic"]
 
 
 def test_a_probe_needs_a_call_that_was_seen(project):

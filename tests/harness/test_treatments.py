@@ -66,17 +66,19 @@ def test_an_arms_failed_setup_stops_the_sweep_and_shows_its_output(project):
         project, {"setup": ["sh", "-c", 'echo "no disk for $MY_KEY"; exit 3'], "env": {"MY_KEY": "${K}"}}
     )
     messages = project.sweep(exits=1, env={"K": "0123456789"}).stderr
-    assert "arm other: `setup` exited 3" in messages and "no disk for $MY_KEY" in messages
+    assert "arm other: `setup` exited 3" in messages and "no disk for $K" in messages
     assert not project.starts()
 
 
 @pytest.mark.parametrize("exit_code", [0, 127])
 def test_no_arm_stores_a_value_that_the_round_reads_as_a_key(project, exit_code):
     values = {"FOR_HEADER": "header0value", "FOR_ENV": "a value that has no digit"}
+    read = {name: f"${{{name}}}" for name in values}
     say = "echo $FOR_HEADER $FOR_ENV"
     agent = f"""{say} > said.txt; printf '{{"type": "result", "text": "%s"}}' "$({say})" """
     project.configure(
-        providers={"mine": {"kind": "command", "model": "m", "command": ["sh", "-c", agent]}},
+        providers={"mine": {"kind": "command", "model": "m", "command": ["sh", "-c", agent], "env": read}},
+        env=read,
         server=None,
         servers={"rival": {"url": "http://127.0.0.1:1/mcp", "headers": {"X-Auth": "${FOR_HEADER}"}}},
         arms={"plain": ["files"], "other": {"servers": ["rival"], "env": {"API_KEY": "${FOR_ENV}"}}},
@@ -84,7 +86,7 @@ def test_no_arm_stores_a_value_that_the_round_reads_as_a_key(project, exit_code)
     oracle = {"cmd": {"shell": f"{say}; exit {exit_code}"}}
     project.round.write("tasks/t1.yaml", json.dumps({"prompt": "Say it.", "oracle": oracle}))
     done = project.sweep("--arms", "plain", env=values, exits=int(exit_code > 0))
-    assert project.record()["grader_output"] == "$FOR_HEADER_SECRET $FOR_ENV_SECRET"
+    assert project.record()["grader_output"] == "$FOR_HEADER $FOR_ENV"
     everything = done.stderr.encode() + b"".join(project.contents().values())
     assert not [value for value in values.values() if value.encode() in everything]
     assert "tokens not reported" in done.stdout

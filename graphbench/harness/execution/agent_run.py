@@ -155,7 +155,7 @@ def _with_tools(
         record,
         allowed_tools=offered,
         unenforced=unenforced or None,
-        tool_calls=transcript.call_counts() if agent.reports_calls else None,
+        tool_calls=transcript.call_counts() if agent.reports_calls and transcript.dialect else None,
         plugin_calls=plugin_calls(request, transcript) or None,
         server_versions={name: server.version for name, server in seen.items() if server.version} or None,
         server_setup_seconds=request.equipment.server_setup_seconds or None,

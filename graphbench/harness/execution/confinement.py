@@ -1,8 +1,9 @@
 """The one way to start an agent, a judge or an oracle: in a sandbox, unless the round has none."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import graphbench
@@ -19,6 +20,8 @@ from graphbench.model.arms import Arm
 from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 
+_PROGRAM = re.compile(r"(?<![\w./-])/[\w./@+-]*/\.?bin/[\w.+-]+")
+"""In a shell command, as in `/opt/venv/bin/python -m pytest`."""
 _NOT_PATHS_TO_READ = ("PATH", "HOME", "PWD", "TMPDIR", "GIT_CEILING_DIRECTORIES")
 
 
@@ -44,11 +47,14 @@ def confined(
         return program
     require_sandbox()
     tmp = scope.temporary_folder()
-    needed = [path for one in (program, *starts) for path in _needed_by(one, inputs)]
-    read = [*needed, *read, *_listed(inputs.sandbox.read, inputs)]
-    write = [*write, tmp, *_listed(inputs.sandbox.write, inputs)]
-    access = Access(read, write, [Path(folder) for folder in (*inputs.hidden, *inputs.answers)])
-    return Program(tuple(sandboxed(program.command, access)), {**program.env, "TMPDIR": str(tmp)})
+    # The folder around the scope's holds the other runs' workspaces.
+    hidden = [*map(Path, (*inputs.hidden, *inputs.answers)), scope.folder.parent]
+    needed = [path for one in (program, *starts) for path in _needed_by(one, inputs, hidden)]
+    read = [*needed, *read, *inputs.located(inputs.sandbox.read)]
+    write = [*write, tmp, *inputs.located(inputs.sandbox.write)]
+    return Program(
+        tuple(sandboxed(program.command, Access(read, write, hidden))), {**program.env, "TMPDIR": str(tmp)}
+    )
 
 
 def confined_agent(agent: Agent, launch: Launch, request: Request, inputs: SweepInputs) -> Program:
@@ -74,16 +80,15 @@ def confined_agent(agent: Agent, launch: Launch, request: Request, inputs: Sweep
     return Program(command, {**launch.env, "TMPDIR": inside.env["TMPDIR"]})
 
 
-def _listed(written: Iterable[str], inputs: SweepInputs) -> list[Path]:
-    return [Path(os.path.expanduser(inputs.local_paths.get(word, word))) for word in written]
-
-
-def _needed_by(program: Program, inputs: SweepInputs) -> list[Path]:
-    first, hidden = Path(program.command[0]), {*inputs.hidden, *inputs.answers, str(Path.home()), "/", "/tmp"}
+def _needed_by(program: Program, inputs: SweepInputs, hidden: Collection[Path]) -> list[Path]:
+    first = Path(program.command[0])
     words = (word if word.startswith("/") else word.partition("=")[2] for word in program.command)
-    named = [Path(word) for word in words if word.startswith("/") and os.path.realpath(word) not in hidden]
+    paths = (Path(word) for word in words if word.startswith("/") and os.path.exists(word))
+    named = [path for path in paths if path.resolve() not in (*hidden, Path.home().resolve(), Path("/"))]
     programs = [first, *(Path(word) for word in interpreter(first)[:1] if word.startswith("/"))]
+    named += programs
+    programs += map(Path, filter(os.path.isfile, _PROGRAM.findall(" ".join(program.command[1:]))))
     if program.command[0] == sys.executable:  # it may be one of our modules, installed in editable mode
         named.append(Path(graphbench.__file__).parent)
-    variables = program.env.keys() - _NOT_PATHS_TO_READ
-    return [*named, *programs, *map(Path, toolchains(program.env, inputs.hidden, programs, variables))]
+    installed = toolchains(program.env, inputs.hidden, programs, program.env.keys() - _NOT_PATHS_TO_READ)
+    return [*named, *map(Path, installed)]

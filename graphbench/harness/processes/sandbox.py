@@ -21,6 +21,7 @@ REMEDY = (
 )
 _SYSTEM = (*SYSTEM_FOLDERS, "/lib32", "/sys", "/nix/store", "/snap", "/home/linuxbrew", "/etc/resolv.conf")
 _MACOS = ("/Applications", "/private/var/db", "/private/var/select", "/private/var/run/resolv.conf")
+_OWN = (("dev",), ("proc",))
 _FLAGS = ("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
 
 Mode = Literal["read", "write", "hide"]
@@ -88,10 +89,11 @@ def _mounts(access: Access) -> Iterator[str]:
         if mounts[path] == "hide":
             yield from ("--tmpfs", str(path))
         else:
-            yield from ("--bind" if mounts[path] == "write" else "--ro-bind", str(path), str(path))
+            writable = "--dev-bind" if path.is_relative_to("/dev") else "--bind"
+            yield from (writable if mounts[path] == "write" else "--ro-bind", str(path), str(path))
     given = (path for path in (*map(Path, _SYSTEM), *access.read, *access.write) if os.path.exists(path))
     for link in sorted(set(_links(given))):
-        if _mode_around(link, mounts) == "hide":
+        if _mode_around(link, mounts) == "hide" and link.parts[1:2] not in _OWN:
             yield from ("--symlink", os.readlink(link), str(link))
     yield from ("--remount-ro", "/")
 
@@ -100,7 +102,8 @@ def _modes(access: Access, system: Iterable[str]) -> dict[Path, Mode]:
     """By real path, outermost first, and only where the mode changes."""
     groups: dict[Mode, Iterable[Path]] = {
         "hide": (Path.home(), *access.hide),
-        "read": (*map(Path, system), *access.read),
+        # These two are the sandbox's own. A named /dev/null would otherwise take no more writes.
+        "read": (*map(Path, system), *(one for one in access.read if one.parts[1:2] not in _OWN)),
         "write": access.write,
     }
     asked = {path.resolve(): mode for mode, paths in groups.items() for path in paths if os.path.exists(path)}

@@ -11,8 +11,8 @@ from graphbench.harness.providers import built_in
 from graphbench.harness.providers.settings import settle_provider
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.store.files.listing import normal_name
-from graphbench.store.layout import find_round, folder_name
-from graphbench.store.rounds import read_round
+from graphbench.store.layout import folder_name
+from graphbench.store.rounds import read_given_round
 from graphbench.store.runs.writer import finish_interrupted
 from graphbench.store.stored_round import StoredRound
 
@@ -35,8 +35,8 @@ class Choice:
 
 def open_round(given: str | None) -> StoredRound:
     """For a command that stores runs: first, finish storing any that a killed one left half stored."""
-    stored = read_round(find_round(given))
-    return read_round(stored.path) if finish_interrupted(stored) else stored
+    stored = read_given_round(given)
+    return read_given_round(given) if finish_interrupted(stored) else stored
 
 
 def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:

@@ -1,0 +1,96 @@
+"""Which of the user's variables a run gets, and that the values which round.yaml reads are never stored."""
+
+import json
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graphbench.harness.processes.scrubbing import diff_without_keys, without_keys
+
+from support.coding import FIX, CodingProject
+
+UNASKED = {"SLACK_WEBHOOK": "dummy-hook-8f3k", "MYSQL_PWD": "dummyMy5ql"}
+PASSED = {
+    "PIN": "zq7",
+    "PLAIN": "correcthorse",
+    "ADDRESS": "postgres://app:dummyPw9x7@db.invalid/prod",
+    "ODD": 'a "quoted" \\ välue',
+    "PEM": "first-line-of-it\nsecond-line-of-it",
+}
+PIECES = ("zq7", "correcthorse", "dummyPw9x7", "quoted", "line-of-it", *UNASKED.values())
+READ = {f"MY_{name}": f"${{{name}}}" for name in PASSED}
+
+
+@pytest.fixture
+def coding(tmp_path):
+    return CodingProject(tmp_path)
+
+
+@pytest.mark.parametrize("route", ["agent", "crash", "oracle", "setup", "arm setup", "judge"])
+def test_no_value_is_stored_by_any_route(coding, route):
+    show = "env | grep -v ^PATH"
+    config = {"env": READ, "arms": {"a": {"tools": ["files"], "env": READ}}}
+    script = {"agent": f"{show}; {show} > made.txt", "crash": f"{show} | grep -A1 ^MY >&2; exit 1"}.get(
+        route, ":"
+    )
+    if route == "oracle":
+        coding.task(cmd={"shell": f"{show}; exit 1"})
+    elif route == "setup":
+        coding.task(corpus={"setup": ["sh", "-c", f"{show}; exit 1"]})
+    elif route == "arm setup":  # it passes when it is tried, and fails in the run
+        seen = coding.folder / "seen"
+        config["arms"]["a"]["setup"] = ["sh", "-c", f"[ -e {seen} ] && {show} && exit 1; : > {seen}"]
+    elif route == "judge":
+        coding.task(oracle={"rubric": {"criteria": {"good": "It is good."}}})
+        config["judge"] = {
+            "command": ["sh", "-c", f"{show} | grep -A1 ^MY >&2; exit 1"],
+            "env": READ,
+            "retries": 0,
+        }
+    coding.agents(config, mine=script)
+    coding.sweep(env=UNASKED | PASSED, exits=route not in ("agent", "oracle"))
+    stored = "".join(path.read_text() for path in coding.runs.rglob("*") if path.is_file())
+    assert "MY_PIN=$PIN" in stored and "SLACK_WEBHOOK" not in stored
+    assert [piece for piece in PIECES if piece in stored] == []
+
+
+VALUES = st.text(string.ascii_letters + string.digits + string.punctuation + "é ", min_size=1, max_size=24)
+
+
+@given(
+    VALUES.map(str.strip).filter(bool) | st.sampled_from(["1", "n", "text", "result", "true"]), st.booleans()
+)
+def test_a_value_of_any_shape_leaves_an_event_whole_and_without_it(value, only_ascii):
+    event = {"type": "result", "text": f"☃\n{value} ☃", "usage": {"input_tokens": 1}, "is_error": True}
+    stream = without_keys(json.dumps(event, ensure_ascii=only_ascii).encode(), {"$X": value})
+    assert json.loads(stream) == event | {"text": "☃\n$X ☃"}
+
+
+def test_a_short_value_leaves_a_diff_whole():
+    diff = b"--- a/1\n+++ b/1\n@@ -1 +1,2 @@\n x = 1\n+y = 1 + 10\n"
+    assert diff_without_keys(diff, {"$X": "1"}) == diff.replace(b"y = 1", b"y = $X")
+
+
+def test_a_stored_diff_is_graded_again_as_the_agent_wrote_it(coding):
+    coding.agents({"env": {"N": "${N}"}}, mine=FIX)
+    coding.sweep(env={"N": "add"})
+    assert b"+$N()" in coding.diff("mine")
+    (row,) = json.loads(coding.call("regrade", "--format", "json", env={"N": "add"}).stdout)
+    assert (row["stored"], row["regraded"]) == ("pass", "pass")
+
+
+@pytest.mark.parametrize("who", ["agent", "oracle", "setup"])
+def test_a_failure_for_want_of_a_variable_says_how_to_pass_it(coding, who):
+    needs = ': "${DATABASE_URL:?}"'
+    keys = {"oracle": {"cmd": {"shell": needs}}, "setup": {"corpus": {"setup": ["sh", "-c", needs]}}}
+    coding.task(**{"cmd": keys["oracle"]["cmd"]} if who == "oracle" else keys.get(who, {}))
+    coding.agents(mine=needs if who == "agent" else ":")
+    done = coding.sweep(env={"DATABASE_URL": "dummy-address"}, exits=who != "oracle")
+    assert 'add `env: {DATABASE_URL: "${DATABASE_URL}"}`' in done.stdout + done.stderr
+
+
+def test_a_variable_that_the_round_reads_must_be_set_before_any_run(coding):
+    coding.agents({"env": {"URL": "${DATABASE_URL}"}}, mine=":")
+    assert "Export DATABASE_URL" in coding.sweep(exits=1).stderr and not coding.starts()
