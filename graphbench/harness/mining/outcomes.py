@@ -36,7 +36,7 @@ def examine(trial: Trial, files: list[str]) -> Finding:
     if not fixed:
         if trial.flaky_tests:
             return Finding(Dropped.FLAKY, min(trial.flaky_tests))
-        failed = [one.reason for one in trial.solved if one.outcome == "fail"]
+        failed = [_said(one) for one in trial.solved if one.outcome == "fail"]
         return Finding(Dropped.FAILS_AFTER, failed[0]) if failed else Finding(Dropped.PASSES_BEFORE)
     if unexplained := next(filter(_fails_beside_its_tests, trial.solved), None):
         return Finding(Dropped.FAILS_AFTER, unexplained.reason)
@@ -50,8 +50,12 @@ def _by_exit_code(trial: Trial) -> Finding:
     if trial.has_flaky_outcome:
         return Finding(Dropped.FLAKY)
     if trial.solved[0].outcome == "fail":
-        return Finding(Dropped.FAILS_AFTER, trial.solved[0].reason)
+        return Finding(Dropped.FAILS_AFTER, _said(trial.solved[0]))
     return Finding(None if trial.ok else Dropped.PASSES_BEFORE)
+
+
+def _said(graded: Graded) -> str:
+    return f"{graded.reason} ({graded.warning})" if graded.warning else graded.reason
 
 
 def _fails_beside_its_tests(graded: Graded) -> bool:
