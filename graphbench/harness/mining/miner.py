@@ -84,7 +84,7 @@ class Miner:
         if wanted <= 0:
             return
         inputs = grading_inputs(self._stored, Snapshot({}), writer)
-        self.writer = writer and Judge(writer, inputs, bool, self._recipe.timeout)
+        self.writer = Judge(writer, inputs, bool, self._recipe.timeout) if writer else None
         made, failures = 0, Counter[Dropped]()
         try:
             with closing(open_pool(inputs, jobs=jobs)) as pool:
@@ -94,10 +94,10 @@ class Miner:
                         yield tried
                     elif found.dropped:
                         self.log.add(tried.commit.id, found.dropped)
-                        yield (tried := Tried(tried.commit, dropped=found.dropped, detail=found.detail))
+                        yield (last := Tried(tried.commit, dropped=found.dropped, detail=found.detail))
                         failures[found.dropped] += 1
                         if not made and failures[found.dropped] == _ALIKE:
-                            self._give_up(tried)
+                            self._give_up(last)
                     else:
                         yield self._keep(tried.kept, found)
                         if (made := made + 1) == wanted:
