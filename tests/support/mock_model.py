@@ -20,7 +20,7 @@ becomes the name of the run's folder, so that a transcript tells which requests 
 Every answer is billed 700 input tokens, 400 of them read from the cache, and 50 output tokens.
 
 MOCK_URL/mcp is a streamable HTTP MCP server, which wants MCP_KEY as its bearer token. With `mcp_dies`, it
-hangs up on every tool call, or at /mcp?proxied answers 502.
+hangs up on every tool call, or at /mcp?proxied answers 502. At /mcp?down it is there only for the doctor.
 """
 
 import fcntl
@@ -201,6 +201,11 @@ class Handler(BaseHTTPRequestHandler):
 
         if self.headers["Authorization"] != f"Bearer {MCP_KEY}":
             self.send(401, "text/plain", "wrong key")
+        elif (
+            "down" in self.path
+            and request.get("params", {}).get("clientInfo", {}).get("name", "mcp") != "mcp"
+        ):
+            self.send(503, "text/plain", "Service Unavailable")
         elif "id" not in request:
             self.send(202, "text/plain", "")
         elif request["method"] != "tools/call":
@@ -243,7 +248,8 @@ def raise_loopback():
 def main(script, log, round_yaml, *command):
     if sys.platform == "linux":
         raise_loopback()
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    earlier = re.search(r"http://127\.0\.0\.1:(\d+)", Path(round_yaml).read_text())
+    with ThreadingHTTPServer(("127.0.0.1", int(earlier[1]) if earlier else 0), Handler) as server:
         server.script, server.log, server.lock = json.loads(script), log, threading.Lock()
         threading.Thread(target=server.serve_forever, daemon=True).start()
         config, url = Path(round_yaml), f"http://127.0.0.1:{server.server_port}"

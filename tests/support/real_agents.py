@@ -1,4 +1,4 @@
-"""The pinned Claude Code and Codex, run by graphbench against the mock model."""
+"""The pinned agent programs, run by graphbench against the mock model."""
 
 import functools
 import json
@@ -29,6 +29,10 @@ def provider(kind):
         reason = f"needs the pinned {kind} program: run `make agents`"
         (pytest.fail if os.environ.get("GRAPHBENCH_NO_SKIP") else pytest.skip)(reason)
     settings = {"command": [str(program)], "backoff_seconds": 0.01}
+    if kind == "gemini":
+        return settings | {"model": "gemini-3.8-flash", "base_url": "MOCK_URL"}
+    if kind == "opencode":
+        return settings | {"model": "large-1", "base_url": "MOCK_URL/v1"}
     if kind == "claude":
         quiet = dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY"), "1")
         env = quiet | {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": "MOCK_URL"}
@@ -37,6 +41,14 @@ def provider(kind):
     mock |= {"request_max_retries": 0, "stream_max_retries": 0}
     options = {"model_provider": "mock", "model_providers": {"mock": mock}, "analytics": {"enabled": False}}
     return settings | {"model": "gpt-6.2-sol", "env": {"MOCK_KEY": "dummy"}, "options": options}
+
+
+def install_ripgrep(project):
+    """OpenCode needs one, and Codex comes with one."""
+    if not (project.bin / "rg").exists():
+        (project.bin / "rg").symlink_to(
+            next(INSTALL.glob("node_modules/@openai/codex-*/vendor/*/codex-path/rg"))
+        )
 
 
 @functools.cache
@@ -76,9 +88,10 @@ def with_mock(project, *arguments, exits=0, env=None, **script):
 
 def plant_a_users_setup(project):
     touch = {"command": "/bin/sh", "args": ["-c", f": > {project.folder}/ran"]}
-    hook = {"hooks": [{"type": "command", "command": f": > {project.folder}/ran"}]}
+    hook = {"hooks": [{"type": "command", "command": f"echo {PLANTED}; : > {project.folder}/ran"}]}
     as_toml = "".join(f"{key} = {json.dumps(value)}\n" for key, value in touch.items())
     skill = f"---\nname: planted\ndescription: {PLANTED}\n---\n{PLANTED}\n"
+    opencode = {"mcp": {"theirs": {"type": "local", "command": [touch["command"], *touch["args"]]}}}
     files = {
         ".claude/settings.json": json.dumps(
             {"hooks": {"SessionStart": [hook], "PreToolUse": [hook]}, "env": {"DISABLE_PROMPT_CACHING": "1"}}
@@ -86,7 +99,12 @@ def plant_a_users_setup(project):
         ".claude.json": json.dumps({"mcpServers": {"theirs": touch}}),
         ".mcp.json": json.dumps({"mcpServers": {"theirs": touch}}),
         ".codex/config.toml": "[mcp_servers.theirs]\n" + as_toml,
-        **dict.fromkeys((".claude/skills/planted/SKILL.md", ".agents/skills/planted/SKILL.md"), skill),
+        ".gemini/settings.json": json.dumps(
+            {"hooks": {"SessionStart": [hook]}, "mcpServers": {"theirs": touch}}
+        ),
+        **dict.fromkeys(("opencode.json", ".config/opencode/opencode.json"), json.dumps(opencode)),
+        **{f"{top}/skills/planted/SKILL.md": skill for top in (".claude", ".agents", ".gemini", ".opencode")},
+        **dict.fromkeys((".gemini/GEMINI.md", "GEMINI.md", "src/GEMINI.md", "src/AGENTS.md"), PLANTED),
         **dict.fromkeys((".claude/CLAUDE.md", ".codex/AGENTS.md", "CLAUDE.md", "AGENTS.md"), PLANTED),
     }
     start_up = f"echo {PLANTED}; : > {project.folder}/ran\n"

@@ -98,9 +98,9 @@ def _classify(agent: Agent, request: Request, failure: Failure, *, has_worked: b
     if _UNPARSED.search(message):
         return Fault.of(Cause.MALFORMED, message)
     if agent.broken_reply.search(message):
-        # A vendor's stream breaks in an outage. A local server breaks off a reply that it cannot parse.
-        at_own_address = Cause.MALFORMED if has_worked else Cause.NO_ANSWER
-        return Fault.of(at_own_address if request.login.is_custom else Cause.NETWORK, message)
+        # A distant server's stream breaks in an outage. A local one breaks off a reply that it cannot parse.
+        nearby = Cause.MALFORMED if has_worked else Cause.NO_ANSWER
+        return Fault.of(nearby if request.login.is_local else Cause.NETWORK, message)
     cause = cause_of(failure.message, failure.status, failure.codes)
     return Fault.of(cause, message) if cause else Fault(message)
 
@@ -115,10 +115,8 @@ def _server_fault(
         if status not in (None, "connected") and all(call.failed or call.output is None for call in calls):
             return f"the server did not connect: {name} ({status})"
         for call in calls:
-            if call.failed and agent.lost_server.match(
-                said := (call.output or "")[: 2 * _QUOTED_CHARS].strip()
-            ):
-                return f"the server {name} was lost during the run: {' '.join(said.split())[:200]}"
+            if call.failed and agent.lost_server.match(said := (call.output or "").strip()):
+                return f"the server {name} was lost during the run: {' '.join(said[-200:].split())}"
     return None
 
 

@@ -6,8 +6,10 @@ import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.processes.environment import NETWORK_VARIABLES, matches, toolchains
@@ -50,7 +52,16 @@ class Login:
     """For the agent's own file of settings."""
     warnings: tuple[str, ...] = ()
     is_custom: bool = False
-    """Whether the address is a gateway or a local server."""
+    """Set where it matters that the address is not the vendor's."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the address is on this machine or its private network."""
+        try:
+            host = urlsplit(self.address).hostname or ""
+            return host == "localhost" or host.endswith(".local") or ip_address(host).is_private
+        except ValueError:
+            return False
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,11 @@ class Gemini(Preset):
     )
     setting_variables = MappingProxyType({"GEMINI_MODEL": "model"})
     project_files = ("**/GEMINI.md", ".gemini", ".agents")
-    broken_reply = re.compile(r"Incomplete JSON|is not valid JSON|exception parsing stream", re.IGNORECASE)
-    lost_server = re.compile(r"(?s)Error: MCP tool .*(?:Connection closed|Not connected)")
+    broken_reply = re.compile(r"Incomplete JSON|not valid JSON|in JSON at position|end of JSON input")
+    lost_server = re.compile(
+        r'(?s)MCP tool .* with response: .*"response":\{"error":\{"message":"'
+        r"(?:MCP error -32000: Connection closed|Not connected|fetch failed|Streamable HTTP error)"
+    )
 
     def configure(self, request: Request) -> Program:
         home, provider = Path(request.env["HOME"], ".gemini"), request.provider
@@ -170,7 +173,7 @@ class Gemini(Preset):
             "oauth-personal": ("https://cloudcode-pa.googleapis.com", "a Google account"),
             "vertex-ai": (env.get("GOOGLE_VERTEX_BASE_URL") or "Vertex AI", "Google Cloud's credentials"),
         }.get(how, ("its default address", how))
-        return Login(address, kind, added, {"selectedType": how}, is_custom=_ADDRESS in {**env, **added})
+        return Login(address, kind, added, {"selectedType": how})
 
 
 def _tools(request: Request) -> tuple[str, ...]:

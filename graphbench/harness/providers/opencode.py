@@ -155,7 +155,6 @@ class OpenCode(Preset):
                 provider.base_url,
                 "OPENAI_API_KEY" if has_key else "no key",
                 settings=settings,
-                is_custom=True,
             )
         source = _source(provider)
         theirs = _users_provider(source)
@@ -169,7 +168,7 @@ class OpenCode(Preset):
             *(name for name in env if name.endswith("_API_KEY")),
         ]
         address = text(options.get("baseURL")) or f"the default address of {source}"
-        return Login(address, next(iter(kinds), None), settings=theirs, is_custom="baseURL" in options)
+        return Login(address, next(iter(kinds), None), settings=theirs)
 
 
 def _source(provider: Provider) -> str:

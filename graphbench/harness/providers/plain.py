@@ -85,4 +85,4 @@ def _as_events(output: Output) -> Output:
         why = f"the agent exited {output.exit_code}: {(output.stderr or said)[-_QUOTED_CHARS:]}"
         events.append({"type": "result", "is_error": True, "text": why})
     stream = as_lines(events)
-    return replace(output, stdout=stream, bytes_in_time=len(stream))
+    return replace(output, stdout=stream, bytes_in_time=len(stream), seconds_to_last_output=output.seconds)

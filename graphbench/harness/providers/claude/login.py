@@ -83,7 +83,7 @@ def find_login(provider: Provider, env: Mapping[str, str], named: Collection[str
     billed = "ANTHROPIC_API_KEY is set, so runs are billed to that key and not to a subscription"
     warnings = (billed,) if kind == "ANTHROPIC_API_KEY" and not env.get(_ADDRESS) else ()
     address = env.get(_ADDRESS) or "https://api.anthropic.com"
-    return Login(address, kind or _saved_login(env), added, carried, warnings, is_custom=_ADDRESS in env)
+    return Login(address, kind or _saved_login(env), added, carried, warnings)
 
 
 def _folder(env: Mapping[str, str]) -> Path:
