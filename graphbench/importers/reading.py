@@ -47,7 +47,8 @@ def read_sources(
             transcript, diff = (batch.park(data) if batch and data else None for data in contents)
             trial.steps = trial.answer = trial.diff = None
             trial.prompt = trial.prompt and sys.intern(trial.prompt)  # every repeat has the same
-            trial.setup = fingerprint([trial.setup, trial.settings] if trial.settings else trial.setup)[:12]
+            settings = trial.settings if trial.splits_by_settings else None
+            trial.setup = fingerprint([trial.setup, settings] if settings else trial.setup)[:12]
             series = trial.series and fingerprint([name, *trial.series])[:24]
             run_id = fingerprint([name, *trial.identity])[:24]
             found.append(Incoming(trial, name, run_id, transcript, diff, series or None))

@@ -62,7 +62,9 @@ class Trial:
     setup: Any = None
     """What the agent was given. Runs that differ in it are not put in one guessed arm."""
     settings: dict[str, str] | None = None
-    """Its limits and the like, from `settings_among`. They too keep guessed arms apart."""
+    """Its limits and the like, from `settings_among`."""
+    splits_by_settings: bool = True
+    """Whether they keep guessed arms apart too. Not where each task has its own, or a run may lack them."""
     provider: str | None = None
     agent: str | None = None
     model: str | None = None

@@ -61,8 +61,6 @@ _SIGNS = {
     Cause.CONTEXT: r"context.?(window|length|limit|size).{0,30}(exceed|reached|overflow|full)"
     r"|(exceed|ran out of).{0,50}context|maximum context length|(prompt|input) is too long"
     r"|output.?(length|token).{0,20}exceeded|exceeded the \d+ output token",
-    Cause.TURNS: r"max(imum)?.?(number of |session.?)?(turns|steps|iterations|budget)"
-    r"|(turn|step|iteration|call|message|recursion).?limit\b|\bLimitsExceeded",
     Cause.QUOTA: r"usage.?limit|hit your .{0,30}limit|billing_error|credit balance"
     r"|insufficient.(credits|balance)"
     r"|out of credits|spend(ing)? cap|plan, upgrade to|usage_not_included"
@@ -71,6 +69,8 @@ _SIGNS = {
     r"|(invalid|incorrect|missing).(x-)?api.key|api.key (is )?not (set|valid)|(log|sign) in again",
     Cause.RATE_LIMIT: r"overloaded|rate.?limit|too many requests|high demand|at capacity|server_error"
     r"|resource.exhausted|service.?unavailable|internal.?server.?error|bad gateway",
+    Cause.TURNS: r"(?<!--)max(imum)?.?(number of |session.?)?(turns|steps|iterations|budget)"
+    r"|(turn|step|iteration|call|message|recursion).?limit\b|\bLimitsExceeded",
     Cause.NETWORK: r"stream disconnected|connection.?(error|refused|reset)|error sending request"
     r"|request timed out|APITimeout|\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT)\b|fetch failed"
     r"|socket hang up|network.?(error|is unreachable)|could not resolve host|failure in name resolution",

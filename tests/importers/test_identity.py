@@ -198,3 +198,10 @@ def test_a_replay_that_was_stored_with_its_time(arm, seconds, notes, expected):
     names = {"provider": "promptfoo", "arm": arm, "task_id": "t", "seed": 1}
     record = RunRecord(format=1, verdict="pass", wall_seconds=seconds, source=source, **names)
     assert upgraded_record(record).wall_seconds == expected
+
+
+def test_a_swebench_run_without_its_transcript_stays_in_its_arm(importer):
+    importer.write("run/m.r.json", {"resolved_ids": ["a", "b"], "unresolved_ids": []})
+    importer.write("run/a/a.traj.json", {"info": {"config": {"agent": {"step_limit": 5}}}, "messages": []})
+    importer(importer.folder / "run")
+    assert list(importer.records) == ["m/a/1", "m/b/1"]

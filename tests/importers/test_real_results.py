@@ -68,6 +68,10 @@ def test_every_set_gives_its_totals_and_a_strict_site(results, format, importer)
         importer.round = importer.folder / f"benchmarks/set{number}/v1"
         importer(*arguments(folder))
         arms, records = expected_arms(folder), importer.records.values()
+        if folder.name == "simple-cli":  # promptfoo calls them passes, but its tests have no assertions
+            left_out = importer.stored.sweeps[0].order.left_out
+            assert not records and sum(one.no_result for one in left_out) == sum(arm["runs"] for arm in arms)
+            continue
         assert {record.arm for record in records} == {arm["arm"] for arm in arms}
         assert {record.source.format for record in records} == {format}
         for arm in arms:
@@ -85,11 +89,8 @@ def test_every_set_gives_its_totals_and_a_strict_site(results, format, importer)
             )
             replays = [record for record in own if "replayed" in record.source.notes]
             assert {(record.wall_seconds, record.cost_usd) for record in replays} <= {(None, None)}
-            if arm.get("replayed_from_cache"):
-                arm |= {"wall_seconds": None, "cost_usd": None}
-            elif replays:  # unmarked, and known by their few milliseconds
+            if replays:  # unmarked, and known by their few milliseconds
                 assert min(record.wall_seconds or 1 for record in own) > 0.9
-                arm |= {"replayed_from_cache": len(replays)}
             times = [record.wall_seconds for record in own if record.wall_seconds is not None]
             near = pytest.approx(sum(times), abs=0.001 + 0.02 * len(replays))
             assert arm["wall_seconds"] == (near if times else None)
@@ -99,7 +100,8 @@ def test_every_set_gives_its_totals_and_a_strict_site(results, format, importer)
             notes = Counter(code for record in own for code in record.source.notes)
             assert notes["never-started"] == arm.get("agent_never_started", 0)
             assert notes["unanswered-calls"] == arm.get("ended_on_unanswered_tool_call", 0)
-            assert notes["replayed"] == arm.get("replayed_from_cache", 0)
+        replayed = sum("replayed" in record.source.notes for record in records)
+        assert replayed == (55 if folder.name == "cookbook-retrieval" else 0)
         before = importer.contents()
         assert "Imported 0 runs" in importer(*arguments(folder))
         assert importer.contents() == before

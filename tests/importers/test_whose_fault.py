@@ -40,7 +40,7 @@ HARBOR = {
         (0, "NonZeroAgentExitCodeError", "claude -p 'Add a rate limit'" + " ." * 200),
     ),
     "hung-tests": ("fail", (None, "VerifierTimeoutError")),
-    "rate": ("error", (0, "ApiRateLimitError")),
+    "rate": ("error", (0, "ApiRateLimitError", "Command failed: claude --max-turns 30")),
     "quota": ("error", (0, "ApiUsageLimitError")),
     "login": ("error", (0, "AgentAuthenticationError")),
     "network": ("error", (0, "NetworkConnectionError")),

@@ -192,9 +192,9 @@ def _outcome(
 def _cause(fault: dict[str, Any]) -> Cause | None:
     kind, message = str(fault.get("exception_type")), str(fault.get("exception_message"))
     named = next((cause for cause, names in _EXCEPTIONS.items() if names.fullmatch(kind)), None)
-    if named not in (None, Cause.CRASH):
-        return named
-    return cause_of(f"{kind}: {message[-300:] if kind.startswith('NonZero') else message}") or named
+    if named is None or kind == "BadRequestError":  # litellm's, also for a full context
+        return cause_of(f"{kind}: {message[-300:] if kind.startswith('NonZero') else message}") or named
+    return named
 
 
 def _usage(parts: list[dict[str, Any]], told: list[Trajectory]) -> Fields:

@@ -58,7 +58,8 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any], kept: dict[s
             )
             continue
         trace = _trace(source, file, run, kept, is_alone=len(runs) == 1)
-        for warning in mapping(run.get("mocks")).get("warnings") or ():
+        warnings = mapping(run.get("mocks")).get("warnings")
+        for warning in warnings if isinstance(warnings, list) else ():
             source.remarks.note(f"{file.name}: {warning}")
         yield Trial(
             file=file,
@@ -67,8 +68,8 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any], kept: dict[s
             arm=given or arm,
             arm_is_guess=not given,
             setup=None if arm == "without" else plugins,
-            # Limits are each case's own, so they must not split an arm that we name.
-            settings=settings_among(case) if given else None,
+            settings=settings_among(case),
+            splits_by_settings=False,
             model=text(suite.get("modelOverride")) or (trace.model if trace else None),
             task=case["name"],
             prompt=text(case.get("promptMarkdown")),

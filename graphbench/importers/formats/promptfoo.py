@@ -249,7 +249,6 @@ def _check(result: Row) -> CheckResult:
 
 
 def _usage(row: Row, response: Row) -> Fields:
-    # `cached` counts a replay from promptfoo's own cache, and is no read from the model's.
     tokens = mapping(response.get("tokenUsage"))
     details = mapping(tokens.get("completionDetails"))
     milliseconds = amount(row.get("latencyMs"))
@@ -267,11 +266,13 @@ def _usage(row: Row, response: Row) -> Fields:
     stated = token_fields(
         count(tokens.get("prompt")),
         count(tokens.get("completion")),
-        read=count(details.get("cacheReadInputTokens")),
+        read=count(details.get("cacheReadInputTokens", tokens.get("cached") or None)),
         written=count(details.get("cacheCreationInputTokens")),
         reasoning=count(details.get("reasoning")),
         stated_total=count(tokens.get("total")),
     )
+    if response.get("cached"):  # `cached` then counts the replay, not a read from the model's cache
+        stated = {}
     return (summed(by_model) if any(by_model) else stated) | {
         # It writes 0 for a cost that it does not know, and for the time of a call that failed.
         "total_cost_usd": amount(row.get("cost")) or amount(response.get("cost")) or None,

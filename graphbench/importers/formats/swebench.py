@@ -89,11 +89,7 @@ def read(source: Source) -> Iterator[Trial]:
     labels = Counter(_label(one) for one in evaluations)
     for evaluation in evaluations:
         file, summary = evaluation.summary or (None, {})
-        listed = {
-            str(name): grade
-            for key, grade in reversed(_LISTS.items())
-            for name in (summary[key] if isinstance(summary.get(key), list) else ())
-        }
+        listed = {name: grade for key, grade in reversed(_LISTS.items()) for name in _listed(summary, key)}
         made = evaluation.patches.keys() | evaluation.transcripts.keys() | evaluation.logs.keys()
         if evaluation.names_only_passes:
             if not (others := made | evaluation.tasks | evaluation.reports.keys()):
@@ -104,6 +100,10 @@ def read(source: Source) -> Iterator[Trial]:
             source.leave_out(f"{evaluation.name}, {name}", "the run's report does not list it")
         # Gradings of one model are told apart by their run ids, which is where people put the arm.
         arm = evaluation.name if labels[_label(evaluation)] > 1 else _label(evaluation)
+        if arm != _label(evaluation) and not source.arm:
+            source.remarks.note(
+                f"Each run id of {_label(evaluation)} became an arm. ARM=PATH makes them repeats."
+            )
         passes = 0
         for name in sorted(listed.keys() | evaluation.reports.keys() | (set() if summary else made)):
             trial = _trial(source, evaluation, arm, name, listed.get(name))
@@ -111,6 +111,10 @@ def read(source: Source) -> Iterator[Trial]:
             yield trial
         if file:
             source.compare(file, source.arm, "passes", number(summary.get("resolved_instances")), passes)
+
+
+def _listed(summary: dict[str, Any], key: str) -> list[str]:
+    return list(map(str, summary[key])) if isinstance(summary.get(key), list) else []
 
 
 def _label(evaluation: _Evaluation) -> str:
@@ -257,6 +261,7 @@ def _trial(source: Source, evaluation: _Evaluation, arm: str, name: str, listed:
         arm=source.arm or arm,
         arm_is_guess=not source.arm,
         settings=told.settings if told else None,
+        splits_by_settings=False,
         # `model_name_or_path` is free text that often carries the arm, so it would keep arms apart.
         provider=None if evaluation.transcripts else "swebench",
         model=told.model if told else None if evaluation.transcripts else evaluation.model,
@@ -278,7 +283,7 @@ def _grading_fault(source: Source, evaluation: _Evaluation, name: str, lacks_rep
     reason = text(report.get("infra_failure_reason") or mapping(summary.get("failure_reasons")).get(name))
     if reason in ("tests_timed_out", "out_of_memory"):
         return outcome(None, f"its tests were stopped: {reason.replace('_', ' ')}", Cause.BROKE_TESTS)
-    if report.get("infra_failure") or name in (summary.get("infra_failure_ids") or ()):
+    if report.get("infra_failure") or name in _listed(summary, "infra_failure_ids"):
         return outcome(
             None, f"grading failed: {(reason or 'infrastructure').replace('_', ' ')}", Cause.GRADER
         )
