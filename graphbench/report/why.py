@@ -34,6 +34,11 @@ class Source(NamedTuple):
         return _LABELS.get(self.name) or f"R{self.name[1:]}"
 
     @property
+    def phrase(self) -> str:
+        is_tool = self.name.startswith(REPLIES) and self.name != OTHER_REPLIES
+        return f"what “{self.name.removeprefix(REPLIES)}” returned" if is_tool else f"the {self.name}"
+
+    @property
     def gap(self) -> int:
         return self.tokens[-1] - self.tokens[0]
 
@@ -72,7 +77,7 @@ def gap_sentence(arm: str, against: str, parts: Sequence[Source], uses: Sequence
     if largest.name == UNTOLD:
         return f"{said} The records do not tell where the largest part of that comes from."
     if largest.name != MORE_TURNS:
-        return f"{said} The largest part of that is the {largest.name}."
+        return f"{said} The largest part of that is {largest.phrase}."
     said += " The largest part of that is input that later turns read again"
     other, own = uses
     for noun, counts in (
@@ -89,4 +94,4 @@ def gap_sentence(arm: str, against: str, parts: Sequence[Source], uses: Sequence
             break
     rest = max((part for part in parts if part is not largest), key=lambda part: part.gap * gap, default=None)
     is_told = rest is not None and rest.name != UNTOLD and rest.gap * gap > 0
-    return f"{said}. The next is the {rest.name}." if rest and is_told else f"{said}."
+    return f"{said}. The next is {rest.phrase}." if rest and is_told else f"{said}."

@@ -146,6 +146,27 @@ def test_a_long_list_comes_in_two_steps_and_unknowns_sort_last(made_up, open_pag
         assert shown_runs(page)[-1] == "alpha/hybrid/t1/2"
 
 
+def test_texts_are_searched_and_loaded_only_when_asked_also_from_disk(made_up, open_page):
+    loaded = []
+    page = open_page((made_up.folder / "benchmarks/graph/v3/runs/index.html").as_uri())
+    page.on("request", lambda request: "texts-" in request.url and loaded.append(request.url))
+    box = page.get_by_label("Search the runs")
+    box.fill("hybrid")
+    expect(page.locator("#count")).to_have_text("18 of 54 runs")
+    assert loaded == []
+    box.fill('"document.title = ’RAN’"')  # in a call's error
+    expect(page.locator("#count")).to_have_text("3 of 54 runs")
+    expect(page.locator("tbody mark").first).to_have_text("document.title = 'ran'")
+    box.fill("wrong")  # in an answer, a reason, and no name
+    expect(page.locator("#count")).to_have_text("2 of 54 runs")
+    assert len(loaded) == 1
+
+
+def test_a_sort_says_how_many_runs_lack_the_value(made_up, open_page):
+    page = open_page(f"{made_up.round}runs/?sort=-total_tokens")
+    expect(page.locator("#remark")).to_have_text("Uncached tokens: not known for 1 run, listed last.")
+
+
 def test_a_large_round_loads_only_the_numbers_that_are_shown(served, open_page, tmp_path, monkeypatch):
     monkeypatch.setattr(explorer, "_BLOCK", 2)
     RoundFiles(tmp_path).fill(seeds=20, tokens=lambda provider, arm, task, seed: 100 * seed)
@@ -240,6 +261,15 @@ def test_packed_pages_open_by_link_and_anchor_also_from_disk(made_up, served, op
         page.locator(".arms section", has_text="12.43×").locator(".sequence a").nth(2).click()
         expect(page).to_have_url(re.compile(f"page={made_up.run}#call-3$"))
         expect(page.locator("#call-3:target pre").last).to_be_in_viewport()
+        page.locator("#call-1 .result summary").click()
+        link = page.get_by_role("link", name="Compare the arms side by side")
+        link.scroll_into_view_if_needed()
+        top = page.evaluate("scrollY")
+        link.click()
+        expect(page.locator(".arms").first).to_be_visible()
+        page.go_back()
+        expect(page.locator("#call-1 .result[open]")).to_be_attached()
+        page.wait_for_function("top => top > 0 && Math.abs(scrollY - top) < 2", arg=top)
         page.keyboard.press("n")
         expect(page).to_have_title(re.compile("^beta/graph-only/t1/2"))
         page.get_by_role("link", name="Download the record").click()

@@ -8,7 +8,16 @@ from playwright.sync_api import expect
 
 from graphbench.analysis.round import analyse_study
 
-PAGES = ("", "overview/rule/", "overview/caveats/", "overview/effects/", "tasks/", "tables/", "comparison/")
+PAGES = (
+    "",
+    "why/",
+    "overview/rule/",
+    "overview/caveats/",
+    "overview/effects/",
+    "tasks/",
+    "tables/",
+    "comparison/",
+)
 STUDY_PAGES = ("../../", "../../for-the-authors/", "../history/")
 NUMBER = re.compile(r"(?<![\w.,/-])[-+−]?\d[\d,]*(?:\.\d+)?(?![\w-])")
 
@@ -109,6 +118,8 @@ def test_every_linked_number_is_found_where_it_lands(site, open_page):
         links |= {(href, text): path for href, text in found if NUMBER.search(text)}
     assert sum("value=" in href for href, _ in links) > 30
 
+    assert {"cause=", "use="} <= {key for href, _ in links for key in re.findall(r"\w+=", href)}
+
     by_page = {}
     for href, text in links:
         by_page.setdefault(re.split("[?#]", href)[0].removesuffix("index.html"), []).append((href, text))
@@ -162,7 +173,7 @@ def test_on_a_phone_each_value_of_a_wide_table_has_its_heading_and_its_row(made_
 @pytest.mark.parametrize(
     ("width", "scheme", "paths"),
     [
-        (390, "light", ("", "overview/rule/", "tasks/")),
+        (390, "light", ("", "why/", "overview/rule/", "tasks/")),
         (390, "dark", ("../../", "overview/effects/", "comparison/")),
         (1280, "light", ("../../for-the-authors/", "overview/caveats/", "tables/")),
         (1280, "dark", ("", "overview/rule/", "../history/")),

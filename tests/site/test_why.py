@@ -155,7 +155,7 @@ def test_the_page_stays_small_however_many_arms_tools_errors_and_causes_there_ar
             tokens = 4000 if arm == "no-graph" else 9000 - 500 * number
             files.run(arm=arm, task=letter + word, tokens=tokens, events=conversation(calls, "a"), **fails)
     page = why(tmp_path)
-    for left_out in ("first 12 of 14 arms", "6 more comparisons", "more runs did not pass", "other tools"):
+    for left_out in ("first 12 of 14 arms", "6 more comparisons", "Did not pass (any)9", "other tools"):
         assert left_out in page.text
     assert len(page.all("table")) == 3 + 8 + 8 and len(page.html.encode()) < 200_000
 

@@ -43,6 +43,11 @@ class Failure(NamedTuple):
     def __str__(self) -> str:
         return f"{self.kind}: {self.detail}" if self.detail else self.kind
 
+    @property
+    def any_of_its_kind(self) -> str:
+        """The explorer's label for all causes of this kind."""
+        return f"{self.kind} (any)"
+
 
 @remembered
 def failures(data: RoundData) -> Mapping[RunKey, Failure]:

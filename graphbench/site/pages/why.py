@@ -7,6 +7,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from graphbench.analysis.counting import counted_only
+from graphbench.analysis.explaining.causes import Failure
 from graphbench.analysis.explaining.task_gaps import TaskGap, spending_measure, task_gaps
 from graphbench.analysis.explaining.token_sources import Use, mean_runs
 from graphbench.analysis.explaining.tool_use import CALLED, FAILED, WORKED, ArmUse, tool_use
@@ -62,7 +63,14 @@ class WhyPage:
     def use(self) -> Sheet:
         arms = tool_use(self.analysis).arms
         rows = [[*self._keys(*key), *self._use_cells(*key, arms[key])] for key in islice(arms, _MOST_ARMS)]
-        headings = ("agent", "arm", "runs that had it", "called it", "got a reply", "calls that failed")
+        headings = (
+            "agent",
+            "arm",
+            "runs that had it",
+            "called it",
+            "had a call succeed",
+            "calls that failed",
+        )
         note = _first_of(len(rows), len(arms), "arm")
         return Sheet("Use of the tools", (*headings, "first used at call, median"), 2, rows, note)
 
@@ -113,27 +121,26 @@ class WhyPage:
         return Sheet("Commonest errors", ("tool", "error, for example", "calls", "runs"), 1, rows)
 
     def breakdowns(self) -> Iterator[Breakdown]:
-        pairs: list[tuple[str, tuple[str, ...]]] = [
-            (one.provider, (one.against, one.arm)) for one in self.effects
+        """Where no two arms are compared, of each arm alone."""
+        subjects: list[tuple[tuple[str, ...], Selection]] = [
+            ((effect.against, effect.arm), effect.selection) for effect in self.effects
         ]
-        alone = [
-            (key[0], key[1:]) for key in self.analysis.groups("provider", "arm").keys[:_MOST_COMPARISONS]
-        ]
-        for provider, arms in pairs or alone:
+        for provider, arm in [] if subjects else self.analysis.groups("provider", "arm").keys:
+            subjects.append(((arm,), counted_only({"provider": (provider,)})))
+        for arms, where in subjects[:_MOST_COMPARISONS]:
+            provider = where["provider"][0]
             uses = mean_runs(self.analysis, provider, arms)
             parts, others = sources(uses), list(_per_run(uses))
-            sentence = gap_sentence(arms[1], arms[0], parts, uses) if parts and pairs else ""
+            sentence = gap_sentence(arms[1], arms[0], parts, uses) if parts and len(arms) > 1 else ""
             is_estimated = bool(parts) and any(use.requests is None for use in uses)
             if parts or others:
-                totals = self._totals(provider, arms, parts)
+                totals = self._totals(where, arms, parts)
                 yield Breakdown(provider, arms, sentence, parts, totals, others, is_estimated)
 
-    def _totals(self, provider: str, arms: tuple[str, ...], parts: Sequence[Source]) -> list[Cell]:
+    def _totals(self, where: Selection, arms: tuple[str, ...], parts: Sequence[Source]) -> list[Cell]:
         def cell(text: str, what: str, own: tuple[str, ...]) -> Cell:
-            how = f"All tokens of a run, {what}, with {provider}: the mean on each shared task, averaged"
-            return Cell(
-                text, self._runs(counted_only({"provider": (provider,), "arm": own}), Clicked(text, how))
-            )
+            how = f"All tokens of a run, {what}: the mean on each task, averaged"
+            return Cell(text, self._runs({**where, "arm": own}, Clicked(text, how, against=arms[0])))
 
         totals = [sum(part.tokens[place] for part in parts) for place in range(len(arms))]
         cells = [cell(f"{total:,}", f"in {arm}", (arm,)) for arm, total in zip(arms, totals, strict=True)]
@@ -142,20 +149,27 @@ class WhyPage:
         return cells
 
     def causes(self) -> Sheet:
-        rows, left_out = [], 0
         found = self.publication.public(self.analysis.table("causes")).rows
         by_arm = groupby(found, lambda row: (row.values["provider"], row.values["arm"]))
-        for number, (key, group) in enumerate(by_arm):
-            own = list(group)
-            shown = own[:_MOST_CAUSES] if number < _MOST_ARMS else []
-            left_out += sum(row.values["runs"] for row in own[len(shown) :])
-            for row in shown:
-                cause = Cell(row.values["cause"], css="gb-text")
-                rows.append([*self._keys(*key), cause, self._count(row.values["runs"], row.selection)])
-        note = f"{counted(left_out, 'more run')} did not pass, for rarer causes or in other arms." * bool(
-            left_out
-        )
-        return Sheet("Causes", ("agent", "arm", "cause", "runs"), 2, rows, note)
+        arms = {key: Counter({row.values["cause"]: row.values["runs"] for row in own}) for key, own in by_arm}
+        rows = []
+        for (provider, arm), causes in islice(arms.items(), _MOST_ARMS):
+            for cause, runs in self._main_causes(causes):
+                count = self._count(runs, {"provider": (provider,), "arm": (arm,), "cause": (cause,)})
+                rows.append([*self._keys(provider, arm), Cell(cause, css="gb-text"), count])
+        is_cut = any(len(causes) > _MOST_CAUSES for causes in arms.values())
+        note = "An arm with many causes shows its commonest kinds, then the commonest causes within them. "
+        note = note * is_cut + _first_of(min(len(arms), _MOST_ARMS), len(arms), "arm")
+        return Sheet("Causes", ("agent", "arm", "cause", "runs"), 2, rows, note.strip())
+
+    def _main_causes(self, causes: Counter[str]) -> list[tuple[str, int]]:
+        if len(causes) <= _MOST_CAUSES or not self.publication.transcripts:
+            return causes.most_common(_MOST_CAUSES)
+        kinds = Counter[str]()
+        for cause, runs in causes.items():
+            kinds[Failure(cause.partition(": ")[0]).any_of_its_kind] += runs
+        detailed = Counter({cause: runs for cause, runs in causes.items() if ": " in cause})
+        return [*kinds.most_common(_MOST_CAUSES), *detailed.most_common(_MOST_CAUSES // 2)]
 
     def tasks(self) -> Iterator[tuple[Effect, Sheet]]:
         for effect in self.effects:

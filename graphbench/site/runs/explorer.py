@@ -18,7 +18,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from graphbench.analysis.counting import counts
-from graphbench.analysis.explaining.causes import failures
+from graphbench.analysis.explaining.causes import Failure, failures
 from graphbench.analysis.explaining.tool_use import tool_use
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL
 from graphbench.analysis.measuring.metrics import SERVER_CALLS
@@ -169,6 +169,10 @@ def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
     )
 
 
+def _causes(view: RoundView, failure: Failure) -> tuple[str, ...]:
+    return (failure.any_of_its_kind, str(failure)) if view.transcripts else (failure.kind,)
+
+
 def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
     stored, key, record = view.analysis.stored, run.key, run.record
     called = {tool_labels(stored)[tool] for tool, count in record.named_calls.items() if count}
@@ -184,7 +188,7 @@ def _labels_of(view: RoundView, run: StoredRun) -> dict[str, tuple[str, ...]]:
         "used_model": tuple(sorted(record.model_usage or [model])),  # as the `models` table counts them
         "tool": tuple(sorted(called)),
         "finding": _codes(view, run),
-        "cause": (str(failure) if view.transcripts else failure.kind,) if failure else (),
+        "cause": _causes(view, failure) if failure else (),
         "use": tool_use(view.analysis).labels.get(key, ()),
     }
 
