@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.sandboxes import skip_without_sandbox
 from support.sweeps import Project, wait_until
 from support.treatments import check_every_treatment, give_every_treatment
 
@@ -28,7 +29,7 @@ def cluster(tmp_path):
             (folder := project.tmp / name).mkdir()
             command = [sys.executable, "-m", "dask", *arguments, *ON_LOOPBACK]
             log = stack.enter_context(open(project.folder / f"{name}.log", "wb"))
-            env = project.env | SET_BY_A_NANNY | {"TMPDIR": str(folder), "MKL_NUM_THREADS": "8"}
+            env = project.env | SET_BY_A_NANNY | {"TMPDIR": str(folder)}
             process = stack.enter_context(subprocess.Popen(command, cwd=folder, env=env, stderr=log))
             stack.callback(process.kill)
             return process
@@ -82,7 +83,23 @@ def test_workers_give_each_arm_its_treatment_and_none_of_their_own_variables(clu
     check_every_treatment(project)
     assert (project.folder / "built").read_text() == "once\n"
     for start in project.starts():
-        assert start["env"].keys().isdisjoint(SET_BY_A_NANNY) and start["env"]["MKL_NUM_THREADS"] == "8"
+        assert start["env"].keys().isdisjoint(SET_BY_A_NANNY)
+
+
+def test_agents_are_confined_on_the_workers(cluster):
+    skip_without_sandbox()
+    project, address, _ = cluster
+    canaries = [project.round.write("tasks/t1/canary", "CANARY"), project.home / "canary"]
+    canaries[1].write_text("CANARY")
+    # The round's folder travels to the workers, as the command names it.
+    script = f'cat "$0/note" "$0/tasks/t1/canary" {canaries[0]} {canaries[1]}; echo x > {canaries[1]}; echo'
+    project.round.write("note", "in-reach")
+    command = ["sh", "-c", f"{script}; echo '{json.dumps({'type': 'result', 'text': 'right.py'})}'", "./"]
+    project.only_files(providers={"mine": {"kind": "command", "command": command}}, sandbox=True)
+    project.sweep("--scheduler", address)
+    said = [path.read_text() for path in project.runs.rglob("*.transcript.json")]
+    assert len(said) == 2 and all("in-reach" in text and "CANARY" not in text for text in said)
+    assert canaries[1].read_text() == "CANARY"
 
 
 def test_ctrl_c_ends_the_agents_on_the_workers(cluster):

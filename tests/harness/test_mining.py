@@ -224,6 +224,8 @@ def test_from_init_to_a_site_with_no_yaml_by_hand(tmp_path):
     )
     project.commit()
     project.call("init", ".")
+    with open(project.round.path / "round.yaml", "a") as file:
+        file.write("sandbox: false\n")
     pytest_ = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q"
     project.call("tasks", "mine", "--test", f"{pytest_} {{files}}", "--limit", 1)
     (task,) = mined(project)  # the example has gone

@@ -57,6 +57,7 @@ def sweep(command, runs, jobs):
             providers={"mine": {"kind": "command", "command": command}},
             corpus={"path": "../../..", "commit": project.commit()},
             seeds=runs,
+            sandbox=True,
         )
         cost = measured(lambda: project.sweep("--jobs", jobs))
         assert [record["verdict"] for record in project.records().values()] == ["pass"] * runs

@@ -150,6 +150,8 @@ def resolve_commit(root: Path, revision: str) -> str:
 def own_folders(stored: StoredRound, root: Path) -> list[str]:
     """The parts of the corpus that are the study: all of it, or if the corpus lies within, its rounds."""
     study = stored.study_path
+    if stored.linked_path and root in (linked := layout.study_of(stored.linked_path)).parents:
+        return [linked.relative_to(root).as_posix()]  # commits from before the link have its files there
     benchmarks = layout.benchmark_paths(study)
     for folders in ([study], benchmarks, [*layout.round_paths(stored.path.parent), stored.path]):
         if inside := [folder for folder in folders if root in folder.parents]:

@@ -63,7 +63,8 @@ def missing_variable(
 ) -> str | None:
     """How to pass a variable that a failed program names, if the user has it and the program had not."""
     for name in _VARIABLE.findall(said):
-        if name in os.environ and name not in env and name not in _SET_BY_SHELLS:
+        is_withheld = name in os.environ and name not in env and os.environ[name] not in env.values()
+        if is_withheld and name not in _SET_BY_SHELLS:
             return f'{name} is not passed on: if it is needed, add `env: {{{name}: "${{{name}}}"}}` {where}'
     return None
 
