@@ -132,7 +132,7 @@ class WhyPage:
             uses = mean_runs(self.analysis, provider, arms)
             parts, others = sources(uses), list(_per_run(uses))
             sentence = gap_sentence(arms[1], arms[0], parts, uses) if parts and len(arms) > 1 else ""
-            is_estimated = bool(parts) and any(use.requests is None for use in uses)
+            is_estimated = len(parts) > 1 and any(use.requests is None for use in uses)
             if parts or others:
                 totals = self._totals(where, arms, parts)
                 yield Breakdown(provider, arms, sentence, parts, totals, others, is_estimated)
