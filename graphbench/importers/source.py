@@ -197,6 +197,8 @@ def json_rows(data: bytes, path: str | Path) -> list[tuple[int, Any]]:
     try:
         whole = parse_json(text.encode())
     except (ValueError, TooDeepError):
+        if text.lstrip().partition("\n")[0].strip() in ("{", "["):  # one value over many lines
+            parsed(text.encode(), path)  # raises, with the line of the damage
         lines = enumerate(text.split("\n"), 1)
         return [(number, parsed(line.encode(), path, number)) for number, line in lines if line.strip()]
     return list(enumerate(whole if isinstance(whole, list) else [whole], 1))

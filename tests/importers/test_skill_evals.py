@@ -182,3 +182,8 @@ def test_a_damaged_empty_or_oversized_file_leaves_nothing(importer, format, name
         assert name in said and cause in said
     os.truncate(path := importer.write(name, sound), FILE_BYTES + 1)
     assert "limit" in importer.refused(path, *flags)
+
+
+def test_a_slip_in_an_indented_file_is_found_by_its_line(importer):
+    path = importer.write("benchmark.json", '{\n "runs": [],\n "notes": [1 2]\n}')
+    assert "benchmark.json:3: this is not valid JSON" in importer.refused(path)

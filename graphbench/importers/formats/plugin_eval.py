@@ -28,7 +28,7 @@ def recognises(data: Any) -> bool:
 def read(source: Source) -> Iterator[Trial]:
     kept = {found[1]: path for path in source.files if (found := _KEPT_TRACE.search(path))}
     for file, data in source.documents(recognises, "aggregate-result.json"):
-        if data["schemaVersion"] == 1:
+        if count(data["schemaVersion"]) == 1:
             yield from _trials(source, file, data, kept)
         else:
             source.leave_out(file.name, f"its schemaVersion is {data['schemaVersion']}, and only 1 is known")

@@ -98,12 +98,12 @@ def _trial(
 
 
 def _outcome(source: Source, result: dict[str, Any], log: str) -> Fields:
-    grade, mode = None, text(result.get("failure_mode"))
+    grade, mode = None, (text(result.get("failure_mode")) or "unset").strip().lower()
     if isinstance(result.get("is_resolved"), bool):
         tests = mapping(result.get("parser_results")).items()
         checks = (CheckResult(name=name, passed=status == "passed") for name, status in tests)
         grade = with_checks(graded(result["is_resolved"]), checks)
-    if mode is None or mode in _NO_FAILURE:
+    if mode in _NO_FAILURE:
         return outcome(grade)
     # A task's tests first install what they need, which an outage stops.
     if mode == "parse_error" and (cause := cause_of(source.attached(log))) in (Cause.NETWORK, Cause.DISK):

@@ -62,7 +62,9 @@ def read_table(file: SourceFile, data: bytes, wanted: set[str]) -> Table:
             "this is not a table that can be read", path=file.path, remedy="Save it as CSV or .xlsx."
         )
     refuse_conflict(text, file.path)
-    if file.path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if (text.strip() and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson")) or re.match(
+        r'\s*(\[\s*)?\{\s*"', text
+    ):
         return _objects(file, data)
     csv.field_size_limit(FILE_BYTES)
     separator = max(_SEPARATORS, key=lambda one: _header(_top(text, one), wanted)[0])
