@@ -3,6 +3,7 @@
 Usage: python tests/perf/harness.py
 """
 
+import ctypes
 import json
 import os
 import resource
@@ -20,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support.sweeps import Project
 
+PR_SET_CHILD_SUBREAPER = 36
 REPEATS = 3
 FILES = 50
 CPU_RUNS = 200
@@ -44,6 +46,9 @@ def measured(work):
     """Wall seconds, and CPU seconds of all the processes that it starts."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     work()
+    for child in psutil.Process().children():
+        if child.name() == "bwrap":
+            child.wait()
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.perf_counter() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -59,7 +64,7 @@ def sweep(command, runs, jobs):
             seeds=runs,
             sandbox=True,
         )
-        cost = measured(lambda: project.sweep("--jobs", jobs))
+        cost = measured(lambda: project.sweep("--jobs", jobs, fresh=True))
         assert [record["verdict"] for record in project.records().values()] == ["pass"] * runs
         return cost
 
@@ -87,6 +92,8 @@ def agents_alone():
 
 
 def main():
+    if sys.platform == "linux":  # a sandbox's first process outlives its parent, and would go uncounted
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     whole = statistics.median(sweep(agent(), CPU_RUNS, 1)[1] for _ in range(REPEATS))
     agents = statistics.median(measured(agents_alone)[1] for _ in range(REPEATS))
     cpu_ms = (whole - agents) / CPU_RUNS * 1000

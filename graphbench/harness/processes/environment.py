@@ -80,52 +80,52 @@ def toolchains(
 
     Never a part of the `hidden` folders, but for a virtual environment: a project's test runner is in one.
     """
-    folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep) if os.path.isabs(entry)]
-    folders += [path.parent for program in programs for path in (program, program.resolve())]
-    values = (part for name in (*_TOOLCHAINS, *named) for part in env.get(name, "").split(os.pathsep))
-    found = set(map(Path, filter(os.path.isabs, values)))
-    folders = [folder for folder in dict.fromkeys(folders) if not _is_system(folder)]
+    # On text and not Paths, which would take three times as long in every run.
+    folders = {os.path.normpath(entry) for entry in env.get("PATH", "").split(os.pathsep) if entry[:1] == "/"}
+    folders |= {os.path.dirname(path) for one in programs for path in (str(one), os.path.realpath(one))}
+    folders = {folder for folder in folders if not is_within(folder, SYSTEM_FOLDERS)}
     linked = {target for folder in folders for target in _linked_from(folder)}
-    found |= {*linked, Path.home() / _UV_PYTHONS}
-    folders += {one.parent for one in linked if one.parent.name == "bin" or "node_modules" in one.parts}
+    folders |= {up for up in map(os.path.dirname, linked) if up.endswith("/bin") or "/node_modules/" in up}
+    values = (part for name in (*_TOOLCHAINS, *named) for part in env.get(name, "").split(os.pathsep))
+    home = str(Path.home())
+    found = {*linked, f"{home}/{_UV_PYTHONS}", *(os.path.normpath(one) for one in values if one[:1] == "/")}
     found.update(part for folder in folders for part in _installation(folder))
-    too_wide = (*hidden, str(Path.home()), tempfile.gettempdir())
+    too_wide = (*hidden, home, tempfile.gettempdir())
 
-    def is_safe(path: Path) -> bool:
-        real = path.resolve()
-        if any(Path(folder).is_relative_to(real) for folder in too_wide):
+    def is_safe(real: str) -> bool:
+        if any(is_within(folder, [real]) for folder in too_wide):
             return False
-        inside = [folder for folder in hidden if real.is_relative_to(folder)]
-        return not inside or any(_is_environment(up) for up in (real, *real.parents) if str(up) not in inside)
+        if not is_within(real, hidden):
+            return True
+        return any(_is_environment(up) for up in (Path(real), *Path(real).parents) if str(up) not in hidden)
 
-    outside = (path for path in found if not _is_system(path))
-    safe = {
-        real for path in outside if os.path.exists(path) and is_safe(path) for real in (path, path.resolve())
-    }
-    return sorted(str(path) for path in safe if safe.isdisjoint(path.parents))
-
-
-def _is_system(path: Path) -> bool:
-    return f"{path}/".startswith(tuple(f"{folder}/" for folder in SYSTEM_FOLDERS))
+    outside = (path for path in found if not is_within(path, SYSTEM_FOLDERS) and os.path.exists(path))
+    safe = {one for path in outside if is_safe(real := os.path.realpath(path)) for one in (path, real)}
+    return sorted(path for path in safe if not is_within(os.path.dirname(path), safe))
 
 
-def _linked_from(folder: Path) -> Iterator[Path]:
+def is_within(path: str, folders: Iterable[str]) -> bool:
+    return f"{path}/".startswith(tuple(f"{folder.rstrip('/')}/" for folder in folders))
+
+
+def _linked_from(folder: str) -> Iterator[str]:
     """Installers such as pipx and npm put only a link on PATH."""
     with suppress(OSError), os.scandir(folder) as entries:
         links = [one.path for one in entries if one.is_symlink() and os.sep in os.readlink(one)]
-        yield from (Path(os.path.realpath(link)) for link in links if os.path.isfile(link))
+        yield from (os.path.realpath(link) for link in links if os.path.isfile(link))
 
 
-def _installation(folder: Path, *, follow: bool = True) -> Iterator[Path]:
+def _installation(folder: str, *, follow: bool = True) -> Iterator[str]:
     yield folder
-    yield from (parent for parent in folder.parents if parent.name == "node_modules")
-    if folder.name not in ("bin", "shims"):
+    yield from (folder[: match.end()] for match in re.finditer("/node_modules(?=/)", folder))
+    prefix, name = os.path.split(folder)
+    if name not in ("bin", "shims"):
         return
-    yield from (folder.parent / name for name in _BESIDE_PROGRAMS)
-    settings = folder.parent / "pyvenv.cfg"
-    if follow and os.path.isfile(settings):  # it runs on another Python
-        for base in re.findall(r"^home *= *(/.*?) *$", settings.read_text(errors="replace"), re.MULTILINE):
-            yield from _installation(Path(base), follow=False)
+    yield from (os.path.join(prefix, beside) for beside in _BESIDE_PROGRAMS)
+    if follow and os.path.isfile(settings := f"{prefix}/pyvenv.cfg"):  # it runs on another Python
+        text = Path(settings).read_text(errors="replace")
+        for base in re.findall(r"^home *= *(/.*?) *$", text, re.MULTILINE):
+            yield from _installation(os.path.normpath(base), follow=False)
 
 
 def _is_environment(folder: Path) -> bool:

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from graphbench.harness.processes.environment import SYSTEM_FOLDERS
+from graphbench.harness.processes.environment import SYSTEM_FOLDERS, is_within
 from graphbench.model.errors import GraphbenchError
 
 BUBBLEWRAP = "bwrap"
@@ -19,9 +19,18 @@ REMEDY = (
     "Install bubblewrap and allow user namespaces, or set `sandbox: false` in round.yaml, "
     "which gives the round the caveat `unconfined`."
 )
-_SYSTEM = (*SYSTEM_FOLDERS, "/lib32", "/sys", "/nix/store", "/snap", "/home/linuxbrew", "/etc/resolv.conf")
+_SYSTEM = (
+    *SYSTEM_FOLDERS,
+    "/lib32",
+    "/sys/devices/system/cpu",
+    "/nix/store",
+    "/snap",
+    "/home/linuxbrew",
+    "/etc/resolv.conf",
+)
 _MACOS = ("/Applications", "/private/var/db", "/private/var/select", "/private/var/run/resolv.conf")
-_OWN = (("dev",), ("proc",))
+_OWN = ("/dev", "/proc")
+"""The sandbox has its own. A named /dev/null would otherwise take no more writes."""
 _FLAGS = ("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
 
 Mode = Literal["read", "write", "hide"]
@@ -74,53 +83,59 @@ def seatbelt_profile(access: Access) -> str:
     lines = ["(version 1) (allow default) (deny file-read-data file-write*)"]
     lines.append('(allow file-read-data (literal "/")) (allow file-read-data file-write* (subpath "/dev"))')
     for path, mode in _modes(access, (*_SYSTEM, *_MACOS)).items():
-        lines.append(rules[mode].format(f"(subpath {json.dumps(str(path), ensure_ascii=False)})"))
+        lines.append(rules[mode].format(f"(subpath {json.dumps(path, ensure_ascii=False)})"))
     return "\n".join(lines)
 
 
 def _mounts(access: Access) -> Iterator[str]:
-    modes = _modes(access, _SYSTEM)
     # Programs expect to write to these two. What they write there is gone when they end.
-    home = Path.home().resolve()
-    empty = [Path("/tmp"), *([home] if home.name and home not in modes else [])]
+    empty = {"/tmp", os.path.realpath(Path.home())} - {"/"}
+    mounts: dict[str, Mode] = {**dict.fromkeys(empty, "hide"), **_modes(access, _SYSTEM)}
     yield from ("--proc", "/proc", "--dev", "/dev")
-    mounts: dict[Path, Mode] = {**dict.fromkeys(empty, "hide"), **modes}
-    for path in sorted(mounts):
-        if mounts[path] == "hide":
-            yield from ("--tmpfs", str(path))
-        else:
-            writable = "--dev-bind" if path.is_relative_to("/dev") else "--bind"
-            yield from (writable if mounts[path] == "write" else "--ro-bind", str(path), str(path))
-    given = (path for path in (*map(Path, _SYSTEM), *access.read, *access.write) if os.path.exists(path))
+    for path, mode in sorted(mounts.items()):
+        writable = "--dev-bind" if is_within(path, ["/dev"]) else "--bind"
+        yield from (
+            ("--tmpfs", path)
+            if mode == "hide"
+            else (writable if mode == "write" else "--ro-bind", path, path)
+        )
+    given = filter(os.path.exists, map(str, (*_SYSTEM, *access.read, *access.write)))
     for link in sorted(set(_links(given))):
-        if _mode_around(link, mounts) == "hide" and link.parts[1:2] not in _OWN:
-            yield from ("--symlink", os.readlink(link), str(link))
+        if _mode_around(link, mounts) == "hide" and not is_within(link, _OWN):
+            yield from ("--symlink", os.readlink(link), link)
     yield from ("--remount-ro", "/")
 
 
-def _modes(access: Access, system: Iterable[str]) -> dict[Path, Mode]:
-    """By real path, outermost first, and only where the mode changes."""
-    groups: dict[Mode, Iterable[Path]] = {
+def _modes(access: Access, system: Iterable[str]) -> dict[str, Mode]:
+    """By real path, each folder before what is in it, and only where the mode changes."""
+    groups: dict[Mode, Iterable[Path | str]] = {
         "hide": (Path.home(), *access.hide),
-        # These two are the sandbox's own. A named /dev/null would otherwise take no more writes.
-        "read": (*map(Path, system), *(one for one in access.read if one.parts[1:2] not in _OWN)),
+        "read": (*system, *(one for one in access.read if not is_within(str(one), _OWN))),
         "write": access.write,
     }
-    asked = {path.resolve(): mode for mode, paths in groups.items() for path in paths if os.path.exists(path)}
-    modes: dict[Path, Mode] = {}
+    asked = {
+        os.path.realpath(one): mode for mode, paths in groups.items() for one in paths if os.path.exists(one)
+    }
+    modes: dict[str, Mode] = {}
     for path, mode in sorted(asked.items()):
         if (around := _mode_around(path, modes)) != mode and (around, mode) != ("write", "read"):
             modes[path] = mode
     return modes
 
 
-def _mode_around(path: Path, modes: dict[Path, Mode]) -> Mode:
-    return next((modes[parent] for parent in path.parents if parent in modes), "hide")
+def _mode_around(path: str, modes: dict[str, Mode]) -> Mode:
+    return next((modes[folder] for folder in _folders_of(path) if folder in modes), "hide")
 
 
-def _links(paths: Iterable[Path]) -> Iterator[Path]:
+def _folders_of(path: str) -> Iterator[str]:
+    """Innermost first."""
+    while path != (path := os.path.dirname(path)):
+        yield path
+
+
+def _links(paths: Iterable[str]) -> Iterator[str]:
     """The symbolic links that are followed on the way to these."""
-    for part in {part for path in paths for part in (path, *path.parents)}:
-        if os.path.islink(part):
-            yield (link := part.parent.resolve() / part.name)
-            yield from _links([link.parent / os.readlink(link)])
+    for part in filter(os.path.islink, {part for path in paths for part in (path, *_folders_of(path))}):
+        folder = os.path.realpath(os.path.dirname(part))
+        yield os.path.join(folder, os.path.basename(part))
+        yield from _links([os.path.join(folder, os.readlink(part))])
