@@ -84,7 +84,7 @@ def _stated(data: RoundData, effect: Effect) -> Iterator[Claim]:
 
 
 def _said(data: RoundData, effect: Effect) -> _Said:
-    claims, phrases, buts = list(_stated(data, effect)), [], []
+    claims, phrases, buts = list(_stated(data, effect)), [], list[str]()
     for claim in claims:
         total = _total_disagrees(data, claim)
         phrases.append(claim.words.phrase + " on a typical task" * bool(total))

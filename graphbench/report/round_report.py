@@ -136,7 +136,8 @@ class Report:
     @property
     def unamended(self) -> "Report | None":
         """Under the registered plan and without amendments, if that is another round."""
-        return self.analysis.unamended_round and report_of(self.analysis.unamended_round)
+        before = self.analysis.unamended_round
+        return report_of(before) if before else None
 
     @property
     def before_amendments(self) -> str:
@@ -176,8 +177,9 @@ class Report:
     @property
     def tone(self) -> Status | None:
         """The colour of the verdict, and its exit code."""
-        verdict = self.analysis.verdict
-        return verdict and ("unknown" if self.analysis.verdict_moved or self._doubts else verdict.status)
+        if (verdict := self.analysis.verdict) is None:
+            return None
+        return "unknown" if self.analysis.verdict_moved or self._doubts else verdict.status
 
     @property
     def flags(self) -> list[str]:

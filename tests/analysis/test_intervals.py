@@ -180,5 +180,5 @@ def test_scores_that_all_gain_have_the_t_interval():
 @pytest.mark.parametrize("chances", [(0.05, 0.65, 0.3), (0.3, 0.4, 0.3), (0, 0.85, 0.15), (0.1, 0.3, 0.6)])
 def test_scores_with_ties_are_covered(tasks, chances):
     steps = np.array([-0.5, 0, 0.25])
-    samples = np.random.default_rng(tasks).choice(steps + 0.5, (400, tasks), p=chances).tolist()
+    samples = np.random.default_rng(tasks).choice(steps + 0.5, (2000, tasks), p=chances).tolist()
     assert np.mean([not scored(one, [0.5] * tasks).excludes(steps @ chances) for one in samples]) >= 0.92

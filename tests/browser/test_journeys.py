@@ -225,6 +225,25 @@ def test_a_clicked_number_is_worked_out_again_from_its_runs(site, open_page):
     expect(page.locator("#clicked")).to_have_count(0)
 
 
+def test_a_ratio_of_unequal_numbers_of_runs_is_worked_out_as_the_tables_do(served, open_page, tmp_path):
+    files = RoundFiles(tmp_path)
+    for task, seeds in enumerate((1, 2, 3, 4)):
+        for arm, count in (("no-graph", 5), ("hybrid", seeds)):
+            for seed in range(1, count + 1):
+                files.run("a", arm, f"t{task}", seed, tokens=100 * seed**3 + task, events=False)
+    assert graphbench("build", files.study, "--out", served[0] / "uneven").returncode == 0
+    (effect,) = analyse_study(files.study).rounds[0].effects
+    page = open_page(f"{served[1]}uneven/benchmarks/graph/v1/runs/")
+    for name in ("cost_ratio", "bill_ratio"):
+        text = format_value(effect.estimate(name).value, MEASURES[name].unit)
+        expect(page.locator(READY)).to_be_attached()
+        go_within_explorer(
+            page, RoundAddresses("").explorer(effect.selection, Clicked(text, "It", name, "no-graph"))
+        )
+        expect(page.locator(".working p").first).to_contain_text(f" {text}.")
+        assert "another number" not in page.inner_text(".working")
+
+
 def test_the_explorer_works_by_keyboard_and_on_a_phone(site, open_page):
     page = open_page(f"{site.round}runs/")
     expect(page.locator(READY)).to_be_attached()

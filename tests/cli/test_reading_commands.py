@@ -80,7 +80,7 @@ def test_compare_uses_the_unchanged_tasks_and_counts_the_variables(files):
     files.task("t2", prompt="Something else")
     data = json.loads(graphbench("compare", "v9", "v10", "--format", "json", cwd=files.study).stdout)
     assert [change["subject"] for change in data["changes"]] == ["tasks", "seeds", "rule"]
-    assert (data["single_variable"], data["tasks"]) == (True, ["t1"])
+    assert (data["single_variable"], data["tasks"]) == (False, ["t1"])  # other tasks are no cause
     moves = {
         move["arm"]: move["ratio"] for move in data["metrics"] if move["metric"] == "median_total_tokens"
     }
@@ -88,7 +88,7 @@ def test_compare_uses_the_unchanged_tasks_and_counts_the_variables(files):
 
     files.run(arm="hybrid", requested_model="newer", allowed_tools=["grep", "mcp__graph__pack"])
     text = graphbench("compare", "v9", "v10", cwd=files.study).stdout
-    assert "Several things changed at once (models, tasks and tools offered)" in text
+    assert "Several things changed at once (models and tools offered)" in text
 
 
 def test_compare_tells_a_cost_without_a_success_from_one_that_is_not_reported(files):

@@ -66,12 +66,13 @@ class Claims:
             key=lambda one: (
                 not one.measure.may_lead,
                 order.index(one.measure.name),
+                one.effect.against != data.stored.plan.baseline,
                 not one.better,
                 -round(abs(one.change), 9),
                 one.key,
             ),
         )
-        """As a reader should meet them: by measure, then gains before losses, then the largest first."""
+        """As a reader should meet them: by measure; against the baseline, gains and the largest first."""
         self._by_key = {claim.key: claim for claim in self.made}
 
     def of(self, effect: Effect, measure: str) -> Claim | None:

@@ -23,7 +23,8 @@ _HEADINGS = {
     "provider": "agent",
     "task_class": "kind of task",
     "ratio": "token ratio",
-    **{name: one.label for name, one in (*METRICS.items(), *MEASURES.items())},
+    **{name: metric.label for name, metric in METRICS.items()},
+    **{name: measure.label for name, measure in MEASURES.items()},
     "median_response_chars": "median reply, characters",
     "p90_response_chars": "90th percentile, characters",
 }
