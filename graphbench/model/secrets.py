@@ -197,8 +197,9 @@ def _as_name(value: Any, prefix: str = "") -> str:
 
 
 def _without_named(value: str, name: str) -> str:
-    before = f'{name}="'
-    spans = _spans(f'{before}{value}"', guesses=True)
+    quote = next((mark for mark in "\"'`" if mark not in value), '"')
+    before = f"{name}={quote}"
+    spans = _spans(f"{before}{value}{quote}", guesses=True)
     return _marked(
         value, ((a - len(before), b - len(before), kind) for a, b, kind in spans if a >= len(before))
     )

@@ -31,8 +31,8 @@ from graphbench.site.pages.writer import PageWriter
 from graphbench.site.progress import Progress, log
 from graphbench.site.publication import Publication
 from graphbench.site.repository import RepositoryBrowser
-from graphbench.site.runs.chrome import Chrome
 from graphbench.site.runs.pages import RunPages
+from graphbench.site.runs.theme import SiteTheme
 from graphbench.site.runs.withholding import study_redactor
 from graphbench.store.cache import context
 from graphbench.store.files.links import repository_root
@@ -114,7 +114,7 @@ def _compose(publication: Publication, config: MkDocsConfig, options: Options, a
     if options.self_contained:
         drop_default_fonts(config)
     run_pages = RunPages(
-        chrome=Chrome.of(config),
+        theme=SiteTheme.of(config),
         colours=publication.charts.colours,
         transcripts=options.transcripts,
     )

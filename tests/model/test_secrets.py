@@ -161,6 +161,7 @@ def test_data_is_redacted_by_the_name_beside_it():
         return {"env": env, "args": ["--api-key", value, "--n", "2"], "password": {"value": value}}
 
     assert Redactor().data(data(random_looking(20))) == data(MARK)
+    assert Redactor().data({"password": 'a"b c'}) == {"password": MARK}
 
 
 @pytest.mark.parametrize(

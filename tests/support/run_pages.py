@@ -13,8 +13,8 @@ from graphbench.analysis.round import analyse_study
 from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.catalogue import Charts
-from graphbench.site.runs.chrome import Chrome
 from graphbench.site.runs.pages import RunPages
+from graphbench.site.runs.theme import SiteTheme
 
 # Put together here, so that no scanner finds a key in the repository.
 KEY = "sk-" + "ant-api03-" + "Zx9Qw7Lm" * 6
@@ -82,7 +82,7 @@ class EvidenceSite:
         config.config_file_path = str(study.parent / "mkdocs.yml")
         assert config.validate()[0] == []
         pages = RunPages(
-            chrome=Chrome.of(config),
+            theme=SiteTheme.of(config),
             colours=self.charts.colours,
             transcripts=transcripts,
         )

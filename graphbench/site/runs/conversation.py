@@ -11,8 +11,8 @@ from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted
 from graphbench.site.runs import text
 from graphbench.site.runs.calls import CallLine, ToolsUnderTest, brief, status_badge, status_of
+from graphbench.site.runs.rendering import render
 from graphbench.site.runs.views import RunFiles
-from graphbench.site.runs.vocabulary import render
 from graphbench.store.runs.transcripts import read_transcript
 from graphbench.transcripts.neutral import Call, Message, Transcript
 from graphbench.transcripts.token_use import request_sizes, tokens_added, within

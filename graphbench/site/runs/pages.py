@@ -17,21 +17,21 @@ from graphbench.model.finding import Finding
 from graphbench.site.addresses import ASSETS, RoundAddresses
 from graphbench.site.charts.colours import ArmColours
 from graphbench.site.content import Asset
-from graphbench.site.runs.chrome import Chrome
 from graphbench.site.runs.conversation import Conversation, conversation
 from graphbench.site.runs.explorer import explorer
 from graphbench.site.runs.packing import Packs
+from graphbench.site.runs.rendering import render
 from graphbench.site.runs.run_page import RunPage, run_page
 from graphbench.site.runs.task_page import RUNS_IN_FULL, TaskPage, task_page
+from graphbench.site.runs.theme import SiteTheme
 from graphbench.site.runs.views import Layout, RoundView, RunFiles
-from graphbench.site.runs.vocabulary import render
 from graphbench.site.runs.withholding import record_without_agent_text
 from graphbench.store.files.jsonfile import read_json
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunPages:
-    chrome: Chrome
+    theme: SiteTheme
     colours: ArmColours
     transcripts: bool
 
@@ -48,7 +48,7 @@ class RunPages:
         self, analysis: RoundAnalysis, addresses: RoundAddresses, findings: Sequence[Finding]
     ) -> dict[str, Asset]:
         """The explorer, a page for each task and run, and each record as a download, by their paths."""
-        view = RoundView(analysis, addresses, findings, self.chrome, self.colours, self.transcripts)
+        view = RoundView(analysis, addresses, findings, self.theme, self.colours, self.transcripts)
         page, data = explorer(view)
         path = addresses.explorer_path
         assets = [Asset(path, partial(_html, "explorer.html", path, view.layout, page=page)), *data]

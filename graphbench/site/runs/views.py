@@ -21,7 +21,7 @@ from graphbench.model.treatments import treatments_of
 from graphbench.site.addresses import RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
 from graphbench.site.runs.calls import ToolsUnderTest
-from graphbench.site.runs.chrome import Chrome
+from graphbench.site.runs.theme import SiteTheme
 from graphbench.store.cache import Cache
 from graphbench.store.runs.records import StoredRun
 from graphbench.transcripts.token_use import new_input
@@ -69,7 +69,7 @@ def link(address: str) -> Markup:
 class Layout:
     """The frame around every page of a round."""
 
-    chrome: Chrome
+    theme: SiteTheme
     addresses: RoundAddresses
     round: str
     tools: ToolsUnderTest
@@ -127,7 +127,7 @@ class RoundView:
     analysis: RoundAnalysis
     addresses: RoundAddresses
     findings: Sequence[Finding]
-    chrome: Chrome
+    theme: SiteTheme
     colours: ArmColours
     transcripts: bool
     _latest_cells: Cache[tuple[CellView, ...]] = field(default_factory=Cache)
@@ -138,7 +138,7 @@ class RoundView:
         baseline = stored.plan.given.get(stored.plan.baseline or "")
         shared = treatments_of(baseline) if baseline else ()
         return Layout(
-            chrome=self.chrome,
+            theme=self.theme,
             addresses=self.addresses,
             round=f"{stored.benchmark} {stored.name}",
             tools=ToolsUnderTest(stored.tool_names, shared),

@@ -19,7 +19,7 @@ _PALETTE_DEFAULTS = {"media": "", "scheme": "default", "primary": "indigo", "acc
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chrome:
+class SiteTheme:
     site_name: str
     stylesheets: tuple[Markup, ...]
     """The addresses of the theme's colours and the site's own CSS."""
