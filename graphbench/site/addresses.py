@@ -112,7 +112,7 @@ class RoundAddresses:
 
     @property
     def picture(self) -> str:
-        return quote(f"{self.folder}/chart.png")
+        return quote(f"{self.folder}/chart.svg")
 
     @property
     def badge(self) -> str:

@@ -101,6 +101,7 @@ def _publication(study: StudyAnalysis, config: MkDocsConfig, options: Options) -
         redactor=redactor,
         browser=RepositoryBrowser.from_config(config, root, redactor),
         directory_urls=config.use_directory_urls,
+        has_url=bool(config.site_url),
         packed=options.run_pages == "packed",
         transcripts=options.transcripts,
     )

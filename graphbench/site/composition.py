@@ -91,6 +91,7 @@ class Composition:
             publication.charts.colours,
             publication.transcripts,
             publication.browser,
+            publication.has_url,
             list(documents.items()),
             about,
         )

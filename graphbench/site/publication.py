@@ -29,10 +29,12 @@ class Publication:
         directory_urls: bool,
         packed: bool = False,
         transcripts: bool = True,
+        has_url: bool = False,
     ) -> None:
         self.study = study
         self.redactor = redactor
         self.transcripts = transcripts
+        self.has_url = has_url
         self.browser = browser
         self.directory_urls = directory_urls
         self._rounds = {analysis.stored.path: analysis for analysis in study.rounds}

@@ -10,6 +10,7 @@ import pytest
 
 from graphbench.analysis.round import analyse_study
 from graphbench.model.secrets import Redactor
+from graphbench.site.charts.picture import as_png
 from graphbench.site.pages.sharing import round_picture
 
 from support.run_pages import KEY
@@ -60,7 +61,8 @@ def test_the_picture_has_the_overview_s_values_and_the_report_s_headline(root):
 @pytest.mark.parametrize("form", ["svg", "png"])
 def test_the_report_command_gives_the_same_picture(root, tmp_path, form):
     assert graphbench("report", "--format", form, "--out", tmp_path / "out", cwd=root).returncode == 0
-    assert (tmp_path / "out").read_bytes() == (root / "site" / V3 / f"chart.{form}").read_bytes()
+    svg = (root / "site" / V3 / "chart.svg").read_text()
+    assert (tmp_path / "out").read_bytes() == (as_png(svg) if form == "png" else svg.encode())
 
 
 def test_a_round_with_no_runs_has_a_picture_that_says_so(tmp_path):
@@ -76,6 +78,11 @@ def test_a_link_to_a_round_previews_its_question_its_answer_and_its_picture(root
     assert tags["url"] == f"https://example.org/sub/{V3}"
     image = (root / "site" / tags["image"].removeprefix("https://example.org/sub/")).read_bytes()
     assert image.startswith(b"\x89PNG") and struct.unpack(">I", image[16:20])[0] >= 1200
+
+
+def test_a_link_to_a_run_previews_its_name(root):
+    html = (root / "site" / V3 / "runs/alpha/no-graph/t1/1.html").read_text()
+    assert re.search(r'property="og:title" content="[^"<]*t1[^"<]* - graph v3">', html)
 
 
 def test_a_round_that_cannot_be_run_again_offers_only_the_checks(root):

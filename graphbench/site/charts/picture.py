@@ -65,13 +65,13 @@ def picture(chart: Chart | None, title: str, notes: Sequence[str], redactor: Red
     )
 
 
-def as_png(svg: str) -> bytes:
-    """At twice the size, for sharp text."""
+def as_png(svg: str, width: int = 2 * _WIDTH) -> bytes:
+    """By default at twice the size, for sharp text."""
     import novasvg
 
     document = novasvg.Document.load_from_data(svg)
     assert document is not None
-    return bytes(document.render_to_bitmap(2 * _WIDTH, -1, novasvg.Color("#fff")).to_png())
+    return bytes(document.render_to_bitmap(width, -1, novasvg.Color("#fff")).to_png())
 
 
 def _table(canvas: _Canvas, panels: Sequence[Panel], y: float) -> float:

@@ -72,7 +72,7 @@ def round_pages(
         pages["Overview"],
         headline=redact(report.title),
         description=redact(f"{report.headline}. {standing_line(analysis, publication.findings(analysis))}"),
-        image=publication.addresses(analysis).picture,
+        image=publication.addresses(analysis).picture.removesuffix("svg") + "png",
     )
     add("Why", "why", "why.html", behind=WhyPage(publication, analysis), signed=signed)
     add("Arms and tasks", "tasks/index", "tasks.html", given=arm_details(stored), **_tasks(analysis))
@@ -142,4 +142,5 @@ def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Ass
     yield Asset(f"{folder}/badge.svg", badge(analysis, redactor, has_errors=has_errors).encode)
     svg = partial(round_picture, analysis, publication.findings(analysis), redactor)
     yield Asset(f"{folder}/chart.svg", lambda: svg().encode())
-    yield Asset(f"{folder}/chart.png", lambda: as_png(svg()))
+    if publication.has_url:  # For previews, which need it. It takes a tenth of a second.
+        yield Asset(f"{folder}/chart.png", lambda: as_png(svg(), width=1200))
