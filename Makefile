@@ -9,7 +9,7 @@ TEST_EXTRAS := cluster,test
 export NO_MKDOCS_2_WARNING := 1
 export DISABLE_MKDOCS_2_WARNING := true
 
-.PHONY: help setup serve build test lint check linkcheck perf reference perf-large graph-aggregate graph-run graph-sweep
+.PHONY: help setup serve build test test-fast lint check linkcheck perf reference perf-large graph-aggregate graph-run graph-sweep
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -22,8 +22,14 @@ serve: setup ## Serve the site, and rebuild it on every change
 build: setup ## Build the site strictly, into site/
 	$(BIN)/mkdocs build --strict --site-dir "$(SITE)"
 
+# Without bytecode, each process that a test starts would compile the package again.
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
 test: $(VENV)/.test ## Run the tests
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-fast: $(VENV)/.test ## Run the tests that start no agent, browser or large build
+	$(PYTEST) -m "not slow" $(ARGS)
 
 lint: $(VENV)/.lint ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

@@ -14,6 +14,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+FAST_FOLDERS = {"analysis", "documents", "grading", "markers", "model", "report", "store", "transcripts"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name not in FAST_FOLDERS or "orbit" in item.fixturenames:
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

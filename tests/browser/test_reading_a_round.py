@@ -33,8 +33,9 @@ MARKS = """() => [...document.querySelectorAll("figure svg a")]
 # What the explorer leads with at each address. It works a clicked number out again, and notes a difference.
 LEADING_FIGURES = """async addresses => {
   const found = [], text = selector => document.querySelector(selector)?.textContent;
+  document.body.style.display = "none"; // Laying out rows takes most of the time, and changes no figure.
   for (const address of addresses) {
-    history.replaceState(null, "", `?${new URL(address).searchParams}`);
+    history.replaceState(null, "", `?${new URL(address).searchParams}&rows=1`);
     dispatchEvent(new Event("popstate"));
     do await new Promise(resume => setTimeout(resume)); while (document.querySelector("#runs[aria-busy]"));
     found.push(text("#clicked .note") ?? text("#clicked-value") ?? text("#count").split(" of ")[0]);
