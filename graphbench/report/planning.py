@@ -133,8 +133,10 @@ def _best_buy(outlook: Outlook) -> str:
     if not known:
         return f"More tasks are the safer buy. {by_tasks}; one seed cannot show what more seeds would do."
     by_seeds = " and ".join(f"{_range(share, '{:.0%}'.format)} ({label})" for label, share in known)
-    is_close = all(share[0] > 0.8 * _TWICE_THE_TASKS for _, share in known)
-    advice = "More seeds buy almost as much as more tasks" if is_close else "More tasks are the better buy"
+    is_close = all(share[0] > _TWICE_THE_TASKS / 2 for _, share in known)
+    advice = (
+        "More seeds help too, if new tasks are hard to get" if is_close else "More tasks are the better buy"
+    )
     return f"{advice}. {by_tasks}; twice the seeds, for the same money, by {by_seeds}."
 
 
