@@ -58,7 +58,7 @@ class CompiledTemplates(jinja2.FileSystemBytecodeCache):
 
 
 class _Context(jinja2.runtime.Context):
-    def call(self, function: Any, /, *args: Any, _loop_vars: Any = 0, _block_vars: Any = 0, **kw: Any) -> Any:  # type: ignore[override]
+    def call(self, function: Any, /, *args: Any, _loop_vars: Any = 0, _block_vars: Any = 0, **kw: Any) -> Any:
         """None of ours wants the context, and finding that out takes a tenth of a run's page."""
         return function(*args, **kw)
 

@@ -67,7 +67,7 @@ def picture(chart: Chart | None, title: str, notes: Sequence[str], redactor: Red
 
 def as_png(svg: str, width: int = 2 * _WIDTH) -> bytes:
     """By default at twice the size, for sharp text."""
-    import novasvg
+    import novasvg  # type: ignore[import-untyped]
 
     document = novasvg.Document.load_from_data(svg)
     assert document is not None
