@@ -89,13 +89,4 @@ class Arm(StrictValue):
         return provider.model_copy(update=own) if (own := self.overrides(name)) else provider
 
 
-def as_arm(value: Any) -> Any:
-    """The short form is a list of tool sets."""
-    return value if isinstance(value, dict | Arm) else {"tools": as_list(value)}
-
-
-DEFAULT_ARMS = {
-    "no-graph": Arm(tools=("files",)),
-    "graph-only": Arm(tools=("graph",)),
-    "hybrid": Arm(tools=("files", "graph")),
-}
+DEFAULT_ARMS = ("no-graph", "graph-only", "hybrid")

@@ -1,12 +1,11 @@
 """round.yaml."""
 
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
-from graphbench.model.arms import DEFAULT_ARMS, Arm, as_arm
+from graphbench.model.arms import DEFAULT_ARMS, Arm
 from graphbench.model.errors import suggest
 from graphbench.model.fields import Amount, Count, InvalidValueError, Name, StrictValue, Text, Texts, as_list
 from graphbench.model.prices import Price
@@ -78,7 +77,7 @@ class RoundConfig(StrictValue):
     providers: Annotated[dict[Name, Provider], BeforeValidator(_as_named)] = Field(
         {}, description="The agents, by name."
     )
-    arms: dict[Name, Annotated[Arm, BeforeValidator(as_arm)]] = Field(
+    arms: dict[Name, Arm] = Field(
         {}, description="What each arm gives the agent. Default: no-graph, graph-only, hybrid."
     )
     baseline: Name | None = Field(None, description="The arm others are compared with. Default: no-graph.")
@@ -114,30 +113,19 @@ class RoundConfig(StrictValue):
     rule: Rule | None = Field(None, description="The pre-registered rule. Without one, it is descriptive.")
     decision: Decision | None = Field(None, description="What people decided afterwards.")
 
-    @cached_property
-    def all_servers(self) -> dict[str, Server]:
-        return ({self.server.name: self.server} if self.server else {}) | self.servers
-
     @model_validator(mode="after")
     def _names_what_exists(self) -> Self:
         if self.server and self.server.name in self.servers:
             raise InvalidValueError(
                 "`server` has this name too. Keep one of them", "servers", self.server.name
             )
-        arms = self.arms or (DEFAULT_ARMS if self.providers else {})
-        for name, arm in arms.items():
-            if (
-                "graph" in arm.tools
-                and len(self.servers) > 1
-                and not (self.server or "graph" in self.servers)
-            ):
-                cause = "there are several servers. Say which each arm has: {tools: [files], servers: [NAME]}"
-                raise InvalidValueError(cause, *(("arms", name) if self.arms else ("servers",)))
-            _refuse_unknown("server", arm.servers, self.all_servers, "arms", name, "servers")
+        servers = [self.server.name, *self.servers] if self.server else self.servers
+        for name, arm in self.arms.items():
+            _refuse_unknown("server", arm.servers, servers, "arms", name, "servers")
             for key, value in (("model", arm.model), ("effort", arm.effort)):
                 if isinstance(value, dict) and self.providers:
                     _refuse_unknown("provider", value, self.providers, "arms", name, key)
-        if arms:
+        if arms := self.arms or (DEFAULT_ARMS if self.providers else ()):
             _refuse_unknown("arm", filter(None, [self.baseline]), arms, "baseline")
             _refuse_unknown("arm", self.reuse, arms, "reuse")
         for index, pair in enumerate(self.comparisons):

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     AfterValidator,
@@ -11,9 +10,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ModelWrapValidatorHandler,
-    TypeAdapter,
-    ValidationError,
     model_validator,
 )
 
@@ -86,6 +82,8 @@ class Value(BaseModel):
     """A frozen value that keeps keys it does not know. A null counts as an absent key."""
 
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+    later_keys: ClassVar[frozenset[str]] = frozenset()
+    """Those that it gained after people had begun to add their own. See `store.upgrade`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -100,51 +98,6 @@ class Value(BaseModel):
                 if key not in known:
                     raise InvalidValueError(f"unknown key. {suggest(str(key), known)}", key)
         return {key: value for key, value in data.items() if value is not None}
-
-
-class GrownValue(Value):
-    """A value that gained keys after people had begun to add their own.
-
-    Where one of `later_keys` has another shape than ours, it is still the author's, and stays in
-    `model_extra`.
-    """
-
-    later_keys: ClassVar[frozenset[str]] = frozenset()
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _keep_authors_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
-        if not isinstance(data, dict) or cls.later_keys.isdisjoint(data):
-            return handler(data)
-        theirs = cls._authors_keys(data)
-        try:
-            value = handler(
-                {key: item for key, item in data.items() if key not in theirs} if theirs else data
-            )
-        except ValidationError as error:
-            theirs |= {str(one["loc"][0]) for one in error.errors() if one["loc"]} & cls.later_keys
-            value = handler({key: item for key, item in data.items() if key not in theirs})
-        if theirs and value.model_extra is not None:
-            value.model_extra.update({key: data[key] for key in data if key in theirs})
-        return value
-
-    @classmethod
-    def _authors_keys(cls, data: dict[str, Any]) -> set[str]:
-        """Those that are the author's whatever their shape."""
-        return set()
-
-    def misfits(self) -> Iterator[tuple[Location, str]]:
-        """Each key that has one of our names and was left to the author, with what does not fit."""
-        for key, item in (self.model_extra or {}).items():
-            if key in self.later_keys:
-                field = type(self).model_fields[key]
-                try:
-                    TypeAdapter(field.rebuild_annotation()).validate_python(item)
-                    yield (key,), "it cannot stand beside the other keys"
-                except ValidationError as error:
-                    first = error.errors()[0]
-                    below = getattr(first.get("ctx", {}).get("error"), "at", ())
-                    yield (key, *first["loc"], *below), first["msg"].removeprefix("Value error, ")
 
 
 class StrictValue(Value):

@@ -79,8 +79,8 @@ def make_plan(
     # A round that names its providers is written for the harness, so the harness's defaults apply.
     use_defaults = bool(config.providers) or not records
     seen_arms = {record.arm for record in records}
-    declared = config.arms or (DEFAULT_ARMS if use_defaults else {})
-    arms = tuple(declared) or (
+    declared = tuple(config.arms) or (DEFAULT_ARMS if use_defaults else ())
+    arms = declared or (
         *(arm for arm in DEFAULT_ARMS if arm in seen_arms),
         *sorted(seen_arms - set(DEFAULT_ARMS)),
     )

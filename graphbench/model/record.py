@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from graphbench.model.fields import Amount, Count, GrownValue, Name, Number, Score, Text, Texts, Value
+from graphbench.model.fields import Amount, Count, Name, Number, Score, Text, Texts, Value
 from graphbench.model.words import joined
 
 Outcome = Literal["pass", "fail", "error"]
@@ -110,7 +110,7 @@ class CheckResult(Value):
     """0: shown, not scored."""
 
 
-class RunRecord(GrownValue):
+class RunRecord(Value):
     """One run, under the keys of its JSON file. Keys that we do not know are kept in `model_extra`."""
 
     format: Count = Field(0, description="1 from this harness; absent in format 0.")

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from graphbench.model.fields import Count, GrownValue, Number, Text, Value
+from graphbench.model.fields import Count, Number, Text, Value
 from graphbench.model.registration import RegisteredPlan
 
 
@@ -25,7 +25,7 @@ class LeftOut(Value):
     """Whether it is a run that was invalidated or never graded."""
 
 
-class SweepOrder(GrownValue):
+class SweepOrder(Value):
     """The keys that readers use. The order itself and the rest stay in `model_extra`."""
 
     later_keys = frozenset({"journal", "mismatches", "left_out", "plan"})

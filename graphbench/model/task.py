@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from graphbench.model.fields import (
     Amount,
     Count,
-    GrownValue,
     Location,
     Name,
     StrictValue,
@@ -28,7 +27,7 @@ class GrepOracle(Value):
     must_not_include: Texts = Field((), description="Substrings that it must not contain.")
 
 
-class CmdOracle(GrownValue):
+class CmdOracle(Value):
     later_keys = frozenset({"files", "restore", "must_pass", "must_still_pass", "no_restore"})
 
     shell: Text = Field(description="A shell command, run after the agent. `{junit}` is its report's path.")
@@ -162,10 +161,10 @@ class StructuredOracle(Value):
     )
 
 
-_KINDS = ("grep", "cmd", "structured", "rubric", "checks")
+ORACLE_KINDS = ("grep", "cmd", "structured", "rubric", "checks")
 
 
-class Oracle(GrownValue):
+class Oracle(Value):
     """Exactly one way to grade. A kind that we do not know (format 0 has `judge`) opens but cannot grade."""
 
     later_keys = frozenset({"rubric", "checks"})
@@ -176,24 +175,17 @@ class Oracle(GrownValue):
     rubric: RubricOracle | None = None
     checks: Annotated[tuple[Check, ...], AfterValidator(_as_scored)] | None = None
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _has_one_kind(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
-        oracle = handler(data)
-        if len(kinds := oracle._kinds()) != 1:
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if len(kinds := self._kinds()) != 1:
             found = " and ".join(kinds) or "none"
             raise ValueError(
-                f"a task has exactly one oracle, and this has {found}. Use one of {', '.join(_KINDS)}"
+                f"a task has exactly one oracle, and this has {found}. Use one of {', '.join(ORACLE_KINDS)}"
             )
-        return oracle
-
-    @classmethod
-    def _authors_keys(cls, data: dict[str, Any]) -> set[str]:
-        given = [kind for kind in _KINDS if data.get(kind) is not None]
-        return set(given[1:]) & cls.later_keys
+        return self
 
     def _kinds(self) -> list[str]:
-        known = [name for name in _KINDS if getattr(self, name) is not None]
+        known = [name for name in ORACLE_KINDS if getattr(self, name) is not None]
         return known or list(self.model_extra or ())
 
     @property
@@ -237,7 +229,7 @@ NOT_IMPORTED = "not_imported"
 """Notes that `tasks mine` and `tasks import` leave in a task. They enter no hash."""
 
 
-class Task(GrownValue):
+class Task(Value):
     """One question for the agent. Keys of the author's own are kept in `model_extra`."""
 
     later_keys = frozenset({"corpus", "edits", "solution"})

@@ -21,7 +21,7 @@ _FILE_TOOLS = frozenset(
     | {"edit", "editfile", "multiedit", "write", "writefile", "applypatch", "notebookedit"}
 )
 _MCP_PREFIX = re.compile(r"mcp__.+?__|mcp:[^.]+\.")
-_GRAPH_PREFIX = re.compile(r"(?:[a-z]+[._])?graph[._](?=.)")
+_FAMILY_PREFIX = re.compile(r"(?:[a-z]+[._])?graph[._](?=.)")
 # A tool that is run, as opposed to one that is described or searched for: `x tool run TOOL`, `TOOL ...`.
 _SHELL_WORD = re.compile(r"""(?:^|\b(?:run|call)\s|-l?c\s|[;&|(\n])[ \t'"]{0,8}([\w.:-]{1,200})""")
 
@@ -118,5 +118,5 @@ def _server_tool(patterns: tuple[str, ...], name: str) -> str | None:
         return None
     if not any(fnmatch.fnmatchcase(spelling, pattern) for pattern in patterns for spelling in (name, bare)):
         return None
-    family = _GRAPH_PREFIX.match(bare)
+    family = _FAMILY_PREFIX.match(bare)
     return bare[family.end() :] if family else bare

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.fields import InvalidValueError
 from graphbench.store.files.validation import validated
 from graphbench.store.files.yamlfile import YamlFile, read_yaml
-from graphbench.store.upgrade import upgraded_config
+from graphbench.store.upgrade import upgraded_config, with_long_arms
 
 
 @dataclass(frozen=True)
@@ -43,4 +44,8 @@ def _config(data: object, source: YamlFile) -> RoundConfig:
         raise GraphbenchError(
             "'format' is missing", path=source.path, line=1, remedy="Add the line `format: 1`."
         )
-    return upgraded_config(validated(RoundConfig, data, source.path, line=source.line))
+    try:
+        return upgraded_config(validated(RoundConfig, with_long_arms(data), source.path, line=source.line))
+    except InvalidValueError as error:
+        cause = f"{'.'.join(map(str, error.at))}: {error}"
+        raise GraphbenchError(cause, path=source.path, line=source.line(*error.at)) from None

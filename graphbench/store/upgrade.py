@@ -1,25 +1,106 @@
 """Older shapes and spellings, turned into today's as they are read. No file is ever rewritten."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from graphbench.model import limits
-from graphbench.model.arms import DEFAULT_ARMS, DEFAULT_SERVER, Arm
+from graphbench.model.arms import DEFAULT_ARMS, DEFAULT_SERVER, Arm, ToolSet
 from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.fields import InvalidValueError, Location, Value, as_list
 from graphbench.model.record import TOKEN_COUNTS, RunRecord, Source
+from graphbench.model.task import ORACLE_KINDS, CmdOracle, Oracle, Task
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.store.files.reading import read_text
 
+M = TypeVar("M", bound=BaseModel)
+
 _LOOKUP_SECONDS = 0.02
 _FORMAT_0_TOOLS = ("*orbit_graph_*", "orbit.graph.*")
+_DEFAULT_TOOLS: tuple[tuple[ToolSet, ...], ...] = (("files",), ("graph",), ("files", "graph"))
+_IN_A_TASK: Mapping[tuple[str, ...], type[Value]] = {
+    (): Task,
+    ("oracle",): Oracle,
+    ("oracle", "cmd"): CmdOracle,
+}
+_ASIDE = " "
+"""After a key's name, it keeps validation from taking that key for ours."""
+
+
+def with_authors_keys(model: type[M], data: Any) -> M:
+    """One of its `later_keys` in another shape than ours is the author's, and stays in `model_extra`."""
+    parts = _IN_A_TASK if model is Task else {(): model}
+    theirs = _second_oracles(data) if model is Task else set()
+    try:
+        value = model.model_validate(_set_aside(data, theirs))
+    except ValidationError as error:
+        later = {(*at, key) for at, part in parts.items() for key in getattr(part, "later_keys", ())}
+        theirs |= {at for at in later if any(one["loc"][: len(at)] == at for one in error.errors())}
+        value = model.model_validate(_set_aside(data, theirs))
+    for at in {at[:-1] for at in theirs}:
+        extra = reduce(getattr, at, value).model_extra or {}
+        for key in [key for key in extra if (*at, key.removesuffix(_ASIDE)) in theirs]:
+            extra[key.removesuffix(_ASIDE)] = extra.pop(key)
+    return value
+
+
+def _second_oracles(task: Any) -> set[tuple[str, ...]]:
+    """Beside an older kind of oracle, a later one is a note, whatever its shape."""
+    oracle = task.get("oracle") if isinstance(task, dict) else None
+    given = [kind for kind in ORACLE_KINDS if isinstance(oracle, dict) and oracle.get(kind) is not None]
+    return {("oracle", kind) for kind in given[1:] if kind in Oracle.later_keys}
+
+
+def _set_aside(data: Any, places: set[tuple[str, ...]]) -> Any:
+    if not places:
+        return data
+    return {
+        key + _ASIDE * ((key,) in places): _set_aside(
+            item, {at[1:] for at in places if at[1:] and at[0] == key}
+        )
+        for key, item in data.items()
+    }
+
+
+def misfits(task: Task) -> Iterator[tuple[Location, str]]:
+    """Each key that has one of our names and was left to the author, with what does not fit."""
+    for at, model in _IN_A_TASK.items():
+        part: Any = task
+        for key in at:
+            part = part and getattr(part, key)
+        for key in filter(model.later_keys.__contains__, part.model_extra if part else ()):
+            try:
+                TypeAdapter(model.model_fields[key].rebuild_annotation()).validate_python(
+                    part.model_extra[key]
+                )
+                yield (*at, key), "it cannot stand beside the other keys"
+            except ValidationError as error:
+                first = error.errors()[0]
+                below = getattr(first.get("ctx", {}).get("error"), "at", ())
+                yield (*at, key, *first["loc"], *below), first["msg"].removeprefix("Value error, ")
+
+
+def with_long_arms(settings: Any) -> Any:
+    """Of round.yaml's data. The short form of an arm is a list of tool sets."""
+    if not (isinstance(settings, dict) and isinstance(arms := settings.get("arms"), dict)):
+        return settings
+    long = {name: arm if isinstance(arm, dict) else {"tools": as_list(arm)} for name, arm in arms.items()}
+    return settings | {"arms": long}
 
 
 def upgraded_config(config: RoundConfig) -> RoundConfig:
     """`server` becomes an entry of `servers`, and each arm names its servers."""
+    if len(config.servers) > 1 and not (config.server or DEFAULT_SERVER in config.servers):
+        vague = [("arms", name) for name, arm in config.arms.items() if "graph" in arm.tools]
+        if vague or (config.providers and not config.arms):
+            cause = "there are several servers. Say which each arm has: {tools: [files], servers: [NAME]}"
+            raise InvalidValueError(cause, *next(iter(vague), ("servers",)))
     first = {config.server.name: config.server} if config.server else {}
     config = config.model_copy(update={"servers": first | config.servers})
     arms = {name: _upgraded_arm(arm, config) for name, arm in config.arms.items()}
@@ -61,7 +142,8 @@ def implied_arms(config: RoundConfig, records: Sequence[RunRecord]) -> dict[str,
         for arm, kinds in offered.items()
         if kinds - {"other"}
     }
-    return seen | {name: _upgraded_arm(arm, config) for name, arm in DEFAULT_ARMS.items()}
+    defaults = zip(DEFAULT_ARMS, _DEFAULT_TOOLS, strict=True)
+    return seen | {name: _upgraded_arm(Arm(tools=tools), config) for name, tools in defaults}
 
 
 def upgraded_record(record: RunRecord) -> RunRecord:

@@ -4,7 +4,8 @@ import pytest
 
 from graphbench.grading.checks import Work, grade_checks
 from graphbench.model.record import CriterionGrade
-from graphbench.model.task import Check, Oracle
+from graphbench.model.task import Check, Task
+from graphbench.store.upgrade import misfits, with_authors_keys
 from graphbench.transcripts.neutral import Call
 
 TEXTS = {"notes.md": "See net.py, and net.py.", "src/net.py": "def retry(): ..."}
@@ -49,9 +50,10 @@ WORK = Work(
     ],
 )
 def test_a_check_holds_fails_or_is_refused(keys, holds):
-    oracle = Oracle.model_validate({"checks": [keys]})
+    task = with_authors_keys(Task, {"task_id": "t", "oracle": {"checks": [keys]}})
+    oracle = task.oracle
     if holds is None:
-        assert oracle.kind == "unknown checks" and list(oracle.misfits())
+        assert oracle.kind == "unknown checks" and list(misfits(task))
     else:
         assert grade_checks(oracle.checks, WORK).passed == holds
 
@@ -74,5 +76,6 @@ def test_calls_that_were_not_reported_are_not_shown_as_none():
 
 
 def test_checks_beside_an_older_oracle_stay_the_authors_note():
-    oracle = Oracle.model_validate({"grep": {"must_include": "a"}, "checks": [{"file": "a"}]})
+    both = {"grep": {"must_include": "a"}, "checks": [{"file": "a"}]}
+    oracle = with_authors_keys(Task, {"task_id": "t", "oracle": both}).oracle
     assert oracle.kind == "grep" and not oracle.reads_files

@@ -13,6 +13,7 @@ from graphbench.analysis.tabulating.tables import TABLES
 from graphbench.model.record import RunKey
 from graphbench.model.task import near_misses
 from graphbench.report.verdict_data import verdict_data
+from graphbench.store.files.editing import Edit, edited
 from graphbench.store.layout import record_path
 from graphbench.store.rounds import read_round
 from graphbench.store.runs.transcripts import parse_transcript
@@ -363,3 +364,7 @@ def test_a_character_that_cannot_be_seen_is_named(tmp_path, text, cause):
     files = RoundFiles(tmp_path)
     files.write("round.yaml", text)
     assert cause in read_round(files.path).config_problem.cause
+
+
+def test_an_edit_makes_an_ascii_file_utf8():
+    assert edited(b"a 1\n", [Edit(1, 2, 1, 3, "2×")]) == "a 2×\n".encode()

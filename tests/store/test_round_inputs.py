@@ -10,6 +10,7 @@ from graphbench.model.prices import list_price
 from graphbench.model.record import RunKey, RunRecord, score_of, stored_form
 from graphbench.model.settings import Provider
 from graphbench.model.treatments import Treatment, uses_program
+from graphbench.store import upgrade
 from graphbench.store.lifecycle.next_round import start_next_round
 from graphbench.store.rounds import read_round
 
@@ -24,7 +25,9 @@ def files(tmp_path):
 
 
 def record(**keys):
-    return RunRecord.model_validate({"provider": "p", "arm": "a", "task_id": "t", "seed": 1} | keys)
+    return upgrade.with_authors_keys(
+        RunRecord, {"provider": "p", "arm": "a", "task_id": "t", "seed": 1} | keys
+    )
 
 
 def test_a_treatment_is_what_the_baseline_lacks(files):
@@ -138,6 +141,7 @@ def test_many_tasks_in_one_file(files):
         "commit": "def",
         "exclude": (),
         "setup": ("make",),
+        "history": False,
     }
     assert {problem.line: problem.cause[:24] for problem in stored.problems} == {
         3: "two tasks have the id 'b",
@@ -177,7 +181,7 @@ def test_a_key_of_another_shape_stays_the_authors(files):
     files.task(solution="Add a lock.", corpus={"comit": "abc"}, edits=1)
     task = read_round(files.path).tasks["t1"]
     assert (task.solution, task.corpus, task.may_edit) == (None, None, False)
-    misfits = dict(task.misfits())
+    misfits = dict(upgrade.misfits(task))
     assert list(misfits) == [("solution",), ("corpus", "comit"), ("edits",)]
     assert "Did you mean 'commit'?" in misfits["corpus", "comit"]
 

@@ -12,6 +12,7 @@ from graphbench.model.record import RunKey, RunRecord, stored_form
 from graphbench.model.settings import Provider
 from graphbench.model.task import Task
 from graphbench.store.runs.writer import NewRun
+from graphbench.store.upgrade import with_authors_keys
 
 NextStep = Literal["record", "retry", "stop", "drop"]
 """Record the outcome; try again later; stop the sweep; or drop an attempt that we cut short ourselves."""
@@ -75,4 +76,4 @@ class Attempt(NewRun):
 
 def updated(record: RunRecord, **changes: object) -> RunRecord:
     assert changes.keys() <= RunRecord.model_fields.keys()
-    return RunRecord.model_validate(stored_form(record) | changes)
+    return with_authors_keys(RunRecord, stored_form(record) | changes)

@@ -22,7 +22,7 @@ from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
 from graphbench.harness.treatments.equipment import equip, interpreter, is_installed, set_up_arm
 from graphbench.harness.treatments.servers import cache_of, ready_server
-from graphbench.model.arms import Arm
+from graphbench.model.arms import DEFAULT_SERVER, Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider, Server
 from graphbench.model.words import counted, joined
@@ -71,7 +71,7 @@ def inspect_machine(
 
 
 def _label(server: str) -> str:
-    return "server" if server == "graph" else f"server {server}"
+    return "server" if server == DEFAULT_SERVER else f"server {server}"
 
 
 def _try_agent(

@@ -17,6 +17,7 @@ from graphbench.model.settings import TaskCorpus
 from graphbench.model.task import NOT_IMPORTED, Task, near_misses
 from graphbench.model.words import counted, joined
 from graphbench.store.stored_round import StoredRound
+from graphbench.store.upgrade import misfits
 
 _OTHER_TOOLS_KEYS = {
     "`corpus: {setup: [COMMAND]}`": "setup setup_script setup_command setup_commands install before",
@@ -43,7 +44,7 @@ def task_errors(
         for at, meant in near_misses(task)
         if at[-1] != meant
     ]
-    found += [error(f"{_dotted(at)}: {why}", *at) for at, why in _misfits(task) if _is_meant_for_us(task, at)]
+    found += [error(f"{_dotted(at)}: {why}", *at) for at, why in misfits(task) if _is_meant_for_us(task, at)]
     if not (task.prompt or "").strip():
         found.append(error("the task has no prompt", "prompt", remedy="Write one."))
     if task.oracle is None or task.oracle.kind not in ORACLES:
@@ -111,7 +112,7 @@ def _doubts(
     stored: StoredRound, name: str, reader: TaskReader, kinds: Collection[str | None]
 ) -> Iterator[tuple[Location, str]]:
     task, oracle = stored.tasks[name], stored.tasks[name].oracle
-    for at, why in _misfits(task):
+    for at, why in misfits(task):
         if not _is_meant_for_us(task, at):
             yield at, f"`{at[0]}` is kept as a note of yours, and has no effect ({_dotted(at)}: {why})"
     for key in sorted((task.model_extra or {}).keys() - task.later_keys):
@@ -131,14 +132,6 @@ def _doubts(
         commit = reader.corpora.source(name).commit
         if task.commit_sha and commit and not commit.startswith(task.commit_sha[:40].lower()):
             yield ("commit_sha",), f"its answer was worked out at {task.commit_sha}"
-
-
-def _misfits(task: Task) -> Iterator[tuple[Location, str]]:
-    yield from task.misfits()
-    if task.oracle:
-        yield from ((("oracle", *at), why) for at, why in task.oracle.misfits())
-    if task.oracle and task.oracle.cmd:
-        yield from ((("oracle", "cmd", *at), why) for at, why in task.oracle.cmd.misfits())
 
 
 def _is_meant_for_us(task: Task, at: Location) -> bool:

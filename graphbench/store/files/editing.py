@@ -41,7 +41,9 @@ def edit_lines(path: Path, edits: Iterable[Edit], *, expected: str | None = None
 
 def edited(data: bytes, edits: Iterable[Edit]) -> bytes:
     codec = encoding_of(data).removesuffix("-sig")  # the mark stays in the text, so it is written back
-    if codec in ("utf-16", "utf-32"):  # these would write this machine's byte order
+    if codec == "ascii":  # `refresh` may add a × to it
+        codec = "utf-8"
+    elif codec in ("utf-16", "utf-32"):  # these would write this machine's byte order
         codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
     # Either way, bytes that the codec does not know come back as they were.
     errors = "surrogatepass" if codec.startswith(("utf-16", "utf-32")) else "surrogateescape"

@@ -11,6 +11,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import Location
 from graphbench.model.secrets import Redactor
 from graphbench.store.files.jsonfile import line_of_key
+from graphbench.store.upgrade import with_authors_keys
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -29,7 +30,7 @@ def validated(
 ) -> M:
     """`line` gives the line of a location in the file; without it, the file is taken to be JSON."""
     try:
-        return model.model_validate(data)
+        return with_authors_keys(model, data)
     except ValidationError as error:
         location, cause = _explain(error)
     if line is not None:
