@@ -6,7 +6,6 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import graphbench
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SCRIPTED
 from graphbench.harness.processes.environment import toolchains
@@ -89,6 +88,6 @@ def _needed_by(program: Program, inputs: SweepInputs, hidden: Collection[Path]) 
     named += programs
     programs += map(Path, filter(os.path.isfile, _PROGRAM.findall(" ".join(program.command[1:]))))
     if program.command[0] == sys.executable:  # it may be one of our modules, installed in editable mode
-        named.append(Path(graphbench.__file__).parent)
+        named.append(Path(__file__).parents[2])
     installed = toolchains(program.env, inputs.hidden, programs, program.env.keys() - _NOT_PATHS_TO_READ)
     return [*named, *map(Path, installed)]

@@ -33,7 +33,7 @@ def installed_copies(corpus: Snapshot, readable: Sequence[Path]) -> list[Path]:
                 one for root in roots for one in root.glob(f"registry/src/*/{crate[1].decode()}-[0-9]*")
             }
     # A link leads to the checkout, which is hidden.
-    return sorted(path for path in found if os.path.exists(path) and not path.is_symlink())
+    return sorted({path.resolve() for path in found if os.path.exists(path) and not path.is_symlink()})
 
 
 def _python_copies(files: Mapping[str, File], roots: Sequence[Path]) -> Iterator[Path]:

@@ -5,7 +5,8 @@ import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase, translate
+from fnmatch import translate
+from functools import cache
 from pathlib import Path
 
 _TOOLCHAINS = (
@@ -49,8 +50,7 @@ _SET_BY_SHELLS = ("OLDPWD", "SHLVL", "SHELL", "TERM", "HOSTNAME")
 
 def known_environment(workspace: Path, also: Collection[str] = ()) -> dict[str, str]:
     """Only what any program needs, and the variables that match `also`."""
-    wanted = re.compile("|".join(map(translate, (*_KNOWN, *also))))
-    env = {name: os.environ[name] for name in filter(wanted.match, os.environ)}
+    env = {name: os.environ[name] for name in filter(_any_of((*_KNOWN, *also)).match, os.environ)}
     if "PYTHONPATH" in env:  # a relative entry would come to mean the workspace
         env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, env["PYTHONPATH"].split(os.pathsep)))
     if os.path.isdir(rustup := Path.home() / ".rustup"):  # its programs on PATH are nothing without it
@@ -70,7 +70,12 @@ def missing_variable(
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    return _any_of(tuple(patterns)).match(name) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
 def toolchains(
@@ -105,14 +110,17 @@ def toolchains(
 
 
 def is_within(path: str, folders: Iterable[str]) -> bool:
-    return f"{path}/".startswith(tuple(f"{folder.rstrip('/')}/" for folder in folders))
+    return any(path.startswith(one) and (one == "/" or path[len(one) :][:1] in "/") for one in folders)
 
 
 def _linked_from(folder: str) -> Iterator[str]:
     """Installers such as pipx and npm put only a link on PATH."""
     with suppress(OSError), os.scandir(folder) as entries:
-        links = [one.path for one in entries if one.is_symlink() and os.sep in os.readlink(one)]
-        yield from (os.path.realpath(link) for link in links if os.path.isfile(link))
+        targets = [os.readlink(one) for one in entries if one.is_symlink()]
+        far = (
+            os.path.join(folder, one) for one in targets if "/" in one and not is_within(one, SYSTEM_FOLDERS)
+        )
+        yield from map(os.path.realpath, filter(os.path.isfile, far))
 
 
 def _installation(folder: str, *, follow: bool = True) -> Iterator[str]:

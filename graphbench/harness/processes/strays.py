@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable
 
 import psutil
 
+from graphbench.harness.processes.sandbox import BUBBLEWRAP
+
 MARK = "GRAPHBENCH_RUN"
 """A variable that holds the run's name, and is inherited by all that the run starts."""
 
@@ -22,12 +24,13 @@ def brand(pid: int, name: str) -> None:
             psutil.Process(pid).rlimit(psutil.RLIMIT_LOCKS, (_number(name), _number(name)))
 
 
-def with_descendants(pids: Iterable[int]) -> list[psutil.Process]:
+def with_descendants(pids: Iterable[int], *, to_kill: bool = False) -> list[psutil.Process]:
     family = []
     for pid in pids:
         with contextlib.suppress(psutil.Error):
             parent = psutil.Process(pid)
-            family += [parent, *parent.children(recursive=True)]
+            is_enough = to_kill and parent.name() == BUBBLEWRAP  # all that is in it ends with it
+            family += [parent, *(() if is_enough else parent.children(recursive=True))]
     return family
 
 
@@ -35,7 +38,7 @@ def ask_to_end(processes: Iterable[psutil.Process], stop_signal: int) -> None:
     """Not the sandbox, which would kill the agent before its last words."""
     for process in processes:
         with contextlib.suppress(psutil.Error):
-            if process.name() != "bwrap":
+            if process.name() != BUBBLEWRAP:
                 process.send_signal(stop_signal)
 
 
@@ -51,7 +54,7 @@ def kill_marked(name: str, older: Collection[int] = ()) -> None:
         marked = [pid for pid in psutil.pids() if pid not in older and _carries(pid, name)]
         if not marked:
             return
-        kill(with_descendants(marked))
+        kill(with_descendants(marked, to_kill=True))
         time.sleep(0.01)
 
 
