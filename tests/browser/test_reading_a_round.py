@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 from graphbench.analysis.round import analyse_study
 
+from support.studies import RoundFiles, graphbench
+
 PAGES = (
     "",
     "why/",
@@ -152,8 +154,14 @@ def test_no_number_is_clipped_and_no_page_scrolls_sideways(site, open_page, widt
     assert faults == {}
 
 
-def test_on_a_phone_no_value_of_a_chart_with_many_columns_breaks(made_up, open_page):
-    chart = open_page(f"{made_up.round}overview/effects/", width=320).locator(".gb-chart-effects")
+def test_on_a_phone_no_value_of_a_chart_with_many_columns_breaks(served, open_page, tmp_path):
+    files = RoundFiles(tmp_path)
+    for task in ("t1", "t2"):
+        files.task(task)
+        for arm, score in (("no-graph", 0.25), ("hybrid", 0.75)):
+            files.run(arm=arm, task=task, score=score, wall_seconds=1234.5, total_cost_usd=123.45 * score)
+    assert graphbench("build", files.study, "--out", served[0] / "scored").returncode == 0
+    chart = open_page(f"{served[1]}scored/benchmarks/graph/v1/", width=320).locator(".gb-chart-answer")
     assert chart.locator("thead th").count() > 3
     lines = chart.locator("tbody .gb-value a").evaluate_all("all => all.map(a => a.getClientRects().length)")
     assert set(lines) == {1}
