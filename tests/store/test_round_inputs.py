@@ -250,3 +250,11 @@ def test_an_old_rounds_own_amendments_file_stays_the_authors(files, text, has_jo
     stored = read_round(files.path)
     assert not stored.amendments
     assert ("amendments.yaml" in [problem.path.name for problem in stored.problems]) == is_named
+
+
+def test_the_instructions_that_init_wrote_are_no_document_once_no_arm_uses_them(files):
+    files.write("arms/AGENTS.md", "Search before you read.\n")
+    files.write("arms/NOTES.md", "Why these arms.\n")
+    assert [path.name for path in read_round(files.path).documents if path.parent.name == "arms"] == [
+        "NOTES.md"
+    ]
