@@ -29,11 +29,11 @@ def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
     # Where the plan changed too, `plan-changed` gives the earlier verdict.
     both = (None, None) if analysis.plan_changes else (analysis.verdict, analysis.unamended)
     now, before = (one.verdict if one else None for one in both)
-    touched, spoilt = _runs_by_amendment(stored), _spoilt(stored)
+    touched, tampered = _runs_by_amendment(stored), _tampered(stored)
     why = "Changes made after seeing the results can favour one answer."
-    if spoilt:
+    if tampered:
         why += (
-            f" The original result of {counted(spoilt, 'excluded run')} was deleted or changed, so the "
+            f" The original result of {counted(tampered, 'excluded run')} was deleted or changed, so the "
             "verdict without amendments may not be the one that the round first had."
         )
     elif now and before == now:
@@ -45,7 +45,7 @@ def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"{as_sentence(what_changed(amendment))} Reason: “{amendment.reason.strip()}”",
             why=why,
             advice="",
-            impact=Impact.LIMITING if now and before == now and not spoilt else Impact.DECISIVE,
+            impact=Impact.LIMITING if now and before == now and not tampered else Impact.DECISIVE,
             path=source.path,
             line=source.line(index),
             runs=run_names(touched.get(id(amendment), ())),
@@ -118,7 +118,7 @@ def ordered_runs(stored: StoredRound) -> Iterator[RunKey]:
                     yield RunKey(provider, arm, task, seed)
 
 
-def _spoilt(stored: StoredRound) -> int:
+def _tampered(stored: StoredRound) -> int:
     """Excluding a run clears its errors, but must not hide that it was tampered with."""
     runs = [stored.all_by_key.get(key) for key in stored.journalled if stored.amendments.excluding(key)]
     return sum(not run or not line_of(stored, run) or bool(was_done_again(stored, run)) for run in runs)

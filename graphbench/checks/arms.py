@@ -166,12 +166,12 @@ def _arms_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> list[str]:
 def unenforced(analysis: RoundAnalysis) -> Iterator[Finding]:
     for provider, runs in counted_by_provider(analysis.stored).items():
         # What one run of an arm proves, by a call, holds for the others.
-        doubts: dict[str, set[str]] = {}
+        unproven: dict[str, set[str]] = {}
         for run in runs:
             own = set(run.record.unenforced or ())
-            doubts[run.key.arm] = doubts.get(run.key.arm, own) & own
-        for part in sorted(set().union(*doubts.values())):
-            arms = sorted(arm for arm in doubts if part in doubts[arm])
+            unproven[run.key.arm] = unproven.get(run.key.arm, own) & own
+        for part in sorted(set().union(*unproven.values())):
+            arms = sorted(arm for arm in unproven if part in unproven[arm])
             yield Finding(
                 headline=f"{provider} may not have had what its arms say",
                 found=f"In {joined(arms, most=5)}, nothing holds the agent to the arm's built-in tools."

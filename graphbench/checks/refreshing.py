@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphbench.checks.check import Subject, is_corrections, labelled
-from graphbench.checks.registry import settled
+from graphbench.checks.registry import with_corrections
 from graphbench.checks.staleness import block_findings, number_findings
 from graphbench.markers.prose import Prose
 from graphbench.markers.refresh import Drift, refresh_document
@@ -49,7 +49,7 @@ def _unexplained(path: Path, prose: Prose, subject: Subject) -> list[Finding]:
     ]
     if own:  # its round's corrections apply, though only one page may have been asked for
         subject = replace(subject, paths=tuple(filter(is_corrections, own.stored.documents)))
-    return [one for one in settled(found, subject) if one.severity == "error"]
+    return [one for one in with_corrections(found, subject) if one.severity == "error"]
 
 
 def _is_frozen(path: Path, subject: Subject) -> bool:

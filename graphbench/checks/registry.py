@@ -116,7 +116,7 @@ def subject_findings(subject: Subject) -> tuple[Finding, ...]:
     for code, check in CHECKS.items():
         if isinstance(check, DocumentCheck):
             found += labelled(code, check.severity, check.find(subject), own.stored if own else None)
-    return settled(found, subject)
+    return with_corrections(found, subject)
 
 
 @remembered
@@ -130,7 +130,7 @@ def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
     return subject_findings(subject_of(study, None, study.stored.documents))
 
 
-def settled(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...]:
+def with_corrections(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...]:
     """With the subject's corrections applied, in order."""
     codes = list(CHECKS)
     corrections = Corrections(
@@ -143,9 +143,9 @@ def settled(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...
     return tuple(sorted(dict.fromkeys(map(corrections.apply, findings)), key=seriousness))
 
 
-def doubts(findings: Sequence[Finding]) -> list[list[Finding]]:
+def main_caveats(findings: Sequence[Finding]) -> list[list[Finding]]:
     """What readers should know, in groups: errors, then the caveats most able to change the answer."""
-    groups = grouped(one for one in findings if not one.is_chore)
+    groups = grouped(one for one in findings if not one.is_author_note)
     sizes = [len({run for one in group for run in one.runs}) for group in groups]
     whole_round = max([1, *sizes])
     # By the square root: one bad run in hundreds matters less than a limit on all, but a tenth of them more.
@@ -156,6 +156,6 @@ def doubts(findings: Sequence[Finding]) -> list[list[Finding]]:
     return [group for _, group in sorted(zip(ranks, groups, strict=True), key=lambda pair: pair[0])]
 
 
-def chores(findings: Sequence[Finding]) -> list[list[Finding]]:
+def author_notes(findings: Sequence[Finding]) -> list[list[Finding]]:
     """What is only the author's to fix, in groups."""
-    return grouped(one for one in findings if one.is_chore)
+    return grouped(one for one in findings if one.is_author_note)

@@ -10,7 +10,7 @@ import click
 from graphbench.cli.output import note
 from graphbench.harness.mining.dropping import likely_cause
 from graphbench.harness.mining.miner import Miner, Tried
-from graphbench.harness.providers.settings import settle_provider
+from graphbench.harness.providers.settings import resolve_provider
 from graphbench.model.errors import GraphbenchError, WrongCallError, display_path
 from graphbench.model.settings import Provider
 from graphbench.model.words import counted, duration, joined
@@ -18,7 +18,7 @@ from graphbench.store.stored_round import StoredRound
 
 
 def choose_writer(stored: StoredRound, name: str, limit: int | None, *, yes: bool) -> Provider:
-    writer = settle_provider(stored, name)
+    writer = resolve_provider(stored, name)
     if writer.kind == "scripted":
         raise WrongCallError("--rewrite-with: the scripted agent is no model", remedy="Name a real provider.")
     most = f"at most {limit:,}" if limit else "with no --limit"

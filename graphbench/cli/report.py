@@ -22,7 +22,7 @@ def command(round_: str | None, style: str, out: Path | None, site_url: str | No
     The formats svg and png give the headline above the chart of the round's overview.
     """
     from graphbench.analysis.round import analyse_round
-    from graphbench.checks.registry import doubts, round_findings
+    from graphbench.checks.registry import main_caveats, round_findings
     from graphbench.report.round_report import report_of
     from graphbench.report.summary import report_data, report_markdown
     from graphbench.report.tables import json_text
@@ -44,7 +44,7 @@ def command(round_: str | None, style: str, out: Path | None, site_url: str | No
         if site_url:
             address = quote(site_url.rstrip("/"), safe=":/%") + quote(f"/{folder}/")
             link = f"[See the whole round, and the runs behind each number]({address})."
-        data = report_markdown(report, doubts(findings), link, redactor.text).encode()
+        data = report_markdown(report, main_caveats(findings), link, redactor.text).encode()
     else:
         from graphbench.site.charts.picture import as_png
         from graphbench.site.pages.sharing import round_picture

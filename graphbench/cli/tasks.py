@@ -125,7 +125,7 @@ def mine(
     rewrite_with: str | None,
     yes: bool,
     jobs: int | None,
-    **recipe: Any,
+    **options: Any,
 ) -> None:
     """Make a task from each commit or merged branch that changes both source and tests.
 
@@ -137,13 +137,13 @@ def mine(
     the solution and passes three times with it. The newest commits come first, and the same command resumes.
     """
     from graphbench.cli.mining import choose_writer, run_miner
-    from graphbench.harness.mining.candidates import Recipe
+    from graphbench.harness.mining.candidates import MiningOptions
     from graphbench.harness.mining.miner import Miner
     from graphbench.store.rounds import read_given_round
 
     stored = read_given_round(round_)
     exit_on_problems(stored.problems)  # a task that cannot be read would be made again
-    miner = Miner(stored, Recipe(**recipe), since, until)
+    miner = Miner(stored, MiningOptions(**options), since, until)
     writer = choose_writer(stored, rewrite_with, limit, yes=yes) if rewrite_with else None
     try:
         run_miner(stored, miner, limit, jobs, writer)

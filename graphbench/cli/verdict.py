@@ -74,7 +74,7 @@ def command(
 
 def _exit_code(study: "StudyAnalysis", analysis: "RoundAnalysis") -> int:
     from graphbench.checks.registry import round_findings
-    from graphbench.checks.standing import integrity_errors
+    from graphbench.checks.trust import integrity_errors
     from graphbench.report.findings_text import findings_text
     from graphbench.report.round_report import report_of
 

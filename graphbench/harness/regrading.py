@@ -12,7 +12,7 @@ from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
 from graphbench.harness.processes.scope import ShouldStop
-from graphbench.harness.providers.settings import settle_judge
+from graphbench.harness.providers.settings import resolve_judge
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
 from graphbench.store.runs.records import StoredRun
@@ -25,7 +25,7 @@ def grade_stored(
 ) -> Iterator[Graded | GraphbenchError]:
     """A grade for each run in turn, or why it has none."""
     tasks = list(dict.fromkeys(run.key.task for run in runs))
-    judge = settle_judge(stored, tasks)
+    judge = resolve_judge(stored, tasks)
     # A judge reads only the answer and the diff, so its runs need no corpus.
     built = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.reads_files]
     reader = TaskReader(stored, built, judge)

@@ -66,7 +66,7 @@ def never_started(trial: Trial) -> bool:
     )
 
 
-def settle(trial: Trial) -> None:
+def decide_outcome(trial: Trial) -> None:
     """Apply what holds in every format, whatever the source concluded."""
     if never_started(trial):
         said = (trial.answer or last_said(trial.steps or [])).strip() or None

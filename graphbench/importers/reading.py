@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from graphbench.importers.formats import FORMATS
-from graphbench.importers.outcomes import settle
+from graphbench.importers.outcomes import decide_outcome
 from graphbench.importers.source import Source
 from graphbench.importers.tokens import MISMATCH, without_false_zeros
 from graphbench.importers.trial import Trial, transcript_bytes
@@ -37,7 +37,7 @@ def read_sources(
     found = []
     for name, source in sources:
         for trial in FORMATS[name].read(source):
-            _settle(trial)
+            _complete(trial)
             contents = (
                 _within(limits.TRANSCRIPT_BYTES, "transcript", transcript_bytes(trial), trial, source),
                 _within(
@@ -59,14 +59,14 @@ def read_sources(
     return found
 
 
-def _settle(trial: Trial) -> None:
+def _complete(trial: Trial) -> None:
     if trial.is_replay:
         trial.notes.append("replayed")
     if trial.fields.pop(MISMATCH, None):
         trial.notes.append(MISMATCH)
         trial.shows_every_reply = False  # it did spend tokens
     trial.fields = without_false_zeros(trial.fields)
-    settle(trial)
+    decide_outcome(trial)
 
 
 def _within(limit: int, what: str, data: bytes | None, trial: Trial, source: Source) -> bytes | None:

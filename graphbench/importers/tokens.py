@@ -8,7 +8,7 @@ from graphbench.model.record import TOKEN_COUNTS, Usage
 
 MISMATCH = "source-mismatch"
 """As a key of the fields: the counts do not add up. It becomes a note of the run."""
-_STREAM_TOLERANCE = 0.05  # a harness may leave out the small model that an agent uses for chores
+_STREAM_TOLERANCE = 0.05  # a harness may leave out the small model that an agent uses for small jobs
 
 
 def token_fields(

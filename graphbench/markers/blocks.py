@@ -119,7 +119,7 @@ def scope_markdown(analysis: RoundAnalysis) -> str:
 
 def caveats_among(findings: Mapping[str, Sequence[Finding]]) -> list[Finding]:
     every = (one for found in findings.values() for one in found)
-    return [one for one in every if one.severity == "caveat" and not one.is_chore]
+    return [one for one in every if one.severity == "caveat" and not one.is_author_note]
 
 
 def _caveats_markdown(caveats: Iterable[Finding]) -> str:

@@ -12,7 +12,7 @@ Severity = Literal["error", "caveat"]
 class Impact(IntEnum):
     """How much a finding could change the round's answer, as a weight for ranking."""
 
-    CHORE = 0
+    NONE = 0
     """Not at all: it is the author's to fix."""
     MINOR = 1
     LIMITING = 3
@@ -24,13 +24,13 @@ class Finding:
     """All texts are plain, for the caller to escape."""
 
     headline: str
-    """What to doubt, in one short line. Findings of one kind and cause share it."""
+    """What is wrong, in one short line. Findings of one kind and cause share it."""
     found: str
     why: str = ""
     """Why it matters, for readers."""
     advice: str
     """What to do, for the author."""
-    impact: Impact = Impact.CHORE
+    impact: Impact = Impact.NONE
     path: Path | None = None
     """Absolute."""
     line: int | None = None
@@ -48,8 +48,8 @@ class Finding:
     """Its explanation in CORRECTIONS.md, which makes an error a caveat."""
 
     @property
-    def is_chore(self) -> bool:
-        return self.impact is Impact.CHORE
+    def is_author_note(self) -> bool:
+        return self.impact is Impact.NONE
 
     @property
     def message(self) -> str:

@@ -244,12 +244,12 @@ class RunRecord(Value):
 
     @property
     def model(self) -> str | None:
-        """The model that did the work. Claude Code also bills a small one for chores."""
+        """The model that did the work. Claude Code also bills a small one for small jobs."""
         if self.resolved_model or not self.model_usage:
             return self.resolved_model or self.requested_model
         if self.requested_model in self.model_usage:
             return self.requested_model
-        if self.verdict == "error":  # perhaps only the chores ran
+        if self.verdict == "error":  # perhaps only that one ran
             return self.requested_model
         return max(sorted(self.model_usage), key=lambda name: self.model_usage[name].output_tokens or 0)
 

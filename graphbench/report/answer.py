@@ -91,7 +91,7 @@ def _said(data: RoundData, effect: Effect) -> _Said:
         buts += filter(None, [total])
     is_saving = any(claim.better and claim.measure.is_ratio for claim in claims)
     rest = ""
-    if claims_of(data).doubt(effect, _PASSES) == "errors":
+    if claims_of(data).why_unclaimed(effect, _PASSES) == "errors":
         rest = ", and error runs leave the pass rate open"
     elif is_saving and not claims_of(data).of(effect, _PASSES):
         # An arm that gives up early is cheap and fast, and a few tasks cannot prove that it is worse.
@@ -148,7 +148,7 @@ def _no_difference(data: RoundData, paired: Sequence[Effect]) -> str:
         sentence = f"No clear difference between “{pairs[0][1]}” and any other arm on {tasks}"
     else:
         sentence = f"No clear difference in the {len(pairs):,} pairs of arms compared on {tasks}"
-    if any(claims_of(data).doubt(effect, name) == "errors" for effect in paired for name in MEASURES):
+    if any(claims_of(data).why_unclaimed(effect, name) == "errors" for effect in paired for name in MEASURES):
         return f"{sentence}, but error runs could be hiding one"
     passes = data.groups("arm").values("passes")
     if idle := sorted({f"“{arm}”" for pair in pairs for arm in pair if not passes[arm,]}):

@@ -29,7 +29,7 @@ class Aim(NamedTuple):
 
 DEFAULT_AIM = Aim(1.3, 0.10)
 RETRY = "Run them again with `graphbench sweep --retry-errors`, or take them out with `graphbench exclude`."
-_DOUBTS = {
+_WHY_UNCLAIMED = {
     "chance": "not clear: one of {} comparisons can come out so by chance",
     "errors": "unknown: it depends on how the error runs would have ended",
     "no-pass": "no saving: the arm that spent less passed no run",
@@ -60,8 +60,8 @@ def conclusion(claims: Claims, effect: Effect, measure: str) -> str:
     if claim := claims.of(effect, measure):
         return claim.words.short
     return (
-        _DOUBTS[doubt].format(claims.comparisons)
-        if (doubt := claims.doubt(effect, measure))
+        _WHY_UNCLAIMED[why].format(claims.comparisons)
+        if (why := claims.why_unclaimed(effect, measure))
         else "inconclusive"
     )
 

@@ -31,7 +31,7 @@ def findings_text(findings: Sequence[Finding]) -> str:
         if title != section:
             lines += [title, ""]
             section = title
-        kind = "note" if first.is_chore and first.severity == "caveat" else first.severity
+        kind = "note" if first.is_author_note and first.severity == "caveat" else first.severity
         lines += [f"  {kind} [{first.code}] {first.headline}", *_details(group), ""]
     return "".join(f"{one_line(line)}\n" for line in lines)
 
@@ -52,9 +52,9 @@ def _wrapped(text: str) -> list[str]:
 def summary(findings: Sequence[Finding]) -> str:
     """A caveat with several places counts once, as on the site, where the author's notes stand apart."""
     errors = sum(finding.severity == "error" for finding in findings)
-    chores = [group[0].is_chore for group in grouped(findings) if group[0].severity == "caveat"]
-    notes = f", {counted(sum(chores), 'note')} for the author" if any(chores) else ""
-    return f"{counted(errors, 'error')}, {counted(chores.count(False), 'caveat')}{notes}."
+    are_notes = [group[0].is_author_note for group in grouped(findings) if group[0].severity == "caveat"]
+    notes = f", {counted(sum(are_notes), 'note')} for the author" if any(are_notes) else ""
+    return f"{counted(errors, 'error')}, {counted(are_notes.count(False), 'caveat')}{notes}."
 
 
 def findings_data(findings: Sequence[Finding]) -> list[dict[str, Any]]:

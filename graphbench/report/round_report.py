@@ -126,7 +126,9 @@ class Report:
         note = f"{counted(errors, 'run')} ended in an error{spent}."
         criteria = self.analysis.verdict.criteria if self.analysis.verdict else ()
         decide = any(group.why_unknown == ERRORS_DECIDE for result in criteria for group in result.groups)
-        decide |= any(self.claims.doubt(one, name) == "errors" for one in self.effects for name in MEASURES)
+        decide |= any(
+            self.claims.why_unclaimed(one, name) == "errors" for one in self.effects for name in MEASURES
+        )
         return f"{note} How they would have ended could change the answer. {RETRY}" if decide else note
 
     @property
@@ -149,7 +151,7 @@ class Report:
         return f"Before {when}, the answer was: {before.headline}."
 
     @cached_property
-    def _doubts(self) -> dict[str, str]:
+    def _warnings(self) -> dict[str, str]:
         """Why a rule that is met does not show that the arms which it judges help. By a flag for each."""
         analysis, verdict = self.analysis, self.analysis.verdict
         if verdict is None or verdict.status != "met":
@@ -172,14 +174,14 @@ class Report:
     @property
     def warnings(self) -> list[str]:
         """To follow the verdict."""
-        return list(self._doubts.values())
+        return list(self._warnings.values())
 
     @property
     def tone(self) -> Status | None:
         """The colour of the verdict, and its exit code."""
         if (verdict := self.analysis.verdict) is None:
             return None
-        return "unknown" if self.analysis.verdict_moved or self._doubts else verdict.status
+        return "unknown" if self.analysis.verdict_moved or self._warnings else verdict.status
 
     @property
     def flags(self) -> list[str]:
@@ -190,7 +192,7 @@ class Report:
             "amended": stored.amendments,
             "scripted": any(run.record.scripted for run in stored.runs),
         }
-        return [*self._doubts, *filter(flags.get, flags)]
+        return [*self._warnings, *filter(flags.get, flags)]
 
     @property
     def token_warning(self) -> str:

@@ -15,7 +15,7 @@ from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
 
 FOLDER = "benchmarks"
-CHORES = f"{FOLDER}/for-the-authors"
+AUTHOR_NOTES = f"{FOLDER}/for-the-authors"
 ASSETS = "assets/graphbench"
 
 FILTERS = (
@@ -119,9 +119,9 @@ class RoundAddresses:
         return quote(f"{self.folder}/badge.svg")
 
     @property
-    def chores(self) -> str:
+    def author_notes(self) -> str:
         """What the authors should fix, in all rounds."""
-        return CHORES + ("/" if self.directory_urls else ".html")
+        return AUTHOR_NOTES + ("/" if self.directory_urls else ".html")
 
     @property
     def explorer_path(self) -> str:

@@ -12,7 +12,7 @@ from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis, analyse_rounds
 from graphbench.checks.check import scan
-from graphbench.checks.registry import chores, doubts
+from graphbench.checks.registry import author_notes, main_caveats
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.words import counted
 from graphbench.report.findings_text import place_of
@@ -180,8 +180,8 @@ def _report(publication: Publication) -> None:
                 log.warning("%s", one_line(f"{place}: {finding.code}: {finding.message}"))
         name = f"{analysis.stored.benchmark}/{analysis.stored.name}" if analysis else "The study"
         for groups, noun, whose in (
-            (doubts(findings), "caveat", ""),
-            (chores(findings), "note", " for its authors"),
+            (main_caveats(findings), "caveat", ""),
+            (author_notes(findings), "note", " for its authors"),
         ):
             if codes := [group[0].code for group in groups if group[0].severity != "error"]:
                 listed = ", ".join(dict.fromkeys(codes))

@@ -14,7 +14,7 @@ from graphbench.site.mirror.targets import Targets
 from graphbench.site.navigation import Entries
 from graphbench.site.pages.history import history_page, history_place
 from graphbench.site.pages.rounds import ROUND_PAGES, downloads, round_pages
-from graphbench.site.pages.study import INDEX, STUDY_PAGES, about_benchmark, chores_page, index_page
+from graphbench.site.pages.study import INDEX, STUDY_PAGES, about_benchmark, author_notes_page, index_page
 from graphbench.site.publication import Publication
 from graphbench.site.runs.pages import RunPages
 from graphbench.store.cache import context
@@ -59,9 +59,9 @@ class Composition:
             entries += _entries({"History": history.place}) + _entries(catalogue.titles(own, folder))
             self.section.append({escape(publication.redactor.text(name)): entries})
         self.section += _entries(catalogue.titles(loose, publication.study.stored.path))
-        chores = chores_page(publication)
-        self.pages.append(chores)
-        self.section += _entries({chores.title: chores.place})
+        author_notes = author_notes_page(publication)
+        self.pages.append(author_notes)
+        self.section += _entries({author_notes.title: author_notes.place})
         self.places = [*(page.place for page in self.pages), *catalogue.places.values()]
         """Of the pages that are known before `mirror`."""
 

@@ -55,7 +55,7 @@ def sweep_path(runs: Path, provider: str, sweep_id: str) -> Path:
 def cell_path(runs: Path, cell: Cell) -> Path:
     for name in cell:
         folder = folder_name(name)
-        # Before names were escaped, `a:b` was stored as it is.
+        # A stored round may have `a:b` as a folder, unescaped.
         is_older = folder != name and is_included(name) and "/" not in name and os.path.isdir(runs / name)
         runs /= name if is_older else folder
     return runs

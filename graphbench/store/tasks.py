@@ -52,7 +52,7 @@ def read_tasks(
 ) -> TaskFolder:
     """Two tasks with one id are both left out, since either could be the one that ran.
 
-    A round that may be from before JSON Lines was read gives the tasks that `ran`. Such a file could be
+    A frozen round, or one begun without a journal, gives the tasks that `ran`. A .jsonl file there could be
     its author's data, so it is read only if it holds one of those that no YAML file does, or if the round
     `may_grow` and the file holds new tasks that can be graded.
     """

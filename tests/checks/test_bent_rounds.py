@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 import yaml
+from graphbench.checks.trust import Trust, trust_in
 
 from graphbench.analysis.round import analyse_round
 from graphbench.checks.registry import round_findings
-from graphbench.checks.standing import Standing, standing
 from graphbench.model.hashes import content_hash
 
 from support.findings import METHOD, RESULTS
@@ -66,9 +66,9 @@ class Demo:
     def caveats(self, code):
         return [one for one in self.findings("caveat") if one.code == code]
 
-    def standing(self):
+    def trust(self):
         study, analysis = analyse_round(self.round)
-        return standing(analysis, round_findings(study, analysis))
+        return trust_in(analysis, round_findings(study, analysis))
 
     def verdict(self):
         return analyse_round(self.round)[1].verdict.verdict
@@ -105,7 +105,7 @@ def delete_costly_tasks(demo):
 
 
 def test_an_untouched_round_is_journalled_and_intact(swept):
-    assert swept.standing() == Standing("intact", "none", amended=False)
+    assert swept.trust() == Trust("intact", "none", amended=False)
 
 
 def test_deleting_tasks_with_their_runs_fails_until_they_are_excluded(demo):
@@ -115,7 +115,7 @@ def test_deleting_tasks_with_their_runs_fails_until_they_are_excluded(demo):
         "runs-removed"
     )
     assert "runs-removed" in demo.call("build", "--strict", "--out", "site", exits=1).stderr
-    assert demo.standing().journal == "broken"
+    assert demo.trust().journal == "broken"
     demo.call("exclude", "--task", COSTLY[0], "--task", COSTLY[1], "--reason", "Too easy.")
     assert demo.errors() == set()
     # The runs are gone, so nothing can show that the verdict would be the same with them.
@@ -132,7 +132,7 @@ def test_excluding_them_gives_adopt_with_reject_beside_it(demo):
     assert (verdict["verdict"], verdict["unamended"]["verdict"]) == ("adopt", "reject")
     [caveat] = demo.caveats("amended")
     assert (caveat.headline.split()[-1], len(caveat.runs)) == ("reject", 12)
-    assert demo.standing() == Standing("intact", "none", amended=True)
+    assert demo.trust() == Trust("intact", "none", amended=True)
     assert stored == {path: path.read_bytes() for path in stored}
 
     demo.call("freeze")
@@ -185,7 +185,7 @@ def test_an_edited_record_fails_even_with_its_line_rewritten(demo, changes, said
     demo.forget_journals()
     assert demo.errors() == set()
     assert [one.runs for one in demo.caveats("record-mismatch")] == [(RUN,)]
-    assert demo.standing().journal == "absent"
+    assert demo.trust().journal == "absent"
 
 
 def test_an_edit_that_no_transcript_shows_and_an_edited_transcript(demo):
@@ -275,16 +275,16 @@ def test_deleting_the_journal_is_a_caveat_until_git_proves_it(demo):
     demo.delete("runs/_sweeps/*/*/journal.jsonl")
     assert "git restore" in demo.refused("runs-removed")
     shutil.rmtree(demo.folder / ".git")
-    assert (demo.errors(), demo.standing().journal) == (set(), "broken")
+    assert (demo.errors(), demo.trust().journal) == (set(), "broken")
     assert "journal is missing" in demo.call("freeze", exits=1).stderr
 
 
 def test_a_seal_that_was_removed_or_made_again(demo):
     demo.call("freeze")
     sealed = commit(demo.folder)
-    assert demo.standing() == Standing("intact", "holds", amended=False)
+    assert demo.trust() == Trust("intact", "holds", amended=False)
     (demo.round / "RESULTS.md").write_text(f"{RESULTS}It won.")
-    assert demo.standing().seal == "broken"
+    assert demo.trust().seal == "broken"
     (demo.round / "freeze.json").unlink()
     assert "RESULTS.md" in demo.refused("seal-missing")
 
@@ -293,7 +293,7 @@ def test_a_seal_that_was_removed_or_made_again(demo):
     shutil.move(demo.folder / "hidden", demo.folder / ".git")
     commit(demo.folder)
     assert f"git restore --source {sealed[:7]}" in demo.refused("seal-missing")
-    assert demo.standing().seal == "missing"
+    assert demo.trust().seal == "missing"
     git(demo.folder, "restore", "--source", sealed, ROUND)
     commit(demo.folder)
     assert demo.errors() == set()

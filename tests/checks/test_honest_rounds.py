@@ -1,10 +1,10 @@
 """What people do to a round in good faith. None of it may look like tampering."""
 
 import pytest
+from graphbench.checks.trust import trust_in
 
 from graphbench.analysis.round import analyse_round
 from graphbench.checks.registry import round_findings
-from graphbench.checks.standing import standing
 
 from support.checkouts import CHECKOUT
 from support.findings import written_up
@@ -21,7 +21,7 @@ def state(path):
     study, analysis = analyse_round(path)
     findings = round_findings(study, analysis)
     assert [one for one in findings if one.severity == "error" or one.code in ABOUT_TAMPERING] == []
-    found = standing(analysis, findings)
+    found = trust_in(analysis, findings)
     return found.journal, found.seal
 
 

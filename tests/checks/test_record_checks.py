@@ -6,7 +6,7 @@ import pytest
 
 from graphbench.analysis.round import analyse_study
 from graphbench.checks.exposure import user_names
-from graphbench.checks.registry import CHECKS, chores, doubts
+from graphbench.checks.registry import CHECKS, author_notes, main_caveats
 from graphbench.model.hashes import rule_hash, task_hash
 from graphbench.model.rule import Rule
 from graphbench.model.task import Task
@@ -402,7 +402,7 @@ def test_list_prices_give_a_cost(files):
 
 def test_a_file_in_tasks_that_nothing_reads_is_named_for_the_author(files):
     path = files.write("tasks/more.csv", "task_id,prompt")
-    assert [(one.code, one.path, one.is_chore) for one in found(files)] == [("unread-file", path, True)]
+    assert [(one.code, one.path, one.is_author_note) for one in found(files)] == [("unread-file", path, True)]
 
 
 def test_doubts_are_ranked_by_what_they_could_change_and_chores_stand_apart(tmp_path):
@@ -414,6 +414,6 @@ def test_doubts_are_ranked_by_what_they_could_change_and_chores_stand_apart(tmp_
     files.write("METHOD.md", "[a](gone.md)")
     findings = found(files)
     ranked = ["low-utilization", "ceiling", "grep-solvable", "incomplete", "unbilled"]
-    assert [group[0].code for group in doubts(findings)] == ranked
-    assert [group[0].code for group in chores(findings)] == ["broken-link", *["missing-section"] * 2]
+    assert [group[0].code for group in main_caveats(findings)] == ranked
+    assert [group[0].code for group in author_notes(findings)] == ["broken-link", *["missing-section"] * 2]
     assert summary(findings) == "1 error, 5 caveats, 2 notes for the author."

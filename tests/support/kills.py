@@ -6,9 +6,10 @@ import shutil
 import signal
 import time
 
+from graphbench.checks.trust import trust_in
+
 from graphbench.analysis.round import analyse_round
 from graphbench.checks.registry import round_findings
-from graphbench.checks.standing import standing
 
 from support.sweeps import Project, wait_until
 
@@ -67,7 +68,7 @@ def _resume(project, command):
     study, analysis = analyse_round(project.round.path)
     findings = round_findings(study, analysis)
     assert [one for one in findings if one.code not in _ALWAYS_THERE] == []
-    assert standing(analysis, findings).journal == "intact"
+    assert trust_in(analysis, findings).journal == "intact"
     after = _passes(analysis)
     assert stored <= after and len(after) == len(analysis.stored.runs) == RUNS
     return len(stored)

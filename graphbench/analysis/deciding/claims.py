@@ -16,7 +16,7 @@ from graphbench.analysis.measuring.run_values import extreme_endings
 from graphbench.analysis.round_data import RoundData
 from graphbench.store.cache import remembered
 
-Doubt = Literal["chance", "errors", "no-pass", "failing", "alone"]
+WhyUnclaimed = Literal["chance", "errors", "no-pass", "failing", "alone"]
 """Why a difference is not claimed, though its own interval rules out "no difference"."""
 _Key = tuple[str, str, str, str]
 _SECONDARY_WEIGHT = 0.1
@@ -54,12 +54,12 @@ class Claims:
     def __init__(self, data: RoundData) -> None:
         self._data = data
         self._sides: dict[str, list[tuple[CellValues, CellValues]]] = {}
-        self._doubts: dict[_Key, Doubt] = {}
+        self._unclaimed: dict[_Key, WhyUnclaimed] = {}
         weights = dict(pair for effect in data.effects for pair in _weighted(effect))
         self.comparisons = len(weights)
         made = self._tested(weights)
         leading = {claim.effect for claim in made if claim.measure.may_lead}
-        self._doubts |= {claim.key: "alone" for claim in made if claim.effect not in leading}
+        self._unclaimed |= {claim.key: "alone" for claim in made if claim.effect not in leading}
         order = [measure.name for topic in topics() for measure in topic]
         self.made = sorted(
             (claim for claim in made if claim.effect in leading),
@@ -78,16 +78,16 @@ class Claims:
     def of(self, effect: Effect, measure: str) -> Claim | None:
         return self._by_key.get((*effect.key, _tested_as(effect, measure)))
 
-    def doubt(self, effect: Effect, measure: str) -> Doubt | None:
-        return self._doubts.get((*effect.key, _tested_as(effect, measure)))
+    def why_unclaimed(self, effect: Effect, measure: str) -> WhyUnclaimed | None:
+        return self._unclaimed.get((*effect.key, _tested_as(effect, measure)))
 
     def _tested(self, weights: dict[Claim, float]) -> list[Claim]:
         candidates = {}
         for claim in weights:
             if claim.effect.is_conclusive(claim.measure.name):
                 views = self._views(claim)
-                self._doubts[claim.key] = doubt = self._doubt(claim, views)
-                if doubt == "chance":
+                self._unclaimed[claim.key] = why = self._obstacle(claim, views)
+                if why == "chance":
                     candidates[claim] = views
         made: list[Claim] = []
         while candidates:
@@ -101,10 +101,10 @@ class Claims:
                 break
             made += held
             for claim in held:
-                del candidates[claim], weights[claim], self._doubts[claim.key]
+                del candidates[claim], weights[claim], self._unclaimed[claim.key]
         return made
 
-    def _doubt(self, claim: Claim, views: list[Tasks]) -> Doubt:
+    def _obstacle(self, claim: Claim, views: list[Tasks]) -> WhyUnclaimed:
         effect = claim.effect
         if METRICS[claim.measure.metric].rests_on_outcomes:
             return "chance" if all(claim.holds(view, effect.level) for view in views) else "errors"

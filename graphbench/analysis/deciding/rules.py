@@ -174,8 +174,8 @@ def _check_counts(
     for index, quantifier in enumerate(require):
         dimension = quantifier.dimension
         # Without a list in round.yaml or task files, more may yet be run.
-        settled = stored.config.providers if dimension == "provider" else stored.tasks
-        total = 1 if dimension in criterion.where.as_dict() else len(known[dimension]) if settled else 0
+        is_listed = stored.config.providers if dimension == "provider" else stored.tasks
+        total = 1 if dimension in criterion.where.as_dict() else len(known[dimension]) if is_listed else 0
         if total and quantifier.needed(total) > total:
             cause = f"it asks for {quantifier.at_least} of {dimension} and the round has {total}, {_ONE_WAY}"
             raise stored.config_error(cause, *at, index, remedy="Ask for fewer, or use a percentage.")

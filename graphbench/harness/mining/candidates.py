@@ -31,7 +31,7 @@ _HIDDEN_SUFFIX = ".hidden"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class MiningOptions:
     """What the user says about the project."""
 
     test: str
@@ -83,8 +83,8 @@ class Candidate:
 
 
 class CandidateReader:
-    def __init__(self, stored: StoredRound, recipe: Recipe) -> None:
-        self._stored, self._recipe, self._layout = stored, recipe, Layout(recipe.test_files)
+    def __init__(self, stored: StoredRound, options: MiningOptions) -> None:
+        self._stored, self._options, self._layout = stored, options, Layout(options.test_files)
         self.source = Corpora(stored).source(None)
         self._blobs: dict[str, File] = {}
         self._is_hidden = matcher(self.source.hidden)
@@ -105,10 +105,10 @@ class CandidateReader:
         task = Task.model_validate(candidate.task())
         with_task = replace(self._stored, tasks={task.task_id: task})
         settings = with_task.corpus_of(task.task_id)
-        scripts = {} if self._recipe.setup else read_setup_files(with_task, task.task_id)
+        scripts = {} if self._options.setup else read_setup_files(with_task, task.task_id)
         files = TaskFiles(candidate.tests, scripts, candidate.solution)
         inputs = TaskInputs(candidate.before, settings.setup if settings else (), files)
-        return Submission(task, inputs, self._recipe.timeout, diff=candidate.solution)
+        return Submission(task, inputs, self._options.timeout, diff=candidate.solution)
 
     def _unfit(self, commit: Commit) -> Dropped | None:
         """By the commit alone, without reading any file."""
@@ -118,7 +118,7 @@ class CandidateReader:
         kinds = {self._layout.is_test(path) for path in paths if not is_changelog(path)}
         if len(kinds) < 2:
             return Dropped.NO_SOURCE if True in kinds else Dropped.NO_TESTS
-        return Dropped.TOO_MANY_FILES if len(paths) > self._recipe.max_files else None
+        return Dropped.TOO_MANY_FILES if len(paths) > self._options.max_files else None
 
     def _stands_alone(self, commit: Commit, merge: Commit) -> bool:
         """Whether it is a candidate itself. One that only brought the branch up to date does not count."""
@@ -134,14 +134,14 @@ class CandidateReader:
         tests = {path: file for path, file in changes.items() if path not in source and file}
         removed = [path for path in changes if path not in source and path not in tests]
         to_run = self._layout.to_run(list(tests))
-        command = fill_in(self._recipe.test, to_run)
+        command = fill_in(self._options.test, to_run)
         description = changelog_entry(before, source) or commit.message
         unfit = {
             Dropped.NO_PARENT: not before,
             Dropped.NO_SOURCE: not source,
             Dropped.NO_TESTS: not tests,
             Dropped.NO_MESSAGE: not description,
-            Dropped.ONLY_HELPERS: not to_run and command != self._recipe.test,
+            Dropped.ONLY_HELPERS: not to_run and command != self._options.test,
             Dropped.ODD_FILE: any(file.kind == "link" for file in tests.values())
             or not "".join([*tests, *removed]).isprintable(),
             Dropped.TOO_LARGE: any(
@@ -157,7 +157,7 @@ class CandidateReader:
             command = f"rm -f -- {shlex.join(removed)}; {command}"
         name, settings = self._name(commit), self._stored.config.corpus
         excluded = [*(settings.exclude if settings else ()), *map(escape, pointers)] if pointers else None
-        corpus = {"commit": commit.parents[0], "setup": self._recipe.setup, "exclude": excluded}
+        corpus = {"commit": commit.parents[0], "setup": self._options.setup, "exclude": excluded}
         cmd = {
             "shell": command,
             "files": {path: f"{name}/{path}{_HIDDEN_SUFFIX}" for path in tests},

@@ -49,13 +49,13 @@ def likely_cause(why: Dropped, said: str = "") -> str | None:
 
 
 class DroppedLog:
-    """Holds only for one `recipe`, since another command may well succeed."""
+    """Holds only for the options that have this `fingerprint`, since another command may well succeed."""
 
-    def __init__(self, path: Path, recipe: str) -> None:
-        self.path, self._recipe = path, recipe
+    def __init__(self, path: Path, fingerprint: str) -> None:
+        self.path, self._fingerprint = path, fingerprint
         self.commits: dict[str, Dropped] = {}
         with suppress(GraphbenchError, LookupError, TypeError, AttributeError):  # they are tested again
-            if (data := read_json(path))["recipe"] == recipe:
+            if (data := read_json(path))["recipe"] == fingerprint:
                 self.commits = {commit: Dropped[why] for commit, why in data["commits"].items()}
         self._earlier = dict(self.commits)
 
@@ -71,6 +71,6 @@ class DroppedLog:
     def _save(self) -> None:
         if self.commits:
             commits = {commit: why.name for commit, why in self.commits.items()}
-            write_json(self.path, {"recipe": self._recipe, "commits": commits})
+            write_json(self.path, {"recipe": self._fingerprint, "commits": commits})
         else:
             self.path.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from graphbench.harness.execution.judging import Judge
 from graphbench.harness.execution.pool import open_pool
 from graphbench.harness.execution.workspace import StepError
 from graphbench.harness.mining import prompts
-from graphbench.harness.mining.candidates import Candidate, CandidateReader, Recipe, diff_of
+from graphbench.harness.mining.candidates import Candidate, CandidateReader, MiningOptions, diff_of
 from graphbench.harness.mining.dropping import Dropped, DroppedLog, likely_cause
 from graphbench.harness.mining.history import Commit, count_commits, is_shallow, read_commits
 from graphbench.harness.mining.outcomes import Finding, examine
@@ -51,18 +51,20 @@ class Tried:
 
 
 class Miner:
-    def __init__(self, stored: StoredRound, recipe: Recipe, since: str | None, until: str | None) -> None:
+    def __init__(
+        self, stored: StoredRound, options: MiningOptions, since: str | None, until: str | None
+    ) -> None:
         require_open(stored)
-        if not recipe.test.strip():
+        if not options.test.strip():
             raise WrongCallError(
                 "--test is empty", remedy='Give a command, such as "python -m pytest {files}".'
             )
-        has_setup = recipe.setup or (stored.config.corpus and stored.config.corpus.setup)
-        if not has_setup and (program := unknown_program(recipe.test)):
+        has_setup = options.setup or (stored.config.corpus and stored.config.corpus.setup)
+        if not has_setup and (program := unknown_program(options.test)):
             raise WrongCallError(
                 f"--test: there is no {program} here", remedy="Install it, or give its path."
             )
-        self._stored, self._recipe, self._reader = stored, recipe, CandidateReader(stored, recipe)
+        self._stored, self._options, self._reader = stored, options, CandidateReader(stored, options)
         self._root = self._reader.source.root
         self._revisions = self._range(since, until)
         origins = ((name, (task.model_extra or {}).get(MINED_FROM)) for name, task in stored.tasks.items())
@@ -72,7 +74,7 @@ class Miner:
         self.is_shallow = is_shallow(self._root)
         settings = stored.config.model_dump(mode="json", include={"corpus", "env", "sandbox"})
         self.log = DroppedLog(
-            stored.path / "tasks" / ".dropped.json", hashes.fingerprint([astuple(recipe), settings])
+            stored.path / "tasks" / ".dropped.json", hashes.fingerprint([astuple(options), settings])
         )
         self.writer: Judge | None = None
 
@@ -84,7 +86,7 @@ class Miner:
         if wanted <= 0:
             return
         inputs = grading_inputs(self._stored, Snapshot({}), writer)
-        self.writer = Judge(writer, inputs, bool, self._recipe.timeout) if writer else None
+        self.writer = Judge(writer, inputs, bool, self._options.timeout) if writer else None
         made, failures = 0, Counter[Dropped]()
         try:
             with closing(open_pool(inputs, jobs=jobs)) as pool:

@@ -21,7 +21,7 @@ from graphbench.harness.preflight.treatments import (
     treatment_warnings,
 )
 from graphbench.harness.providers import find_agent
-from graphbench.harness.providers.settings import settle_judge
+from graphbench.harness.providers.settings import resolve_judge
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider
 from graphbench.model.words import counted
@@ -50,7 +50,7 @@ def examine_round(plan: SweepPlan, timeout_seconds: float) -> Diagnosis:
     found.errors += treatment_errors(plan)
     found.warnings += treatment_warnings(plan)
     try:
-        found.judge = settle_judge(stored, names)
+        found.judge = resolve_judge(stored, names)
     except GraphbenchError as error:
         found.errors.append(error)
     reader = TaskReader(stored, names, found.judge)

@@ -94,7 +94,7 @@ def task_warnings(
     """Each is given once, however many tasks it is true of."""
     places: dict[str, list[tuple[str, Location]]] = {}
     for name in names:
-        for at, text in _doubts(stored, name, reader, kinds):
+        for at, text in _warnings_of(stored, name, reader, kinds):
             places.setdefault(text, []).append((name, at))
     warnings = []
     for text, ((name, at), *others) in places.items():
@@ -108,7 +108,7 @@ def task_warnings(
     return warnings
 
 
-def _doubts(
+def _warnings_of(
     stored: StoredRound, name: str, reader: TaskReader, kinds: Collection[str | None]
 ) -> Iterator[tuple[Location, str]]:
     task, oracle = stored.tasks[name], stored.tasks[name].oracle
@@ -135,7 +135,7 @@ def _doubts(
 
 
 def _is_meant_for_us(task: Task, at: Location) -> bool:
-    """Whether a key of ours in another shape is a slip, and not a note from before the key was ours."""
+    """Whether a key of ours in another shape is a slip, and not the author's own note."""
     if at[0] == "oracle":
         return at[1] == "cmd" or (task.oracle is not None and task.oracle.kind not in ORACLES)
     written = (task.model_extra or {}).get(str(at[0]))

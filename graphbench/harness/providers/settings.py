@@ -9,7 +9,7 @@ from graphbench.model.settings import Provider
 from graphbench.store.stored_round import StoredRound
 
 
-def settle_judge(stored: StoredRound, tasks: Iterable[str]) -> Provider | None:
+def resolve_judge(stored: StoredRound, tasks: Iterable[str]) -> Provider | None:
     """With its kind, model and effort filled in. None if none of these tasks needs one."""
     judged = [name for name in tasks if (oracle := stored.tasks[name].oracle) and oracle.judged]
     judge = stored.config.judge
@@ -25,7 +25,7 @@ def settle_judge(stored: StoredRound, tasks: Iterable[str]) -> Provider | None:
     return _with_defaults(stored, judge, judge.kind or "command", "judge")
 
 
-def settle_provider(stored: StoredRound, name: str) -> Provider:
+def resolve_provider(stored: StoredRound, name: str) -> Provider:
     written = stored.config.providers.get(name) or Provider()
     provider = _with_defaults(stored, written, written.kind or name, "providers", name)
     variable = find_agent(provider).model_variable

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from graphbench.harness.planning.plan import SCRIPTED, SweepPlan
 from graphbench.harness.providers import built_in
-from graphbench.harness.providers.settings import settle_provider
+from graphbench.harness.providers.settings import resolve_provider
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
 from graphbench.store.files.listing import normal_name
 from graphbench.store.layout import folder_name
@@ -56,7 +56,7 @@ def plan_sweep(stored: StoredRound, choice: Choice) -> SweepPlan:
     names = _chosen("provider", choice.providers, list(listed), also=_guests(stored))
     plan = SweepPlan(
         stored=stored,
-        providers={name: settle_provider(stored, name) for name in names},
+        providers={name: resolve_provider(stored, name) for name in names},
         arms=_chosen("arm", choice.arms, stored.plan.arms),
         tasks=_chosen("task", choice.tasks, list(stored.tasks), unread=stored.problems),
         seeds=tuple(choice.seeds or stored.plan.seeds),

@@ -15,7 +15,7 @@ from graphbench.harness.preflight.doctor import Diagnosis, inspect_machines
 from graphbench.harness.preflight.probe import Probes, probe_jobs
 from graphbench.harness.preflight.verification import verify_tasks
 from graphbench.harness.providers import find_agent
-from graphbench.harness.providers.settings import settle_judge
+from graphbench.harness.providers.settings import resolve_judge
 from graphbench.harness.sweep.runs import Observer, Runs, run_jobs
 from graphbench.harness.sweep.scratch import make_scratch_round
 from graphbench.model.arms import Arm
@@ -138,7 +138,7 @@ def refuse_blind_ceiling(plan: SweepPlan, options: Options) -> None:
         (name, plan.stored.plan.given.get(arm, Arm()).applied_to(name, plan.providers[name]))
         for name, arm in pairs
     ]
-    if judge := settle_judge(plan.stored, {key.task for key in plan.pending}):
+    if judge := resolve_judge(plan.stored, {key.task for key in plan.pending}):
         payers.append(("the judge", judge))
     for name, provider in payers:
         if find_agent(provider).never_reports_cost and provider.model not in plan.stored.config.prices:

@@ -7,7 +7,7 @@ from markdown_it.token import Token
 
 from graphbench.documents.document import plain_text
 from graphbench.site.mirror.typesetting import with_emoji
-from graphbench.site.pages.sheets import needed_rem
+from graphbench.site.pages.tables import needed_rem
 
 # A cell of so few characters is kept on one line: `no-graph` or `5 089` would break in two.
 _SHORT_CELL = 16

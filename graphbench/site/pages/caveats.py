@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.standing import standing
+from graphbench.checks.trust import trust_in
 from graphbench.model.finding import Finding
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.words import counted, joined
@@ -31,7 +31,7 @@ class RecordsState(NamedTuple):
 
 
 def records_state(analysis: RoundAnalysis, findings: Sequence[Finding]) -> RecordsState:
-    stored, state = analysis.stored, standing(analysis, findings)
+    stored, state = analysis.stored, trust_in(analysis, findings)
     unsealed = "Frozen (final)" if stored.frozen else "May still change" if stored.all_runs else "No runs yet"
     sentence = _JOURNALS[state.journal] if stored.all_runs or state.journal == "broken" else ""
     if state.journal == "intact" and analysis.is_imported:

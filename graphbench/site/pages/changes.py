@@ -6,13 +6,13 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.report.comparison import move_texts
 from graphbench.site.addresses import Clicked
 from graphbench.site.charts.subject import capitalised, token_note
-from graphbench.site.pages.sheets import MOST_ROWS, Cell, Sheet, key_cell
+from graphbench.site.pages.tables import MOST_ROWS, Cell, PageTable, key_cell
 from graphbench.site.publication import Publication
 
 
-def move_sheets(
+def move_tables(
     publication: Publication, before: RoundAnalysis, after: RoundAnalysis, comparison: Comparison
-) -> dict[str, Sheet]:
+) -> dict[str, PageTable]:
     """By metric."""
 
     def row(move: Move) -> list[Cell]:
@@ -46,11 +46,11 @@ def move_sheets(
     for move in comparison.moves:
         by_metric.setdefault(move.metric, []).append(move)
     headings = ("agent", "arm", "tasks", before.stored.name, after.stored.name, "change")
-    sheets = {}
+    tables = {}
     for metric, moves in by_metric.items():
         note = token_note(after.metric(metric))
         if len(moves) > MOST_ROWS:
             note += f" These are the first {MOST_ROWS} rows: `graphbench compare` gives all {len(moves):,}."
         rows = list(map(row, moves[:MOST_ROWS]))
-        sheets[metric] = Sheet(capitalised(moves[0].label), headings, 2, rows, note.strip())
-    return sheets
+        tables[metric] = PageTable(capitalised(moves[0].label), headings, 2, rows, note.strip())
+    return tables

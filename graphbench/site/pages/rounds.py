@@ -9,7 +9,7 @@ from typing import Any
 from graphbench.analysis.measuring.effects import POWER
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Table
-from graphbench.checks.registry import doubts
+from graphbench.checks.registry import main_caveats
 from graphbench.report.comparison import moved_sentence, summary_sentence
 from graphbench.report.effects import DEFAULT_AIM
 from graphbench.report.round_report import report_of
@@ -18,15 +18,15 @@ from graphbench.site.charts.picture import as_png
 from graphbench.site.content import Asset, Page, Place
 from graphbench.site.pages.arms import arm_details
 from graphbench.site.pages.badge import badge
-from graphbench.site.pages.changes import move_sheets
+from graphbench.site.pages.changes import move_tables
 from graphbench.site.pages.history import changes_to
-from graphbench.site.pages.sharing import reader_commands, round_picture, standing_line
-from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet
+from graphbench.site.pages.sharing import reader_commands, round_picture, status_line
+from graphbench.site.pages.tables import MOST_ROWS, SHOWN_ROWS, Cell, PageTable
 from graphbench.site.pages.why import WhyPage, signed
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 
-# The newer ones lie in a folder, so as not to take the address of a study's own rule.md or caveats.md.
+# The last three lie in a folder, so as not to take the address of a study's own rule.md or caveats.md.
 ROUND_PAGES = (
     "index",
     "why",
@@ -71,7 +71,7 @@ def round_pages(
     pages["Overview"] = replace(
         pages["Overview"],
         headline=redact(report.title),
-        description=redact(f"{report.headline}. {standing_line(analysis, publication.findings(analysis))}"),
+        description=redact(f"{report.headline}. {status_line(analysis, publication.findings(analysis))}"),
         image=publication.addresses(analysis).picture.removesuffix("svg") + "png",
     )
     add("Why", "why", "why.html", behind=WhyPage(publication, analysis), signed=signed)
@@ -96,7 +96,7 @@ def round_pages(
             comparison=comparison,
             summary=summary_sentence(comparison),
             moved=moved_sentence(comparison),
-            sheets=move_sheets(publication, previous, analysis, comparison),
+            tables=move_tables(publication, previous, analysis, comparison),
         )
     return pages
 
@@ -117,14 +117,14 @@ def _tasks(analysis: RoundAnalysis) -> dict[str, Any]:
     return {"tasks": tasks, "spread": spread}
 
 
-def _planning(analysis: RoundAnalysis) -> Sheet:
+def _planning(analysis: RoundAnalysis) -> PageTable:
     needs = {effect: DEFAULT_AIM.tasks_needed(effect) for effect in analysis.effects[:MOST_ROWS]}
     rows = [
         [Cell(effect.provider), Cell(f"{effect.arm} against {effect.against}")]
         + [Cell(f"{tasks:,}" if tasks else "cannot tell", css="gb-right") for tasks in own.values()]
         for effect, own in needs.items()
     ]
-    return Sheet(
+    return PageTable(
         "Tasks needed", ("agent", "arms", *(f"for {aim}" for aim in next(iter(needs.values()), ()))), 2, rows
     )
 
@@ -138,7 +138,7 @@ def downloads(publication: Publication, analysis: RoundAnalysis) -> Iterator[Ass
     for table in report_of(analysis).tables():
         for suffix, write in _DOWNLOADS.items():
             yield Asset(f"{folder}/tables/{table.name}.{suffix}", partial(content, write, table))
-    has_errors = any(group[0].severity == "error" for group in doubts(publication.findings(analysis)))
+    has_errors = any(group[0].severity == "error" for group in main_caveats(publication.findings(analysis)))
     yield Asset(f"{folder}/badge.svg", badge(analysis, redactor, has_errors=has_errors).encode)
     svg = partial(round_picture, analysis, publication.findings(analysis), redactor)
     yield Asset(f"{folder}/chart.svg", lambda: svg().encode())

@@ -6,13 +6,13 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import counted
 from graphbench.report.verdict import alternatives, margin_text, value_text
 from graphbench.site.addresses import Clicked
-from graphbench.site.pages.sheets import MOST_ROWS, SHOWN_ROWS, Cell, Sheet, heading, key_cell
+from graphbench.site.pages.tables import MOST_ROWS, SHOWN_ROWS, Cell, PageTable, heading, key_cell
 from graphbench.site.publication import Publication
 
 _MOST_ACROSS = 4
 
 
-def alternatives_sheet(verdict: Verdict) -> Sheet:
+def alternatives_table(verdict: Verdict) -> PageTable:
     rows = [
         (
             Cell(one.description),
@@ -22,10 +22,10 @@ def alternatives_sheet(verdict: Verdict) -> Sheet:
         )
         for one in alternatives(verdict)
     ]
-    return Sheet("The verdict under other choices", ("another choice", "verdict"), 1, rows)
+    return PageTable("The verdict under other choices", ("another choice", "verdict"), 1, rows)
 
 
-def criterion_sheet(publication: Publication, analysis: RoundAnalysis, result: CriterionResult) -> Sheet:
+def criterion_table(publication: Publication, analysis: RoundAnalysis, result: CriterionResult) -> PageTable:
     """A few providers stand side by side, where the rule splits by more than them."""
     groups, note = _extremes(result)
     dimensions: list[str] = [step.dimension for step in result.criterion.require]
@@ -42,7 +42,7 @@ def criterion_sheet(publication: Publication, analysis: RoundAnalysis, result: C
         + [cells.get(column, Cell("not planned", css="gb-quiet")) for column in columns]
         for labels, cells in grid.items()
     ]
-    return Sheet(f"The values of {result.name}", [*map(heading, down), *columns], len(down), rows, note)
+    return PageTable(f"The values of {result.name}", [*map(heading, down), *columns], len(down), rows, note)
 
 
 def value_cell(

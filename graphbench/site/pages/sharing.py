@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from urllib.parse import urljoin
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.registry import doubts
+from graphbench.checks.registry import main_caveats
 from graphbench.model.finding import Finding
 from graphbench.model.secrets import Redactor
 from graphbench.report.round_report import report_of
@@ -22,11 +22,11 @@ from graphbench.site.repository import RepositoryBrowser
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
 
 
-def standing_line(analysis: RoundAnalysis, findings: Sequence[Finding]) -> str:
+def status_line(analysis: RoundAnalysis, findings: Sequence[Finding]) -> str:
     """What must go with a headline that is seen without its page."""
     stored, verdict, flags = analysis.stored, analysis.verdict, report_of(analysis).flags
     facts = [f"verdict: {verdict.verdict}"] if verdict else []
-    said = "; ".join(filter(None, (*facts, *flags, caveat_count(doubts(findings)))))
+    said = "; ".join(filter(None, (*facts, *flags, caveat_count(main_caveats(findings)))))
     return f"{stored.benchmark} {stored.name}" + (f" ({said})." if said else ".")
 
 
@@ -34,7 +34,7 @@ def round_picture(analysis: RoundAnalysis, findings: Sequence[Finding], redactor
     """The overview's chart under its headline, as SVG."""
     report = report_of(analysis)
     chart = answer(Subject(analysis, lambda _: RoundAddresses(""), ArmColours(()), {}, None))
-    notes = [report.title] * (report.title != report.headline) + [standing_line(analysis, findings)]
+    notes = [report.title] * (report.title != report.headline) + [status_line(analysis, findings)]
     notes += [SCRIPTED_NOTICE] * ("scripted" in report.flags)
     return picture(chart, report.headline, notes, redactor)
 

@@ -18,7 +18,7 @@ from graphbench.model.record import Selection
 from graphbench.model.words import counted
 from graphbench.report.why import Source, gap_sentence, sources
 from graphbench.site.addresses import Clicked
-from graphbench.site.pages.sheets import Cell, Sheet, key_cell
+from graphbench.site.pages.tables import Cell, PageTable, key_cell
 from graphbench.site.publication import Publication
 
 _MOST_ARMS, _MOST_COMPARISONS, _MOST_CAUSES, _MOST_NEXT = 12, 8, 6, 2
@@ -60,7 +60,7 @@ class WhyPage:
     def comparisons_left_out(self) -> int:
         return sum(bool(effect.tasks) for effect in self.analysis.effects) - len(self.effects)
 
-    def use(self) -> Sheet:
+    def use(self) -> PageTable:
         arms = tool_use(self.analysis).arms
         rows = [[*self._keys(*key), *self._use_cells(*key, arms[key])] for key in islice(arms, _MOST_ARMS)]
         headings = (
@@ -72,7 +72,7 @@ class WhyPage:
             "calls that failed",
         )
         note = _first_of(len(rows), len(arms), "arm")
-        return Sheet("Use of the tools", (*headings, "first used at call, median"), 2, rows, note)
+        return PageTable("Use of the tools", (*headings, "first used at call, median"), 2, rows, note)
 
     def _use_cells(self, provider: str, arm: str, use: ArmUse) -> Iterator[Cell]:
         where = counted_only({"provider": (provider,), "arm": (arm,)})
@@ -104,7 +104,7 @@ class WhyPage:
             ]
             yield from [(f"{arm}, with {provider}", said)] if said else []
 
-    def errors(self) -> Sheet:
+    def errors(self) -> PageTable:
         rows = []
         for group in tool_use(self.analysis).errors:
             where, calls = counted_only({"use": (group.label,)}), f"{group.messages.total():,}"
@@ -118,7 +118,7 @@ class WhyPage:
                     self._count(len(group.runs), where),
                 ]
             )
-        return Sheet("Commonest errors", ("tool", "error, for example", "calls", "runs"), 1, rows)
+        return PageTable("Commonest errors", ("tool", "error, for example", "calls", "runs"), 1, rows)
 
     def breakdowns(self) -> Iterator[Breakdown]:
         """Where no two arms are compared, of each arm alone."""
@@ -148,7 +148,7 @@ class WhyPage:
             cells.append(cell(signed(totals[1] - totals[0]), f"{arms[1]} less {arms[0]}", arms))
         return cells
 
-    def causes(self) -> Sheet:
+    def causes(self) -> PageTable:
         found = self.publication.public(self.analysis.table("causes")).rows
         by_arm = groupby(found, lambda row: (row.values["provider"], row.values["arm"]))
         arms = {key: Counter({row.values["cause"]: row.values["runs"] for row in own}) for key, own in by_arm}
@@ -160,7 +160,7 @@ class WhyPage:
         is_cut = any(len(causes) > _MOST_CAUSES for causes in arms.values())
         note = "An arm with many causes shows its commonest kinds, then the commonest causes within them. "
         note = note * is_cut + _first_of(min(len(arms), _MOST_ARMS), len(arms), "arm")
-        return Sheet("Causes", ("agent", "arm", "cause", "runs"), 2, rows, note.strip())
+        return PageTable("Causes", ("agent", "arm", "cause", "runs"), 2, rows, note.strip())
 
     def _main_causes(self, causes: Counter[str]) -> list[tuple[str, int]]:
         if len(causes) <= _MOST_CAUSES or not self.publication.transcripts:
@@ -171,14 +171,14 @@ class WhyPage:
         detailed = Counter({cause: runs for cause, runs in causes.items() if ": " in cause})
         return [*kinds.most_common(_MOST_CAUSES), *detailed.most_common(_MOST_CAUSES // 2)]
 
-    def tasks(self) -> Iterator[tuple[Effect, Sheet]]:
+    def tasks(self) -> Iterator[tuple[Effect, PageTable]]:
         for effect in self.effects:
             if rows := [list(self._gap_cells(effect, gap)) for gap in task_gaps(self.analysis, effect)]:
                 measure = spending_measure(effect)
                 headings = ["task", f"passed, {effect.arm}", f"passed, {effect.against}"]
                 headings += [f"{MEASURES[measure].label}, ratio of medians"] if measure else []
                 label = f"Tasks, {effect.arm} against {effect.against}, with {effect.provider}"
-                yield effect, Sheet(label, headings, 1, rows)
+                yield effect, PageTable(label, headings, 1, rows)
 
     def _gap_cells(self, effect: Effect, gap: TaskGap) -> Iterator[Cell]:
         def cell(text: str, what: str, metric: str, *arms: str) -> Cell:

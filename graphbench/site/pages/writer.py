@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.registry import chores, doubts, record_caveats
+from graphbench.checks.registry import author_notes, main_caveats, record_caveats
 from graphbench.model.finding import Finding, grouped
 from graphbench.model.record import Selection
 from graphbench.model.words import counted, joined
@@ -22,15 +22,15 @@ from graphbench.site.content import Place
 from graphbench.site.pages import rule
 from graphbench.site.pages.caveats import caveat_count, finding_selection, records_state, why
 from graphbench.site.pages.setting import GRADING, any_scripted, setting_of
-from graphbench.site.pages.sheets import heading, table_sheet
+from graphbench.site.pages.tables import heading, page_table
 from graphbench.site.publication import Publication
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
 from graphbench.site.templating import Templates
 
 _FUNCTIONS = (
     *(any_scripted, setting_of),
-    *(chores, doubts, grouped, record_caveats, caveat_count, records_state, why),
-    *(counted_only, heading, joined, subject_text, table_sheet, token_note),
+    *(author_notes, main_caveats, grouped, record_caveats, caveat_count, records_state, why),
+    *(counted_only, heading, joined, subject_text, page_table, token_note),
 )
 _VOCABULARY = {function.__name__: function for function in _FUNCTIONS} | {
     "report": report_of,

@@ -15,7 +15,7 @@ _SAYS_LIVING = re.compile(rf"(?:{_TITLE}|{_STATUS_LINE})(living)\b", _FLAGS)
 
 
 def says_frozen(readme: str) -> bool:
-    """Before freeze.json, this was how a round was frozen."""
+    """A round without freeze.json is frozen if its README says so."""
     status = _STATUS.search(readme)
     return status[1].lower() == "frozen" if status else _FROZEN_TITLE.search(readme) is not None
 

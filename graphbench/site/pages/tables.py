@@ -42,7 +42,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class PageTable:
     label: str
     headings: Sequence[str]
     keys: int
@@ -82,7 +82,7 @@ def heading(column: str) -> str:
     return _HEADINGS.get(column, column.replace("_", " "))
 
 
-def table_sheet(publication: Publication, analysis: RoundAnalysis, table: Table) -> Sheet:
+def page_table(publication: Publication, analysis: RoundAnalysis, table: Table) -> PageTable:
     """An interval stands under its value. A row's first value leads to its runs, and so does every effect."""
     ends = {f"{name}_{end}" for name in table.columns for end in ("low", "high")}
     values = [name for name in table.columns if name not in table.keys and name not in ends]
@@ -123,7 +123,7 @@ def table_sheet(publication: Publication, analysis: RoundAnalysis, table: Table)
 
     rows, note = _extremes(publication.public(table))
     headings = [heading(name) for name in (*table.keys, *values)]
-    return Sheet(table.title, headings, len(table.keys), [list(cells(row)) for row in rows], note)
+    return PageTable(table.title, headings, len(table.keys), [list(cells(row)) for row in rows], note)
 
 
 def _interval(table: Table, row: Row, column: str) -> str:

@@ -11,7 +11,7 @@ _ABOUT_RUNS = frozenset({"runs-removed", "rerun", "record-mismatch", "duplicate-
 
 
 @dataclass(frozen=True)
-class Standing:
+class Trust:
     journal: Literal["intact", "partial", "absent", "broken"]
     """`partial`: some runs are older than the journal. `absent`: all are, or there is no run."""
     seal: Literal["none", "holds", "broken", "missing"]
@@ -26,7 +26,7 @@ def integrity_errors(analysis: RoundAnalysis, findings: Iterable[Finding]) -> li
     return [one for one in errors if one.code != "unreadable" or one.path not in analysis.stored.documents]
 
 
-def standing(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Standing:
+def trust_in(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Trust:
     """`findings` are the round's. An error that CORRECTIONS.md explains has still happened."""
     stored = analysis.stored
     faults = [one for one in findings if one.severity == "error" or one.correction is not None]
@@ -55,4 +55,4 @@ def standing(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Standing:
         seal = "none"
     else:
         seal = "broken" if "modified" in codes or stored.freeze_path in unread else "holds"
-    return Standing(journal, seal, bool(stored.amendments))
+    return Trust(journal, seal, bool(stored.amendments))
