@@ -13,6 +13,7 @@ from graphbench.analysis.tabulating.table import Table
 from graphbench.analysis.tabulating.tables import TABLES, compute_table
 from graphbench.model.errors import GraphbenchError
 from graphbench.store import layout
+from graphbench.store.cache import remembered
 from graphbench.store.lifecycle.freezing import sealed_by_another_version
 from graphbench.store.registration import plan_changes, unamended
 from graphbench.store.rounds import read_round
@@ -30,7 +31,6 @@ class RoundAnalysis(RoundData):
         self.whole = stored
         """As it is stored, with the tasks after a stop."""
         self.previous = previous
-        self._tables: dict[str, Table] = {}
 
     @cached_property
     def has_old_seal(self) -> bool:
@@ -47,10 +47,9 @@ class RoundAnalysis(RoundData):
         """Programs get every table, except the one about servers' tools where there is no server."""
         return tuple(name for name in TABLES if name != "utilization" or self.has_servers)
 
+    @remembered
     def table(self, name: str) -> Table:
-        if name not in self._tables:
-            self._tables[name] = compute_table(self, name)
-        return self._tables[name]
+        return compute_table(self, name)
 
     @cached_property
     def rule_problem(self) -> GraphbenchError | None:

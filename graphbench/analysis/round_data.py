@@ -15,6 +15,7 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey
 from graphbench.model.treatments import UNNAMED_SERVER
 from graphbench.model.words import joined
+from graphbench.store.cache import remembered
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import Digest, read_digest
 from graphbench.store.stored_round import StoredRound
@@ -29,7 +30,6 @@ class RoundData:
         self.stored = stored
         self.level = level
         """The confidence level of the round's effects, criteria and claims."""
-        self._groups: dict[tuple[str, ...], Groups] = {}
         self._digests: dict[RunKey, Digest | None] = {}
         self.transcript_problems: dict[RunKey, GraphbenchError] = {}
         """Of the transcripts asked for so far."""
@@ -59,10 +59,9 @@ class RoundData:
         """What metrics read: error runs have no values."""
         return counted_frame(self.runs, self.stored)
 
+    @remembered
     def groups(self, *by: str) -> Groups:
-        if by not in self._groups:
-            self._groups[by] = Groups(self.frame, by)
-        return self._groups[by]
+        return Groups(self.frame, by)
 
     @property
     def cells(self) -> Groups:

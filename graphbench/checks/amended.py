@@ -11,6 +11,7 @@ from graphbench.checks.check import as_sentence, record_check, run_names
 from graphbench.model.amendments import Amendment, Exclusion
 from graphbench.model.errors import WrongCallError, suggest
 from graphbench.model.finding import Finding, Impact
+from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
 from graphbench.store.files.listing import normal_name
@@ -29,7 +30,10 @@ def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
     # Where the plan changed too, `plan-changed` gives the earlier verdict.
     both = (None, None) if analysis.plan_changes else (analysis.verdict, analysis.unamended)
     now, before = (one.verdict if one else None for one in both)
-    touched, tampered = _runs_by_amendment(stored), _tampered(stored)
+    touched = group_by(
+        stored.all_runs, lambda run: id(run.excluded or (run.regraded and run.regraded.amendment))
+    )
+    tampered = _tampered(stored)
     why = "Changes made after seeing the results can favour one answer."
     if tampered:
         why += (
@@ -55,6 +59,7 @@ def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
             headline=f"{source.path.name} names something that the round does not have",
             found=f"There is no {joined(unknown, most=5)}, so nothing was changed for it.",
             advice="Fix the name. `graphbench exclude` checks names before it writes them.",
+            impact=Impact.NONE,
             path=source.path,
             blocks_freeze=True,
         )
@@ -122,14 +127,6 @@ def _tampered(stored: StoredRound) -> int:
     """Excluding a run clears its errors, but must not hide that it was tampered with."""
     runs = [stored.all_by_key.get(key) for key in stored.journalled if stored.amendments.excluding(key)]
     return sum(not run or not line_of(stored, run) or bool(was_done_again(stored, run)) for run in runs)
-
-
-def _runs_by_amendment(stored: StoredRound) -> dict[int, list[RunKey]]:
-    touched: dict[int, list[RunKey]] = {}
-    for run in stored.all_runs:
-        if amendment := run.excluded or (run.regraded and run.regraded.amendment):
-            touched.setdefault(id(amendment), []).append(run.key)
-    return touched
 
 
 def _unknown_names(stored: StoredRound) -> list[str]:

@@ -30,7 +30,6 @@ def arm_violation(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"{run.key} called {joined(tools, most=5)}, which {run.key.arm} does not have.",
             why="The run counts for an arm whose rules it broke.",
             advice=f"Fix how the agent's tools are restricted.{'' if stored.frozen else leave_out}",
-            impact=Impact.DECISIVE,
             path=run.path,
             runs=run_names([run]),
         )
@@ -117,7 +116,6 @@ def surface_gap(analysis: RoundAnalysis) -> Iterator[Finding]:
             why="A difference between these arms may come from the prompt or from chance, and not from "
             "what is being tested.",
             advice="Offer the tools under test as tools of their own, and withhold what an arm forbids.",
-            impact=Impact.DECISIVE,
             runs=run_names([*(run for run in runs if run.key.arm in alike), *surplus, *by_shell, *borrowed]),
         )
 
@@ -212,6 +210,5 @@ def deferred_tools(analysis: RoundAnalysis) -> Iterator[Finding]:
                     why="The extra step costs tokens and steers the agent's choice, however good the tools "
                     "are.",
                     advice="Turn deferred tool loading off, so that both sets are there from the start.",
-                    impact=Impact.DECISIVE,
                     runs=run_names(loaded[hard]),
                 )

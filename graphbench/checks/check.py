@@ -12,9 +12,11 @@ from graphbench.markers.prose import Prose, evaluate
 from graphbench.markers.query import RecordFindings
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.finding import Finding, Severity
+from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
 from graphbench.model.treatments import Treatment
+from graphbench.model.words import capitalised
 from graphbench.store.cache import context
 from graphbench.store.files.markdown import read_document
 from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
@@ -36,7 +38,7 @@ class Subject:
     record_findings: RecordFindings
 
     def prose(self, document: Document) -> Prose:
-        return evaluate(document, self.study, self.analysis, self.record_findings)
+        return evaluate(self.study, document, self.analysis, self.record_findings)
 
     @cached_property
     def readings(self) -> dict[Path, Document | GraphbenchError]:
@@ -128,10 +130,7 @@ def scan(stored: StoredRound, run: StoredRun) -> TranscriptScan:
 
 
 def counted_by_provider(stored: StoredRound) -> dict[str, list[StoredRun]]:
-    runs: dict[str, list[StoredRun]] = {}
-    for run in counted_runs(stored):
-        runs.setdefault(run.key.provider, []).append(run)
-    return runs
+    return group_by(counted_runs(stored), lambda run: run.key.provider)
 
 
 def treatment_words(treatments: Iterable[Treatment]) -> str:
@@ -151,4 +150,4 @@ def run_names(runs: Iterable[StoredRun | RunKey]) -> tuple[str, ...]:
 
 
 def as_sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}" + ("" if text.endswith((".", "?")) else ".")
+    return capitalised(text) + ("" if text.endswith((".", "?")) else ".")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import earlier_rounds, record_check, run_names, scan
 from graphbench.checks.journal import restore_or_exclude
-from graphbench.model.finding import Finding, Impact
+from graphbench.model.finding import Finding
+from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey
 from graphbench.store import layout
 from graphbench.store.runs.matching import line_of
@@ -29,12 +30,12 @@ def duplicate_run(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
     runs = [*stored.all_runs, *stored.strays]
     copies: dict[RunKey, _Copy] = {}
-    for what, mark in (("nonce", _nonce), ("transcript", _transcript)):
-        alike: dict[str, list[StoredRun]] = {}
-        for run in runs:
-            if value := mark(stored, run):
-                alike.setdefault(value, []).append(run)
-        for group in (group for group in alike.values() if len(group) > 1):
+    marks = {
+        "nonce": group_by(runs, lambda run: run.record.nonce),
+        "transcript": group_by(runs, lambda run: _transcript(stored, run)),
+    }
+    for what, alike in marks.items():
+        for group in (group for mark, group in alike.items() if mark and len(group) > 1):
             original, *others = sorted(group, key=lambda run: _is_refuted(stored, run))
             for run in others:
                 proven = _is_refuted(stored, run, transcript_only=what == "transcript")
@@ -51,15 +52,10 @@ def duplicate_run(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=found,
             why="One result counts twice, which hides how much runs vary.",
             advice=advice,
-            impact=Impact.DECISIVE,
             path=path,
             runs=run_names([key]),
             severity="error" if proven else "caveat",
         )
-
-
-def _nonce(stored: StoredRound, run: StoredRun) -> str | None:
-    return run.record.nonce
 
 
 def _transcript(stored: StoredRound, run: StoredRun) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import counted_by_provider, earlier_rounds, record_check, run_names
 from graphbench.model.finding import Finding, Impact
+from graphbench.model.grouping import group_by
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.stored_round import StoredRound
@@ -26,7 +27,6 @@ def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
                     found=f"Its runs used {joined(uses, most=5)}.",
                     why="A difference between arms may really be a difference between models.",
                     advice="Pin one model. To leave the odd runs out, use `graphbench exclude`.",
-                    impact=Impact.DECISIVE,
                     runs=run_names(run for run in alike if run.record.model not in (None, usual)),
                 )
         history = ((one.name, counted_by_provider(one)) for one in earlier_rounds(analysis))
@@ -49,10 +49,7 @@ def _meant_alike(stored: StoredRound, runs: Sequence[StoredRun]) -> Iterable[lis
     if all(run.record.source and run.record.model == run.key.arm for run in runs):
         return ()
     own = {name: arm.overrides(runs[0].key.provider).get("model") for name, arm in stored.config.arms.items()}
-    groups: dict[str | None, list[StoredRun]] = {}
-    for run in runs:
-        groups.setdefault(own.get(run.key.arm), []).append(run)
-    return groups.values()
+    return group_by(runs, lambda run: own.get(run.key.arm)).values()
 
 
 def _models(runs: Sequence[StoredRun]) -> Counter[str]:
@@ -64,10 +61,7 @@ def _models(runs: Sequence[StoredRun]) -> Counter[str]:
 )
 def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
-    by_task: dict[str, list[StoredRun]] = {}
-    for run in stored.runs:
-        by_task.setdefault(run.key.task, []).append(run)
-
+    by_task = group_by(stored.runs, lambda run: run.key.task)
     outdated = {}
     for name, runs in by_task.items():
         stamped = [run for run in runs if run.record.task_hash]
@@ -83,7 +77,6 @@ def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
             why="Those runs answered a different question, or were graded differently.",
             advice="Restore the task. If only its oracle was fixed, use `graphbench regrade --apply`; to "
             "drop the task, `graphbench exclude --task TASK`.",
-            impact=Impact.DECISIVE,
             path=stored.task_paths.get(name),
             runs=run_names(runs),
         )

@@ -65,7 +65,6 @@ def own_files_seen(analysis: RoundAnalysis) -> Iterator[Finding]:
         why="Those files hold the answers, and reading them costs tokens, so both accuracy and cost may be "
         "off.",
         advice="Keep the study's folder out of the agents' workspace.",
-        impact=Impact.DECISIVE,
         runs=run_names(longest),
     )
 
@@ -85,6 +84,7 @@ def secret(subject: Subject) -> Iterator[Finding]:
                 why="Anyone who can read the repository can use it.",
                 advice="Revoke it, then remove it from the file and from git history. If the file is a "
                 "run's, explain that edit in CORRECTIONS.md.",
+                impact=Impact.NONE,
                 path=path,
                 line=line,
                 runs=run_names([run]) if run else (),

@@ -37,7 +37,6 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
             found="There is no record under runs/." if is_new else "The amendments leave nothing to count.",
             why="There is nothing to show yet.",
             advice="Add some with `graphbench sweep` or `graphbench import`.",
-            impact=Impact.DECISIVE,
             blocks_freeze=True,
         )
         return
@@ -62,7 +61,6 @@ def incomplete(analysis: RoundAnalysis) -> Iterator[Finding]:
             why="These runs are missing from every figure, and an arm that loses its hardest runs looks "
             "better than it is." + (_IN_THE_SOURCE if errors and analysis.is_imported else ""),
             advice=_FROZEN if stored.frozen else f"{fill}, or leave them out with `graphbench exclude`.",
-            impact=Impact.DECISIVE,
             runs=run_names([*absent, *errors]),
             # In a round that is frozen by convention, the error runs are history.
             blocks_freeze=bool(absent) or not stored.frozen,
@@ -111,5 +109,6 @@ def unread_file(analysis: RoundAnalysis) -> Iterator[Finding]:
             found="It holds no task, and no task names it.",
             advice="Tasks are read from .yaml files, and from .jsonl files with one on each line. To keep "
             "another file there without this note, start its name with _.",
+            impact=Impact.NONE,
             path=path,
         )

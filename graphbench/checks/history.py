@@ -61,7 +61,6 @@ def seal_missing(subject: Subject) -> Iterator[Finding]:
             why=_CITED if changed else "Without it, a change to the round would not show.",
             advice=f"Save your changes elsewhere, and run `git restore --source {old.commit} .` in the "
             "round's folder. Put corrections in CORRECTIONS.md, and new work in the next round.",
-            impact=Impact.DECISIVE,
             path=old.path,
         )
         break
@@ -151,7 +150,6 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
             why="Without those lines, nothing shows whether the runs were deleted, edited or done again.",
             advice=f"Run `git restore --source {old.commit} {old.path.relative_to(stored.path)}` in the "
             "round's folder. To leave runs out, use `graphbench exclude`.",
-            impact=Impact.DECISIVE,
             path=old.path,
             runs=runs,
         )

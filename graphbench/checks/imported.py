@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import RecordCheck, record_check, run_names
 from graphbench.model.finding import Finding, Impact
+from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey, listed_arms
 from graphbench.model.words import counted, joined
 
@@ -62,7 +63,6 @@ def not_graded(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"Left out: {joined(parts, most=3)}.",
             why="They are in no figure here. The source's own pass rate may count them.",
             advice="Grade them or run them again in that tool, and import the results into a new round.",
-            impact=Impact.DECISIVE,
         )
 
 
@@ -91,7 +91,6 @@ def unequal_settings(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"It is {joined(uses, most=5)}.",
             why="Unless that is what the round tests, it may be the real cause of a difference between arms.",
             advice="Run the arms again with the same settings, and import them into a new round.",
-            impact=Impact.DECISIVE,
             runs=run_names(values),
         )
 
@@ -111,7 +110,6 @@ def _noted(code: str, description: str, *, headline: str, why: str, advice: str)
                 found=f"They belong to {listed_arms(keys)}.",
                 why=why,
                 advice=advice,
-                impact=Impact.DECISIVE,
                 runs=run_names(keys),
             )
 
@@ -146,9 +144,7 @@ def unpaired_arms(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored, baseline = analysis.stored, analysis.stored.plan.baseline
     if baseline is None or not analysis.is_imported:
         return  # in a sweep, `incomplete` says it
-    arms: dict[tuple[str, str], list[RunKey]] = {}
-    for run in stored.runs:  # error runs too, since `incomplete` speaks of those
-        arms.setdefault((run.key.provider, run.key.arm), []).append(run.key)
+    arms = group_by(stored.by_key, lambda key: key[:2])  # error runs too, since `incomplete` speaks of those
     for (provider, arm), keys in arms.items():
         others = arms.get((provider, baseline), [])
         own, base = ({key.task for key in side} for side in (keys, others))
@@ -167,6 +163,5 @@ def unpaired_arms(analysis: RoundAnalysis) -> Iterator[Finding]:
             f"one of them has runs of {joined(sorted(own ^ base), most=3)}.",
             why="Effects use only the shared tasks, and each arm's own totals are about different tasks.",
             advice=advice,
-            impact=Impact.DECISIVE,
             runs=run_names(key for key in (*keys, *others) if key.task not in shared),
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import Subject, document_check, record_check, run_names, scan
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.finding import Finding, Impact
+from graphbench.model.finding import Finding
 from graphbench.model.words import counted
 from graphbench.store.lifecycle.freezing import changes_since, read_freeze
 
@@ -24,7 +24,6 @@ def unreadable(subject: Subject) -> Iterator[Finding]:
             found=problem.message + ("" if problem.message.endswith((".", "?")) else "."),
             why="Whatever it holds is missing from the site, the tables and the verdict.",
             advice="",
-            impact=Impact.DECISIVE,
             path=problem.path,
             line=problem.line,
         )
@@ -60,7 +59,6 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
             why="A frozen round must keep showing what it showed when it was cited.",
             advice="Undo the change with version control. Put corrections in CORRECTIONS.md, and new work "
             "in the next round (`graphbench new`).",
-            impact=Impact.DECISIVE,
             path=path,
             runs=run_names([owners[path]]) if path in owners else (),
         )

@@ -6,7 +6,8 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.amended import exclude_command, ordered_runs
 from graphbench.checks.check import Subject, document_check, record_check, run_names
 from graphbench.checks.history import lost_journals
-from graphbench.model.finding import Finding, Impact
+from graphbench.model.finding import Finding
+from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.journal import JournalLine
@@ -56,11 +57,8 @@ def _has_file(stored: StoredRound, key: RunKey) -> bool:
 
 
 def _removed(stored: StoredRound, keys: Sequence[RunKey], how: str, restore: str) -> Iterator[Finding]:
-    by_task: dict[str, list[RunKey]] = {}
-    for key in sorted(keys):
-        by_task.setdefault(key.task, []).append(key)
     advice = restore_or_exclude(stored, restore, keys)
-    for task, own in by_task.items():
+    for task, own in group_by(sorted(keys), lambda key: key.task).items():
         passed = sum(stored.journalled[key][-1].entry.outcome == "pass" for key in own)
         line = stored.journalled[own[0]][-1]
         yield Finding(
@@ -69,7 +67,6 @@ def _removed(stored: StoredRound, keys: Sequence[RunKey], how: str, restore: str
             f"{joined(run_names(own), most=3)}.",
             why=_BIAS,
             advice=advice,
-            impact=Impact.DECISIVE,
             path=line.path,
             line=line.line,
             runs=run_names(own),
@@ -90,7 +87,6 @@ def _given_up(stored: StoredRound) -> Iterator[Finding]:
             advice="Say why in CORRECTIONS.md."
             if stored.frozen
             else restore_or_exclude(stored, "Put them back in the plan.", keys),
-            impact=Impact.DECISIVE,
             severity="caveat",
             runs=run_names(keys),
         )
@@ -108,7 +104,6 @@ def rerun(analysis: RoundAnalysis) -> Iterator[Finding]:
             f"({stored.journalled[key][-1].entry.outcome}) has taken its place.",
             why="Repeating runs until they go well makes an arm look better than it is.",
             advice=advice,
-            impact=Impact.DECISIVE,
             path=run.path,
             runs=run_names([key]),
         )

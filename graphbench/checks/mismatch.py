@@ -51,7 +51,6 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=found,
             why=_WHY,
             advice=advice if stored.frozen else f"{advice} To fix a grade, use `graphbench regrade --apply`.",
-            impact=Impact.DECISIVE,
             path=path,
             runs=run_names([key]),
         )
@@ -177,7 +176,6 @@ def _unproven(stored: StoredRound, runs: Mapping[RunKey, _Differences]) -> Itera
             found=f"One is {key}. {_said(differences)}",
             why=f"They were edited, or read or graded by other rules than today's. {_WHY}",
             advice=f"Compare them with version control.{regrade}",
-            impact=Impact.DECISIVE,
             severity="caveat",
             runs=run_names(runs),
         )
@@ -193,7 +191,6 @@ def _missing_files(stored: StoredRound, lacking: Sequence[StoredRun]) -> Iterato
                 found=f"The sweep {path.parent.name} kept one, and it is no longer there.",
                 why="Without it, nothing shows whether its runs were deleted, edited or done again.",
                 advice="Restore it from version control, and check that git does not ignore *.jsonl.",
-                impact=Impact.DECISIVE,
                 severity="caveat",
                 blocks_freeze=True,
                 path=path,
@@ -204,6 +201,7 @@ def _missing_files(stored: StoredRound, lacking: Sequence[StoredRun]) -> Iterato
             found=f"It was stored, and is not here, for {joined(run_names(lacking), most=3)}.",
             why="Readers cannot see what the agent did in those runs.",
             advice="Restore the files from version control, unless you keep them out of it on purpose.",
+            impact=Impact.NONE,
             severity="caveat",
             runs=run_names(lacking),
         )

@@ -38,7 +38,6 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"{joined(list(facts), most=4)}.",
             why="Anyone who repeats the round from that file will measure something else.",
             advice="Put back the settings that were used, and make the change in the next round.",
-            impact=Impact.DECISIVE,
             path=stored.config_source.path if stored.config_source else None,
             runs=run_names(key for keys in differing.values() for key in keys),
         )
@@ -52,7 +51,6 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
             why="They count, and adding runs until a result changes will bias it.",
             advice="If they were meant from the start, raise `seeds` in round.yaml and sweep again, so "
             "that every task has them.",
-            impact=Impact.DECISIVE,
             runs=run_names(extra),
         )
     if outside := stored.plan.unplanned_runs(keys):

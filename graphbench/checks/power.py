@@ -10,7 +10,7 @@ from graphbench.analysis.round_data import NAME_THE_TOOLS
 from graphbench.checks.check import counted_by_provider, record_check, run_names, treatment_words
 from graphbench.model.arms import Arm
 from graphbench.model.finding import Finding, Impact
-from graphbench.model.record import Cell
+from graphbench.model.grouping import group_by
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
 
@@ -31,7 +31,6 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=analysis.unrecognised_tools,
             why="Every count of such calls is 0, and may be wrong.",
             advice=NAME_THE_TOOLS,
-            impact=Impact.DECISIVE,
         )
         if not (stored.config.servers or stored.config.graph_tools):
             return  # nothing says which tools the arms were meant to use
@@ -47,7 +46,6 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
                 why="If this arm looks like the baseline, that says nothing about what it was given.",
                 advice="Read the transcripts to see why. Tell the agent about it, or add an arm that has "
                 "no other way to do the task.",
-                impact=Impact.DECISIVE,
                 runs=run_names(run for run in runs[provider] if run.key.arm == name),
             )
 
@@ -63,7 +61,6 @@ def treatment_failing(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"{failed:,} of {counted(calls, 'call')} failed.",
             why="This arm's results do not show what it does when it works.",
             advice="Read the errors in the transcripts, fix the cause, and start the next round.",
-            impact=Impact.DECISIVE,
             runs=run_names(run for run in stored.runs if run.key[:2] == (provider, arm)),
         )
 
@@ -77,7 +74,6 @@ def nothing_passed(analysis: RoundAnalysis) -> Iterator[Finding]:
                 found=f"It passed 0 of {counted(len(runs), 'run')}.",
                 why="A difference in cost or time then only says which arm fails sooner.",
                 advice="Read a few failures: the tasks may be too hard, or their oracles wrong.",
-                impact=Impact.DECISIVE,
                 runs=run_names(runs),
             )
 
@@ -107,11 +103,9 @@ def ceiling(analysis: RoundAnalysis) -> Iterator[Finding]:
 )
 def grep_solvable(analysis: RoundAnalysis) -> Iterator[Finding]:
     plan = analysis.stored.plan
-    cells: dict[Cell, list[StoredRun]] = {}
-    for run in counted_runs(analysis.stored):
-        # Another harness's agent may have no tools at all, or do the work in one long command.
-        if run.key.arm == plan.baseline and not run.record.source:
-            cells.setdefault(run.key.cell, []).append(run)
+    # Another harness's agent may have no tools at all, or do the work in one long command.
+    own = (run for run in counted_runs(analysis.stored) if not run.record.source)
+    cells = group_by((run for run in own if run.key.arm == plan.baseline), lambda run: run.key.cell)
     easy = {cell: runs for cell, runs in cells.items() if _solved_in_few_calls(runs)}
     if tasks := sorted({cell.task for cell in easy}):
         providers = " or ".join(sorted({cell.provider for cell in easy}))
@@ -156,7 +150,6 @@ def empty_pass(analysis: RoundAnalysis) -> Iterator[Finding]:
             found=f"The diff is empty in {counted(len(idle), 'passing run')} of {tasks}.",
             why="The tests may be flaky or pass already, or the change may lie in files that git ignores.",
             advice="Run `graphbench tasks verify`, and exclude a task that is at fault.",
-            impact=Impact.DECISIVE,
             runs=run_names(idle),
         )
 

@@ -49,7 +49,6 @@ def rule_changed(analysis: RoundAnalysis) -> Iterator[Finding]:
         why="A rule chosen after seeing the results can be made to say anything.",
         advice="Restore it from version control. Record a different choice under `decision`, or use the "
         "new rule in the next round.",
-        impact=Impact.DECISIVE,
         path=place.path,
         line=place.line,
         runs=run_names(runs),

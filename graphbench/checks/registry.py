@@ -99,7 +99,7 @@ def record_caveats(analysis: RoundAnalysis) -> list[Finding]:
 
 
 def evaluate_prose(document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None) -> Prose:
-    return evaluate(document, study, analysis, record_findings)
+    return evaluate(study, document, analysis, record_findings)
 
 
 def subject_of(study: StudyAnalysis, analysis: RoundAnalysis | None, paths: tuple[Path, ...]) -> Subject:

@@ -12,7 +12,7 @@ from graphbench.documents.markers import find_markers
 from graphbench.documents.pasted import PastedTable, pasted_tables
 from graphbench.markers.pasted import closest_reading, wrong_rows
 from graphbench.markers.prose import Prose
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import Selection
 from graphbench.model.words import counted
 
@@ -54,6 +54,7 @@ def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iter
             found=found,
             why=_WHY,
             advice=_advice(own, _REFRESH),
+            impact=Impact.NONE,
             path=path,
             line=marker.line,
             runs=_runs(own, number.selection) if own and number.analysis is own else (),
@@ -74,6 +75,7 @@ def block_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Itera
             found=found,
             why=_WHY,
             advice=_advice(own, "Run `graphbench refresh`."),
+            impact=Impact.NONE,
             path=path,
             line=line,
         )
@@ -91,6 +93,7 @@ def _old_figure(path: Path, line: int, found: str) -> Finding:
         found=found,
         why="That version froze the round, and this one reads the same runs differently.",
         advice="Nothing needs doing: the site shows both values.",
+        impact=Impact.NONE,
         path=path,
         line=line,
         severity="caveat",
@@ -105,6 +108,7 @@ def _problem_findings(path: Path, prose: Prose, *, is_block: bool) -> Iterator[F
             headline=f"{path.name} has {counted(len(problems), 'marker')} with a mistake",
             found=f"{as_sentence(problem.cause)} {problem.remedy}".strip(),
             advice="Fix the marker. Until then, the value written there is not checked.",
+            impact=Impact.NONE,
             path=path,
             line=problem.line,
         )
@@ -131,6 +135,7 @@ def _pasted_findings(
             found=f"It seems to describe runs that the round no longer holds. {facts[0]}",
             why="Readers have to take it on trust.",
             advice="Keep replaced runs in a round of their own.",
+            impact=Impact.NONE,
             path=path,
             line=pasted.header.line,
             severity="caveat",
@@ -144,6 +149,7 @@ def _pasted_findings(
                 found=fact,
                 why=_WHY,
                 advice=_advice(own, "Replace it with a `table` block, which `graphbench refresh` updates."),
+                impact=Impact.NONE,
                 path=path,
                 line=row.line,
                 runs=() if row.selection is None else _runs(own, row.selection),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from graphbench.checks.check import Subject, document_check
 from graphbench.documents.document import Document, plain_text
 from graphbench.documents.markers import find_markers
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
 from graphbench.store.stored_round import StoredRound
@@ -77,6 +77,7 @@ def stated_count(subject: Subject) -> Iterator[Finding]:
                 found=f'It says "{statement.text}", but {_actual(statement, stored)}.',
                 why="Readers judge a result by its size.",
                 advice="Correct the statement, or let a `scope` block write it.",
+                impact=Impact.NONE,
                 path=path,
                 line=statement.line,
             )

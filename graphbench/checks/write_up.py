@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from graphbench.checks.check import Subject, as_sentence, document_check
 from graphbench.documents.document import Document
-from graphbench.model.finding import Finding
+from graphbench.model.finding import Finding, Impact
 from graphbench.model.words import counted, joined
 from graphbench.store.files.links import LinkResolver
 
@@ -42,6 +42,7 @@ def broken_link(subject: Subject) -> Iterator[Finding]:
             headline=counted(len(dead), "broken link"),
             found=as_sentence(f"the link to {target} is dead: {reason}"),
             advice="Fix or remove the link.",
+            impact=Impact.NONE,
             path=path,
             line=line,
         )
@@ -70,6 +71,7 @@ def missing_section(subject: Subject) -> Iterator[Finding]:
                 found=f"Missing or empty in {stem}: {joined(lacking)}.",
                 why="Readers need them to judge the round and to repeat it.",
                 advice="Write each under its own heading before you freeze the round.",
+                impact=Impact.NONE,
                 path=path or stored.path / f"{stem}.md",
                 blocks_freeze=True,
             )

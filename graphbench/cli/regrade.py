@@ -53,9 +53,7 @@ def command(
         raise WrongCallError(f"the round has no task '{name}'", remedy=suggest(name, stored.full_plan.tasks))
     if apply:  # before anything is spent
         exit_on_problems(stored.problems)
-        if stored.frozen:
-            remedy = "Describe the fault in its CORRECTIONS.md, and fix it in the next round."
-            raise GraphbenchError("a frozen round cannot be amended", path=stored.path, remedy=remedy)
+        stored.require_amendable()
     results = [one for one in regrade(stored) if not tasks or one.run.key.task in tasks]
     judged = [one for one in results if one.waits_for == "rubric"]
     kinds = {"cmd", "rubric"} if judged and (yes or _may_pay(stored, judged)) else {"cmd"}

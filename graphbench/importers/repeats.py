@@ -8,6 +8,7 @@ from typing import Any
 from graphbench.importers.reading import Incoming
 from graphbench.importers.source import Remarks
 from graphbench.importers.trial import SPENDING, Fields
+from graphbench.model.grouping import group_by
 from graphbench.model.record import Cell, RunRecord
 from graphbench.model.words import counted, joined
 
@@ -88,10 +89,8 @@ def _values(cell: Cell, fields: Fields) -> tuple[Any, ...]:
 
 def _rows_seen_before(new: Sequence[Incoming], stored: Sequence[RunRecord], remarks: Remarks) -> set[str]:
     """Rows without seeds that an earlier table has too. Only their costs, times or tokens can prove that."""
-    tables: dict[str, list[Incoming]] = defaultdict(list)
-    for one in new:
-        if one.format == "table" and one.trial.seed is None:
-            tables[one.trial.file.name].append(one)
+    unseeded = (one for one in new if one.format == "table" and one.trial.seed is None)
+    tables = group_by(unseeded, lambda one: one.trial.file.name)
     earlier: dict[str, Counter[tuple[Any, ...]]] = defaultdict(Counter)
     for record in stored if tables else ():
         if record.source and record.source.format == "table":

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from graphbench.importers.outcomes import graded
 from graphbench.importers.trial import Fields, SourceFile, metrics
@@ -18,6 +18,8 @@ from graphbench.store.files.reading import read_bytes
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.text import decode
 from graphbench.transcripts.neutral import Transcript
+
+T = TypeVar("T")
 
 FILE_BYTES = 1024 * limits.MIB
 _MOST_FILES = 5_000_000
@@ -114,15 +116,19 @@ class Source:
         file, data = self.read(path)
         return file, parsed(data, path)
 
+    def each(self, paths: Iterable[str], parse: Callable[[bytes, str], T]) -> Iterator[tuple[SourceFile, T]]:
+        """The files that can be read and parsed. The others are named."""
+        for path in paths:
+            try:
+                file, data = self.read(path)
+                yield file, parse(data, path)
+            except UnreadableError as error:
+                self.leave_out(self.files[path], error.cause)
+
     def documents(self, recognises: Callable[[Any], bool], *names: str) -> Iterator[tuple[SourceFile, Any]]:
         """The JSON files of one kind: those with one of these endings, else any. The others are named."""
         others = []
-        for path in self.named(*names) or self.named(".json") or list(self.files):
-            try:
-                file, data = self.read_json(path)
-            except UnreadableError as error:
-                self.leave_out(self.files[path], error.cause)
-                continue
+        for file, data in self.each(self.named(*names) or self.named(".json") or list(self.files), parsed):
             if recognises(data):
                 yield file, data
             else:
@@ -144,11 +150,12 @@ class Source:
         stated: float | None,
         computed: float,
         tolerance: float = 0.0005,
+        **more: bool,
     ) -> None:
         """Check a figure of the source's own summary against its runs."""
         if stated is not None and not math.isclose(stated, computed, abs_tol=tolerance):
             self.remarks.mismatches.append(
-                {"file": file.name, "arm": arm, "what": what, "stated": stated, "computed": computed}
+                {"file": file.name, "arm": arm, "what": what, "stated": stated, "computed": computed, **more}
             )
 
     def given_arm(self, file: SourceFile, own: Iterable[str]) -> str | None:

@@ -13,7 +13,7 @@ from graphbench.model import limits
 from graphbench.model.record import TOKEN_COUNTS, UNNAMED_TOOL
 from graphbench.transcripts.command import step_events
 from graphbench.transcripts.events import amount, as_text
-from graphbench.transcripts.neutral import Call, Message
+from graphbench.transcripts.neutral import Call, Message, Transcript
 
 N = TypeVar("N", int, float)
 
@@ -161,11 +161,7 @@ def last_said(steps: list[Message | Call]) -> str:
 
 
 def call_counts(steps: list[Message | Call]) -> dict[str, int]:
-    counts: dict[str, int] = {}
-    for step in steps:
-        if isinstance(step, Call):
-            counts[step.tool] = counts.get(step.tool, 0) + 1
-    return counts
+    return Transcript(steps=steps).call_counts()
 
 
 def counted_calls(made: int | None, named: dict[str, int] | None = None) -> dict[str, int] | None:

@@ -1,6 +1,5 @@
 """A document's marked numbers and blocks, computed again."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -38,22 +37,13 @@ class Prose:
     problems: list[MarkerProblem] = field(default_factory=list)
 
 
-def evaluate(
-    document: Document, study: StudyAnalysis, analysis: RoundAnalysis | None, findings: RecordFindings
-) -> Prose:
-    """`analysis` is the round that holds the document, if any. A bad marker raises nothing."""
-    return _evaluated(study, document, analysis, findings)
-
-
 @remembered  # The checks and the site ask for the same documents.
-def _evaluated(
+def evaluate(
     study: StudyAnalysis, document: Document, analysis: RoundAnalysis | None, findings: RecordFindings
 ) -> Prose:
+    """`analysis` is the round that holds the document, if any. A bad marker raises nothing."""
     ask = partial(parse_query, study=study, own=analysis, findings=findings)
-    return _evaluate(document, ask, sealed=analysis is not None and analysis.stored.freeze_path is not None)
-
-
-def _evaluate(document: Document, ask: Callable[[str], Query], *, sealed: bool) -> Prose:
+    sealed = analysis is not None and analysis.stored.freeze_path is not None
     markers = find_markers(document)
     prose = Prose(problems=list(markers.problems))
     for number in markers.numbers:

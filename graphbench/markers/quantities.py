@@ -206,9 +206,8 @@ def _groups(status: str | None) -> Callable[[Query], Answer]:
 def _tasks_needed(query: Query) -> Answer:
     query = _against_the_baseline(query)
     query.accept("provider", "arm", "against", "points" if "points" in query.options else "ratio")
-    row = _table_cell(
-        replace(query, words=("tasks",), options=_only(query, "provider", "arm", "against")), "effects"
-    )
+    keys = {key: value for key, value in query.options.items() if key not in ("points", "ratio")}
+    row = _table_cell(replace(query, words=("tasks",), options=keys), "effects")
     factor, points = threshold(query, "ratio", DEFAULT_AIM.ratio), threshold(query, "points", 10)
     if factor < 1.001 or points < 0.1:
         raise GraphbenchError("no round could detect that", remedy="Give ratio=1.3 or points=10, or more.")
@@ -221,10 +220,6 @@ def _tasks_needed(query: Query) -> Answer:
         and effect.against == query.options.get("against", effect.against)
     )
     return Answer(figure_of(next(needs, None), Unit.COUNT), row.selection)
-
-
-def _only(query: Query, *keys: str) -> dict[str, str]:
-    return {key: value for key, value in query.options.items() if key in keys}
 
 
 def _flagged_runs(query: Query) -> Answer:

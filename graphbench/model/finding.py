@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
+
+from graphbench.model.grouping import group_by
 
 Severity = Literal["error", "caveat"]
 
@@ -30,7 +33,7 @@ class Finding:
     """Why it matters, for readers."""
     advice: str
     """What to do, for the author."""
-    impact: Impact = Impact.NONE
+    impact: Impact = Impact.DECISIVE
     path: Path | None = None
     """Absolute."""
     line: int | None = None
@@ -65,8 +68,5 @@ class Finding:
 
 def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Findings that differ only in their place and in what was found there, so as to say the rest once."""
-    groups: dict[tuple[str | None, ...], list[Finding]] = {}
-    for one in findings:
-        key = (one.benchmark, one.round, one.code, one.severity, one.headline, one.closing)
-        groups.setdefault(key, []).append(one)
-    return list(groups.values())
+    alike = attrgetter("benchmark", "round", "code", "severity", "headline", "closing")
+    return list(group_by(findings, alike).values())

@@ -60,3 +60,9 @@ def tokens_used(used: RunRecord | Usage) -> int | None:
         return None
     cached = (used.cache_read_tokens or 0) + (used.cache_creation_tokens or 0)
     return used.input_tokens + used.output_tokens + cached
+
+
+def run_cost(record: RunRecord, prices: Mapping[str, Price]) -> float | None:
+    """As reported or at list prices, with its judge's, since a budget counts both."""
+    cost = list_price(record, prices) if record.cost_usd is None else record.cost_usd
+    return None if cost is None else cost + (record.judge_cost_usd or 0)

@@ -55,7 +55,7 @@ def moved_sentence(comparison: Comparison) -> str:
         if move.is_clear:
             way = "rose" if (move.after or 0) > (move.before or 0) else "fell"
             whom = f"“{move.arm}”" + f" with {move.provider}" * has_several
-            clear.setdefault(f"the {move.label} {way}", []).append(whom)
+            clear.setdefault(f"the {move.metric.label} {way}", []).append(whom)
     tasks = f"the {counted(len(comparison.tasks), 'task')} in common"
     changes = "; ".join(f"{change} for {joined(whom, most=3)}" for change, whom in clear.items())
     return f"On {tasks}, {changes}." if clear else f"No clear change in quality, cost or time on {tasks}."
@@ -63,12 +63,12 @@ def moved_sentence(comparison: Comparison) -> str:
 
 def move_texts(move: Move, *, grouped: bool = False) -> tuple[str, str, str]:
     """Before, after, and the change with its interval."""
-    unit = Unit.SHARE if move.unit is Unit.RATE else move.unit
+    unit = Unit.SHARE if move.metric.unit is Unit.RATE else move.metric.unit
     before, after = (
         UNKNOWN if without_success else format_value(value, unit, grouped=grouped)
         for value, without_success in zip((move.before, move.after), move.without_success, strict=True)
     )
-    return before, after, with_interval(move.estimate, Unit.POINTS if move.is_rate else Unit.RATIO)
+    return before, after, with_interval(move.estimate, Unit.POINTS if move.metric.is_fraction else Unit.RATIO)
 
 
 def comparison_markdown(comparison: Comparison) -> str:
@@ -78,7 +78,7 @@ def comparison_markdown(comparison: Comparison) -> str:
         for change in comparison.changes
     )
     rows = [
-        (move.provider, move.arm, move.metric, str(len(move.tasks)), *move_texts(move))
+        (move.provider, move.arm, move.metric.name, str(len(move.tasks)), *move_texts(move))
         for move in comparison.moves
     ]
     moves = markdown_table(
@@ -107,5 +107,5 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
 
 def _move_data(move: Move) -> dict[str, Any]:
     fields = {name: getattr(move, name) for name in ("provider", "arm", "metric", "tasks", "before", "after")}
-    change = interval_values("difference" if move.is_rate else "ratio", move.estimate)
-    return fields | {"tasks": len(move.tasks)} | change
+    change = interval_values("difference" if move.metric.is_fraction else "ratio", move.estimate)
+    return fields | {"metric": move.metric.name, "tasks": len(move.tasks)} | change

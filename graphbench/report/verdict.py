@@ -13,7 +13,7 @@ from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.record import listed_arms
 from graphbench.model.rule import Decision, Quantifier, Rule
-from graphbench.model.words import counted, joined
+from graphbench.model.words import capitalised, counted, joined
 from graphbench.report.effects import DEFAULT_AIM, RETRY
 from graphbench.report.round_report import report_of
 from graphbench.report.stopping import looks_note
@@ -53,7 +53,7 @@ def answer_sentence(verdict: Verdict) -> str:
     verb = "is" if len(deciding) == 1 else "are"
     sentence = f"The rule says {verdict.verdict}: {subject} {verb} {STATUS_WORDS[verdict.status]}."
     if len(deciding) == 1 and len(deciding[0].groups) > 1:
-        return f"{sentence} {_capitalised(tally(deciding[0]))}."
+        return f"{sentence} {capitalised(tally(deciding[0]))}."
     return sentence
 
 
@@ -96,10 +96,6 @@ def _is(count: int) -> str:
     return "is" if count == 1 else "are"
 
 
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def criterion_sentence(result: CriterionResult) -> str:
     """What the criterion asks: `Pass rate in hybrid must be at least 90% on every task`."""
     where, other = (
@@ -111,7 +107,7 @@ def criterion_sentence(result: CriterionResult) -> str:
     else:
         subject += f" in {where}" if where else ""
         limit += f" that of {other}" if other else ""
-    return f"{_capitalised(subject)} must be {limit} {scope_text(result.criterion.require)}."
+    return f"{capitalised(subject)} must be {limit} {scope_text(result.criterion.require)}."
 
 
 def threshold_text(result: CriterionResult) -> str:

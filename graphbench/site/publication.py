@@ -9,6 +9,7 @@ from graphbench.analysis.tabulating.table import Table
 from graphbench.checks.registry import outside_findings, round_findings
 from graphbench.documents.document import Document
 from graphbench.model.finding import Finding
+from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import FOLDER, Clicked, RoundAddresses, shortened
@@ -51,10 +52,7 @@ class Publication:
     @cached_property
     def benchmarks(self) -> dict[str, list[RoundAnalysis]]:
         """Each benchmark's rounds, oldest first."""
-        benchmarks: dict[str, list[RoundAnalysis]] = {}
-        for analysis in self.study.rounds:
-            benchmarks.setdefault(analysis.stored.benchmark, []).append(analysis)
-        return benchmarks
+        return group_by(self.study.rounds, lambda analysis: analysis.stored.benchmark)
 
     def addresses(self, analysis: RoundAnalysis) -> RoundAddresses:
         return self._addresses[analysis]

@@ -198,12 +198,15 @@ class StoredRound:
             own.sort(key=lambda line: (not line.entry.adopted, line.entry.stored_at or ""))
         return lines
 
+    def require_amendable(self) -> None:
+        if self.frozen or (self.path / layout.FREEZE_FILE).exists():
+            remedy = "Describe the fault in its CORRECTIONS.md, and fix it in the next round."
+            raise GraphbenchError("a frozen round cannot be amended", path=self.path, remedy=remedy)
+
     def amend(self, amendment: Amendment) -> Path:
         """Add to amendments.yaml, and give its path. Read the round again to see the change."""
         with locked(self.path.parent):  # the round's own folder is locked for as long as a sweep lasts
-            if self.frozen or (self.path / layout.FREEZE_FILE).exists():
-                remedy = "Describe the fault in its CORRECTIONS.md, and fix it in the next round."
-                raise GraphbenchError("a frozen round cannot be amended", path=self.path, remedy=remedy)
+            self.require_amendable()
             names = (
                 one for one in sorted(self.path.iterdir()) if one.name.lower() in layout.AMENDMENTS_NAMES
             )

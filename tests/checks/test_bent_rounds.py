@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 import yaml
-from graphbench.checks.trust import Trust, trust_in
 
 from graphbench.analysis.round import analyse_round
 from graphbench.checks.registry import round_findings
+from graphbench.checks.trust import Trust, trust_in
 from graphbench.model.hashes import content_hash
 
 from support.findings import METHOD, RESULTS

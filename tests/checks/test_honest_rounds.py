@@ -1,10 +1,10 @@
 """What people do to a round in good faith. None of it may look like tampering."""
 
 import pytest
-from graphbench.checks.trust import trust_in
 
 from graphbench.analysis.round import analyse_round
 from graphbench.checks.registry import round_findings
+from graphbench.checks.trust import trust_in
 
 from support.checkouts import CHECKOUT
 from support.findings import written_up

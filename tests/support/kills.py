@@ -6,10 +6,9 @@ import shutil
 import signal
 import time
 
-from graphbench.checks.trust import trust_in
-
 from graphbench.analysis.round import analyse_round
 from graphbench.checks.registry import round_findings
+from graphbench.checks.trust import trust_in
 
 from support.sweeps import Project, wait_until
 

@@ -151,16 +151,8 @@ def _treatment_changes(before: RoundData, after: RoundData) -> tuple[Change, Cha
 
 
 def _judge(stored: StoredRound) -> dict[str, str]:
-    judge = stored.config.judge
-    return (
-        {
-            "settings": judge.model_dump_json(
-                include={"kind", "model", "effort", "options"}, exclude_defaults=True
-            )
-        }
-        if judge
-        else {}
-    )
+    judge, keys = stored.config.judge, {"kind", "model", "effort", "options"}
+    return {"settings": judge.model_dump_json(include=keys, exclude_defaults=True)} if judge else {}
 
 
 def _on_timeout(stored: StoredRound) -> dict[str, str]:

@@ -20,7 +20,6 @@ from graphbench.analysis.measuring.intervals import (
 from graphbench.analysis.measuring.metrics import Groups, Metric, ratio, select
 from graphbench.analysis.measuring.pairing import paired
 from graphbench.analysis.measuring.summaries import Resampled, WithoutEachTask, divided
-from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import Selection
 
@@ -36,25 +35,16 @@ class Move:
 
     provider: str
     arm: str
-    metric: str
-    label: str
-    unit: Unit
-    """Of `before` and `after`."""
+    metric: Metric
     tasks: tuple[str, ...]
     before: float | None
     after: float | None
     without_success: tuple[bool, ...]
     """For before and after: whether it is unknown only because no run passed."""
-    is_rate: bool
-    """Whether it lies between 0 and 1, so that its change is a difference and not a ratio."""
     estimate: Estimate | None
-    """The change, with its interval."""
+    """The change, with its interval: a difference for a metric between 0 and 1, else a ratio."""
     is_clear: bool
     """Whether it holds when all the comparison's moves are tested as one family (Bonferroni)."""
-
-    @property
-    def change(self) -> float | None:
-        return self.estimate.value if self.estimate else None
 
     @property
     def selection(self) -> Selection:
@@ -115,20 +105,7 @@ class _Sides:
                 strict = interval(1 - (1 - LEVEL) / family)
                 is_clear = strict is not None and strict.excludes(equal)
         unpassed = tuple(bool(whole.without_success(metric.name)) for whole in self._wholes)
-        return Move(
-            provider,
-            arm,
-            metric.name,
-            metric.label,
-            metric.unit,
-            self._tasks,
-            was,
-            now,
-            unpassed,
-            is_rate,
-            estimate,
-            is_clear,
-        )
+        return Move(provider, arm, metric, self._tasks, was, now, unpassed, estimate, is_clear)
 
     def _difference(self, metric: Metric, was: float, now: float, level: float) -> Estimate | None:
         def weighted(tasks: Groups, rate: float) -> Array:

@@ -53,7 +53,6 @@ class Claim:
 class Claims:
     def __init__(self, data: RoundData) -> None:
         self._data = data
-        self._sides: dict[str, list[tuple[CellValues, CellValues]]] = {}
         self._unclaimed: dict[_Key, WhyUnclaimed] = {}
         weights = dict(pair for effect in data.effects for pair in _weighted(effect))
         self.comparisons = len(weights)
@@ -118,25 +117,19 @@ class Claims:
     def _views(self, claim: Claim) -> list[Tasks]:
         """The claim must hold in each."""
         measure, metric = claim.measure, METRICS[claim.measure.metric]
-        if measure.name not in self._sides:
-            self._sides[measure.name] = list(self._other_sides(measure))
         others = [
-            Tasks.of(measure.pairs(sides, *claim.effect.key).values()) for sides in self._sides[measure.name]
+            Tasks.of(measure.pairs(sides, *claim.effect.key).values()) for sides in self._other_sides(measure)
         ]
         return others if metric.quantile == 0.5 else [claim.effect.summaries[measure.name], *others]
 
-    def _other_sides(self, measure: Measure) -> Iterator[tuple[CellValues, CellValues]]:
+    @remembered
+    def _other_sides(self, measure: Measure) -> list[tuple[CellValues, ...]]:
         metric, cells = METRICS[measure.metric], self._data.cells
         if metric.quantile == 0.5:
             # The median of three runs wastes a quarter of them, about what the correction costs.
-            values = CellValues(cells, metric.name, of_every_run=True)
-            yield values, values
-        elif metric.rests_on_outcomes:
-            for own, other in extreme_endings(cells.frame):
-                yield (
-                    CellValues(Groups(own, cells.by), metric.name),
-                    CellValues(Groups(other, cells.by), metric.name),
-                )
+            return [(CellValues(cells, metric.name, of_every_run=True),) * 2]
+        endings = extreme_endings(cells.frame) if metric.rests_on_outcomes else ()
+        return [tuple(CellValues(Groups(side, cells.by), metric.name) for side in sides) for sides in endings]
 
 
 @remembered

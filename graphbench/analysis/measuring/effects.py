@@ -21,7 +21,7 @@ from graphbench.analysis.measuring.intervals import (
     totals_as_logarithms,
     totals_interval,
 )
-from graphbench.analysis.measuring.metrics import METRICS, Groups, ratio
+from graphbench.analysis.measuring.metrics import METRICS, Groups
 from graphbench.analysis.measuring.quantiles import t_above, z_above
 from graphbench.analysis.measuring.units import Unit
 from graphbench.model.record import Cell, Selection
@@ -125,7 +125,7 @@ class Measure:
         return TaskPair(change, own, other, seeds, is_partial, abs(change) < 1e-12)
 
     def pairs(
-        self, sides: tuple[CellValues, CellValues], provider: str, arm: str, against: str
+        self, sides: tuple[CellValues, ...], provider: str, arm: str, against: str
     ) -> dict[str, TaskPair]:
         """By task, for those that have the metric in both arms. `sides` has the values of each arm."""
         own, other = sides[0].by_arm.get((provider, arm), {}), sides[1].by_arm.get((provider, against), {})
@@ -367,16 +367,6 @@ class Effect:
 
     def tasks_needed(self, measure: str, size: float) -> int | None:
         return MEASURES[measure].tasks_needed(self.summaries[measure], size)
-
-
-def task_ratios(cells: Groups, baseline: str | None) -> dict[Cell, float | None]:
-    """Median total tokens over the baseline's, for every other cell. `cells` is by provider, arm and task."""
-    medians = cells.values(RATIO_METRIC)
-    return {
-        Cell(provider, arm, task): ratio(value, medians.get((provider, baseline, task)))
-        for (provider, arm, task), value in medians.items()
-        if baseline is not None and arm != baseline
-    }
 
 
 def paired_effects(frame: Frame, stored: StoredRound, level: float) -> tuple[Effect, ...]:

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from graphbench.analysis.measuring.quantiles import t_above
-from graphbench.model.prices import list_price, tokens_used
+from graphbench.model.prices import run_cost, tokens_used
 from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.store.stored_round import StoredRound
 
@@ -38,17 +38,11 @@ def likely_costs(stored: StoredRound, keys: Sequence[RunKey], sources: Iterable[
         if graded := list(filter(is_graded, records)):
             return Costs(
                 source.name,
-                _total(keys, graded, lambda record: run_cost(stored, record)),
+                _total(keys, graded, lambda record: run_cost(record, stored.config.prices)),
                 _total(keys, graded, tokens_used),
                 _total(keys, graded, lambda record: record.wall_seconds),
             )
     return None
-
-
-def run_cost(stored: StoredRound, record: RunRecord) -> float | None:
-    """With its judge's, since a budget counts both."""
-    cost = list_price(record, stored.config.prices) if record.cost_usd is None else record.cost_usd
-    return None if cost is None else cost + (record.judge_cost_usd or 0)
 
 
 def _total(

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from graphbench.analysis.deciding.looks import final_level
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, MEASURES
-from graphbench.analysis.planning.costs import Costs, Likely, likely_costs, run_cost
+from graphbench.analysis.planning.costs import Costs, Likely, likely_costs
 from graphbench.analysis.planning.sizing import Spread, assumed_spread, measured_spread
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.round_data import RoundData
+from graphbench.model.prices import run_cost
 from graphbench.model.record import RunKey
 from graphbench.model.rule import Criterion
 from graphbench.store import layout
+from graphbench.store.cache import remembered
 from graphbench.store.rounds import read_round
 
 
@@ -26,15 +29,15 @@ class Outlook:
         self.tasks, self.seeds = len(self.stored.plan.tasks), max(len(self.stored.plan.seeds), 1)
         self.runs = sum(1 for _ in self.stored.plan.runs())
         self.level = final_level(self.stored)
-        self._read = [RoundData(self.stored)]
 
     def _sources(self) -> Iterator[RoundData]:
         paths = layout.round_paths(self.stored.path.parent)
         earlier = paths[: paths.index(self.stored.path)][::-1] if self.stored.path in paths else []
-        for index in range(len(earlier) + 1):
-            if index == len(self._read):
-                self._read.append(RoundData(read_round(earlier[index - 1])))
-            yield self._read[index]
+        return map(self._data, (None, *earlier))
+
+    @remembered
+    def _data(self, earlier: Path | None) -> RoundData:
+        return RoundData(read_round(earlier) if earlier else self.stored)
 
     def _spread(self, *names: str) -> Spread:
         providers = self.stored.plan.providers
@@ -115,6 +118,6 @@ class Outlook:
     def cost_so_far(self) -> float | None:
         """Of the round's own runs. None when a graded one has none."""
         own = [run.record for run in self.stored.all_runs if not run.reused]
-        costs = [(run_cost(self.stored, record), record.outcome) for record in own]
+        costs = [(run_cost(record, self.stored.config.prices), record.outcome) for record in own]
         is_known = all(cost is not None or outcome == "error" for cost, outcome in costs)
         return sum(cost for cost, _ in costs if cost) if is_known else None

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from graphbench.analysis.counting import counted_only, counts
 from graphbench.analysis.explaining.causes import cause_rows
 from graphbench.analysis.explaining.token_sources import token_source_rows
-from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, RATIO_METRIC, task_ratios
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, RATIO_METRIC
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL, Frame
 from graphbench.analysis.measuring.intervals import interval_values
-from graphbench.analysis.measuring.metrics import METRICS, SERVER_CALLS, Groups
+from graphbench.analysis.measuring.metrics import METRICS, SERVER_CALLS, Groups, ratio
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
 from graphbench.analysis.tabulating import run_tables
@@ -142,11 +142,12 @@ def _cells(data: RoundData, spec: TableSpec) -> Iterator[Row]:
 
 
 def _ratios(data: RoundData, spec: TableSpec) -> Iterator[Row]:
-    baseline = data.stored.plan.baseline
-    ratios = task_ratios(data.cells, baseline)
-    for cell in sorted(ratios, key=lambda cell: (cell.provider, cell.task, cell.arm)):
-        selection = {"provider": (cell.provider,), "arm": (cell.arm, str(baseline)), "task": (cell.task,)}
-        yield Row(cell._asdict() | {"ratio": ratios[cell]}, counted_only(selection))
+    baseline, medians = data.stored.plan.baseline, data.cells.values(RATIO_METRIC)
+    for provider, arm, task in sorted(medians, key=lambda cell: (cell[0], cell[2], cell[1])):
+        if baseline is not None and arm != baseline:
+            factor = ratio(medians[provider, arm, task], medians.get((provider, baseline, task)))
+            selection = counted_only({"provider": (provider,), "arm": (arm, baseline), "task": (task,)})
+            yield Row({"provider": provider, "arm": arm, "task": task, "ratio": factor}, selection)
 
 
 def _effects(data: RoundData, spec: TableSpec) -> Iterator[Row]:

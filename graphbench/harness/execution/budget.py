@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.prices import list_price
+from graphbench.model.prices import run_cost
 from graphbench.model.record import RunRecord
 from graphbench.store.files.writing import writing
 from graphbench.store.runs.records import read_record
@@ -86,10 +86,8 @@ class Budget:
         return fmean(costs) if costs else None
 
     def _cost_of(self, record: RunRecord) -> float | None:
-        cost = list_price(record, self._prices) if record.cost_usd is None else record.cost_usd
-        if cost is None and record.scripted:
-            return record.judge_cost_usd
-        return None if cost is None else cost + (record.judge_cost_usd or 0)
+        cost = run_cost(record, self._prices)
+        return record.judge_cost_usd if cost is None and record.scripted else cost
 
     def _catch_up(self) -> None:
         """Another command may be spending beside this one."""

@@ -10,7 +10,7 @@ from typing import Any
 from graphbench.importers.formats.atif import Trajectory, read_trajectory
 from graphbench.importers.outcomes import outcome
 from graphbench.importers.reasons import REASON_CHARS, log_line
-from graphbench.importers.source import Source, UnreadableError
+from graphbench.importers.source import Source, parsed
 from graphbench.importers.tokens import token_fields, with_stream
 from graphbench.importers.trial import (
     Fields,
@@ -56,18 +56,13 @@ def recognises(data: Any) -> bool:
 def read(source: Source) -> Iterator[Trial]:
     jobs = []
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    for path in source.named(_RESULT) or list(source.files)[:1]:
-        try:
-            file, data = source.read_json(path)
-        except UnreadableError as error:
-            source.leave_out(source.files[path], error.cause)
-            continue
+    for file, data in source.each(source.named(_RESULT) or list(source.files)[:1], parsed):
         if not recognises(data):
-            if not _inside_a_trial(source, path):
+            if not _inside_a_trial(source, file.path):
                 source.leave_out(file.name, "this is not the result of a Harbor trial or job")
         elif "trial_name" in data:
             trial = _trial(source, file, data)
-            tally = tallies[os.path.dirname(os.path.dirname(path))]
+            tally = tallies[str(file.path.parent.parent)]
             tally.update(trials=1, passes=_rewards(data).get("reward") == 1 and trial.has_grade)
             yield trial
         else:
@@ -83,9 +78,9 @@ def read(source: Source) -> Iterator[Trial]:
             source.leave_out(os.path.basename(folder), "the trial did not finish: it has no result.json")
 
 
-def _inside_a_trial(source: Source, path: str) -> bool:
+def _inside_a_trial(source: Source, path: Path) -> bool:
     """An agent or a verifier may write a result.json of its own."""
-    return any(f"{folder}{os.sep}trial.log" in source.files for folder in Path(path).parents[1:])
+    return any(f"{folder}{os.sep}trial.log" in source.files for folder in path.parents[1:])
 
 
 def _stated_passes(job: dict[str, Any]) -> int | None:

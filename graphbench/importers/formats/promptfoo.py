@@ -7,7 +7,7 @@ from typing import Any
 
 from graphbench.importers.outcomes import graded, outcome, with_checks
 from graphbench.importers.reasons import judge_line, shortened
-from graphbench.importers.source import Source, UnreadableError, json_rows
+from graphbench.importers.source import Source, json_rows
 from graphbench.importers.tokens import summed, token_fields
 from graphbench.importers.trial import Fields, SourceFile, Trial, call_counts, metrics, number, settings_among
 from graphbench.model.blame import Cause, cause_of
@@ -41,13 +41,8 @@ def _results(data: Any) -> dict[str, Any]:
 
 def read(source: Source) -> Iterator[Trial]:
     others = []
-    for path in source.named(".json", ".jsonl") or source.files:
-        try:
-            file, data = source.read(path)
-            items = [item for _, item in json_rows(data, path)]
-        except UnreadableError as error:
-            source.leave_out(source.files[path], error.cause)
-            continue
+    for file, rows in source.each(source.named(".json", ".jsonl") or source.files, json_rows):
+        items = [item for _, item in rows]
         if items and recognises(items[0]):
             yield from _trials(source, file, items[0] if _is_whole(items[0]) else {"results": items})
         else:

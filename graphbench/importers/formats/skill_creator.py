@@ -256,18 +256,8 @@ def _outcome(source: Source, file: SourceFile, run: _Run, grading: Data) -> Fiel
     if score is None:
         return outcome(None, text(grading.get("error")))
     if stated is not None and grading.get("total") != 0:
-        if abs(stated - score) > _ROUNDING:
-            what = f"the pass_rate of {run.name or run.eval_id}"
-            source.remarks.mismatches.append(
-                {
-                    "file": file.name,
-                    "arm": run.arm,
-                    "what": what,
-                    "stated": stated,
-                    "computed": score,
-                    "stated_is_used": True,
-                }
-            )
+        what = f"the pass_rate of {run.name or run.eval_id}"
+        source.compare(file, run.arm, what, stated, score, _ROUNDING, stated_is_used=True)
         score = stated
     reason = (
         f"met {passed} of {counted(total, 'expectation')}" if total and not checks and score < 1 else None

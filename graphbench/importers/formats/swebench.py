@@ -142,15 +142,11 @@ def _evaluations(source: Source) -> list[_Evaluation]:
     evaluations: list[_Evaluation] = []
     reports: dict[Path, dict[str, Report]] = defaultdict(dict)
     predictions, others, tasks = [], [], set[str]()
-    for path in source.named(".json", ".jsonl") or source.files:
-        if path.endswith(mini_swe_agent.SUFFIX):
-            continue
-        try:
-            file, data = source.read(path)
-            items = [item for _, item in json_rows(data, path)]
-        except UnreadableError as error:
-            source.leave_out(source.files[path], error.cause)
-            continue
+    paths = source.named(".json", ".jsonl") or source.files
+    for file, rows in source.each(
+        (one for one in paths if not one.endswith(mini_swe_agent.SUFFIX)), json_rows
+    ):
+        items = [item for _, item in rows]
         if items and _is_summary(items[0]):
             name = file.path.stem if "resolved_ids" in items[0] else _run_name(file.path)
             evaluations.append(_Evaluation(name, file.path, (file, items[0])))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from graphbench.analysis.measuring.metrics import Metric, ratio
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.rule import Criterion
-from graphbench.model.words import counted
+from graphbench.model.words import capitalised, counted
 from graphbench.site.addresses import Clicked
 from graphbench.site.charts.chart import (
     BOX_NOTE,
@@ -21,7 +21,7 @@ from graphbench.site.charts.chart import (
     summarised,
 )
 from graphbench.site.charts.scales import linear_scale, log_scale
-from graphbench.site.charts.subject import Subject, capitalised, threshold_entry, thresholds, token_note
+from graphbench.site.charts.subject import Subject, threshold_entry, thresholds, token_note
 
 _SPENDING = ("median_total_tokens", "median_cost_usd", "median_all_tokens", "median_wall_seconds")
 _MOST_TASK_ROWS = 60

@@ -10,11 +10,11 @@ from graphbench.analysis.measuring.effects import MEASURES, Effect, paired_effec
 from graphbench.analysis.measuring.intervals import Estimate, level_text
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.model.words import counted, joined
+from graphbench.model.words import capitalised, counted, joined
 from graphbench.site.addresses import Clicked
 from graphbench.site.charts.chart import Bar, Chart, Lane, Panel, Point, Row
 from graphbench.site.charts.scales import balanced_scale, linear_scale
-from graphbench.site.charts.subject import Subject, capitalised
+from graphbench.site.charts.subject import Subject
 
 T = TypeVar("T")
 Column = tuple[str, ...]

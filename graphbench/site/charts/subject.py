@@ -1,7 +1,7 @@
 """The runs that a chart is about."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -14,6 +14,7 @@ from graphbench.analysis.measuring.units import format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.record import Selection
 from graphbench.model.rule import Criterion
+from graphbench.model.words import capitalised
 from graphbench.site.addresses import Clicked, RoundAddresses, shortened
 from graphbench.site.charts.chart import Panel, Row
 from graphbench.site.charts.colours import ArmColours, arms_of
@@ -29,8 +30,6 @@ class Subject:
     colours: ArmColours
     where: Selection
     metric: str | None
-    _values: dict[str, dict[Key, float | None]] = field(default_factory=dict, init=False)
-    _intervals: dict[str, dict[Key, Estimate]] = field(default_factory=dict, init=False)
 
     @cached_property
     def addresses(self) -> RoundAddresses:
@@ -79,17 +78,15 @@ class Subject:
     def groups(self, *by: str) -> Groups:
         return Groups(self.frame, by) if self.where else self.analysis.groups(*by)
 
+    @remembered
     def values(self, metric: str) -> dict[Key, float | None]:
         """By provider and arm."""
-        if metric not in self._values:
-            self._values[metric] = self.groups("provider", "arm").values(metric)
-        return self._values[metric]
+        return self.groups("provider", "arm").values(metric)
 
+    @remembered
     def intervals(self, rate: str) -> dict[Key, Estimate]:
         """By provider and arm."""
-        if rate not in self._intervals:
-            self._intervals[rate] = self.groups("provider", "arm").intervals(rate)
-        return self._intervals[rate]
+        return self.groups("provider", "arm").intervals(rate)
 
     def link(self, selection: Selection, clicked: Clicked | None = None) -> str:
         """The address of these runs, among the chart's own."""
@@ -115,10 +112,6 @@ def tool_labels(stored: StoredRound) -> dict[str, str]:
     called = {tool for run in stored.all_runs for tool in run.record.named_calls}
     short = {tool: name for tool in called if (name := stored.tool_names.server_tool(tool))}
     return {tool: f"{tool} (built in)" if tool in short.values() else tool for tool in called} | short
-
-
-def capitalised(label: str) -> str:
-    return label if label.startswith("p90") else label[:1].upper() + label[1:]
 
 
 def token_note(metric: Metric) -> str:

@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.grouping import group_by
 from graphbench.model.record import RunRecord
 from graphbench.model.settings import Server
 from graphbench.model.treatments import UNNAMED_SERVER, treatments_of
-from graphbench.model.words import joined
+from graphbench.model.words import capitalised, joined
 from graphbench.site.charts.colours import arms_of
 from graphbench.store.files.reading import read_text
 from graphbench.store.named_files import ArmFile
@@ -54,7 +55,7 @@ def arm_lines(stored: StoredRound) -> list[ArmLine]:
         about = (written.about or "").strip().removesuffix(".") if written else ""
         given = "" if arm is None else ", plus ".join(_parts(arm, examples)) or "no tools"
         examples = "" if arm and arm.has_server else examples  # Once is enough.
-        sentences = ("The baseline" * (name == baseline), given[:1].upper() + given[1:], about)
+        sentences = ("The baseline" * (name == baseline), capitalised(given), about)
         lines.append(ArmLine(name, " ".join(f"{one}." for one in sentences if one), bool(given or about)))
     return lines
 
@@ -98,9 +99,7 @@ def _parts(arm: Arm, examples: str) -> Iterator[str]:
 
 def arm_details(stored: StoredRound) -> dict[str, list[Detail]]:
     """Of the arms that have any. Variables and headers are named without their values, which may be keys."""
-    records: dict[str, list[RunRecord]] = {}
-    for run in stored.runs:
-        records.setdefault(run.key.arm, []).append(run.record)
+    records = group_by((run.record for run in stored.runs), lambda record: record.arm)
     found = {name: list(_details(stored, name, records.get(name, []))) for name in arms_of(stored)}
     return {name: details for name, details in found.items() if details}
 

@@ -3,9 +3,11 @@
 from graphbench.analysis.comparing.comparison import Comparison
 from graphbench.analysis.comparing.moves import Move
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.model.grouping import group_by
+from graphbench.model.words import capitalised
 from graphbench.report.comparison import move_texts
 from graphbench.site.addresses import Clicked
-from graphbench.site.charts.subject import capitalised, token_note
+from graphbench.site.charts.subject import token_note
 from graphbench.site.pages.tables import MOST_ROWS, Cell, PageTable, key_cell
 from graphbench.site.publication import Publication
 
@@ -17,13 +19,14 @@ def move_tables(
 
     def row(move: Move) -> list[Cell]:
         *texts, change = move_texts(move, grouped=True)
-        what = f"{capitalised(move.label)} of {move.arm}, with {move.provider}, on the tasks of both rounds"
+        label = capitalised(move.metric.label)
+        what = f"{label} of {move.arm}, with {move.provider}, on the tasks of both rounds"
         sides = [
             Cell(
                 text,
                 None
                 if value is None
-                else publication.runs(side, move.selection, Clicked(text, what, move.metric)),
+                else publication.runs(side, move.selection, Clicked(text, what, move.metric.name)),
                 css="gb-right",
             )
             for side, value, text in zip((before, after), (move.before, move.after), texts, strict=True)
@@ -42,15 +45,12 @@ def move_tables(
             ),
         ]
 
-    by_metric: dict[str, list[Move]] = {}
-    for move in comparison.moves:
-        by_metric.setdefault(move.metric, []).append(move)
     headings = ("agent", "arm", "tasks", before.stored.name, after.stored.name, "change")
     tables = {}
-    for metric, moves in by_metric.items():
+    for metric, moves in group_by(comparison.moves, lambda move: move.metric.name).items():
         note = token_note(after.metric(metric))
         if len(moves) > MOST_ROWS:
             note += f" These are the first {MOST_ROWS} rows: `graphbench compare` gives all {len(moves):,}."
         rows = list(map(row, moves[:MOST_ROWS]))
-        tables[metric] = PageTable(capitalised(moves[0].label), headings, 2, rows, note.strip())
+        tables[metric] = PageTable(capitalised(moves[0].metric.label), headings, 2, rows, note.strip())
     return tables

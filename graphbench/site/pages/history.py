@@ -6,20 +6,19 @@ from itertools import pairwise
 from graphbench.analysis.comparing.comparison import Comparison, compare
 from graphbench.analysis.measuring.effects import MEASURES, Effect
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.model.words import counted, joined
+from graphbench.model.grouping import group_by
+from graphbench.model.words import capitalised, counted, joined
 from graphbench.site.charts import effects
 from graphbench.site.charts.chart import Chart, Lane, Panel, Point, Row
 from graphbench.site.charts.drawing import Pen
 from graphbench.site.charts.scales import balanced_scale
-from graphbench.site.charts.subject import Subject, capitalised
+from graphbench.site.charts.subject import Subject
 from graphbench.site.content import Page, Place
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.store.cache import remembered
 
 _MOST_ROWS = _MOST_ROUNDS = 60
-_Series = dict[tuple[str, str, str], list[tuple[Subject, Effect]]]
-"""By provider, arm and the arm that it is compared with: its rounds, oldest first."""
 
 
 @remembered
@@ -50,9 +49,7 @@ def history_page(publication: Publication, rounds: Sequence[RoundAnalysis]) -> P
 
 def _chart(subjects: Sequence[Subject]) -> Chart | None:
     every = [(one, effect) for one in subjects for effect in one.analysis.effects if effect.tasks]
-    series: _Series = {}
-    for subject, effect in every[-_MOST_ROWS:]:
-        series.setdefault((effect.provider, effect.arm, effect.against), []).append((subject, effect))
+    series = group_by(every[-_MOST_ROWS:], lambda row: row[1].key)
     if not series:
         return None
     series = dict(sorted(series.items(), key=lambda item: item[0][0]))

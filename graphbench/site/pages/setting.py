@@ -8,8 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.amended import what_changed
-from graphbench.model.words import counted, joined
-from graphbench.site.charts.subject import capitalised
+from graphbench.model.words import capitalised, counted, joined
 from graphbench.site.pages.arms import ArmLine, arm_lines
 from graphbench.store.cache import remembered
 from graphbench.store.git import ask_git

@@ -10,7 +10,7 @@ from graphbench.analysis.measuring.metrics import METRICS
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Row, Table
-from graphbench.model.words import counted
+from graphbench.model.words import counted, cut
 from graphbench.site.addresses import Clicked
 from graphbench.site.publication import Publication
 
@@ -110,9 +110,7 @@ def page_table(publication: Publication, analysis: RoundAnalysis, table: Table) 
         for column in values:
             text = table.text(row, column, grouped=True)
             if table.columns[column] in (Unit.TEXT, Unit.FLAG):
-                # Cut after redaction: half a key is no longer recognised.
-                text = publication.redactor.text(text)
-                text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+                text = cut(publication.redactor.text(text), _LONGEST_TEXT)
                 if column == "reason" and row.values["outcome"] == "error":
                     cause = plain_cause("error", row.values[column])
                     yield Cell(cause, None, text, "gb-text") if publication.transcripts else Cell(text)

@@ -15,7 +15,7 @@ from graphbench.analysis.measuring.effects import MEASURES, Effect
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.record import Selection
-from graphbench.model.words import counted
+from graphbench.model.words import counted, cut
 from graphbench.report.why import Source, gap_sentence, sources
 from graphbench.site.addresses import Clicked
 from graphbench.site.pages.tables import Cell, PageTable, key_cell
@@ -206,8 +206,7 @@ class WhyPage:
         return self.publication.runs(self.analysis, where, clicked)
 
     def _cut(self, text: str) -> str:
-        text = self.publication.redactor.text(text)
-        return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
+        return cut(self.publication.redactor.text(text), _LONGEST_MESSAGE)
 
 
 def signed(number: float, unit: Unit = Unit.COUNT) -> str:

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment
+from graphbench.model.words import cut
 from graphbench.site.charts.scales import compact
 from graphbench.site.runs import text
 from graphbench.store.runs.transcripts import server_tools_of
@@ -72,7 +73,7 @@ def brief(arguments: Any) -> str:
         if one and one is not True
     )
     line = " ".join(_LONG_PATH.sub(r"…\1", " · ".join(said)[: 4 * _BRIEF_CHARS]).split())
-    return text.escaped(line if len(line) <= _BRIEF_CHARS else f"{line[:_BRIEF_CHARS]}…")
+    return text.escaped(cut(line, _BRIEF_CHARS))
 
 
 def _unwrapped(command: str) -> str:

@@ -24,7 +24,7 @@ from graphbench.analysis.measuring.frame import UNKNOWN_MODEL
 from graphbench.analysis.measuring.metrics import SERVER_CALLS
 from graphbench.analysis.measuring.units import Unit, is_unknown
 from graphbench.model.record import COUNTED, Cell, RunKey
-from graphbench.model.words import joined
+from graphbench.model.words import cut, joined
 from graphbench.site.addresses import FILTERS
 from graphbench.site.charts.subject import tool_labels
 from graphbench.site.content import Asset
@@ -150,7 +150,7 @@ def _reason(view: RoundView, run: StoredRun) -> str | None:
     if not (reason := run.excluded.reason if run.excluded else view.short_reason(run)):
         return None
     line = " ".join(text.clean(reason, view.addresses.redactor).encode(errors="replace").decode().split())
-    return line if len(line) <= _REASON_CHARS else f"{line[:_REASON_CHARS]}…"
+    return cut(line, _REASON_CHARS)
 
 
 def _codes(view: RoundView, run: StoredRun) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, EffectColumn
 from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, TOKEN_LABELS, Metric
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.model.words import capitalised
 
 
 def formulas(analysis: RoundAnalysis, columns: Collection[str]) -> dict[str, dict[str, Any]]:
@@ -20,7 +21,7 @@ def _of_metric(metric: Metric, columns: Collection[str]) -> dict[str, Any]:
     how = metric.description.replace("`total_tokens`", TOKEN_LABELS["total_tokens"])
     how = how.replace("`", "").replace("wall_seconds", "time").replace("_usd", "").replace("_", " ")
     return {
-        "how": f"{how[:1].upper()}{how[1:]}{_tokens(metric)}",
+        "how": capitalised(how) + _tokens(metric),
         "statistic": _statistic(metric) if metric.column in columns else None,
         "column": metric.column,
         "unit": metric.unit,

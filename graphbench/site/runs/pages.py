@@ -1,6 +1,5 @@
 """Run pages, task pages and the explorer as files. Each is made when it is written or asked for."""
 
-import json
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +7,6 @@ from functools import cached_property, lru_cache, partial
 from importlib.resources import files
 from typing import Any
 
-import orjson
 from markupsafe import Markup
 
 from graphbench.analysis.round import RoundAnalysis
@@ -27,6 +25,7 @@ from graphbench.site.runs.theme import SiteTheme
 from graphbench.site.runs.views import Layout, RoundView, RunFiles
 from graphbench.site.runs.withholding import record_without_agent_text
 from graphbench.store.files.jsonfile import read_json
+from graphbench.store.files.writing import json_bytes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,15 +120,9 @@ class _RoundPages:
         run = view.ordered[place]
         try:
             stored = read_json(run.path) if view.transcripts else record_without_agent_text(run.original)
-        except (
-            GraphbenchError
-        ):  # It has changed since this build read it, and `serve` is about to build again.
+        except GraphbenchError:  # It has changed since it was read, and `serve` is about to build again.
             stored = run.original.model_dump(mode="json", exclude_unset=True)
-        record = view.addresses.redactor.data(stored)
-        try:
-            return orjson.dumps(record, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-        except TypeError:  # an integer of more than 64 bits
-            return f"{json.dumps(record, indent=2)}\n".encode()
+        return json_bytes(view.addresses.redactor.data(stored))
 
 
 def _opener_path(addresses: RoundAddresses) -> str:
