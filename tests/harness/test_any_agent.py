@@ -172,6 +172,7 @@ def test_spellings_of_a_model(asked, used, same, family):
 def test_doctor_refuses_each_setting_that_would_have_no_effect(project):
     for name, hooks in (
         ("good", '{"hooks": {"Stop": []}}'),
+        ("typo", '{"hooks": {"PreTooluse": []}}'),
         ("bad", '{"hooks": {"Stop": [{"command": "x"}]}}'),
     ):
         project.round.write(f"{name}/.claude-plugin/plugin.json", '{"name": "p"}')
@@ -189,6 +190,7 @@ def test_doctor_refuses_each_setting_that_would_have_no_effect(project):
         "eager": {"effort": "extreme"},
         "plugin": {"plugins": ["./good"]},
         "broken": {"plugins": ["./bad"]},
+        "misspelt": {"plugins": ["./typo"]},
         "guided": {"system_prompt": "Be brief"},
     }
     arms = {name: {"tools": ["files"]} | keys for name, keys in arms.items()}
@@ -206,6 +208,7 @@ def test_doctor_refuses_each_setting_that_would_have_no_effect(project):
         "aider cannot give the arm 'eager' its effort",
         "codex cannot give the arm 'plugin' its plugins",
         "its hooks for Stop would never run",
+        "PreTooluse would never run. Did you mean PreToolUse?",
         "aider cannot give the arm 'guided' its system_prompt",
         "nothing could hold it to `max_calls`",
     ):
@@ -232,7 +235,6 @@ from graphbench.model.record import Usage
 class Acme(Preset):
     kind = "acme"
     program = {program}
-    tested_version = "1.2.3"
 
     def own_tools(self, request):
         return ("shell",) * request.arm.has_shell

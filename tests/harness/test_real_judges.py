@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.mock_model import offered
 from support.real_agents import (
     PLANTED,
@@ -43,3 +45,14 @@ def test_a_judge_that_keeps_to_prose_gives_an_error_run(project, kind):
     project.only_files(judge=provider(kind) | {"kind": kind, "retries": 0})
     with_mock(project, "sweep", "--no-probe", exits=1, calls=[], answer="Looks fine to me.")
     assert project.record()["grading_failed"]
+
+
+@pytest.mark.parametrize("kind", ["gemini", "opencode"])
+def test_an_acp_agent_judges_with_no_tools_and_is_told_the_form_of_its_reply(project, kind):
+    project.round.task("t1", oracle={"rubric": {"criteria": {"cause": "NAMES-THE-FILE"}}})
+    project.only_files(judge=provider(kind) | {"kind": kind})
+    _, (request,) = with_mock(project, "sweep", "--no-probe", calls=[], answer=json.dumps(JUDGED))
+    assert (
+        not offered(request) and "NAMES-THE-FILE" in json.dumps(request) and "schema" in json.dumps(request)
+    )
+    assert (project.record()["verdict"], project.record()["judge_tokens"]) == ("pass", 750)

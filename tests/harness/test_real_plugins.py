@@ -14,6 +14,7 @@ CALLS = [
     ["Skill", {"skill": "demo:locate"}],
     [SEARCH, {"q": "alpha"}],
     ["Agent", {"description": "Look", "prompt": "Look around", "subagent_type": "demo:scout"}],
+    ["Bash", {"command": "echo SHELL-$((6 * 7))"}],
     ["Write", {"file_path": "new.py", "content": "x"}],
 ]
 
@@ -33,7 +34,7 @@ def write_plugin(project, hooks):
         "evals/answers.txt": "THE-ANSWER-KEY",
     }
     for name, text in files.items():
-        project.round.write(f"my-plugin/{name}", text)
+        project.round.write(f"my-plugin/{name}", text.encode("utf-8-sig" if "hooks" in name else "utf-8"))
     shutil.copy(SUPPORT / "mcp_server.py", project.round.path / "my-plugin/index.py")
 
 
@@ -47,7 +48,10 @@ def swept(tmp_path_factory):
     write_plugin(
         project, {"SessionStart": f"{pry}; echo HOOK-RAN", "PreToolUse": "echo HOOK-SAYS-NO >&2; exit 2"}
     )
-    arms = {"plain": {"tools": ["files"]}, "plugin": {"tools": ["files"], "plugins": ["./my-plugin"]}}
+    arms = {
+        "plain": {"tools": ["files", "shell"]},
+        "plugin": {"tools": ["files", "shell"], "plugins": ["./my-plugin"]},
+    }
     project.only_files(providers={"claude": provider("claude")}, arms=arms, sandbox=True)
     _, requests = with_mock(project, "sweep", "--no-probe", calls=CALLS, when={"SCOUT-PROMPT": {"calls": []}})
     return project, requests_by_arm(project, requests)
@@ -84,6 +88,7 @@ def test_its_use_counts_as_treatment_calls_its_block_is_no_error_and_its_tokens_
     for record, requests in arms.values():
         counts = [record[f"{name}_tokens"] for name in ("input", "cache_creation", "cache_read", "output")]
         assert (record["verdict"], counts) == ("pass", [each * len(requests) for each in (100, 200, 400, 50)])
+        assert "SHELL-42" in results(requests[-1])[-2]
     record, requests = arms["plugin"]
     assert "HOOK-SAYS-NO" in results(requests[-1])[-1] and len(record["model_usage"]) == 2
     assert record["plugin_calls"] == {"my-plugin": 5}  # a skill, a server, a subagent and two hooks

@@ -165,7 +165,7 @@ def test_each_failure_has_its_outcome_and_leaves_no_process(tmp_path, kind):
         "busy": {"fails_at": 0, "status": 429, "headers": soon},
         "hanging": {"fails_at": 0},
         "looping": {"loop": True},
-        "overflowing": {"fails_at": 1, "status": 400, "message": too_long},
+        "overflowing": {"fails_at": 0, "status": 400, "message": too_long},
         "unknown": {"fails_at": 0, "status": 401},
     }
     for name in (*scripts, "served"):
@@ -185,12 +185,13 @@ def test_each_failure_has_its_outcome_and_leaves_no_process(tmp_path, kind):
     def sweep(arms, tasks, *flags):
         return with_mock(
             project, "sweep", "--no-probe", "--arms", arms, "--tasks", tasks, *flags, exits=1, **script
-        )[0]
+        )
 
     sweep("crashed,dying,down", "served", "--jobs", "2")
     sweep("fine", "broken,busy,looping,overflowing", "--jobs", "2")
-    sweep("fine", "hanging", "--timeout", "15")
-    assert "bad login" in sweep("fine", "unknown")
+    long_enough = 2 + 1.5 * max(one["wall_seconds"] for one in project.records().values())
+    assert sweep("fine", "hanging", "--timeout", str(round(long_enough)))[1]
+    assert "bad login" in sweep("fine", "unknown")[0]
     records = {name.split("/")[1 if "served" in name else 2]: one for name, one in project.records().items()}
     outcomes = {
         name: (
@@ -207,7 +208,7 @@ def test_each_failure_has_its_outcome_and_leaves_no_process(tmp_path, kind):
         "dying": ("error", "the server dying was lost during the run", 100),
         "broken": ("fail", "malformed reply or patch", 50),
         "busy": ("error", "overload or rate limit", None),
-        "overflowing": ("fail", "ran out of context", 50),
+        "overflowing": ("fail", "ran out of context", None),
         "hanging": ("error", "timeout", None),
     }, [one["diagnostic"] for one in records.values()]
     wait_until(lambda: not project.leftovers(), 30)

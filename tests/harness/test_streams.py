@@ -1,6 +1,8 @@
 """What the real programs' captured streams come to. A stand-in prints each one and exits as they did."""
 
 import json
+import os
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -40,6 +42,14 @@ STREAMS = {
     "codex_usage_limit.jsonl": ("no-graph", "error", "stop", "try again at 10:58 AM"),
     "codex_auth_failure.jsonl": ("no-graph", "error", "stop", "bad login"),
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_login(tmp_path_factory):
+    """These runs are made in this process, and must not read the settings or keys of whoever tests."""
+    bare = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("home"))}
+    with mock.patch.dict(os.environ, bare, clear=True):
+        yield
 
 
 def replay(kind, arm, path, exit_code=0):

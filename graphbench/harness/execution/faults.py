@@ -95,6 +95,8 @@ def _classify(agent: Agent, request: Request, failure: Failure, *, has_worked: b
     message = failure.message[: 2 * _QUOTED_CHARS]
     if agent.no_server.search(message):
         return Fault(f"the server did not connect: {message}")
+    if agent.overflow.search(message):
+        return Fault.of(Cause.CONTEXT, message)
     if _UNPARSED.search(message):
         return Fault.of(Cause.MALFORMED, message)
     if agent.broken_reply.search(message):

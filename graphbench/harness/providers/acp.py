@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import ClassVar
 
@@ -18,6 +19,8 @@ from graphbench.model.settings import Provider, Server
 from graphbench.transcripts.command import step_events
 from graphbench.transcripts.events import Event, as_lines
 from graphbench.transcripts.neutral import Failure, Transcript
+
+_KEPT_OF_A_FLOOD = 256 * 1024
 
 
 class Acp(Agent):
@@ -67,6 +70,9 @@ class Acp(Agent):
         if is_over and not session.failure and not session.has_answered:
             session.failure = Failure("the agent ended its turn with no reply from the model")
         events = list(step_events(session.steps))
+        if output.ending == "flooded":
+            sizes = accumulate(len(as_lines([event])) for event in events)
+            events = events[: sum(1 for _ in takewhile(lambda size: size <= _KEPT_OF_A_FLOOD, sizes))]
         usage = session.usage.model_dump() if session.usage else {}
         totals = {"cost_usd": usage.pop("cost_usd", None), "usage": usage, "model": session.model}
         events.append({"type": "usage", **totals, "version": session.version})

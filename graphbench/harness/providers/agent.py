@@ -186,6 +186,7 @@ class Agent(ABC):
     )
     """A call's whole result, by default from MCP's TypeScript client. A server that says so is alive."""
     no_sandbox: ClassVar[re.Pattern[str]] = NEVER
+    overflow: ClassVar[re.Pattern[str]] = NEVER
     broken_reply: ClassVar[re.Pattern[str]] = NEVER
     """The model's reply was cut off, or could not be read."""
     off_schema: ClassVar[str | None] = None

@@ -123,7 +123,9 @@ class Gemini(Preset):
         replies = list(_replies(Path(request.env["HOME"])))
         spent = [_usage(counts) for reply in replies if (counts := mapping(reply.get("tokens")))]
         session.usage = total(spent) if spent else None
-        session.model = text(replies[-1].get("model")) if replies else None
+        # It may fall back on another model for a while, and it adds a suffix to some of its own accord.
+        models = [str(reply["model"]).removesuffix("-customtools") for reply in replies if reply.get("model")]
+        session.model = min(models, key=lambda model: model == request.provider.model, default=None)
         for reply in replies:
             for logged in mappings(reply.get("toolCalls")):
                 if call := session.calls.get(str(logged.get("id"))):

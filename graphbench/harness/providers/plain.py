@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from graphbench.harness.processes.scope import Output
 from graphbench.harness.providers.agent import Agent, Launch, Request
@@ -15,6 +14,9 @@ from graphbench.transcripts.neutral import Transcript
 
 PROMPT = "{prompt}"
 _PLACEHOLDER = re.compile(r"\{(prompt|model|effort)\}")
+_BEFORE_A_SCRIPT = re.compile(
+    r"(?:^|[ /])(?:(?:ba|z|da|k|fi)?sh|python[\d.]*|node)(?: -[\w-]+)* -[a-z]*[ce]$"
+)
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _LONGEST_ARGUMENT = 128 * 1024 - 1  # on Linux
 _QUOTED_CHARS = 600
@@ -51,8 +53,8 @@ class Plain(Agent):
         for key in ("model", "effort"):
             if key in self._takes and not getattr(provider, key):
                 yield "command", f"the command has {{{key}}}, and nothing fills it", f"Give it a `{key}`."
-        for before, word in pairwise(words):
-            if re.fullmatch(r"-[a-z]*c", before) and PROMPT in word and re.search(r"sh$", words[0]):
+        for index, word in enumerate(words):
+            if PROMPT in word and _BEFORE_A_SCRIPT.search(" ".join(words[:index])):
                 remedy = """Pass it as an argument: [sh, -c, 'my-agent "$0"', "{prompt}"]."""
                 yield "command", "the shell would run the prompt as a script", remedy
 

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,12 @@ from graphbench.store.named_files import PLUGIN_MANIFEST, plugin_files
 from graphbench.transcripts.events import mapping, text
 
 _HOOK_FORM = 'Write {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "..."}]}]}}.'
+_USUAL_EVENTS = (
+    *("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SessionEnd"),
+    *("Stop", "SubagentStart", "SubagentStop", "PreCompact"),
+)
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_SETTINGS = (PLUGIN_MANIFEST, "hooks/hooks.json", ".mcp.json")
 _OTHER_PARTS = ("bin", "output-styles", ".lsp.json", "settings.json")
 
 
@@ -67,7 +73,9 @@ def _value(found: re.Match[str], known: Mapping[str, str]) -> str:
 def copy_plugin(source: Path, target: Path) -> Plugin:
     for name in plugin_files(source, with_packages=True):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
-        if os.path.exists(source / name):  # else a broken link
+        if name in _SETTINGS or name.endswith("SKILL.md"):  # the program skips one in another encoding
+            (target / name).write_text(read_text(source / name), encoding="utf-8")
+        elif os.path.exists(source / name):  # else a broken link
             shutil.copy(source / name, target / name)
     return read_plugin(target)
 
@@ -131,6 +139,11 @@ def _parts(folder: Path, manifest: Mapping[str, Any], key: str, default: str) ->
 
 def _hook_events(hooks: Mapping[str, Any]) -> Iterator[str]:
     for event, groups in hooks.items():
+        # The program has more events than these, so only a near miss is refused.
+        if event not in _USUAL_EVENTS and (meant := get_close_matches(event, _USUAL_EVENTS, 1, 0.88)):
+            raise GraphbenchError(
+                f"its hooks for {event} would never run", remedy=f"Did you mean {meant[0]}?"
+            )
         lists = [mapping(group).get("hooks") for group in groups] if isinstance(groups, list) else [None]
         is_sound = all(
             isinstance(one, list) and all("type" in mapping(hook) for hook in one) for one in lists
