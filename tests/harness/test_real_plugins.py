@@ -14,7 +14,7 @@ CALLS = [
     ["Skill", {"skill": "demo:locate"}],
     [SEARCH, {"q": "alpha"}],
     ["Agent", {"description": "Look", "prompt": "Look around", "subagent_type": "demo:scout"}],
-    ["Bash", {"command": "echo SHELL-$((6 * 7))"}],
+    ["Bash", {"command": "echo SHELL-$((6 * 7)); cat /proc/*/environ; true"}],
     ["Write", {"file_path": "new.py", "content": "x"}],
 ]
 
@@ -88,7 +88,8 @@ def test_its_use_counts_as_treatment_calls_its_block_is_no_error_and_its_tokens_
     for record, requests in arms.values():
         counts = [record[f"{name}_tokens"] for name in ("input", "cache_creation", "cache_read", "output")]
         assert (record["verdict"], counts) == ("pass", [each * len(requests) for each in (100, 200, 400, 50)])
-        assert "SHELL-42" in results(requests[-1])[-2]
+        shell = results(requests[-1])[-2]
+        assert "SHELL-42" in shell and "ANTHROPIC_API_KEY" not in shell
     record, requests = arms["plugin"]
     assert "HOOK-SAYS-NO" in results(requests[-1])[-1] and len(record["model_usage"]) == 2
     assert record["plugin_calls"] == {"my-plugin": 5}  # a skill, a server, a subagent and two hooks

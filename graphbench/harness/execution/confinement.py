@@ -37,6 +37,7 @@ def confined(
     write: Sequence[Path],
     read: Sequence[Path] = (),
     starts: Iterable[Program] = (),
+    as_nobody: bool = False,
 ) -> Program:
     """`program.env` is its whole environment. `starts` holds those that it will start, such as servers.
 
@@ -52,7 +53,8 @@ def confined(
     read = [*needed, *read, *inputs.located(inputs.sandbox.read)]
     write = [*write, tmp, *inputs.located(inputs.sandbox.write)]
     return Program(
-        tuple(sandboxed(program.command, Access(read, write, hidden))), {**program.env, "TMPDIR": str(tmp)}
+        tuple(sandboxed(program.command, Access(read, write, hidden, as_nobody))),
+        {**program.env, "TMPDIR": str(tmp)},
     )
 
 
@@ -74,6 +76,7 @@ def confined_agent(agent: Agent, launch: Launch, request: Request, inputs: Sweep
         write=[request.workspace, request.scratch, *plugins, *filter(os.path.isfile, logins), *launch.writes],
         read=[*equipment.caches, *logins, *launch.reads],
         starts=[*servers, *programs],
+        as_nobody=launch.as_nobody,
     )
     command = (*inside.command[: -len(own.command)], *launch.command)
     return Program(command, {**launch.env, "TMPDIR": inside.env["TMPDIR"]})

@@ -52,6 +52,7 @@ def make_request(
         hidden=inputs.hidden,
         may_edit=job.task.may_edit,
         login=login,
+        is_confined=inputs.sandbox is not None and agent.needs_sandbox(job.arm),
         max_calls=None if job.is_probe else inputs.max_calls,
         probe=job.is_probe,
         query=job.task.query,

@@ -32,6 +32,7 @@ _MACOS = ("/Applications", "/private/var/db", "/private/var/select", "/private/v
 _OWN = ("/dev", "/proc")
 """The sandbox has its own. A named /dev/null would otherwise take no more writes."""
 _FLAGS = ("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
+_NOBODY = ("--unshare-user", "--uid", "65534", "--gid", "65534")
 
 Mode = Literal["read", "write", "hide"]
 
@@ -44,13 +45,16 @@ class Access:
     write: Sequence[Path] = ()
     hide: Sequence[Path] = ()
     """For folders that may lie inside a readable one."""
+    as_nobody: bool = False
+    """Root, once it has no capabilities, cannot start another sandbox inside. Any other user can."""
 
 
 def sandboxed(command: Sequence[str], access: Access) -> list[str]:
     """It starts in the same working folder, which it must be able to read."""
     if sys.platform == "darwin":
         return ["/usr/bin/sandbox-exec", "-p", seatbelt_profile(access), *command]
-    return [shutil.which(BUBBLEWRAP) or BUBBLEWRAP, *_FLAGS, *_mounts(access), "--", *command]
+    user = _NOBODY * access.as_nobody
+    return [shutil.which(BUBBLEWRAP) or BUBBLEWRAP, *_FLAGS, *user, *_mounts(access), "--", *command]
 
 
 @cache

@@ -187,7 +187,8 @@ class Session:
         key = str(update.get("toolCallId"))
         if key not in self.calls:
             self.close()
-            self.calls[key] = Call(self._name(update), update.get("title"))
+            title, is_shell = update.get("title"), update.get("kind") == "execute"
+            self.calls[key] = Call(self._name(update), {"command": title} if is_shell else title)
             self.steps.append(self.calls[key])
             if self.request.max_calls and len(self.calls) > self.request.max_calls:
                 self.ending = "limit"

@@ -86,6 +86,7 @@ class Request:
     """Folders that hold answers."""
     may_edit: bool
     login: Login = field(default_factory=Login)
+    is_confined: bool = False
     max_calls: int | None = None
     probe: bool = False
     query: Any = None
@@ -126,6 +127,8 @@ class Launch:
     reads: Sequence[Path] = ()
     writes: Sequence[Path] = ()
     """What it needs in a sandbox besides its installation, `login_files`, the workspace and `scratch`."""
+    as_nobody: bool = False
+    """For root, where the agent starts a sandbox of its own inside ours."""
     listener: Listener | None = None
     """For an agent that must be answered while it runs. It also keeps to `max_calls`."""
     finish: Callable[[Output], Output] | None = None

@@ -124,11 +124,14 @@ class Claude(Agent):
             logins = _without_own_folder(env)
         if approved:
             command += ["--allowed-tools", ",".join(approved)]
+        nested_by_root = request.arm.has_shell and request.is_confined and os.geteuid() == 0
         if request.arm.has_shell:
             tmp = request.scope.temporary_folder()
             # By default, the shells of all a user's runs would share one folder.
             env |= {"TMPDIR": str(tmp), "CLAUDE_CODE_TMPDIR": str(tmp)}
             settings["sandbox"] = self._sandbox(request, [given, *plugins], tmp)
+            if nested_by_root:  # it cannot mount another /proc, so it keeps that of the outer sandbox
+                settings["sandbox"]["enableWeakerNestedSandbox"] = True
         if request.judging:
             command += ["--json-schema", json.dumps(request.judging.schema)]
         # Files, since every user can see arguments, and a server's entry may hold a key.
@@ -144,7 +147,9 @@ class Claude(Agent):
         # Or a task about `/usage` would be taken for the command of that name, and reach no model.
         prompt = f"\n{request.prompt}" if request.prompt.startswith("/") else request.prompt
         # Only on SIGINT does it say what it has spent.
-        return Launch(command, prompt, env, writes=logins, stop_signal=signal.SIGINT)
+        return Launch(
+            command, prompt, env, writes=logins, as_nobody=nested_by_root, stop_signal=signal.SIGINT
+        )
 
     def _sandbox(self, request: Request, given: Sequence[Path], tmp: Path) -> dict[str, Any]:
         """--restricted does not confine the shell."""
