@@ -105,7 +105,7 @@ def _prove_sandbox(env: Mapping[str, str], inputs: SweepInputs, scope: ProcessSc
 
 
 def _plant(folders: Iterable[str], stack: ExitStack) -> dict[Path, str]:
-    canaries = {}
+    canaries: dict[Path, str] = {}
     for folder in sorted(filter(os.path.isdir, folders)):
         with suppress(OSError):  # a read-only folder takes none
             descriptor, name = tempfile.mkstemp(prefix=".graphbench-canary-", dir=folder)

@@ -116,7 +116,7 @@ def _replaced(text: str, secrets: Mapping[str, str]) -> str:
 
 def _secrets(env: Mapping[str, str], *, is_evidence: bool = False) -> dict[str, str]:
     """Each spelling of each value to hide, with what stands for it."""
-    found = {}
+    found: dict[str, str] = {}
     for name, value in sorted(
         env.items(), reverse=True
     ):  # the names that round.yaml reads come last, and win
