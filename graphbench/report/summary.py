@@ -103,20 +103,19 @@ def _effects(report: Report, redact: Callable[[str], str]) -> str:
         for topic in topics()
         if any(_measure(effect, topic) and topic[0].name in effect.distinct_measures for effect in effects)
     ]
-    rows = []
-    for effect in effects:
-        figures = {
-            one.metric: " against ".join(side.text for side in one.sides) for one in report.figures(effect)
-        }
-        cells = [
-            redact(effect.provider),
-            redact(f"{effect.arm} against {effect.against}"),
-            figures["pass_rate"],
-        ]
-        cells.append(figures.get("cost_per_success_usd", "n/a"))
-        rows.append(cells + [_cell(report, effect, topic) for topic in shown])
+    figures = [
+        {one.label: " against ".join(side.text for side in one.sides) for one in report.figures(effect)}
+        for effect in effects
+    ]
+    levels = dict.fromkeys(label for own in figures for label in own)
+    rows = [
+        [redact(effect.provider), redact(f"{effect.arm} against {effect.against}")]
+        + [own.get(label, "n/a") for label in levels]
+        + [_cell(report, effect, topic) for topic in shown]
+        for effect, own in zip(effects, figures, strict=True)
+    ]
     names = [f"{topic[0].label} {'ratio' if topic[0].is_ratio else 'difference'}" for topic in shown]
-    header = ("agent", "arms", "pass rate", "cost per pass", *names)
+    header = ("agent", "arms", *levels, *names)
     left = len(report.effects) - len(effects)
     level = level_text(report.analysis.level)
     note = f"Paired by task, with {level} intervals. A word marks a clear difference."

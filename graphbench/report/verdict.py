@@ -82,8 +82,8 @@ def next_step(verdict: Verdict, effects: Sequence[Effect]) -> str:
     if (needed := max(filter(None, needs), default=None)) is None:
         return ""
     return (
-        "More tasks with results like these would not meet it. "
-        f"Showing {DEFAULT_AIM.difference * 100:g} points more in pass rate takes about {needed:,} tasks."
+        "More tasks with results like these would hardly meet it. "
+        f"Showing {DEFAULT_AIM.difference * 100:g} points of pass rate takes about {needed:,} tasks."
     )
 
 

@@ -160,6 +160,7 @@ def test_error_runs_decide_no_claim_and_no_criterion_and_their_cost_is_shown(fil
         arm(files, "tool", outcomes, seed=seed)
     said = report(files)
     assert said.effects[0].is_conclusive("pass_rate_difference") and said.claims.made == []
+    assert not said.effects[0].estimate("pass_rate_difference").excludes(0)
     assert said.headline.endswith("but error runs could be hiding one")
     assert said.analysis.verdict.verdict == "undetermined"
     for text in (answer_sentence(said.analysis.verdict), said.errors_note):
@@ -181,8 +182,8 @@ def test_an_error_run_that_could_not_change_the_answer_does_not_hold_it_up(files
     ("tasks", "factor", "verdict", "advice"),
     [
         (30, 0.7, "adopt", ""),
-        (30, 1.25, "not shown", "More tasks with results like these would not meet it."),
-        (30, 1, "not shown", "More tasks with results like these would not meet it."),
+        (30, 1.25, "not shown", "More tasks with results like these would hardly meet it."),
+        (30, 1, "not shown", "More tasks with results like these would hardly meet it."),
         (10, 0.7, "not shown", "If the arms differ as they did here, about 29 tasks would show it."),
     ],
 )

@@ -30,7 +30,7 @@ def test_equal_arms_seldom_give_a_claim_or_are_adopted(simulator):
 
 def test_errors_that_hide_every_failure_win_nothing(simulator):
     shares = simulator.shares(Scenario(tasks=(50,), hidden_fails=1), 50, seed=2)
-    assert shares["pass_rate_difference"] < 0.5  # The runs that are left do mislead.
+    assert shares["pass_rate_difference"] >= 0.93
     assert max(shares["claim"], shares["adopt"]) <= 0.06
 
 

@@ -11,8 +11,7 @@ from typing import Literal
 
 from graphbench.analysis.measuring.cell_values import CellValues
 from graphbench.analysis.measuring.effects import MEASURES, Effect, Measure, Tasks, Words, topics
-from graphbench.analysis.measuring.metrics import METRICS, Groups
-from graphbench.analysis.measuring.run_values import extreme_endings
+from graphbench.analysis.measuring.metrics import METRICS
 from graphbench.analysis.round_data import RoundData
 from graphbench.store.cache import remembered
 
@@ -116,20 +115,16 @@ class Claims:
 
     def _views(self, claim: Claim) -> list[Tasks]:
         """The claim must hold in each."""
-        measure, metric = claim.measure, METRICS[claim.measure.metric]
-        others = [
-            Tasks.of(measure.pairs(sides, *claim.effect.key).values()) for sides in self._other_sides(measure)
-        ]
-        return others if metric.quantile == 0.5 else [claim.effect.summaries[measure.name], *others]
+        effect, measure = claim.effect, claim.measure
+        if METRICS[measure.metric].quantile != 0.5:
+            return [effect.summaries[measure.name], *effect.extremes.get(measure.name, ())]
+        values = self._of_every_run(measure.metric)
+        return [Tasks.of(measure.pairs((values, values), *effect.key).values())]
 
     @remembered
-    def _other_sides(self, measure: Measure) -> list[tuple[CellValues, ...]]:
-        metric, cells = METRICS[measure.metric], self._data.cells
-        if metric.quantile == 0.5:
-            # The median of three runs wastes a quarter of them, about what the correction costs.
-            return [(CellValues(cells, metric.name, of_every_run=True),) * 2]
-        endings = extreme_endings(cells.frame) if metric.rests_on_outcomes else ()
-        return [tuple(CellValues(Groups(side, cells.by), metric.name) for side in sides) for sides in endings]
+    def _of_every_run(self, metric: str) -> CellValues:
+        """The median of three runs wastes a quarter of them, about what the correction costs."""
+        return CellValues(self._data.cells, metric, of_every_run=True)
 
 
 @remembered

@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from graphbench.analysis.measuring.intervals import (
 )
 from graphbench.analysis.measuring.metrics import METRICS, Groups
 from graphbench.analysis.measuring.quantiles import t_above, z_above
+from graphbench.analysis.measuring.run_values import extreme_endings
 from graphbench.analysis.measuring.units import Unit
 from graphbench.model.record import Cell, Selection
 from graphbench.store.stored_round import StoredRound
@@ -316,7 +317,11 @@ class Effect:
     against: str
     by_measure: Mapping[str, Mapping[str, TaskPair]]
     planned_tasks: int
-    level: float = LEVEL
+    level: float
+    extremes: Mapping[str, list[Tasks]]
+    """Of the measures that rest on outcomes, had the error runs ended at either extreme."""
+    error_share: float
+    """Of the arm that has more."""
 
     @cached_property
     def tasks(self) -> tuple[str, ...]:
@@ -343,12 +348,20 @@ class Effect:
         return {name: MEASURES[name].estimate(tasks, self.level) for name, tasks in self.summaries.items()}
 
     def estimate(self, measure: str) -> Estimate | None:
-        """None when no task has the measure in both arms."""
-        return self._estimates[measure]
+        """None when no task has the measure in both arms.
+
+        Past one run in twenty, error runs can hide enough failures to move it, so its interval spans them.
+        """
+        found = self._estimates[measure]
+        if found is None or found.low is None or self.error_share <= 0.05:
+            return found
+        others = (MEASURES[measure].estimate(one, self.level) for one in self.extremes.get(measure, ()))
+        ends = [end for one in (found, *others) if one for end in (one.low, one.high) if end is not None]
+        return replace(found, low=min(ends), high=max(ends))
 
     def is_conclusive(self, measure: str) -> bool:
-        """Whether its own interval rules out "no difference". It takes more to make a claim."""
-        found = self.estimate(measure)
+        """Whether the runs that count rule out "no difference". It takes more to make a claim."""
+        found = self._estimates[measure]
         return found is not None and found.has_width and found.excludes(MEASURES[measure].no_difference)
 
     @property
@@ -383,12 +396,25 @@ def paired_effects(frame: Frame, stored: StoredRound, level: float) -> tuple[Eff
             if pair[0] == arm
         ),
     )
+    endings = [[Groups(side, cells.by) for side in sides] for sides in extreme_endings(frame)]
+    extremes = {
+        name: [tuple(CellValues(side, measure.metric) for side in sides) for sides in endings]
+        for name, measure in MEASURES.items()
+        if METRICS[measure.metric].rests_on_outcomes
+    }
+    by_arm = Groups(frame, ("provider", "arm"))
+    errors = dict(zip(by_arm.keys, (1 - by_arm.mean("counted")).round(9).tolist(), strict=True))
     return tuple(
         Effect(
             *pair,
             {name: MEASURES[name].pairs((one, one), *pair) for name, one in values.items()},
             len(stored.plan.tasks),
             level,
+            {
+                name: [Tasks.of(MEASURES[name].pairs(sides, *pair).values()) for sides in both]
+                for name, both in extremes.items()
+            },
+            max(errors.get((pair[0], arm), 0) for arm in pair[1:]),
         )
         for pair in dict.fromkeys(pairs)
     )
