@@ -48,7 +48,6 @@ def amended(analysis: RoundAnalysis) -> Iterator[Finding]:
             + (f": without that, the verdict is {before}" if before != now else ""),
             found=f"{as_sentence(what_changed(amendment))} Reason: “{amendment.reason.strip()}”",
             why=why,
-            advice="",
             impact=Impact.LIMITING if now and before == now and not tampered else Impact.DECISIVE,
             path=source.path,
             line=source.line(index),

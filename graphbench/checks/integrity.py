@@ -23,7 +23,6 @@ def unreadable(subject: Subject) -> Iterator[Finding]:
             # Not capitalised: a cause may open with a key's name.
             found=problem.message + ("" if problem.message.endswith((".", "?")) else "."),
             why="Whatever it holds is missing from the site, the tables and the verdict.",
-            advice="",
             path=problem.path,
             line=problem.line,
         )

@@ -8,7 +8,7 @@ from graphbench.checks.check import record_check, run_names
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import RunKey, RunRecord, listed_arms
 from graphbench.model.words import counted, joined
-from graphbench.store.settings import planned_settings, recorded_settings
+from graphbench.store.settings import changed_since_run
 from graphbench.store.stored_round import StoredRound
 
 _WORDS = {
@@ -80,6 +80,6 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
 def _differences(stored: StoredRound, record: RunRecord) -> Iterator[str]:
     if record.provider not in stored.config.providers:
         return
-    for setting, had, planned in recorded_settings(record).differences(planned_settings(stored, record)):
+    for setting, had, planned in changed_since_run(stored, record):
         if setting in _WORDS:
             yield _WORDS[setting].format(had, planned)

@@ -125,6 +125,7 @@ def round_findings(study: StudyAnalysis, analysis: RoundAnalysis) -> tuple[Findi
     return subject_findings(round_subject(study, analysis))
 
 
+@remembered
 def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
     """Those about what lies in no round."""
     return subject_findings(subject_of(study, None, study.stored.documents))

@@ -16,7 +16,6 @@ class Trust:
     """`partial`: some runs are older than the journal. `absent`: all are, or there is no run."""
     seal: Literal["none", "holds", "broken", "missing"]
     """`missing`: git history shows one that was removed or made again."""
-    amended: bool
 
 
 def integrity_errors(analysis: RoundAnalysis, findings: Iterable[Finding]) -> list[Finding]:
@@ -55,4 +54,4 @@ def trust_in(analysis: RoundAnalysis, findings: Iterable[Finding]) -> Trust:
         seal = "none"
     else:
         seal = "broken" if "modified" in codes or stored.freeze_path in unread else "holds"
-    return Trust(journal, seal, bool(stored.amendments))
+    return Trust(journal, seal)

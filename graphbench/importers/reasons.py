@@ -2,6 +2,8 @@
 
 import re
 
+from graphbench.model.words import cut
+
 REASON_CHARS = 2000
 _LINE_CHARS = 400
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -27,8 +29,7 @@ _CONCLUSION = re.compile(r"^\W*(conclusion|verdict|summary)\W*?(:|$)\W*", re.IGN
 
 
 def shortened(text: str, most: int = REASON_CHARS) -> str:
-    text = text.strip()
-    return text if len(text) <= most else f"{text[:most]}…"
+    return cut(text.strip(), most)
 
 
 def _lines(text: str) -> list[str]:

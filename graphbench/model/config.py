@@ -43,17 +43,9 @@ def _as_pairs(value: Any) -> Any:
 def _as_sandbox(value: Any) -> Any:
     if value is None or isinstance(value, dict | Sandbox):
         return value or {}
-    switch: dict[str, Any] = {
-        "false": None,
-        "no": None,
-        "off": None,
-        "true": {},
-        "yes": {},
-        "on": {},
-    }
-    if str(value).lower() not in switch:
+    if (word := str(value).lower()) not in ("false", "no", "off", "true", "yes", "on"):
         raise ValueError("expected `false`, or paths such as {read: [~/.cargo]}")
-    return switch[str(value).lower()]
+    return {} if word in ("true", "yes", "on") else None
 
 
 def _as_written(value: Sandbox | None, dump: Callable[[Sandbox], Any]) -> Any:

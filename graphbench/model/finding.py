@@ -31,7 +31,7 @@ class Finding:
     found: str
     why: str = ""
     """Why it matters, for readers."""
-    advice: str
+    advice: str = ""
     """What to do, for the author."""
     impact: Impact = Impact.DECISIVE
     path: Path | None = None

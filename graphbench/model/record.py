@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -290,3 +290,8 @@ def score_of(record: RunRecord) -> float | None:
 def is_graded(record: RunRecord) -> bool:
     """Whether it passed or failed. Whether it counts is for `analysis.counting` to say."""
     return record.outcome != "error"
+
+
+def timestamp() -> str:
+    """Now, as records and journals write it."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -37,7 +37,7 @@ def _ends(cost: Likely, spent: float) -> list[float]:
     return [round(spent + end, 4) for end in (cost.low, cost.high)]
 
 
-def plan_lines(outlook: Outlook, jobs: int = 1) -> Iterator[str]:
+def plan_lines(outlook: Outlook) -> Iterator[str]:
     plan, to_do = outlook.stored.plan, outlook.analysis.absent_runs
     sizes = {"agent": plan.providers, "arm": plan.arms, "task": plan.tasks, "seed": plan.seeds}
     grid = " × ".join(counted(len(names), noun) for noun, names in sizes.items())
@@ -51,7 +51,7 @@ def plan_lines(outlook: Outlook, jobs: int = 1) -> Iterator[str]:
         yield f"- It can detect {found}. To detect {size} takes {needed} tasks, {_going_by(spread)}."
     yield from ("", _best_buy(outlook), *filter(None, [rule_sentence(outlook)]))
     if to_do:
-        yield from ("", *cost_lines(outlook, to_do, jobs))
+        yield from ("", *cost_lines(outlook, to_do, 1))
         if (rule := outlook.stored.config.rule) and rule.looks:
             yield "That is if it runs to the end. With `looks` it stops once the answer is in."
 

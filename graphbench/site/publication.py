@@ -1,6 +1,7 @@
 """One build's view of a study: what every page needs to know about it and about the site."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,33 +18,23 @@ from graphbench.site.charts.catalogue import Charts
 from graphbench.site.content import Place
 from graphbench.site.repository import RepositoryBrowser
 from graphbench.site.runs.withholding import document_without_agent_text, table_without_agent_text
+from graphbench.store.cache import remembered
 from graphbench.store.files.listing import normal_name
 
 
+@dataclass(eq=False)
 class Publication:
-    def __init__(
-        self,
-        study: StudyAnalysis,
-        *,
-        redactor: Redactor,
-        browser: RepositoryBrowser,
-        directory_urls: bool,
-        packed: bool = False,
-        transcripts: bool = True,
-        has_url: bool = False,
-    ) -> None:
-        self.study = study
-        self.redactor = redactor
-        self.transcripts = transcripts
-        self.has_url = has_url
-        self.browser = browser
-        self.directory_urls = directory_urls
-        self._rounds = {analysis.stored.path: analysis for analysis in study.rounds}
-        self._top = RoundAddresses(FOLDER, directory_urls, redactor)
-        self._addresses = {
-            analysis: RoundAddresses(self.site_path(path), directory_urls, redactor, packed)
-            for path, analysis in self._rounds.items()
-        }
+    study: StudyAnalysis
+    redactor: Redactor
+    browser: RepositoryBrowser
+    directory_urls: bool
+    packed: bool
+    transcripts: bool
+    has_url: bool
+
+    def __post_init__(self) -> None:
+        self._rounds = {analysis.stored.path: analysis for analysis in self.study.rounds}
+        self._top = RoundAddresses(FOLDER, self.directory_urls, self.redactor, self.packed)
 
     @cached_property
     def charts(self) -> Charts:
@@ -54,8 +45,9 @@ class Publication:
         """Each benchmark's rounds, oldest first."""
         return group_by(self.study.rounds, lambda analysis: analysis.stored.benchmark)
 
+    @remembered
     def addresses(self, analysis: RoundAnalysis) -> RoundAddresses:
-        return self._addresses[analysis]
+        return replace(self._top, folder=self.site_path(analysis.stored.path))
 
     def runs(self, analysis: RoundAnalysis, selection: Selection, clicked: Clicked | None = None) -> str:
         """The address of exactly these runs: the explorer, or the run's own page if they are named as one."""
@@ -75,11 +67,7 @@ class Publication:
 
     def findings(self, analysis: RoundAnalysis | None) -> Sequence[Finding]:
         """A round's findings, or with None those of the documents outside the rounds."""
-        return self._outside_findings if analysis is None else round_findings(self.study, analysis)
-
-    @cached_property
-    def _outside_findings(self) -> Sequence[Finding]:
-        return outside_findings(self.study)
+        return outside_findings(self.study) if analysis is None else round_findings(self.study, analysis)
 
     def round_of(self, path: Path) -> RoundAnalysis | None:
         """The round that a file or folder of the study lies in, or is."""

@@ -10,7 +10,7 @@ from graphbench.store.files.reading import file_hash
 from graphbench.store.lifecycle.freezing import read_freeze
 from graphbench.store.runs.matching import line_of, was_done_again
 from graphbench.store.runs.records import Reused, StoredRun
-from graphbench.store.settings import planned_settings, recorded_settings
+from graphbench.store.settings import changed_since_run
 from graphbench.store.stored_round import StoredRound
 
 _DIFFERS = {
@@ -90,7 +90,7 @@ def _differences(
 ) -> Iterator[str]:
     """`beside` is a run of the new round with the same provider and task."""
     key, record = run.key, run.record
-    for setting, _, _ in recorded_settings(record).differences(planned_settings(stored, record)):
+    for setting, _, _ in changed_since_run(stored, record):
         yield _DIFFERS[setting].format(key=key)
     corpora = (one.corpus_of(key.task) for one in (stored, source))
     if len({corpus and (corpus.path, corpus.exclude) for corpus in corpora}) > 1:

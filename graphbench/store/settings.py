@@ -74,3 +74,8 @@ def planned_settings(stored: StoredRound, record: RunRecord, provider: Provider 
         setup=stored.setup_hash(provider, record.arm) if is_known else None,
         launch=hashes.launch_hash(written) if written else None,
     )
+
+
+def changed_since_run(stored: StoredRound, record: RunRecord) -> Iterator[tuple[Setting, str, str]]:
+    """Each setting that differs, with the run's value and today's."""
+    return recorded_settings(record).differences(planned_settings(stored, record))

@@ -105,7 +105,7 @@ def delete_costly_tasks(demo):
 
 
 def test_an_untouched_round_is_journalled_and_intact(swept):
-    assert swept.trust() == Trust("intact", "none", amended=False)
+    assert swept.trust() == Trust("intact", "none")
 
 
 def test_deleting_tasks_with_their_runs_fails_until_they_are_excluded(demo):
@@ -132,7 +132,7 @@ def test_excluding_them_gives_adopt_with_reject_beside_it(demo):
     assert (verdict["verdict"], verdict["unamended"]["verdict"]) == ("adopt", "reject")
     [caveat] = demo.caveats("amended")
     assert (caveat.headline.split()[-1], len(caveat.runs)) == ("reject", 12)
-    assert demo.trust() == Trust("intact", "none", amended=True)
+    assert demo.trust() == Trust("intact", "none")
     assert stored == {path: path.read_bytes() for path in stored}
 
     demo.call("freeze")
@@ -282,7 +282,7 @@ def test_deleting_the_journal_is_a_caveat_until_git_proves_it(demo):
 def test_a_seal_that_was_removed_or_made_again(demo):
     demo.call("freeze")
     sealed = commit(demo.folder)
-    assert demo.trust() == Trust("intact", "holds", amended=False)
+    assert demo.trust() == Trust("intact", "holds")
     (demo.round / "RESULTS.md").write_text(f"{RESULTS}It won.")
     assert demo.trust().seal == "broken"
     (demo.round / "freeze.json").unlink()

@@ -82,7 +82,7 @@ class Outlook:
 
     def _tasks_for(self, criterion: Criterion) -> tuple[int, int]:
         column = EFFECT_COLUMNS.get(criterion.metric)
-        threshold = column and {"low": criterion.at_least, "high": criterion.at_most}.get(column.part)
+        threshold = {"low": criterion.at_least, "high": criterion.at_most}.get(column.part if column else "")
         if column is None or threshold is None or (column.measure.is_ratio and threshold <= 0):
             return 0, 0
         measure = column.measure

@@ -5,7 +5,6 @@ import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from graphbench.harness.execution.confinement import confined_agent
@@ -25,7 +24,7 @@ from graphbench.harness.treatments.equipment import set_up_arm
 from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.blame import Cause
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import RunRecord, Usage
+from graphbench.model.record import RunRecord, Usage, timestamp
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.store.runs.transcripts import parse_transcript
@@ -82,10 +81,10 @@ def run_agent(
     launch = agent.launch(request)
     program, env = confined_agent(agent, launch, request, inputs), keys_of(request, inputs)
     before_start()
-    started_at = _now()
+    started_at = timestamp()
     output = start(agent, program, launch, request, job.timeout_seconds)
     output = replace(output, stderr=hide_keys(output.stderr, env))  # before a cut can split a key
-    record = updated(record, arm_setup_seconds=setup_seconds, started_at=started_at, finished_at=_now())
+    record = updated(record, arm_setup_seconds=setup_seconds, started_at=started_at, finished_at=timestamp())
     try:
         transcript = in_time = parse_transcript(output.stdout, agent.dialect)
         if output.ending in ("timeout", "stopped", "limit") and output.bytes_in_time < len(output.stdout):
@@ -186,7 +185,3 @@ def _with_measures(
         wall_seconds=round(seconds, 3),
         timed_out=(output.ending == "timeout" and in_time.answer is None) or None,
     )
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -102,7 +102,7 @@ def _against(subject: Subject, columns: list[Column], most: int, *, are_main: bo
 def _effects_panel(
     subject: Subject, title: str, measures: dict[str, str | None], providers: dict[str, list[Effect]]
 ) -> Panel:
-    baseline, rows, ends = subject.analysis.stored.plan.baseline, [], []
+    baseline, rows = subject.analysis.stored.plan.baseline, []
     for provider, own in providers.items():
         name = measures[provider]
         if baseline and any(effect.against == baseline for effect in own):
@@ -115,11 +115,19 @@ def _effects_panel(
             if len(effect.tasks) < len(subject.tasks):
                 detail += f"on {len(effect.tasks):,} of {counted(len(subject.tasks), 'task')}"
             rows.append(Row(effect.arm, None, (effect_lane(subject, effect, name, title),), detail=detail))
-            if name and (estimate := effect.estimate(name)):
-                ends += [end for end in (estimate.value, estimate.low, estimate.high) if end is not None]
-    measure = MEASURES[title]
-    hint = "ratio; lower is better" if measure.is_ratio else "in percentage points (pp); higher is better"
-    return Panel(_title(title), balanced_scale(ends, measure.unit), tuple(rows), measure.no_difference, hint)
+    hint = (
+        "ratio; lower is better"
+        if MEASURES[title].is_ratio
+        else "in percentage points (pp); higher is better"
+    )
+    return balanced_panel(title, rows, hint)
+
+
+def balanced_panel(name: str, rows: Sequence[Row], hint: str) -> Panel:
+    """For a measure, with "no difference" in the middle."""
+    points = (mark for row in rows for mark in row.lanes[0].marks if isinstance(mark, Point))
+    measure, ends = MEASURES[name], [end for point in points for end in (point.value, *(point.span or ()))]
+    return Panel(_title(name), balanced_scale(ends, measure.unit), tuple(rows), measure.no_difference, hint)
 
 
 def effect_lane(subject: Subject, effect: Effect, name: str | None, title: str) -> Lane:

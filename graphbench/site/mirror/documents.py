@@ -19,7 +19,7 @@ from graphbench.site.mirror.redaction import published
 from graphbench.site.mirror.rendering import Replacement, render_document
 from graphbench.site.mirror.targets import Targets
 from graphbench.site.mirror.typesetting import with_emoji
-from graphbench.site.pages.markers import block_html, number_html
+from graphbench.site.pages.markers import number_html
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 
@@ -91,7 +91,7 @@ def _replacements(writer: PageWriter, prose: Prose, *, frozen: bool) -> dict[int
             # What was published stands, and the erratum follows it.
             replacements[id(closing)] = Replacement(closing, writer.part("erratum", block))
         else:
-            replacements[id(opening)] = Replacement(closing, block_html(writer, block))
+            replacements[id(opening)] = Replacement(closing, writer.part("block", block))
     return replacements
 
 

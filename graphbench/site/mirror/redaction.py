@@ -47,23 +47,13 @@ def redact_markdown(text: str, redactor: Redactor) -> str:
     return "\n".join(lines)
 
 
-def shown_document(source: Document, redactor: Redactor) -> Document:
-    """The source itself, if it has nothing to hide."""
-    text = redact_markdown(source.text, redactor)
-    return source if text == source.text else parse_document(text)
-
-
-def redact_document(source: Document, prose: Prose, redactor: Redactor) -> Redacted:
-    """`prose` is that of the source."""
-    if (shown := shown_document(source, redactor)) is source:
-        return Redacted(source, prose)
-    return Redacted(shown, _moved(prose, source, shown), _written_targets(source, shown))
-
-
 def published(publication: Publication, path: Path) -> Redacted:
     source = publication.public_document(read_document(path))
     prose = evaluate_prose(source, publication.study, publication.round_of(path))
-    return redact_document(source, prose, publication.redactor)
+    if (text := redact_markdown(source.text, publication.redactor)) == source.text:
+        return Redacted(source, prose)
+    shown = parse_document(text)
+    return Redacted(shown, _moved(prose, source, shown), _written_targets(source, shown))
 
 
 def _moved(prose: Prose, source: Document, shown: Document) -> Prose:

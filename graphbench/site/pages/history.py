@@ -7,11 +7,10 @@ from graphbench.analysis.comparing.comparison import Comparison, compare
 from graphbench.analysis.measuring.effects import MEASURES, Effect
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.grouping import group_by
-from graphbench.model.words import capitalised, counted, joined
+from graphbench.model.words import counted, joined
 from graphbench.site.charts import effects
-from graphbench.site.charts.chart import Chart, Lane, Panel, Point, Row
+from graphbench.site.charts.chart import Chart, Lane, Row
 from graphbench.site.charts.drawing import Pen
-from graphbench.site.charts.scales import balanced_scale
 from graphbench.site.charts.subject import Subject
 from graphbench.site.content import Page, Place
 from graphbench.site.pages.writer import PageWriter
@@ -60,7 +59,8 @@ def _chart(subjects: Sequence[Subject]) -> Chart | None:
         measures = {key: effects.measure_in(column, [one for _, one in own]) for key, own in series.items()}
         if title := next((name for name in column if name in measures.values()), None):
             rows = [row for key, own in series.items() for row in _rows(own, measures[key], title)]
-            panels.append(_panel(title, rows))
+            hint = f"{'higher' if MEASURES[title].higher_is_better else 'lower'} is better"
+            panels.append(effects.balanced_panel(title, rows, hint))
     caption = [
         "A dot is the average over a round's tasks, and its line the 95% interval. "
         "Grey means no clear difference. Where something changed, two rounds are not like for like."
@@ -68,14 +68,6 @@ def _chart(subjects: Sequence[Subject]) -> Chart | None:
     if len(every) > _MOST_ROWS:
         caption.append(f"These are the latest {_MOST_ROWS} of {len(every):,} comparisons.")
     return effects.side_by_side("Each comparison, round by round", caption, panels)
-
-
-def _panel(name: str, rows: Sequence[Row]) -> Panel:
-    points = (mark for row in rows for mark in row.lanes[0].marks if isinstance(mark, Point))
-    measure, ends = MEASURES[name], [end for point in points for end in (point.value, *(point.span or ()))]
-    hint = f"{'higher' if measure.higher_is_better else 'lower'} is better"
-    scale = balanced_scale(ends, measure.unit)
-    return Panel(capitalised(measure.label), scale, tuple(rows), measure.no_difference, hint)
 
 
 def _rows(own: Sequence[tuple[Subject, Effect]], measure: str | None, title: str) -> list[Row]:

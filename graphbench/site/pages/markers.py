@@ -9,7 +9,7 @@ from graphbench.analysis.measuring.frame import DIMENSIONS
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import parse_document
-from graphbench.markers.prose import Block, Number
+from graphbench.markers.prose import Number
 from graphbench.site.addresses import Clicked
 from graphbench.site.pages.setting import any_scripted
 from graphbench.site.pages.writer import PageWriter
@@ -47,10 +47,6 @@ def _clicked(number: Number) -> Clicked | None:
     return Clicked(number.computed, what, name if name in analysis.metrics else "")
 
 
-def block_html(writer: PageWriter, block: Block) -> str:
-    return writer.part("block", block)
-
-
 def fill_markers(content: str, writer: PageWriter, complain: Callable[[str, str], None]) -> str:
     """Recomputes the markers of a page that MkDocs has rendered. `complain` gets a comment and its fault.
 
@@ -80,7 +76,7 @@ def fill_markers(content: str, writer: PageWriter, complain: Callable[[str, str]
         for block in prose.blocks:
             notice = "" if noticed else writer.part("scripted", [block.analysis])
             noticed = noticed or bool(notice)
-            return notice + block_html(writer, block)
+            return notice + writer.part("block", block)
         return marker[0]
 
     content = _MARKER.sub(fill, content)

@@ -6,12 +6,11 @@ The journal line decides. A run with a line is finished by whoever comes next; o
 import os
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from graphbench.model.hashes import content_hash
-from graphbench.model.record import RunKey, RunRecord, stored_form
+from graphbench.model.record import RunKey, RunRecord, stored_form, timestamp
 from graphbench.store import layout
 from graphbench.store.files.writing import json_bytes, write_atomic
 from graphbench.store.runs.journal import JournalEntry
@@ -176,6 +175,6 @@ def entry_for(
         transcript_hash=transcript,
         diff_hash=diff,
         nonce=record.nonce,
-        stored_at=datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        stored_at=timestamp(),
         adopted=adopted,
     )

@@ -5,7 +5,6 @@ import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
@@ -95,11 +94,10 @@ def _lines(data: bytes, path: Path | None) -> list[Event | str]:
             )
         if not line or line.isspace():
             continue
-        value: Any = None
         try:
             value = parse_json(line)
         except ValueError:
-            pass
+            value = None
         except TooDeepError as error:
             raise error.named(path, number) from None
         events.append(value if isinstance(value, dict) else decode(line).rstrip("\n"))

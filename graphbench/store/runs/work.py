@@ -7,7 +7,7 @@ from graphbench.store.files.reading import read_bytes
 from graphbench.store.named_files import file_hashes
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.transcripts import read_transcript
-from graphbench.store.settings import planned_settings, recorded_settings
+from graphbench.store.settings import changed_since_run
 from graphbench.store.stored_round import StoredRound
 from graphbench.transcripts.neutral import Call
 
@@ -31,14 +31,9 @@ def why_not_gradable(stored: StoredRound, run: StoredRun, record: RunRecord) -> 
             return "the run has no stored diff"
         if record.diff_omits:
             return "the run's diff leaves some files out"
-    if task.oracle.reads_files and _is_at_other_commit(stored, record):
+    if task.oracle.reads_files and any(name == "commit" for name, _, _ in changed_since_run(stored, record)):
         return "the corpus's commit has changed"
     return None if run.transcript_path else "no transcript holds the answer"
-
-
-def _is_at_other_commit(stored: StoredRound, record: RunRecord) -> bool:
-    changes = recorded_settings(record).differences(planned_settings(stored, record))
-    return any(setting == "commit" for setting, _, _ in changes)
 
 
 def stored_answer(run: StoredRun) -> str | None:
