@@ -9,7 +9,7 @@ from graphbench.analysis.deciding.claims import Claims, claims_of
 from graphbench.analysis.deciding.criteria import ERRORS_DECIDE
 from graphbench.analysis.deciding.quantifiers import Status
 from graphbench.analysis.deciding.verdict import tokens_counted
-from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, Effect
 from graphbench.analysis.measuring.metrics import METRICS
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
@@ -59,6 +59,25 @@ class Report:
         return answer.headline(self.analysis)
 
     @cached_property
+    def _met_unclaimed(self) -> str:
+        """To follow "no clear difference" where the rule found one: it pays for no other comparison."""
+        verdict = self.analysis.verdict
+        labels = [
+            column.measure.label
+            for result in (verdict.criteria if verdict and verdict.status == "met" else ())
+            if result.status == "met" and (column := EFFECT_COLUMNS.get(result.criterion.metric))
+            for effect in self.analysis.effects
+            if effect.key[1:] == (result.criterion.where.arm, *result.against)
+            and self.claims.why_unclaimed(effect, column.measure.name) == "chance"
+        ]
+        if not labels:
+            return ""
+        return (
+            f" once all {self.claims.comparisons:,} comparisons are allowed for, "
+            f"though the rule's own test of {joined(list(dict.fromkeys(labels)))} is met"
+        )
+
+    @cached_property
     def sentences(self) -> list[str]:
         """The headline, then one for each other pair of arms with a claim."""
         return [self.headline, *answer.differences(self.analysis)[1:]]
@@ -69,7 +88,9 @@ class Report:
             return ""
         if (left := len(self.sentences) - shown) > 0:
             return f"{counted(left, 'more pair')} of arms differ{'s' * (left == 1)} clearly."
-        return f"Nothing else is clear in comparing {answer.compared_pairs(self.analysis)}."
+        return (
+            f"Nothing else is clear in comparing {answer.compared_pairs(self.analysis)}{self._met_unclaimed}."
+        )
 
     @cached_property
     def effects(self) -> list[Effect]:
@@ -126,9 +147,7 @@ class Report:
         note = f"{counted(errors, 'run')} ended in an error{spent}."
         criteria = self.analysis.verdict.criteria if self.analysis.verdict else ()
         decide = any(group.why_unknown == ERRORS_DECIDE for result in criteria for group in result.groups)
-        decide |= any(
-            self.claims.why_unclaimed(one, name) == "errors" for one in self.effects for name in MEASURES
-        )
+        decide |= any(map(self.claims.errors_could_hide, self.effects))
         return f"{note} How they would have ended could change the answer. {RETRY}" if decide else note
 
     @property

@@ -1,9 +1,10 @@
 """When and why a round stopped at a look, in words."""
 
-from graphbench.analysis.measuring.units import Unit, format_value
+from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.planning.costs import likely_costs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import counted
+from graphbench.report.answer import amount
 
 _WHY = {"met": "the rule was met", "futile": "the rule could hardly be met any more"}
 
@@ -19,7 +20,7 @@ def stop_sentence(analysis: RoundAnalysis) -> str | None:
         for provider in dict.fromkeys(key.provider for key in spared)
     ]
     known = [one.cost_usd.value for one in costs if one and one.cost_usd]
-    money = f", about {format_value(sum(known), Unit.USD)}" if known and len(known) == len(costs) else ""
+    money = f", about {amount(sum(known), Unit.USD)}" if known and len(known) == len(costs) else ""
     when = f"after {stop.tasks:,} of {counted(stop.of, 'task')}"
     text = f"The round stopped at a planned look, {when}, because {_WHY[stop.reason]}."
     if spared:

@@ -90,6 +90,10 @@ class StoredRound:
         )
         return replace(self, all_runs=tuple(runs), unreached=unreached)
 
+    def leaving_out(self, task: str) -> Amendment | None:
+        """Why a task counts nowhere, if so."""
+        return self.amendments.excluded_tasks.get(task, _AFTER_THE_STOP if task in self.unreached else None)
+
     @cached_property
     def runs(self) -> tuple[StoredRun, ...]:
         """Those that are not excluded."""

@@ -10,6 +10,7 @@ from graphbench.analysis.deciding.verdict import rule_status
 from graphbench.analysis.measuring.effects import MEASURES
 from graphbench.analysis.planning.outlook import Outlook
 from graphbench.analysis.round import RoundAnalysis
+from graphbench.model.looks import stages
 from graphbench.store.rounds import read_round
 
 from support.studies import RoundFiles
@@ -56,7 +57,14 @@ class Rounds:
                 "verdict": "pass" if passed[arm][task][seed] else "fail",
             }
             runs.append(replace(run, record=run.record.model_copy(update=drawn)))
-        return RoundAnalysis(replace(self._stored, all_runs=tuple(runs), fixed_plan=self._stored.plan))
+        plan, rule, done = self._stored.plan, self._stored.config.rule, set()
+        for stage in stages(plan.tasks, (rule and rule.looks) or 1):  # as a sweep goes
+            done.update(stage)
+            so_far = tuple(run for run in runs if run.key.task in done)
+            analysis = RoundAnalysis(replace(self._stored, all_runs=so_far, fixed_plan=plan))
+            if analysis.stop:
+                break
+        return analysis
 
     def outcomes(self, rounds, seed, **truth):
         """The share of rounds that meet the rule, and the mean share of the runs that they use."""

@@ -79,6 +79,15 @@ class Claims:
     def why_unclaimed(self, effect: Effect, measure: str) -> WhyUnclaimed | None:
         return self._unclaimed.get((*effect.key, _tested_as(effect, measure)))
 
+    def errors_could_hide(self, effect: Effect) -> bool:
+        """Whether it rests with the error runs if one arm does better than the other."""
+        passes = Claim(effect, MEASURES["pass_rate_difference"])
+        views = [] if effect.is_conclusive(passes.measure.name) else self._views(passes)
+        ends = (passes.measure.estimate(view, effect.level) for view in views)
+        return any(end and end.excludes(0) for end in ends) or any(
+            self.why_unclaimed(effect, name) == "errors" for name in MEASURES
+        )
+
     def _tested(self, weights: dict[Claim, float]) -> list[Claim]:
         candidates = {}
         for claim in weights:

@@ -36,14 +36,19 @@ class Looked:
 
 
 def take_looks(stored: StoredRound) -> Looked:
+    """Judges the last look that has all its runs.
+
+    An earlier one may cross a boundary only after a retry, a regrade or an exclusion, when the round has gone
+    on, and must not throw away what was done since. Passing over a look cannot raise the risk of a false
+    verdict (Jennison and Turnbull, 1989).
+    """
     rule, (order, counts) = stored.config.rule, _schedule(stored)
     if rule is None or not counts:
         return Looked(stored, LEVEL)
     waiting = {key.task for key in absent_runs(stored)}
-    limits = boundaries(counts)
-    for count, limit in zip(counts[:-1], limits, strict=False):
-        if not waiting.isdisjoint(order[:count]):
-            break
+    done = sum(waiting.isdisjoint(order[:count]) for count in counts)
+    if 0 < done < len(counts):
+        count, limit = counts[done - 1], boundaries(counts)[done - 1]
         data = RoundData(stored.stopped_before(order[count:]))
         if _status(data, rule, limit.success) == "met":
             return Looked(data.stored, _level(limit.success), Stop(count, len(order), "met"))

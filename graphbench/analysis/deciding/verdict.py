@@ -79,13 +79,16 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     evaluator = Evaluator(data)
     criteria = tuple(evaluator[criterion].result(name) for name, criterion in rule.criteria.items())
     status = rule_status(rule, {result.name: result.status for result in criteria})
+    # Had the rule not been met at this look, the round would have gone on.
+    is_early = stored.unreached and status == "met"
+    worded = rule.model_copy(update={"otherwise": UNDETERMINED}) if is_early else rule
     return Verdict(
         rule=rule,
         verdict=_word(rule, status),
         status=status,
         criteria=criteria,
-        readings={name: _conclude(evaluator, _read_as(rule, name)) for name in rule.readings},
-        sensitivity=_sensitivity(data, rule, evaluator),
+        readings={name: _conclude(evaluator, _read_as(worded, name)) for name in rule.readings},
+        sensitivity=_sensitivity(data, worded, evaluator),
         decision=stored.config.decision,
         registration=registration(data.stored),
         is_imported=data.is_imported,

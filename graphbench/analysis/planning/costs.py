@@ -32,8 +32,14 @@ class Costs:
 
 
 def likely_costs(stored: StoredRound, keys: Sequence[RunKey], sources: Iterable[StoredRound]) -> Costs | None:
-    """`keys` have one provider. It goes by the first of `sources` in which that has graded runs."""
+    """`keys` have one provider. It goes by the first of `sources` in which that has graded runs.
+
+    What another model cost says nothing.
+    """
     for source in sources:
+        settings = (one.config.providers.get(keys[0].provider) for one in (stored, source))
+        if len({one.model for one in settings if one and one.model}) > 1:
+            continue
         records = [run.record for run in source.runs if run.key.provider == keys[0].provider]
         if graded := list(filter(is_graded, records)):
             return Costs(

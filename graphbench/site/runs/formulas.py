@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, EffectColumn
+from graphbench.analysis.measuring.intervals import level_text
 from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, TOKEN_LABELS, Metric
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import capitalised
@@ -13,7 +14,7 @@ def formulas(analysis: RoundAnalysis, columns: Collection[str]) -> dict[str, dic
     """By the name of a metric or an effect. `columns` are the values that the explorer has of each run."""
     found = {name: _of_metric(metric, columns) for name, metric in analysis.metrics.items()}
     for name, effect in EFFECT_COLUMNS.items():
-        found[name] = _of_effect(effect, analysis.metrics[effect.measure.metric], columns)
+        found[name] = _of_effect(effect, analysis.metrics[effect.measure.metric], columns, analysis.level)
     return found
 
 
@@ -38,7 +39,9 @@ def _statistic(metric: Metric) -> str | None:
     return kind if kind in ("mean", "median") else None
 
 
-def _of_effect(effect: EffectColumn, metric: Metric, columns: Collection[str]) -> dict[str, Any]:
+def _of_effect(
+    effect: EffectColumn, metric: Metric, columns: Collection[str], level: float
+) -> dict[str, Any]:
     measure = effect.measure
     if effect.part == "n":
         return {"how": "The tasks that have graded runs in both arms."}
@@ -50,7 +53,7 @@ def _of_effect(effect: EffectColumn, metric: Metric, columns: Collection[str]) -
     if measure.is_total:
         how = "What one arm cost in all, divided by what the other did, on as many runs of the same tasks."
     if effect.part != "value":
-        return {"how": f"The {effect.part} end of a 95% interval. {how}{_tokens(metric)}"}
+        return {"how": f"The {effect.part} end of a {level_text(level)} interval. {how}{_tokens(metric)}"}
     kind = "total" if measure.is_total else "ratio" if measure.is_ratio else "difference"
     paired = {"paired": kind, "paired_unit": measure.unit}
     return _of_metric(metric, columns) | paired | {"how": how + _tokens(metric)}

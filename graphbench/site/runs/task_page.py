@@ -111,7 +111,7 @@ def task_page(view: RoundView, place: int) -> TaskPage:
         written_by=(task.model_extra or {}).get(WRITTEN_BY) if task else None,
         oracle=task.oracle if task else None,
         other_keys=text.input_text(view.addresses.redactor.data(_other_keys(task))) if task else "",
-        excluded_by=stored.amendments.excluded_tasks.get(name),
+        excluded_by=stored.leaving_out(name),
         comparisons=comparisons,
         details={
             run.key: _detail(view, runs[run.key], is_in_full=number < in_full)
