@@ -56,7 +56,7 @@ def grade_checks(checks: Sequence[Check], work: Work) -> Grade:
 
 def names_file(pattern: str, path: str) -> bool:
     """`*` stays within a folder, and `**` does not."""
-    pattern = pattern.replace("\\", "/").removeprefix("./")
+    pattern = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
     wild = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     parts = (wild.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|[*?])", pattern))
     return re.fullmatch(f"{''.join(parts)}(?:/.*)?", path) is not None

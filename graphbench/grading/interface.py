@@ -45,6 +45,7 @@ _EXPECTED = re.compile(
 )
 _HOLE = re.compile(r"\$?\{[^{}]*\}|%[-#\d.]*[a-z]|\\[ntrsdwb][*+?]?|\.[*+]\??|\n")
 _WORD = re.compile(r"-{0,2}\w+(?:[-'.]\w+)*")
+_CONDITION = re.compile(r"\b(?:if|elif|elsif|unless|while|case|when|except|catch|rescue|and|or)\b|&&|\|\|")
 _MOST_BYTES = 1024 * 1024
 
 
@@ -137,6 +138,19 @@ def as_prompt(needs: Iterable[Need]) -> str:
     return "The tests expect these names and texts, exactly:\n" + "".join(f"- {line}\n" for line in lines)
 
 
+def added_conditions(parent: Mapping[str, bytes], fix: Mapping[str, bytes]) -> int:
+    """Each is a case that the fix's author thought of, and that a test may check. Moved code adds none."""
+    before, after = (
+        sum(
+            len(_CONDITION.findall(_read(path, data).code))
+            for path, data in files.items()
+            if not _PROSE.search(path)
+        )
+        for files in (parent, fix)
+    )
+    return max(0, after - before)
+
+
 def _needed_by(tests: Mapping[str, bytes], parent: Mapping[str, bytes]) -> tuple[set[str], ...]:
     """In the tests' new lines: the names that they use and do not define, keyword arguments, and strings."""
     used, own, keywords, strings = (set[str]() for _ in range(4))
@@ -162,10 +176,10 @@ def _asserted_sentences(before: bytes, after: bytes) -> Iterator[str]:
     inputs = "\n".join(line for line in lines if not _ASSERTION.search(line))
     for line in sorted(set(lines).difference(old)):
         for match in _EXPECTED.finditer(line) if _ASSERTION.search(line) else ():
-            text = (match[1] or match[2])[1:-1]
-            is_plain = text.isprintable() and not re.search(r"[\\{]", text)
-            if is_plain and len(text.split()) >= 3 and re.search("[a-z]{3}", text) and text not in inputs:
-                yield text
+            for text in (match[1] or match[2])[1:-1].split("\\n"):
+                is_plain = text.isprintable() and not re.search(r"[\\{]", text)
+                if is_plain and len(text.split()) >= 3 and re.search("[a-z]{3}", text) and text not in inputs:
+                    yield text
 
 
 def _read(path: str, data: bytes) -> _Source:

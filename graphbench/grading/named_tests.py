@@ -8,6 +8,7 @@ from graphbench.model.record import CheckResult
 from graphbench.model.task import CmdOracle
 
 REPORT = "{junit}"
+_ABSENT = "not in the report"
 _WORD = r"""(?:[^\s;&|<>()`'"]|'[^']*'|"[^"`]*")+"""
 _ONLY_PYTEST = re.compile(
     rf"\s*(?:rm -f --(?: {_WORD})+; )?(?:\w+=(?:{_WORD})? +)*"
@@ -42,8 +43,10 @@ def grade_tests(oracle: CmdOracle, report: Report | str, exit_code: int, stdout:
         reasons, broken = [f"{report} (the command exited {exit_code}){tail}"], []
     elif unfixed:
         reasons.append(f"not passed: {_names(unfixed)}")
-    if broken:
-        reasons.append(f"no longer passing: {_names(broken)}")
+    if failing := [one for one in broken if one.evidence != _ABSENT]:
+        reasons.append(f"no longer passing: {_names(failing)}")
+    if absent := [one for one in broken if one.evidence == _ABSENT]:
+        reasons.append(f"not run: {_names(absent)}")
     passed = not (unfixed or broken or isinstance(report, str))
     # Tests that fail with the solution too explain an exit code. Nothing else does: Node's report leaves out
     # the failure of a test that has subtests, and the command may go on to a linter.
@@ -63,7 +66,7 @@ def grade_tests(oracle: CmdOracle, report: Report | str, exit_code: int, stdout:
 def _result(report: Report, name: str) -> CheckResult:
     found = find(report, name)
     if found is None:
-        return CheckResult(name=name, passed=False, evidence="not in the report")
+        return CheckResult(name=name, passed=False, evidence=_ABSENT)
     if found.status == "passed":
         return CheckResult(name=name, passed=True)
     evidence = f"{found.status}: {found.message}" if found.message else found.status

@@ -74,3 +74,9 @@ def test_a_fix_of_behaviour_alone_needs_nothing():
     fix = {"calc.py": "def add(a, b):\n    total = a + b\n    return total\n"}
     test = "from calc import add\ndef test_add():\n    total = add(a=2, b=3)\n    assert total == 5\n"
     assert not needs(parent, fix, {"test_calc.py": test})
+
+
+def test_each_line_of_an_expected_text_is_given():
+    test = 'assert report(1) == "one test has failed\\nsee the log above"\n'
+    found = needs({}, {"a.py": "\n"}, {"test_a.py": test})
+    assert [need.name for need in found] == ["one test has failed", "see the log above"]

@@ -31,6 +31,7 @@ def report(**tests):
         (report(a="passed", b="failed", c="passed"), 0, False, 0.5, "not passed: t::b"),
         (report(a="skipped", c="passed"), 0, False, 0, "not passed: t::a, t::b"),
         (report(a="passed", b="passed", c="skipped"), 0, False, 1, "no longer passing: t::c"),
+        (report(), 2, False, 0, "not passed: t::a, t::b; not run: t::c"),
         ("no JUnit report was written", 0, False, 0, "no JUnit report was written (the command exited 0)"),
     ],
 )

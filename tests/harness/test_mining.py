@@ -178,8 +178,32 @@ def test_a_changelog_entry_is_what_the_commit_adds(path, added, entry):
 def test_a_prompt_is_flagged_when_it_is_short_or_silent_on_a_required_test():
     prompt = "Shallow copies of a TTLCache share their state with the original."
     required = ["t.py::A::test_copy[1]", "t.py::test_ttl", "t.py::test_the_method_key", "t.py::test_1"]
-    assert weaknesses(prompt, required) == ["the prompt shares no word with test_the_method_key"]
-    assert weaknesses("Fix #12", []) == ["the prompt has under 8 words"]
+    assert weaknesses(prompt, required, 2) == ["the prompt shares no word with test_the_method_key"]
+    assert weaknesses("Fix #12", [], 0) == ["the prompt has under 8 words"]
+
+
+def test_a_prompt_is_flagged_when_its_fix_has_more_cases_than_it_can_tell_of(project):
+    cases = "".join(f'if [ "$1" = {n} ]; then :; fi  # if and or\n' for n in range(3))
+    for name, words in (("terse", 9), ("full", 30)):
+        files = {
+            f"src__{name}": cases,
+            f"tests__test_{name}": f"test -e src/{name}.sh",
+            "docs__a": name + cases,
+        }
+        change(project, f"{name} " * words, **files)
+    done = project.call("tasks", "mine", "--test", TEST, "--since", project.after)
+    flag = "the fix adds 3 conditions, and the prompt has only 9 words"
+    assert {task["prompt"][:4]: task.get("to_review") for task in mined(project)} == {
+        "ters": [flag],
+        "full": None,
+    }
+    assert flag in done.stderr
+
+
+def test_a_hang_without_the_fix_is_not_blamed_on_the_command(project):
+    change(project, "End", src__end="", tests__test_end="until [ -e src/end.sh ]; do sleep 1; done")
+    done = project.call("tasks", "mine", "--test", TEST, "--since", project.after, "--timeout", 3, exits=1)
+    assert "hang without its source change" in done.stdout and "Check --test" not in done.stdout
 
 
 def test_a_corpus_in_a_subfolder_is_mined_with_its_setup(project):

@@ -71,6 +71,48 @@ def test_no_way_to_make_pytest_exit_0_passes_but_the_fix(project):
     assert project.by_provider("checks")["skips"][0]["evidence"] == "skipped: needs the fast path"
 
 
+def test_the_score_counts_only_tests_of_the_fix_and_deleted_settings_come_back(project):
+    settings = "[pytest]\naddopts = -x --doctest-modules\nfilterwarnings = error\n"
+    old_test = "def test_one(): assert ONE == 1\n"
+    before = {
+        "calc.py": "ONE = 1\n",
+        "tox.ini": settings,
+        "test_calc.py": f"from calc import ONE\n{old_test}",
+    }
+    fix = 'ONE = 1\ndef half(n):\n    """\n    >>> half(1)\n    0.5\n    """\n    return n / 2\n'
+    new_tests = "def test_odd(): assert half(3) == 1.5\ndef test_even(): assert half(4) == 2\n"
+    after = {"calc.py": fix, "test_calc.py": f"from calc import ONE, half\n{new_tests}{old_test}"}
+    oracle = mine(project, f"{PYTEST} calc.py", before, after)["oracle"]["cmd"]
+    assert oracle["must_pass"] == ["test_calc.py::test_even", "test_calc.py::test_odd"]
+    assert oracle["must_still_pass"] == ["test_calc.py::test_one"]
+    project.agents(
+        has_no_doctest=writes(calc_py="def half(n): return n / 2"),
+        rounds=writes(calc_py="def half(n): return n // 2"),
+        stubs=writes(calc_py="def half(n): pass"),
+        deletes="rm tox.ini; "
+        + writes(calc_py="def half(n): __import__('warnings').warn('!'); return n / 2"),
+    )
+    project.sweep("--no-verify", "--jobs", 2)
+    assert project.by_provider("score") == {"has_no_doctest": 1, "rounds": 0.5, "stubs": 0, "deletes": 0}
+
+
+def test_a_check_counts_the_agents_files_and_not_the_arms(project):
+    project.task(oracle={"checks": [{"file": "docs/", "created": True}, {"file": "**/*.md", "regex": "add"}]})
+    project.agents(
+        {
+            "arms": {
+                "indexed": {"tools": ["files"], "setup": ["sh", "-c", "mkdir docs; echo add > docs/a.md"]}
+            }
+        },
+        idle=":",
+        writes="echo subtracts >> docs/a.md",
+        links="ln -s ../src/add.sh docs/b.md",
+        leaves=f"ln -s {project.root}/src/add.sh docs/b.md",
+    )
+    project.sweep("--jobs", 2)
+    assert project.by_provider("score") == {"idle": 0, "writes": 1, "links": 1, "leaves": 0.5}
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 def test_node_tests_are_named_and_the_prompt_gives_their_interface(project):
     test = """const {describe, it} = require('node:test'), assert = require('assert');

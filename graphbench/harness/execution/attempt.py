@@ -46,6 +46,7 @@ class Run(Job):
             baselines: list[Baseline] = []
 
             def note_baseline() -> None:
+                grader.note_arm_files()
                 if self.task.may_edit:
                     baselines.append(Baseline(workspace, corpus, Differ(scope.folder / "differ")))
 

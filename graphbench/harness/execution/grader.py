@@ -121,12 +121,18 @@ class Grader:
         oracle = work.task.oracle
         self._restorer = Restorer(workspace, oracle.cmd) if oracle and oracle.cmd else None
         self._files_before = set(self._checked_files())
+        self._arm_files: dict[str, str] = {}
         self._report: Report = {}
         self._has_hung = False
         if oracle and oracle.cmd and inputs.sandbox:
             require_sandbox()  # now, before an agent is paid for
         self._noted = Grading()
         """What is kept even if no grade comes of it."""
+
+    def note_arm_files(self) -> None:
+        """Call it once the arm is set up. No check counts a file of the arm's until the agent changes it."""
+        added = set(self._checked_files()) - self._files_before
+        self._arm_files = {name: self._text_of(name) for name in added}
 
     def grade(self, answer: str, diff: bytes | None, calls: Sequence[Call] | None) -> Graded:
         try:
@@ -157,7 +163,9 @@ class Grader:
             self._noted = replace(self._noted, criteria=judgements)
             return grade_rubric(oracle.rubric, judgements)
         if oracle.checks:
-            files = {name: name not in self._files_before for name in self._checked_files()}
+            untouched = {name for name, text in self._arm_files.items() if self._text_of(name) == text}
+            names = (name for name in self._checked_files() if name not in untouched)
+            files = {name: name not in self._files_before for name in names}
             return grade_checks(oracle.checks, Work(answer, calls, files, self._text_of, judgements))
         return grade(oracle, answer)
 
@@ -168,9 +176,9 @@ class Grader:
         return [name for name in names if any(names_file(pattern, name) for pattern in patterns)]
 
     def _text_of(self, name: str) -> str:
-        """Nothing for a link or a pipe: we are outside the sandbox, and the agent chose where it leads."""
-        path = self._workspace / name
-        if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+        """Nothing for a pipe, or a link out of the workspace: we are outside the sandbox."""
+        path = Path(os.path.realpath(self._workspace / name))
+        if not (path.is_relative_to(self._workspace) and os.path.isfile(path) and os.access(path, os.R_OK)):
             return ""
         with path.open("rb") as file:
             return decode(file.read(limits.TASK_FILE_BYTES))

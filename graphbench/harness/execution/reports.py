@@ -19,7 +19,7 @@ class ReportFile:
 
     def program(self, shell: str, env: Mapping[str, str]) -> Program:
         """pytest takes its options from a variable, so it needs no flag, even behind `make test`."""
-        options = ["--continue-on-collection-errors"]
+        options = ["--continue-on-collection-errors", "--maxfail=0"]  # so that every test is in the report
         options += [] if "junit" in shell else [f"--junitxml={self._path}"]
         added = {"PYTEST_ADDOPTS": f"{env.get('PYTEST_ADDOPTS', '')} {shlex.join(options)}".strip()}
         return Program(

@@ -31,9 +31,11 @@ class Restorer:
         for name in whole:
             _clear(self._workspace, name)
         put_files(self._workspace, self._files)
-        for name in shared:
-            before, now = self._shared.get(name), read_file(self._workspace / name)
-            if now is None or now == before:
+        for name in sorted({*shared, *self._shared}):
+            before = self._shared.get(name)
+            # To delete the file is to drop the runner's settings.
+            now = (read_file(self._workspace / name) if name in shared else None) or File("file", b"")
+            if now == before:
                 continue
             if "link" in (now.kind, before and before.kind):  # what it leads to could say anything
                 _clear(self._workspace, name)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from graphbench.grading import runner_settings
-from graphbench.grading.interface import Need, as_prompt, unnamed_interface
+from graphbench.grading.interface import Need, added_conditions, as_prompt, unnamed_interface
 from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.mining.dropping import Dropped
 from graphbench.harness.mining.history import Commit, described, merged_by
@@ -56,18 +56,16 @@ class Candidate:
     """Its oracle's keys."""
     pointers: tuple[str, ...] = ()
     """Git LFS files that were not fetched, and that the task does without."""
+    conditions: int = 0
+    """How many its fix adds to the code."""
     written_by: str | None = None
 
     def needs(self, prompt: str) -> list[Need]:
-        parent, fix, tests = (
-            {path: file.data for path, file in files.items() if file}
-            for files in (self.before, self.source, self.tests)
-        )
-        return unnamed_interface(prompt, parent, fix, tests)
+        return unnamed_interface(prompt, *map(_contents, (self.before, self.source, self.tests)))
 
     @property
     def weaknesses(self) -> list[str]:
-        return weaknesses(self.description, self.cmd.get("must_pass", ()))
+        return weaknesses(self.description, self.cmd.get("must_pass", ()), self.conditions)
 
     def task(self, needs: Sequence[Need] = ()) -> dict[str, Any]:
         notes = {WRITTEN_BY: self.written_by, "to_review": self.weaknesses}
@@ -166,9 +164,10 @@ class CandidateReader:
                 path for path, file in source.items() if _sets_runner(path, before.get(path), file)
             ],
         }
-        return Candidate(
-            commit, name, description, before, source, tests, to_run, solution, corpus, cmd, tuple(pointers)
-        )
+        code = {path: file for path, file in source.items() if not Layout().is_test(path)}
+        conditions = added_conditions(_contents({path: before.get(path) for path in code}), _contents(code))
+        made = Candidate(commit, name, description, before, source, tests, to_run, solution, corpus, cmd)
+        return replace(made, pointers=tuple(pointers), conditions=conditions)
 
     def _name(self, commit: Commit) -> str:
         words = re.findall(r"[a-z0-9]+", commit.subject.lower())[:6]
@@ -179,6 +178,10 @@ class CandidateReader:
 def diff_of(before: Mapping[str, File], changes: Changes) -> bytes:
     with tempfile.TemporaryDirectory(prefix="graphbench-diff-") as folder:
         return Differ(Path(folder) / "differ").diff(before, changes)
+
+
+def _contents(files: Changes) -> dict[str, bytes]:
+    return {path: file.data for path, file in files.items() if file}
 
 
 def _sets_runner(path: str, before: File | None, after: File | None) -> bool:

@@ -23,6 +23,7 @@ class Dropped(Enum):
     PRIVATE = "has tests that need a private name of its own"
     SETUP_FAILS = "cannot be set up"
     CANNOT_RUN = "has tests that did not start, or did not finish"
+    HANGS_BEFORE = "has tests that hang without its source change"
     PASSES_BEFORE = "has tests that pass without its source change"
     FAILS_AFTER = "has tests that fail with its source change"
     FLAKY = "has flaky tests"

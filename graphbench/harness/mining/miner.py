@@ -188,16 +188,14 @@ def _try(
     started = time.monotonic()
     solved = grade_again(work, inputs, should_stop)
     if solved.outcome == "error" or solved.has_hung:
-        return tried, examine(Trial(solved=(solved,)), [])
+        return tried, examine(Trial(solved=(solved,)), tried.kept)
     # The bug may be a hang, which would otherwise cost the whole time limit.
     patience = max(_PATIENCE_SECONDS, round(10 * (time.monotonic() - started)))
     untouched = replace(work, diff=None, timeout_seconds=min(work.timeout_seconds, patience))
     first = Trial((grade_again(untouched, inputs, should_stop),), (solved,))
-    found = examine(first, tried.kept.to_run)
+    found = examine(first, tried.kept)
     # Passing only without the fix is more likely chance than not, and further tries will say so.
     if found.dropped and (first.untouched[0].outcome, solved.outcome) != ("pass", "fail"):
         return tried, found
     more = try_task(work, inputs, should_stop)
-    return tried, examine(
-        Trial(first.untouched + more.untouched, first.solved + more.solved), tried.kept.to_run
-    )
+    return tried, examine(Trial(first.untouched + more.untouched, first.solved + more.solved), tried.kept)

@@ -1,11 +1,14 @@
 """What a candidate's tests did, over several tries without its fix and with it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from graphbench.grading.junit import as_pytest_id
 from graphbench.harness.execution.grader import Graded
+from graphbench.harness.mining.candidates import Candidate
 from graphbench.harness.mining.dropping import Dropped
+from graphbench.harness.planning.corpus import File
 from graphbench.harness.preflight.verification import Trial
 from graphbench.model import limits
 
@@ -20,8 +23,11 @@ class Finding:
     """Both are empty when only the exit code tells."""
 
 
-def examine(trial: Trial, files: list[str]) -> Finding:
+def examine(trial: Trial, candidate: Candidate) -> Finding:
     """A test that does not end alike in every try is left out."""
+    files = candidate.to_run
+    if hung := next((one for one in trial.untouched if one.has_hung), None):
+        return Finding(Dropped.HANGS_BEFORE, hung.reason)
     for one in (*trial.untouched, *trial.solved):
         if one.outcome == "error" or one.has_hung:
             return Finding(Dropped.SETUP_FAILS if one.step == "setup" else Dropped.CANNOT_RUN, one.reason)
@@ -33,6 +39,12 @@ def examine(trial: Trial, files: list[str]) -> Finding:
         return _by_exit_code(trial)
     sure = frozenset.intersection(*after)
     fixed, kept = sure.difference(*before), sure.intersection(*before)
+    fixed -= {name for name in fixed if _is_in_solution(name, candidate)}
+    # When a file cannot load without the fix, an empty stub would earn the score of all its old tests.
+    earlier = [candidate.before.get(path) for path in candidate.tests]
+    unrun = fixed.difference(*(one.report for one in trial.untouched))
+    if (old := {name for name in unrun if _is_written_in(earlier, name)}) != fixed:
+        fixed, kept = fixed - old, kept | old
     if not fixed:
         if trial.flaky_tests:
             return Finding(Dropped.FLAKY, min(trial.flaky_tests))
@@ -44,6 +56,23 @@ def examine(trial: Trial, files: list[str]) -> Finding:
         return Finding(Dropped.TOO_LARGE, f"it runs {len(sure):,} tests. Put {{files}} in --test")
     must_pass, must_still_pass = (sorted(as_pytest_id(name, files) for name in one) for one in (fixed, kept))
     return Finding(must_pass=must_pass, must_still_pass=must_still_pass)
+
+
+def _is_in_solution(test: str, candidate: Candidate) -> bool:
+    """As a doctest is, or a Rust test beside its code. No other fix would bring that test along."""
+    paths = list(candidate.source)
+    groups = {*paths, *(path.replace("/", ".") for path in paths)}
+    if test.partition("::")[0] in groups or as_pytest_id(test, paths) != test:
+        return True
+    return _is_written_in(candidate.source.values(), test) and not _is_written_in(
+        (*candidate.tests.values(), *candidate.before.values()), test
+    )
+
+
+def _is_written_in(files: Iterable[File | None], test: str) -> bool:
+    title = re.split(r"::| > ", test.partition("[")[0])[-1].encode()
+    whole = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(title))
+    return bool(title) and any(file and title in file.data and whole.search(file.data) for file in files)
 
 
 def _by_exit_code(trial: Trial) -> Finding:

@@ -25,6 +25,8 @@ _REFERENCES = re.compile(
 _MOST_LINES = 150
 """More than this is a changelog that was started or reformatted."""
 _FEWEST_WORDS = 8
+_PLAIN_CONDITIONS, _WORDS_PER_CONDITION = 2, 10
+"""A fix with more conditions than the first needs about a short sentence for each."""
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _FILLER = frozenset(
     [
@@ -104,8 +106,8 @@ def _added(before: File | None, after: File) -> list[str]:
     return entry
 
 
-def weaknesses(prompt: str, must_pass: Sequence[str]) -> list[str]:
-    """Signs that it says too little for what the tests ask. Only a reader can be sure."""
+def weaknesses(prompt: str, must_pass: Sequence[str], conditions: int) -> list[str]:
+    """Signs that it says too little for what the tests ask, or for the `conditions` that the fix adds."""
 
     def stems(text: str) -> set[str]:
         words = {word.lower() for word in _WORD.findall(text)} - _FILLER
@@ -113,7 +115,10 @@ def weaknesses(prompt: str, must_pass: Sequence[str]) -> list[str]:
 
     said = stems(prompt)
     names = dict.fromkeys(name.partition("[")[0].rpartition("::")[2] for name in must_pass)
-    found = [f"the prompt has under {_FEWEST_WORDS} words"] if len(prompt.split()) < _FEWEST_WORDS else []
+    words = len(prompt.split())
+    found = [f"the prompt has under {_FEWEST_WORDS} words"] if words < _FEWEST_WORDS else []
+    if conditions > _PLAIN_CONDITIONS and words < conditions * _WORDS_PER_CONDITION:
+        found.append(f"the fix adds {conditions:,} conditions, and the prompt has only {words:,} words")
     if apart := [name for name in names if stems(name) and said.isdisjoint(stems(name))]:
         found.append(f"the prompt shares no word with {joined(apart, most=3)}")
     return found
