@@ -25,8 +25,11 @@ class _Said(NamedTuple):
     rest: str
 
 
-def headline(data: RoundData) -> str:
-    """The first claim, with what the other agents show for the same arms. It has no full stop."""
+def headline(data: RoundData, though: str = "") -> str:
+    """The first claim, with what the other agents show for the same arms. It has no full stop.
+
+    `though` follows "No clear difference".
+    """
     paired = [effect for effect in data.effects if effect.tasks]
     if found := differences(data):
         sentence = found[0]
@@ -35,7 +38,7 @@ def headline(data: RoundData) -> str:
     elif not data.groups().sums["passed"].any() and not data.has_scores:
         sentence = "No run passed"
     elif paired:
-        sentence = _no_difference(data, paired)
+        sentence = _no_difference(data, paired, though)
     else:
         sentence = _levels(data)
     if failing := sorted({f"“{arm}”" for _, arm in data.failing_treatments}):
@@ -64,7 +67,7 @@ def _sentence(data: RoundData, lead: Claim) -> str:
     for effect in sorted(effects, key=rank):
         groups.setdefault(_said(data, effect), []).append(effect.provider)
     (said, providers), *others = groups.items()
-    is_everyone = len(providers) == len({effect.provider for effect in data.effects})
+    is_everyone = len(providers) == len(data.stored.plan.providers)
     who = "" if is_everyone else f"With {joined(sorted(providers), most=2)}, "
     clauses = [f"{who}“{arm}” {joined(said.phrases)} than “{against}”{said.rest}"]
     for said, providers in others[: _MOST_CLAUSES - 1]:
@@ -91,7 +94,7 @@ def _said(data: RoundData, effect: Effect) -> _Said:
         buts += filter(None, [total])
     is_saving = any(claim.better and claim.measure.is_ratio for claim in claims)
     rest = ""
-    if claims_of(data).why_unclaimed(effect, _PASSES) == "errors":
+    if not claims_of(data).of(effect, _PASSES) and claims_of(data).errors_could_hide(effect):
         rest = ", and error runs leave the pass rate open"
     elif is_saving and not claims_of(data).of(effect, _PASSES):
         # An arm that gives up early is cheap and fast, and a few tasks cannot prove that it is worse.
@@ -139,7 +142,7 @@ def side_values(data: RoundData, effect: Effect, metric: str) -> tuple[float | N
     return values.get((effect.arm,)), values.get((effect.against,))
 
 
-def _no_difference(data: RoundData, paired: Sequence[Effect]) -> str:
+def _no_difference(data: RoundData, paired: Sequence[Effect], though: str) -> str:
     pairs = sorted({effect.key[1:] for effect in paired})
     tasks = counted(len({task for effect in paired for task in effect.tasks}), "task")
     if len(pairs) == 1:
@@ -148,7 +151,9 @@ def _no_difference(data: RoundData, paired: Sequence[Effect]) -> str:
         sentence = f"No clear difference between “{pairs[0][1]}” and any other arm on {tasks}"
     else:
         sentence = f"No clear difference in the {len(pairs):,} pairs of arms compared on {tasks}"
-    if any(claims_of(data).why_unclaimed(effect, name) == "errors" for effect in paired for name in MEASURES):
+    if though:
+        return sentence + though
+    if any(map(claims_of(data).errors_could_hide, paired)):
         return f"{sentence}, but error runs could be hiding one"
     passes = data.groups("arm").values("passes")
     if idle := sorted({f"“{arm}”" for pair in pairs for arm in pair if not passes[arm,]}):

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphbench.analysis.comparing.comparison import Comparison
 from graphbench.analysis.comparing.moves import Move
-from graphbench.analysis.measuring.intervals import interval_values
+from graphbench.analysis.measuring.intervals import interval_values, level_text
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.model.words import counted, joined
 from graphbench.report.effects import with_interval
@@ -53,7 +53,7 @@ def moved_sentence(comparison: Comparison) -> str:
     clear: dict[str, list[str]] = {}
     for move in comparison.moves:
         if move.is_clear:
-            way = "rose" if (move.after or 0) > (move.before or 0) else "fell"
+            way = "rose" if move.has_risen else "fell"
             whom = f"“{move.arm}”" + f" with {move.provider}" * has_several
             clear.setdefault(f"the {move.metric.label} {way}", []).append(whom)
     tasks = f"the {counted(len(comparison.tasks), 'task')} in common"
@@ -81,9 +81,8 @@ def comparison_markdown(comparison: Comparison) -> str:
         (move.provider, move.arm, move.metric.name, str(len(move.tasks)), *move_texts(move))
         for move in comparison.moves
     ]
-    moves = markdown_table(
-        ("provider", "arm", "metric", "tasks", old, new, "change (95% interval)"), rows, right=range(3, 7)
-    )
+    moved = f"change ({level_text(comparison.level)} interval)"
+    moves = markdown_table(("provider", "arm", "metric", "tasks", old, new, moved), rows, right=range(3, 7))
     blocks = (
         f"# {escape_markdown(old)} to {escape_markdown(new)}\n",
         f"{summary_sentence(comparison)}\n",

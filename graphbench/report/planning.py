@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from graphbench.analysis.measuring.effects import POWER
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, POWER
+from graphbench.analysis.measuring.units import format_value
 from graphbench.analysis.planning.costs import Costs, Likely
 from graphbench.analysis.planning.outlook import Outlook
 from graphbench.analysis.planning.sizing import Spread
 from graphbench.model.record import RunKey
-from graphbench.model.words import counted, duration
+from graphbench.model.words import counted, duration, joined
+from graphbench.report.stopping import stop_sentence
 
 _PUBLIC_COST_USD = 0.05, 0.56
 """For a run of Claude Code: the cheapest arm of the Orbit study, and the control of Baseten's evaluation."""
@@ -42,6 +44,8 @@ def plan_lines(outlook: Outlook) -> Iterator[str]:
     sizes = {"agent": plan.providers, "arm": plan.arms, "task": plan.tasks, "seed": plan.seeds}
     grid = " × ".join(counted(len(names), noun) for noun, names in sizes.items())
     yield f"{outlook.stored.name} has {counted(outlook.runs, 'run')} ({grid}), with {len(to_do):,} to do."
+    if stopped := stop_sentence(outlook.analysis):
+        yield f"{stopped} What follows is for all its tasks."
     yield from ("", f"With {POWER:.0%} power:")
     wanted = f"{outlook.difference * 100:g} points", f"{outlook.ratio:g}×"
     for spread, found, size in zip(
@@ -66,8 +70,11 @@ def summary_line(outlook: Outlook, to_do: Sequence[RunKey]) -> str:
 def rule_sentence(outlook: Outlook) -> str | None:
     if outlook.tasks_for_rule is None:
         return None
-    arm = f"an arm that is {outlook.difference * 100:g} points better or {outlook.ratio:g}× cheaper"
-    takes = f"{_range(outlook.tasks_for_rule, '{:,}'.format)} tasks for {arm}"
+    assumed = [
+        f"the true {EFFECT_COLUMNS[measure.name].label} is {format_value(effect, measure.unit)}"
+        for measure, effect, _ in outlook.easiest_way
+    ]
+    takes = f"{_range(outlook.tasks_for_rule, '{:,}'.format)} tasks if {joined(assumed)}"
     if outlook.is_too_small:
         return f"The rule can hardly be met with {counted(outlook.tasks, 'task')}: it takes {takes}."
     return f"To meet the rule takes {takes}."
@@ -86,8 +93,8 @@ def cost_lines(outlook: Outlook, keys: Sequence[RunKey], jobs: int, spacing: flo
         else:
             each, whole = (_range([end * n for end in _PUBLIC_COST_USD], _dollars) for n in (1, runs))
             yield (
-                f"{provider}: no estimate, since it has no earlier runs. In two public studies a run of "
-                f"Claude Code cost {each}, which would make {whole}."
+                f"{provider}: no estimate, since it has no earlier runs with this model. In two public "
+                f"studies a run of Claude Code cost {each}, which would make {whole}."
             )
 
 

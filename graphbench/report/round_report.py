@@ -56,7 +56,7 @@ class Report:
     @cached_property
     def headline(self) -> str:
         """Without a full stop."""
-        return answer.headline(self.analysis)
+        return answer.headline(self.analysis, self._met_unclaimed)
 
     @cached_property
     def _met_unclaimed(self) -> str:

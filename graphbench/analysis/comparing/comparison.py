@@ -27,6 +27,8 @@ class Comparison:
     tasks: tuple[str, ...]
     """In both rounds, and not known to have changed."""
     moves: tuple[Move, ...]
+    level: float
+    """Of the moves' intervals: the stricter of the two rounds'."""
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -51,7 +53,7 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
         Change("agent versions", _differences(_versions, old, new), True),
         Change("provider settings", settings, True),
         # Results are compared on the tasks in common, so other tasks cannot have moved them.
-        Change("tasks", (*_membership(old.plan.tasks, new.plan.tasks), *rewritten), False),
+        Change("tasks", (*_membership(_planned(old), _planned(new)), *rewritten), False),
         Change("arms", _membership(old.plan.arms, new.plan.arms), False),
         treatment,
         baseline,
@@ -68,7 +70,13 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
         Change("recorded setup", () if is_explained else _setups(old, new), True),
     )
     found = tuple(change for change in changes if change.details)
-    return Comparison(old, new, found, tasks, tuple(moves(before, after, tasks)))
+    level = max(before.level, after.level)
+    return Comparison(old, new, found, tasks, tuple(moves(before, after, tasks, level)), level)
+
+
+def _planned(stored: StoredRound) -> tuple[str, ...]:
+    """A stop removes no task."""
+    return tuple(sorted((*stored.plan.tasks, *stored.unreached)))
 
 
 def _membership(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:

@@ -9,7 +9,6 @@ import numpy as np
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.measuring.frame import Array, Frame
 from graphbench.analysis.measuring.intervals import (
-    LEVEL,
     Estimate,
     Sample,
     difference_interval,
@@ -19,6 +18,7 @@ from graphbench.analysis.measuring.intervals import (
 )
 from graphbench.analysis.measuring.metrics import Groups, Metric, ratio, select
 from graphbench.analysis.measuring.pairing import paired
+from graphbench.analysis.measuring.run_values import extreme_endings
 from graphbench.analysis.measuring.summaries import Resampled, WithoutEachTask, divided
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import Selection
@@ -44,7 +44,14 @@ class Move:
     estimate: Estimate | None
     """The change, with its interval: a difference for a metric between 0 and 1, else a ratio."""
     is_clear: bool
-    """Whether it holds when all the comparison's moves are tested as one family (Bonferroni)."""
+    """Whether it holds with all the moves as one family (Bonferroni), and however error runs had ended."""
+
+    @property
+    def has_risen(self) -> bool:
+        return (self.after or 0) > (self.before or 0)
+
+    def agrees_with(self, other: "Move") -> bool:
+        return other.is_clear and other.has_risen == self.has_risen
 
     @property
     def selection(self) -> Selection:
@@ -52,14 +59,42 @@ class Move:
         return counted_only({"provider": (self.provider,), "arm": (self.arm,), "task": self.tasks})
 
 
-def moves(before: RoundData, after: RoundData, tasks: Sequence[str]) -> Iterator[Move]:
+def moves(before: RoundData, after: RoundData, tasks: Sequence[str], level: float) -> Iterator[Move]:
     metrics = _compared(before, after)
     old, new = (select(side.frame, {"task": tasks}) for side in (before, after))
+    endings = _endings(old, new)
     old, new = paired(old, new, "passes", ())
     arms = Groups(new, ("provider", "arm")).keys
     for provider, arm in arms:
-        sides = _Sides([select(side, {"provider": provider, "arm": arm}) for side in (old, new)])
-        yield from (sides.move(provider, arm, metric, len(arms) * len(metrics)) for metric in metrics)
+        sides, *others = (
+            _Sides([_priced(select(side, {"provider": provider, "arm": arm})) for side in both], level)
+            for both in ((old, new), *endings)
+        )
+        for metric in metrics:
+            asked = provider, arm, metric, len(arms) * len(metrics)
+            move = sides.move(*asked)
+            if move.is_clear and (metric.rests_on_outcomes or metric.per_success):
+                move = replace(move, is_clear=all(move.agrees_with(one.move(*asked)) for one in others))
+            yield move
+
+
+def _endings(old: Frame, new: Frame) -> list[tuple[Frame, Frame]]:
+    """Both rounds, had the error runs of one passed and those of the other failed. Empty without any."""
+    olds, news = extreme_endings(old), extreme_endings(new)
+    both = zip(olds or [(old, old)] * 2, news or [(new, new)] * 2, strict=True)
+    return [paired(one, two, "passes", ()) for (one, _), (_, two) in both if olds or news]
+
+
+def _priced(frame: Frame) -> Frame:
+    """An error run that was given an ending spends what the mean run did."""
+    is_ended = (frame["counted"] == 0) & ~np.isnan(frame["passed"])
+    if not is_ended.any():
+        return frame
+    spent = {
+        name: np.where(is_ended, frame[name][~is_ended].mean(), frame[name])
+        for name in ("total_tokens", "cost_usd")
+    }
+    return frame.with_numbers(spent | {"counted": np.ones(len(frame))})
 
 
 def _compared(before: RoundData, after: RoundData) -> list[Metric]:
@@ -82,7 +117,8 @@ def _compared(before: RoundData, after: RoundData) -> list[Metric]:
 class _Sides:
     """One provider's arm in both rounds, on the same tasks."""
 
-    def __init__(self, frames: Sequence[Frame]) -> None:
+    def __init__(self, frames: Sequence[Frame], level: float) -> None:
+        self._level = level
         self._wholes = [Groups(frame) for frame in frames]
         self._by_task = [Groups(frame, ("task",)) for frame in frames]
         self._tasks = tuple(task for (task,) in self._by_task[0].keys)
@@ -100,9 +136,9 @@ class _Sides:
         estimate, is_clear = None, False
         if was is not None and now is not None:
             interval = partial(self._difference if is_rate else self._ratio, metric, was, now)
-            estimate, equal = interval(LEVEL), 0 if is_rate else 1
+            estimate, equal = interval(self._level), 0 if is_rate else 1
             if estimate and estimate.has_width and estimate.excludes(equal):
-                strict = interval(1 - (1 - LEVEL) / family)
+                strict = interval(1 - (1 - self._level) / family)
                 is_clear = strict is not None and strict.excludes(equal)
         unpassed = tuple(bool(whole.without_success(metric.name)) for whole in self._wholes)
         return Move(provider, arm, metric, self._tasks, was, now, unpassed, estimate, is_clear)

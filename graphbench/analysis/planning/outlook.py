@@ -1,12 +1,12 @@
 """A round before its runs: what it can detect, whether its rule can be met, and what it will cost."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from graphbench.analysis.deciding.looks import final_level
-from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, MEASURES
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, MEASURES, Measure
 from graphbench.analysis.planning.costs import Costs, Likely, likely_costs
 from graphbench.analysis.planning.sizing import Spread, assumed_spread, measured_spread
 from graphbench.analysis.round import RoundAnalysis
@@ -17,6 +17,14 @@ from graphbench.model.rule import Criterion
 from graphbench.store import layout
 from graphbench.store.cache import remembered
 from graphbench.store.rounds import read_round
+
+
+class Need(NamedTuple):
+    """The tasks that a criterion takes, if the true effect is this one."""
+
+    measure: Measure
+    effect: float
+    tasks: tuple[int, int]
 
 
 class Outlook:
@@ -71,26 +79,30 @@ class Outlook:
         return spread.tasks_needed(size or wanted, self.seeds, self.level)
 
     @cached_property
-    def tasks_for_rule(self) -> tuple[int, int] | None:
-        """For an arm with the wanted effects. None unless the rule rests on intervals."""
+    def easiest_way(self) -> list[Need]:
+        """Of meeting the rule. Empty unless it rests on intervals."""
         rule = self.stored.config.rule
         if rule is None or self.analysis.rule_problem:
-            return None
-        needs = {name: self._tasks_for(criterion) for name, criterion in rule.criteria.items()}
-        low, high = (min(max(needs[name][end] for name in way) for way in rule.ways) for end in (0, 1))
-        return (low, high) if high else None
+            return []
+        needs = {name: self._need(criterion) for name, criterion in rule.criteria.items()}
+        return min(([need for name in way if (need := needs[name])] for way in rule.ways), key=_most_tasks)
 
-    def _tasks_for(self, criterion: Criterion) -> tuple[int, int]:
+    @property
+    def tasks_for_rule(self) -> tuple[int, int] | None:
+        return _most_tasks(self.easiest_way) if self.easiest_way else None
+
+    def _need(self, criterion: Criterion) -> Need | None:
         column = EFFECT_COLUMNS.get(criterion.metric)
-        threshold = {"low": criterion.at_least, "high": criterion.at_most}.get(column.part if column else "")
+        threshold = column and {"low": criterion.at_least, "high": criterion.at_most}.get(column.part)
         if column is None or threshold is None or (column.measure.is_ratio and threshold <= 0):
-            return 0, 0
-        measure = column.measure
-        slack = math.log(threshold) if measure.is_ratio else threshold
-        slack *= 1 if column.part == "high" else -1
+            return None
+        measure, way = column.measure, -1 if column.part == "high" else 1
+        spread = self.cost if measure.is_ratio else self.quality
         # "No worse than" must be shown of an arm that is no different.
-        size = None if slack <= 0 else math.exp(slack) if measure.is_ratio else slack
-        return self.tasks_needed(self.cost if measure.is_ratio else self.quality, size)
+        if (measure.no_difference - threshold) * way > 0:
+            return Need(measure, measure.no_difference, self.tasks_needed(spread, threshold))
+        effect = threshold * self.ratio**way if measure.is_ratio else threshold + self.difference * way
+        return Need(measure, effect, self.tasks_needed(spread))
 
     @property
     def is_too_small(self) -> bool:
@@ -121,3 +133,8 @@ class Outlook:
         costs = [(run_cost(record, self.stored.config.prices), record.outcome) for record in own]
         is_known = all(cost is not None or outcome == "error" for cost, outcome in costs)
         return sum(cost for cost, _ in costs if cost) if is_known else None
+
+
+def _most_tasks(needs: Sequence[Need]) -> tuple[int, int]:
+    low, high = (max((need.tasks[end] for need in needs), default=0) for end in (0, 1))
+    return low, high

@@ -8,7 +8,7 @@ from graphbench.analysis.explaining.causes import cause_rows
 from graphbench.analysis.explaining.token_sources import token_source_rows
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, RATIO_METRIC
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL, Frame
-from graphbench.analysis.measuring.intervals import interval_values
+from graphbench.analysis.measuring.intervals import LEVEL, interval_values, level_text
 from graphbench.analysis.measuring.metrics import METRICS, SERVER_CALLS, Groups, ratio
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
@@ -74,7 +74,8 @@ def _with_known_effects(data: RoundData, spec: TableSpec) -> TableSpec:
     shown = {"pass_rate_difference", *([] if data.is_imported else ["token_ratio"])}
     shown |= {name for effect in data.effects for name in effect.distinct_measures if effect.by_measure[name]}
     hidden = (name for name, column in EFFECT_COLUMNS.items() if column.measure.name not in shown)
-    return replace(spec, hidden=frozenset(hidden))
+    description = spec.description.replace(level_text(LEVEL), level_text(data.level))
+    return replace(spec, description=description, hidden=frozenset(hidden))
 
 
 def _with_own_metrics(data: RoundData, spec: TableSpec) -> TableSpec:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from graphbench.analysis.comparing.comparison import Comparison, compare
 from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.intervals import LEVEL
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.grouping import group_by
 from graphbench.model.words import counted, joined
@@ -62,7 +63,8 @@ def _chart(subjects: Sequence[Subject]) -> Chart | None:
             hint = f"{'higher' if MEASURES[title].higher_is_better else 'lower'} is better"
             panels.append(effects.balanced_panel(title, rows, hint))
     caption = [
-        "A dot is the average over a round's tasks, and its line the 95% interval. "
+        "A dot is the average over a round's tasks, and its line the 95% interval"
+        f"{', widened in a round with looks' * any(one.analysis.level > LEVEL for one in subjects)}. "
         "Grey means no clear difference. Where something changed, two rounds are not like for like."
     ]
     if len(every) > _MOST_ROWS:
