@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from graphbench.importers.naming import clean
 from graphbench.importers.reading import Incoming
 from graphbench.importers.source import Remarks
 from graphbench.importers.trial import SPENDING, Trial
@@ -31,6 +32,9 @@ def split_known(
         if (content := _content(source.format, source.hash, source.place, vars(record)))
         for arm in (record.arm, None)
     }
+    by_series = {
+        key: record for source, record in records for key in (source.series, *source.replaces) if key
+    }
     new: dict[str, Incoming] = {}
     known: dict[RunKey, tuple[Trial, RunRecord]] = {}
     for one in found:
@@ -41,6 +45,12 @@ def split_known(
         ]
         if not matches and (alike := by_content.get((content, None if trial.arm_is_guess else trial.arm))):
             matches = [alike]
+        if not matches and (other := by_series.get(one.id) or by_series.get(one.series or "")):
+            if _is_replaced(one, other):
+                remarks.note("Kept the round's results of runs that the source later retried or regraded.")
+                known.setdefault(other.key, (trial, other))
+                continue
+            matches = [other] if other.outcome == "error" or trial.is_regrade else []
         if matches:
             if difference := _stored_otherwise(one, matches):
                 cause = f"{trial.place or 'this'} is the same run as the stored run {matches[0].name}"
@@ -49,6 +59,8 @@ def split_known(
         elif (first := new.setdefault(one.id, one).trial) is not trial:
             if one.format == "table":
                 _refuse_namesakes(trial, first)
+            elif one.format == "skill-creator":
+                _refuse_other_skill(trial, first)
             if difference := _difference(trial, first.arm, first.fields, _COMPARED):
                 raise GraphbenchError(
                     f"{trial.place or 'this'} is the same run as {first.where}, but {difference}",
@@ -60,6 +72,15 @@ def split_known(
     if twice := len(found) - len(new) - len(known):
         remarks.note(f"Counted once: {counted(twice, 'run')} that the files hold again.")
     return list(new.values()), list(known.values())
+
+
+def _is_replaced(one: Incoming, record: RunRecord) -> bool:
+    """Whether a stored run of the same series has the result that counts."""
+    trial = one.trial
+    if not trial.has_grade or (record.source and one.id in record.source.replaces):
+        return True
+    is_earlier = not trial.is_regrade or (record.source is not None and record.source.series == one.id)
+    return record.outcome != "error" and trial.may_be_replaced and is_earlier
 
 
 def _content(format: str, file_hash: str, place: str | None, fields: dict[str, Any]) -> tuple[Any, ...]:
@@ -78,6 +99,8 @@ def _stored_otherwise(one: Incoming, records: Sequence[RunRecord]) -> str | None
         return f"it is one run with {others[0].name}, and the round counts both"
     if one.format == "promptfoo" and record.source and record.source.id != one.id:
         return "it belongs to another task here"
+    if one.format == "skill-creator" and not clean(one.trial.task).endswith(record.task_id):
+        return f"its task is {one.trial.task} here"
     # plugin eval keeps its traces in a temporary folder, and what they said goes with them.
     lost_trace = one.format == "plugin-eval" and record.dialect and one.trial.fields.get("tool_calls") is None
     return _difference(
@@ -135,6 +158,16 @@ def _refuse_namesakes(trial: Trial, first: Trial) -> None:
         )
 
 
+def _refuse_other_skill(trial: Trial, first: Trial) -> None:
+    """Every skill has an `iteration-1`, and in it an eval 1."""
+    if trial.task != first.task or (trial.prompt and first.prompt and trial.prompt != first.prompt):
+        raise GraphbenchError(
+            f"{first.file.path} has the same iteration and eval id, but is about another task",
+            path=trial.file.path,
+            remedy="Import each skill into a benchmark of its own, or rename one iteration's folder.",
+        )
+
+
 def _difference(trial: Trial, arm: str, fields: dict[str, Any], compared: Sequence[str]) -> str | None:
     pairs = {name: (trial.fields.get(name), fields.get(name)) for name in compared}
     if not trial.arm_is_guess:
@@ -180,6 +213,8 @@ def _record(one: Incoming, seed: int, import_id: str) -> RunRecord:
         "id": one.id,
     }
     source |= {"place": trial.place, "setup": trial.setup, "settings": trial.settings, "notes": trial.notes}
+    source |= {"series": one.series} if one.series not in (None, one.id) else {}
+    source |= {"replaces": one.replaced} if one.replaced else {}
     data = trial.fields | {
         "format": FORMAT,
         "provider": trial.provider,

@@ -12,8 +12,8 @@ from graphbench.transcripts.neutral import Call
 
 # A program's words, which a model's answer would hardly open with.
 _LAUNCH_FAILURE = re.compile(
-    r"\[Errno \d+\]|: (command not found|no such file|permission denied)|No module named '|\bENOENT\b"
-    r"|^(traceback \(most|invalid api key|not logged in|api error)"
+    r"(^|: )(\[Errno \d+\]|ENOENT:|No module named ')|: (command not found|no such file|permission denied)"
+    r"|\bspawn \S+ ENOENT|^(traceback \(most|invalid api key\b|not logged in|api error(:| \(?\d))"
     r"|^failed to (start|launch|spawn|authenticate)"
     r"|^error\b.*(not (found|installed|set)|cannot find|(failed|unable) to (start|launch|spawn))",
     re.IGNORECASE,

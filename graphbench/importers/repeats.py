@@ -3,14 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 from graphbench.importers.reading import Incoming
 from graphbench.importers.source import Remarks
-from graphbench.importers.trial import SPENDING, Fields
+from graphbench.importers.trial import SPENDING, Fields, moment
+from graphbench.model.errors import GraphbenchError
 from graphbench.model.grouping import group_by
 from graphbench.model.record import Cell, RunRecord
 from graphbench.model.words import counted, joined
+
+_Row = tuple[Cell, Fields]
 
 _MEASURED = (*SPENDING, "wall_seconds")
 
@@ -56,7 +60,13 @@ def without_copies(new: Sequence[Incoming], stored: Sequence[RunRecord], remarks
         remarks.note(
             f"Did not count {counted(len(replays), 'replay')} from a cache: the round has those runs."
         )
-    return [one for one in new if one.id not in replays and one.id not in rows]
+    if originals := _originals(new, stored):
+        remarks.note(
+            f"Did not count {counted(len(originals), 'run')} that the round has as replays from a cache. "
+            "For their time and cost, import all of the files into a new round."
+        )
+    copies = replays | originals | rows
+    return [one for one in new if one.id not in copies]
 
 
 def _cell(one: Incoming) -> Cell:
@@ -83,38 +93,89 @@ def _replays(new: Sequence[Incoming], stored: Sequence[RunRecord]) -> set[str]:
     }
 
 
-def _values(cell: Cell, fields: Fields) -> tuple[Any, ...]:
-    return cell, fields["verdict"], fields.get("score"), tuple(fields.get(name) for name in _MEASURED)
+def _originals(new: Sequence[Incoming], stored: Sequence[RunRecord]) -> set[str]:
+    """The runs that stored replays stand for: for each, one of its cell that did not start after it."""
+    replays: dict[Cell, list[RunRecord]] = defaultdict(list)
+    for record in stored:
+        if record.source and "replayed" in record.source.notes and record.outcome != "error":
+            replays[record.key.cell].append(record)
+    originals = set()
+    for one in sorted(new, key=lambda one: one.trial.order) if replays else ():
+        started, waiting = moment(one.trial.fields.get("started_at")), replays[_cell(one)]
+        for replay in waiting if one.trial.has_grade and not one.trial.is_replay else ():
+            if not (started and (replayed := moment(replay.started_at)) and started > replayed):
+                waiting.remove(replay)
+                originals.add(one.id)
+                break
+    return originals
 
 
 def _rows_seen_before(new: Sequence[Incoming], stored: Sequence[RunRecord], remarks: Remarks) -> set[str]:
     """Rows without seeds that an earlier table has too. Only their costs, times or tokens can prove that."""
     unseeded = (one for one in new if one.format == "table" and one.trial.seed is None)
     tables = group_by(unseeded, lambda one: one.trial.file.name)
-    earlier: dict[str, Counter[tuple[Any, ...]]] = defaultdict(Counter)
+    earlier: dict[str, list[_Row]] = defaultdict(list)
     for record in stored if tables else ():
         if record.source and record.source.format == "table":
-            earlier[record.source.file][_values(record.key.cell, vars(record))] += 1
-    copies = set()
+            earlier[record.source.file].append((record.key.cell, vars(record)))
+    copies: set[str] = set()
     for name, rows in tables.items():
-        values = {one.id: _values(_cell(one), one.trial.fields) for one in rows}
+        own = earlier.pop(name, [])
         for other, held in earlier.items():
-            shared = held & Counter(values.values())
-            if other == name or 2 * shared.total() <= min(held.total(), len(rows)):
-                continue
-            if len({value[-1] for value in shared}) < 2:
-                remarks.note(
-                    f"{other} has the arm, task and values of {counted(shared.total(), 'new run')}, taken as "
-                    f"repeats. If {name} is a renamed copy, that counts twice: import it into a new round."
-                )
-                continue
-            remarks.note(f"Did not count {counted(shared.total(), 'row')} of {name} again: {other} has them.")
-            for key, value in list(values.items()):
-                if shared[value] > 0:
-                    shared[value] -= 1
-                    copies.add(key)
-                    del values[key]
-        earlier[name].update(values.values())
+            if found := _copied_rows(rows, own, other, held, remarks):
+                remarks.note(f"Did not count {counted(len(found), 'row')} of {name} again: {other} has them.")
+                copies |= found
+                rows = [one for one in rows if one.id not in found]
+        earlier[name] = own + [(_cell(one), one.trial.fields) for one in rows]
+    return copies
+
+
+def _copied_rows(
+    rows: list[Incoming], own: list[_Row], other: str, held: list[_Row], remarks: Remarks
+) -> set[str]:
+    """Those of a table's new rows that the table `other` holds. `own` are its rows that the round has."""
+    given = [(_cell(one), one.trial.fields) for one in rows]
+    # A column that only one of the two has says nothing.
+    names = [
+        name
+        for name in _MEASURED
+        if all(any(fields.get(name) is not None for _, fields in table) for table in (given, held))
+    ]
+
+    def values(table: list[_Row]) -> list[tuple[Cell, Any, str]]:
+        return [(cell, tuple(map(fields.get, names)), fields["verdict"]) for cell, fields in table]
+
+    here, there = values(given), Counter(values(held))
+    shared = there & Counter(here)
+    if 2 * shared.total() <= min(len(held), len(rows)):
+        return set()
+    file = rows[0].trial.file
+    if len({measured for _, measured, _ in shared}) < 2:
+        scored = [
+            Counter((cell, fields["verdict"], fields.get("score")) for cell, fields in table)
+            for table in (held, own + given)
+        ]
+        if scored[0] <= scored[1] or scored[1] <= scored[0]:
+            raise GraphbenchError(
+                f"{other} has the same results for {counted(shared.total(), 'row')}, and nothing tells "
+                "whether they are the same runs",
+                path=file.path,
+                remedy=f"If this is that table saved again, call it {PurePath(other).name}. "
+                "If these are further repeats, number them in a `seed` column.",
+            )
+        remarks.note(f"Took the rows of {file.name} as further repeats of those of {other}.")
+        return set()
+    copies, changed = set(), {value[:2] for value in there - shared if any(value[1])}
+    for one, value in zip(rows, here, strict=True):
+        if shared[value] > 0:
+            shared[value] -= 1
+            copies.add(one.id)
+        elif value[:2] in changed:
+            raise GraphbenchError(
+                f"{one.trial.place} is a run that {other} has too, with another outcome",
+                path=file.path,
+                remedy="Import only the table that is right, into a new round.",
+            )
     return copies
 
 

@@ -59,11 +59,12 @@ def outcome_of(cause: Cause, passed: bool | None = None) -> Literal["pass", "fai
 _SIGNS = {
     Cause.DISK: r"no space left on device|\bENOSPC\b|disk quota exceeded|disk (is )?full",
     Cause.CONTEXT: r"context.?(window|length|limit|size).{0,30}(exceed|reached|overflow|full)"
-    r"|(exceed|ran out of).{0,50}context|maximum context length|(prompt|input) is too long"
+    r"|(exceed|ran out of).{0,50}context(?! (deadline|cancel))|maximum (context|prompt) length"
+    r"|(prompt|input) is too long|input token count.{0,30}exceeds"
     r"|output.?(length|token).{0,20}exceeded|exceeded the \d+ output token",
     Cause.QUOTA: r"usage.?limit|hit your .{0,30}limit|billing_error|credit balance"
     r"|insufficient.(credits|balance)"
-    r"|out of credits|spend(ing)? cap|plan, upgrade to|usage_not_included"
+    r"|out of credits|spend(ing)? cap|plan, upgrade to|usage_not_included|budget has been exceeded"
     r"|quota.{0,30}(exceeded|exhausted|reached)|(exceeded|exhausted|reached|insufficient|out of).{0,30}quota",
     Cause.LOGIN: r"authentication.?(error|failed)|authentication_|unauthori[sz]ed|not logged in"
     r"|(invalid|incorrect|missing).(x-)?api.key|api.key (is )?not (set|valid)|(log|sign) in again",
@@ -73,12 +74,22 @@ _SIGNS = {
     r"|(turn|step|iteration|call|message|recursion).?limit\b|\bLimitsExceeded",
     Cause.NETWORK: r"stream disconnected|connection.?(error|refused|reset)|error sending request"
     r"|request timed out|APITimeout|\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT)\b|fetch failed"
+    r"|connect(ion)? timed out|gateway time.?out|deadline.?exceeded"
     r"|socket hang up|network.?(error|is unreachable)|could not resolve host|failure in name resolution",
 }
 _PATTERNS = {cause: re.compile(signs, re.IGNORECASE) for cause, signs in _SIGNS.items()}
 _STATUSES = {401: Cause.LOGIN, 402: Cause.QUOTA, 403: Cause.LOGIN, 408: Cause.NETWORK, 429: Cause.RATE_LIMIT}
 _STATUS = re.compile(r"\b(?:status(?: code)?|error code|API error|HTTP):? (\d{3})\b", re.IGNORECASE)
 _STACK_FRAME = re.compile(r"^[ \t]+(?:File \".*(?:\n {4}.*)*|at .*)", re.MULTILINE)  # Python's and Node's
+# Words that belong to the task or to a program's code, such as a failed test of a rate limiter.
+_NO_SIGN = re.compile(
+    r"(?:^|(?<=\\n))(?:FAILED |FAIL[: ]|--- FAIL|not ok |E {3}).*?(?=\\n|$)|\b(?:AssertionError|assert)\b.*"
+    r"|\btest_\w+|\b[\w-]{1,80}\.(?:py|[cm]?[jt]sx?|go|rs|rb|java)\b"
+    r"|\b(?:argument|attribute|named?|KeyError:) '[\w.-]+'|\brate_limit_(?:event|info)\b",
+    re.MULTILINE,
+)
+# A provider that limits tokens a minute speaks of tokens and context too.
+_THROTTLED = re.compile(r"rate.?limit|per.?min", re.IGNORECASE)
 _READ_CHARS = 4000
 
 
@@ -86,7 +97,10 @@ def cause_of(error: str, status: int | None = None, codes: Iterable[str] = ()) -
     """What an error's text, HTTP status and codes tell of. Not for an answer or a test's output."""
     if len(error) > 2 * _READ_CHARS:
         error = f"{error[:_READ_CHARS]}\n{error[-_READ_CHARS:]}"
-    text = " ".join((*codes, _STACK_FRAME.sub("", error)))
+    text = " ".join((*codes, _NO_SIGN.sub("", _STACK_FRAME.sub("", error))))
     status = status or (int(match[1]) if (match := _STATUS.search(text)) else 0)
     by_status = Cause.RATE_LIMIT if status >= 500 else _STATUSES.get(status)
-    return next((c for c, signs in _PATTERNS.items() if c is by_status or signs.search(text)), None)
+    found = [cause for cause, signs in _PATTERNS.items() if cause is by_status or signs.search(text)]
+    if found[:1] == [Cause.CONTEXT] and (status == 429 or _THROTTLED.search(text)):
+        return next(iter(found[1:]), Cause.RATE_LIMIT)
+    return next(iter(found), None)

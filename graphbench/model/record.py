@@ -86,6 +86,10 @@ class Source(BaseModel):
     hash: Text
     id: Text | None = None
     """The source's own name for the run."""
+    series: Text | None = None
+    """What it shares with its retries and regrades, if that is not its `id`."""
+    replaces: Texts = ()
+    """The ids of its earlier attempts or grades."""
     place: Text | None = None
     """Where in the file, such as `row 5`."""
     setup: Text | None = None

@@ -11,7 +11,7 @@ import pytest
 from graphbench.model.record import RunRecord
 from graphbench.store.upgrade import upgraded_record
 
-from support.imports import harbor_job, harbor_trial, inspect_log, inspect_sample
+from support.imports import harbor_job, harbor_trial, inspect_log, inspect_sample, promptfoo_row, skill_run
 from support.studies import graphbench
 
 RUNS = "task,outcome\nfix,pass\n"
@@ -63,10 +63,38 @@ def test_a_row_of_totals_is_no_run(importer):
     assert importer.stored.tasks.keys() == {"a", "b"}
 
 
-def test_a_table_that_grew_under_another_name_gets_a_warning(importer):
-    assert "counts twice" not in importer(importer.write("runs.csv", f"arm,{RUNS}".replace("fix", "a,fix")))
-    said = importer(importer.write("final.csv", "arm,task,outcome\na,fix,pass\na,other,pass\n"))
-    assert "values of 1 new run" in said and "counts twice" in said
+@pytest.mark.parametrize(
+    "again",
+    [
+        "outcome\na,x,pass\na,y,fail\na,z,pass",
+        "outcome\na,y,fail\na,x,pass",
+        "outcome,cost_usd\na,x,1,3\na,y,0,4",
+    ],
+)
+def test_a_table_that_may_be_a_renamed_copy_is_refused(importer, again):
+    first = importer.write("runs.csv", "arm,task,outcome\na,x,pass\na,y,fail")
+    renamed = importer.write("final.csv", f"arm,task,{again}")
+    assert "call it runs.csv" in importer.refused(first, renamed)
+    importer(first)
+    assert "`seed` column" in importer.refused(renamed)
+
+
+def test_tables_with_other_outcomes_are_repeats_and_may_grow(importer):
+    rows = "arm,task,outcome\na,x,pass\na,y,pass\na,z,"
+    importer(
+        importer.write("monday.csv", f"{rows}pass\na,w,pass"), importer.write("friday.csv", f"{rows}fail")
+    )
+    importer(importer.write("friday.csv", f"{rows}fail\na,w,pass"))
+    assert len(importer.records) == 8
+
+
+def test_a_renamed_table_with_another_column_or_a_corrected_outcome(importer):
+    rows = ["arm,task,outcome,cost_usd", "a,x,pass,1", "a,y,pass,2", "a,z,pass,3"]
+    importer(importer.write("runs.csv", "\n".join(rows)))
+    importer(importer.write("timed.csv", ",9\n".join([*rows, ""]).replace(",9", ",wall_seconds", 1)))
+    assert len(importer.records) == 3
+    corrected = importer.write("final.csv", "\n".join(rows).replace("z,pass", "z,fail"))
+    assert "row 4 is a run that runs.csv has too, with another outcome" in importer.refused(corrected)
 
 
 def test_a_renamed_swebench_folder_holds_no_new_runs(importer, shared):
@@ -175,6 +203,90 @@ def test_a_regrade_of_a_stored_run_offers_a_new_round(importer):
     importer.round = importer.round.with_name("v2")
     importer(again, first)
     assert [(one.outcome, one.cost_usd) for one in importer.records.values()] == [("pass", 0.25)]
+
+
+def regrade(importer, job, reward, of="first/x"):
+    config = {"source_trial": {"trial_id": of}}
+    return harbor_job(importer, job, harbor_trial("a", reward, name="x", config=config))
+
+
+def test_an_original_adds_nothing_to_its_stored_regrade(importer):
+    importer(regrade(importer, "second", 1))
+    importer(harbor_job(importer, "first", harbor_trial("a", 0, name="x")))
+    importer(regrade(importer, "agrees", 1))
+    assert importer.outcomes() == {"coder/a/1": "pass"}
+    assert "mine/v2" in importer.refused(regrade(importer, "disagrees", 0))
+
+
+def test_no_step_of_a_stored_chain_of_regrades_is_a_new_run(importer):
+    first = harbor_job(importer, "first", harbor_trial("a", 0, name="x"))
+    second = regrade(importer, "second", 0)
+    importer(first, second, regrade(importer, "third", 1, of="second/x"))
+    for job in (first, second):
+        importer(job)
+    assert importer.outcomes() == {"coder/a/1": "pass"}
+
+
+def test_a_regrade_that_failed_does_not_hide_its_original(importer):
+    config, fault = {"source_trial": {"trial_id": "first/x"}}, {"exception_type": "RegradeError"}
+    importer(harbor_job(importer, "second", harbor_trial("a", None, config=config, exception_info=fault)))
+    assert "mine/v2" in importer.refused(harbor_job(importer, "first", harbor_trial("a", name="x")))
+
+
+def test_an_attempt_adds_nothing_to_its_stored_retry(importer):
+    failed = inspect_log(
+        [inspect_sample(1, scores=None, error={"message": "RateLimitError"})], status="error"
+    )
+    retry = inspect_log([inspect_sample(1)], created="2026-01-03T03:00:00Z")
+    for name, log in (("retry.json", retry), ("failed.json", failed)):
+        log["eval"]["task_id"] = "t"
+        importer(importer.write(name, log))
+    assert importer.outcomes() == {"generate/1/1": "pass"}
+
+
+def promptfoo_eval(importer, day, *rows):
+    results = {"version": 3, "stats": {}, "timestamp": f"2026-01-0{day}T03:00:00Z", "results": rows}
+    return importer.write(f"out/{day}.json", {"results": results})
+
+
+def test_a_stored_replay_stands_for_its_original_and_for_no_later_run(importer):
+    importer(promptfoo_eval(importer, 2, promptfoo_row("a", response={"output": "x", "cached": True})))
+    original = promptfoo_eval(importer, 1, promptfoo_row("a"))
+    for _ in range(2):
+        assert "the round has as replays" in importer(original)
+    assert len(importer.records) == 1
+    importer(promptfoo_eval(importer, 3, promptfoo_row("a")))
+    assert len(importer.records) == 2
+
+
+@pytest.mark.parametrize(("latency", "runs"), [(900, 1), (901, 2)])
+def test_one_eval_saved_in_two_formats_counts_once(importer, latency, runs):
+    promptfoo_eval(importer, 1, promptfoo_row("a", promptIdx=0))
+    importer(importer.write("out/0.jsonl", promptfoo_row("a", promptIdx=0, latencyMs=latency)).parent)
+    assert len(importer.records) == runs
+
+
+def test_a_limit_on_tokens_is_a_setting_and_a_token_is_a_secret(importer):
+    def job(name, thinking):
+        variables = {"MAX_THINKING_TOKENS": thinking, "MAX_API_TOKEN": name}
+        return harbor_job(importer, name, harbor_trial("a", config={"agent": {"env": variables}}))
+
+    importer(job("one", "0"), job("two", "0"), job("three", "9"))
+    assert {name: one.source.settings for name, one in importer.records.items()} == {
+        "coder/a/1": {"MAX_THINKING_TOKENS": "0"},
+        "coder/a/2": {"MAX_THINKING_TOKENS": "0"},
+        "coder-2/a/1": {"MAX_THINKING_TOKENS": "9"},
+    }
+
+
+def test_the_first_evals_of_two_skills_are_not_one_run(importer):
+    charts, sums = (
+        importer.write(f"{name}/iteration-1/benchmark.json", {"runs": [skill_run(name, eval_id=1)]})
+        for name in ("charts", "sums")
+    )
+    assert "about another task" in importer.refused(charts, sums)
+    importer(charts)
+    assert "its task is sums here" in importer.refused(sums)
 
 
 def test_a_file_that_is_read_differently_says_so(importer):

@@ -3,6 +3,7 @@
 import pytest
 
 from graphbench import load_round
+from graphbench.analysis.round import RoundAnalysis
 
 from support.imports import (
     harbor_job,
@@ -25,11 +26,16 @@ def harbor(importer, runs):
     importer.write(
         "job/silent__coderm10/agent/trajectory.json", {"steps": [{"source": "user", "message": "Go."}]}
     )
+    importer.write(
+        "job/own-words__coderm10/agent/claude-code.txt",
+        '{"type": "system", "subtype": "init"}\n{"type": "result", "subtype": "success", "result": "Done."}',
+    )
     return harbor_job(
         importer, "job", *(trial(name, *run[:3], **dict(run[3:])) for name, run in runs.items())
     )
 
 
+NONZERO = "NonZeroAgentExitCodeError"
 HARBOR = {
     "time-solved": ("pass", (1, "AgentTimeoutError")),
     "time": ("fail", (None, "AgentTimeoutError")),
@@ -39,6 +45,14 @@ HARBOR = {
         "fail",
         (0, "NonZeroAgentExitCodeError", "claude -p 'Add a rate limit'" + " ." * 200),
     ),
+    "short-output": ("pass", (1, NONZERO, "Command failed (exit 1): run 'Add a rate limit'\nstdout: None")),
+    "own-tests": (
+        "fail",
+        (0, NONZERO, "Command failed (exit 1): run\nstdout: \nE   quota exceeded: HTTP 429"),
+    ),
+    "own-words": ("pass", (1, NONZERO, "Command failed (exit 1): run\nstdout: I added the rate limit.")),
+    "rate-in-output": ("error", (0, NONZERO, "Command failed (exit 1): run\nstdout: API Error: 429")),
+    "docker": ("error", (None, "RuntimeError", "DeadlineExceeded: context deadline exceeded")),
     "hung-tests": ("fail", (None, "VerifierTimeoutError")),
     "rate": ("error", (0, "ApiRateLimitError", "Command failed: claude --max-turns 30")),
     "quota": ("error", (0, "ApiUsageLimitError")),
@@ -91,6 +105,9 @@ PROMPTFOO = {
     "malformed": ("fail", {"gradingResult": {"reason": "Expected output to be valid JSON"}}),
     "quota": ("error", {"failureReason": 2, "error": "You exceeded your current quota"}),
     "judge": ("error", {"gradingResult": {"componentResults": [{"metadata": {"graderError": True}}]}}),
+    "judge-on-errors": ("fail", {"gradingResult": {"reason": "API error handling is missing"}}),
+    "judge-on-limits": ("fail", {"gradingResult": {"reason": "Error handling ignores rate limits"}}),
+    "answer-on-errors": ("fail", {"response": {"output": "API errors such as ENOENT should be retried."}}),
     "older-judge": ("error", {"gradingResult": {"reason": "API error: 503"}}),
     "crash": ("error", {"failureReason": 2, "error": "Error running Python script"}),
     "silent": ("error", {"response": {"output": "Invalid API key · Please run /login"}}),
@@ -137,6 +154,7 @@ MCPBR = {
     "no-patch": ("fail", {"error": "No changes made by Claude Code"}),
     "hung-tests": ("fail", {"eval_error": "Evaluation timed out"}),
     "rate": ("error", {"error": "Claude Code failed (exit 1): 429 Too Many Requests", "iterations": 5}),
+    "bad-patch": ("fail", {"eval_error": "Patch failed to apply: error: patch failed: ratelimit.py:3"}),
     "grader": ("error", {"eval_error": "Connection refused"}),
     "crash": ("error", {"error": "Claude Code failed (exit 1): Unknown error", "iterations": 2}),
     "silent": ("error", {"error": "Task timed out after 300s before starting execution."}),
@@ -169,6 +187,7 @@ def skill_creator(importer, runs):
 
 SKILL_CREATOR = {
     "turns": ("fail", {"error": "Reached maximum number of turns"}),
+    "partly": ("fail", {"pass_rate": None, "expectations": [{"passed": True}, {"passed": "partial"}]}),
     "tool-errors": ("fail", {"errors": 3}),
     "rate": ("error", {"error": "API Error: 429"}),
     "ungraded": (None, {"passed": 0, "total": 0, "pass_rate": 0}),
@@ -196,6 +215,7 @@ def terminal_bench(importer, runs):
     importer.write(
         "run/network/network.1-of-1/panes/post-test.txt", "curl: Could not resolve host: a.example"
     )
+    importer.write("run/no-server/no-server.1-of-1/panes/post-test.txt", "localhost:80: Connection refused")
     results = [terminal_trial(name, *run) for name, run in runs.items()]
     return importer.write("run/results.json", {"results": results}).parent
 
@@ -206,6 +226,7 @@ TERMINAL_BENCH = {
     "malformed": ("fail", (False, "fatal_llm_parse_error")),
     "hung-tests": ("fail", (None, "test_timeout")),
     "killed-tests": ("fail", (None, "parse_error")),
+    "no-server": ("fail", (None, "parse_error")),
     "network": ("error", (None, "parse_error")),
     "crash": ("error", (None, "unknown_agent_error")),
     "silent": ("error", (False, "agent_installation_failed")),
@@ -238,3 +259,11 @@ def test_the_outcome_follows_whose_fault_it_was(importer, write):
     assert "not-graded" in {finding["code"] for finding in load_round(importer.round).findings()}
     if replay := records.get("replayed"):
         assert (replay.source.notes, replay.wall_seconds, replay.cost_usd) == (("replayed",), None, None)
+
+
+@pytest.mark.parametrize(("cost", "expected"), [("", None), ("0", None), ("0.5", 0.5)])
+def test_an_error_run_of_unknown_cost_is_not_free(importer, cost, expected):
+    rows = f"arm,task,outcome,cost_usd\na,x,pass,1\nb,x,pass,1\nb,y,error,{cost}\nc,x,pass,\n"
+    importer(importer.write("runs.csv", rows))
+    table = RoundAnalysis(importer.stored).table("cost").records()
+    assert {row["arm"]: row["error_cost_usd"] for row in table} == {"a": 0, "b": expected, "c": None}

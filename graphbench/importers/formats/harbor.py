@@ -32,7 +32,8 @@ from graphbench.transcripts.neutral import Transcript
 _RESULT = f"{os.sep}result.json"
 _OWN_STREAMS = ("claude-code.txt", "codex.txt")
 _DIFFS = ("model.patch", "patch.diff")
-_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|SESSION", re.IGNORECASE)
+_SECRET = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSWORD|SESSION", re.IGNORECASE)
+_COMMAND_LINE = re.compile(r"\ACommand failed.*?(\nstdout:|\Z)", re.DOTALL)  # it holds the task's prompt
 # By the exception's name. Harbor voids the reward after the last three kinds, which older files do not say.
 _EXCEPTIONS = {
     Cause.TIME: re.compile(r"AgentTimeoutError"),
@@ -127,9 +128,10 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
     }
     environment = mapping(config.get("environment"))
     variables = mapping(environment.get("env")) | mapping(settings.get("env"))
+    variables = {key: value for key, value in variables.items() if not _SECRET.search(key)}
     given = {key: settings.get(key) for key in ("skills", "mcp_servers", "kwargs", "import_path")} | {
         "instructions": config.get("extra_instruction_paths") or config.get("extra_instructions"),
-        "env": {key: value for key, value in variables.items() if not _SECRET.search(key)},
+        "env": variables,
     }
     own_id, regraded = data.get("id") or data["trial_name"], mapping(config.get("source_trial"))
     return Trial(
@@ -141,7 +143,7 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
         arm=source.arm or name,
         arm_is_guess=not source.arm,
         setup={key: value for key, value in given.items() if value},
-        settings=settings_among(config, environment, settings, mapping(settings.get("kwargs"))),
+        settings=settings_among(config, environment, settings, mapping(settings.get("kwargs")), variables),
         agent=name,
         model=text(mapping(agent.get("model_info")).get("name"))
         or text(settings.get("model_name"))
@@ -173,7 +175,8 @@ def _outcome(
     grade = source.scored(rewards, deciding, file) if rewards else None
     faults = mappings([part.get("exception_info") for part in (data, *parts)])
     said = [f"{fault.get('exception_type')}: {fault.get('exception_message')}" for fault in faults]
-    causes = list(filter(None, map(_cause, faults)))
+    has_ending = bool(streams) and all(stream.finished for stream in streams)
+    causes = [cause for fault in faults if (cause := _cause(fault, has_ending))]
     for failure in (stream.failure for stream in streams if stream.failure and not causes):
         if found := cause_of(failure.message, failure.status, failure.codes):
             said, causes = [failure.message], [found]
@@ -184,11 +187,14 @@ def _outcome(
     return outcome(grade, "; ".join(said), cause or (Cause.CRASH if said or grade else Cause.UNGRADED))
 
 
-def _cause(fault: dict[str, Any]) -> Cause | None:
+def _cause(fault: dict[str, Any], has_ending: bool) -> Cause | None:
+    """`has_ending`: the agent's own stream says how it ended, so that scraps of its output need not."""
     kind, message = str(fault.get("exception_type")), str(fault.get("exception_message"))
     named = next((cause for cause, names in _EXCEPTIONS.items() if names.fullmatch(kind)), None)
+    if kind.startswith("NonZero"):
+        return None if has_ending else cause_of(_COMMAND_LINE.sub("", message)[-300:])
     if named is None or kind == "BadRequestError":  # litellm's, also for a full context
-        return cause_of(f"{kind}: {message[-300:] if kind.startswith('NonZero') else message}") or named
+        return cause_of(f"{kind}: {message}") or named
     return named
 
 

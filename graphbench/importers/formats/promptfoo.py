@@ -22,7 +22,9 @@ Row = dict[str, Any]
 _NO_MODEL = re.compile(r"(python|file|exec|golang|ruby|https?|wss?|webhook|echo)(:|$)")
 _ERROR = 2  # failureReason; 1 is a failed assertion
 _RUN_ID = re.compile(r"_*(session|conversation|thread|trace|request|run|eval)[-_]?id|_conversation", re.I)
-_JUDGE_DOWN = re.compile(r"API (call )?error|Could not extract JSON from")  # before there was `graderError`
+# Before there was `graderError`. A judge's own reason may open with "Error handling is missing".
+_JUDGE_DOWN = re.compile(r"API (call )?error(:| \(?\d)|Could not extract JSON from")
+_THROWN = re.compile(r"Error(:| (calling|running|invoking|from) )")
 _OUT_OF_TIME = re.compile(r"Evaluation timed out after")
 
 
@@ -40,14 +42,33 @@ def _results(data: Any) -> dict[str, Any]:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    others = []
-    for file, rows in source.each(source.named(".json", ".jsonl") or source.files, json_rows):
+    others, wholes = [], {}
+    paths = [*source.named(".json"), *source.named(".jsonl")]
+    for file, rows in source.each(paths or source.files, json_rows):
         items = [item for _, item in rows]
-        if items and recognises(items[0]):
-            yield from _trials(source, file, items[0] if _is_whole(items[0]) else {"results": items})
-        else:
+        if not (items and recognises(items[0])):
             others.append(file.name)
+        elif _is_whole(items[0]):
+            wholes[_replies(_results(items[0])["results"])] = file.name
+            yield from _trials(source, file, items[0])
+        elif whole := wholes.get(_replies(items)):
+            source.remarks.note(f"Did not count {file.name}: it is {whole} as JSON Lines.")
+        else:
+            yield from _trials(source, file, {"results": items})
     source.pass_over(others)
+
+
+def _replies(rows: list[Any]) -> frozenset[tuple[str, ...]]:
+    """JSON Lines do not name their eval. No other eval has all of these, to the millisecond."""
+    keys = ("promptIdx", "testIdx", "latencyMs", "success")
+    return frozenset(
+        (
+            _provider_label(row),
+            as_text(mapping(row.get("response")).get("output")),
+            *map(str, map(row.get, keys)),
+        )
+        for row in mappings(rows)
+    )
 
 
 def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[Trial]:
@@ -225,7 +246,7 @@ def _outcome(source: Source, file: SourceFile, row: Row, place: str) -> Fields:
 def _is_grader_error(result: Row) -> bool:
     reason = as_text(result.get("reason"))
     is_down = not result.get("pass") and _JUDGE_DOWN.match(reason)
-    cause = cause_of(reason) if not result.get("pass") and reason.startswith("Error") else None
+    cause = cause_of(reason) if not result.get("pass") and _THROWN.match(reason) else None
     return bool(
         mapping(result.get("metadata")).get("graderError") or is_down or (cause and cause.blame == "outside")
     )

@@ -229,11 +229,11 @@ def _checks(grading: Data) -> list[CheckResult]:
             name=shortened(
                 next((as_text(item[key]) for key in names if item.get(key)), f"expectation {place}")
             ),
-            passed=item["passed"],
+            passed=str(item["passed"]).lower() in ("true", "pass", "passed", "yes", "1"),
             evidence=shortened(as_text(item.get("evidence") or item.get("reason"))) or None,
         )
         for place, item in enumerate(items, 1)
-        if isinstance(item.get("passed"), bool)
+        if item.get("passed") is not None and str(item["passed"]).lower() not in ("n/a", "skipped")
     ]
 
 

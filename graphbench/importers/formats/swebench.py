@@ -288,7 +288,7 @@ def _grading_fault(source: Source, evaluation: _Evaluation, name: str, lacks_rep
         return outcome(None, "the patch did not apply", Cause.MALFORMED)
     if hung := _HUNG.search(log):
         return outcome(None, f"its tests were stopped: {hung[0]}", Cause.BROKE_TESTS)
-    if (cause := cause_of(log)) and cause.blame == "outside":
+    if (cause := cause_of(log)) is Cause.DISK:  # other signs may be words of the patch or its tests
         return outcome(None, f"grading failed: {cause.value}", cause)
     return None
 

@@ -1,6 +1,7 @@
 """Terminal-Bench 1: a run's `results.json`, and one of the same name in each trial's folder."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from graphbench.model.record import CheckResult
 from graphbench.transcripts.events import count, mapping, mappings, text
 
 _NO_FAILURE = ("unset", "none")
+_OWN_SERVER = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0")
 _FAILURE_MODES = {
     "agent_timeout": Cause.TIME,
     "context_length_exceeded": Cause.CONTEXT,
@@ -106,6 +108,14 @@ def _outcome(source: Source, result: dict[str, Any], log: str) -> Fields:
     if mode in _NO_FAILURE:
         return outcome(grade)
     # A task's tests first install what they need, which an outage stops.
-    if mode == "parse_error" and (cause := cause_of(source.attached(log))) in (Cause.NETWORK, Cause.DISK):
+    if mode == "parse_error" and (cause := _outage(source.attached(log))):
         return outcome(None, f"the tests did not start: {cause.value}", cause)
     return outcome(grade, mode.replace("_", " "), _FAILURE_MODES.get(mode, Cause.CRASH))
+
+
+def _outage(log: str) -> Cause | None:
+    """A test that cannot reach the agent's server has found a fault, and met no outage."""
+    if "test session starts" in log:
+        return None
+    causes = (cause_of(line) for line in log.splitlines()[-500:] if not _OWN_SERVER.search(line))
+    return next((cause for cause in causes if cause in (Cause.NETWORK, Cause.DISK)), None)
