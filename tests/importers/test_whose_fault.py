@@ -16,6 +16,7 @@ from support.imports import (
     skill_run,
     terminal_trial,
 )
+from support.studies import graphbench
 
 
 def harbor(importer, runs):
@@ -267,3 +268,12 @@ def test_an_error_run_of_unknown_cost_is_not_free(importer, cost, expected):
     importer(importer.write("runs.csv", rows))
     table = RoundAnalysis(importer.stored).table("cost").records()
     assert {row["arm"]: row["error_cost_usd"] for row in table} == {"a": 0, "b": expected, "c": None}
+
+
+def test_the_cost_of_some_error_runs_is_not_that_of_all(importer):
+    importer(importer.write("runs.csv", "task,outcome,cost_usd\nx,pass,1\ny,error,0.5\nz,error,\n"))
+    analysis = RoundAnalysis(importer.stored)
+    assert [row["error_cost_usd"] for row in analysis.table("cost").records()] == [None]
+    assert (
+        "2 runs ended in an error, at a cost of at least $0.50" in graphbench("report", importer.round).stdout
+    )

@@ -186,8 +186,9 @@ def _call_metrics(kind: str, what: str) -> tuple[Metric, ...]:
 
 
 def _error_cost(runs: Summary) -> Array:
-    is_free = (runs.sizes == runs.sums["counted"]) & (runs.known["cost_usd"] > 0)
-    return np.where(is_free, 0, runs.hits("error_cost_usd"))
+    errors = runs.sizes - runs.sums["counted"]
+    is_known = (runs.known["error_cost_usd"] == errors) & (errors + runs.known["cost_usd"] > 0)
+    return np.where(is_known, runs.sums["error_cost_usd"], np.nan)
 
 
 def _fails(runs: Summary) -> Array:
@@ -252,7 +253,7 @@ METRICS: Mapping[str, Metric] = {
             "error_cost_usd",
             Unit.USD,
             "cost of error runs",
-            "What the error runs cost, as far as they report it. Not in `cost_usd`.",
+            "What the error runs cost, if each reports it. Not in `cost_usd`.",
             "error_cost_usd",
             _error_cost,
         ),
