@@ -22,6 +22,8 @@ with open(log, "a") as file:
     file.write(json.dumps(job) + "\\n")
 while os.path.exists(f"{log}.hold") and len(open(log).readlines()) >= int(open(f"{log}.hold").read()):
     time.sleep(0.02)
+if os.path.exists(f"{log}.down") and job["arm"] == "new" and len(open(log).readlines()) <= 8:
+    sys.exit("The service is down.")
 cost = random.Random(job["prompt"] + job["arm"]).uniform(1, 1.1) * (ratio if job["arm"] == "new" else 1)
 usage = {"input_tokens": 90, "output_tokens": 10}
 print(json.dumps({"type": "result", "text": "right.py", "usage": usage, "cost_usd": cost}))
@@ -113,6 +115,16 @@ def test_a_sweep_that_ended_between_its_last_run_and_the_look_starts_nothing_mor
     project.sweep("--tasks", *STAGES[0])
     assert "Nothing to do" in project.sweep().stderr
     assert len(project.starts()) == 8
+
+
+def test_retrying_the_errors_of_a_first_look_does_not_move_the_stop_back_to_it(tmp_path):
+    project = with_looks(tmp_path, 0.5)
+    project.log.with_name(f"{project.log.name}.down").touch()
+    project.sweep(exits=1)
+    assert verdict(project)["stopped"] == {"tasks": 8, "of": 12, "reason": "met"}
+    project.sweep("--retry-errors")
+    found = verdict(project)
+    assert (found["stopped"]["tasks"], found["error_runs"], len(project.starts())) == (8, 0, 20)
 
 
 def test_runs_after_the_stop_are_kept_and_decide_nothing(tmp_path):

@@ -68,7 +68,7 @@ class Spread:
         if self.ends[0].run is None:
             return None
         both = ((self.variance(one, seeds * 2), self.variance(one, seeds)) for one in self.ends)
-        low, high = sorted(1 - math.sqrt(after / before) if before else 0.0 for after, before in both)
+        low, high = sorted(1 - math.sqrt(after / before) for after, before in both)
         return low, high
 
     def _tasks_needed(self, noise: Noise, size: float, seeds: int, level: float) -> int:
@@ -95,7 +95,8 @@ def measured_spread(data: RoundData, names: Sequence[str], providers: Sequence[s
 
 def _spread_of(data: RoundData, effect: Effect, measure: Measure) -> Spread:
     tasks = effect.summaries[measure.name]
-    seen, degrees = tasks.change.squares, tasks.change.n - 1
+    # Never zero, or tasks that all tie would lose the split between runs and tasks.
+    seen, degrees = max(tasks.change.squares, 1e-12), tasks.change.n - 1
     # A few tasks that all tie do not show that every task does, so the high end allows for one that does not.
     unseen = 0 if measure.is_ratio else tasks.weight**2
     low, high = seen / _chi_square(1 - _TAIL, degrees), (seen + unseen) / _chi_square(_TAIL, degrees)
