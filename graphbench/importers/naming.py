@@ -16,6 +16,7 @@ from graphbench.model.words import counted, joined
 
 SUITE_KEY = "suite"
 """The key of an imported task that says which of the source's task sets it came from."""
+TARGET_KEY = "target_hash"
 
 _NAME_CHARS = 100
 _BASELINE_OF_MODEL = re.compile(r"(.+)[-_.+](baseline|control|plain|vanilla)", re.IGNORECASE)
@@ -112,6 +113,7 @@ def name_tasks(trials: Sequence[Trial], stored: Mapping[str, Task], *, strip: bo
     for trial in trials:
         if trial.suite in clashing:
             trial.task = clean(f"{trial.suite}/{trial.task}")
+    _part_questions(trials, stored)
     if strip:
         shorter = without_prefixes(tasks_by_arm((trial.arm, trial.task) for trial in trials), set(stored))
         first: dict[tuple[str, str], str] = {}
@@ -123,6 +125,15 @@ def name_tasks(trials: Sequence[Trial], stored: Mapping[str, Task], *, strip: bo
                     remedy="Leave out --strip-task-prefix, or name each arm with ARM=PATH.",
                 )
             trial.task = name
+
+
+def _part_questions(trials: Sequence[Trial], stored: Mapping[str, Task]) -> None:
+    """Every dataset numbers its samples from 1. Arms may reword a question, but they keep its answer."""
+    first = {name: (task.prompt, (task.model_extra or {}).get(TARGET_KEY)) for name, task in stored.items()}
+    for trial in (trial for trial in trials if trial.target and trial.prompt):
+        prompt, target = first.setdefault(trial.task, (trial.prompt, trial.target))
+        if target not in (None, trial.target) and (prompt or "").strip() != (trial.prompt or "").strip():
+            trial.task = clean(f"{trial.task}-{fingerprint(trial.prompt)[:6]}")
 
 
 def tasks_by_arm(runs: Iterable[tuple[str, str]]) -> dict[str, set[str]]:

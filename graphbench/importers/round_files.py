@@ -7,7 +7,7 @@ from pathlib import Path
 import orjson
 import yaml
 
-from graphbench.importers.naming import SUITE_KEY, clean
+from graphbench.importers.naming import SUITE_KEY, TARGET_KEY, clean
 from graphbench.importers.trial import Trial
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError, WrongCallError, suggest
@@ -115,6 +115,7 @@ def tasks_file(stored: StoredRound, trials: Iterable[Trial]) -> dict[Path, bytes
                 "class": trial.task_class and clean(trial.task_class),
                 SUITE_KEY: trial.suite,
                 "prompt": trial.prompt,
+                TARGET_KEY: trial.target,
             }
             task = tasks.setdefault(trial.task, {"task_id": trial.task})
             task |= {key: value for key, value in keys.items() if value and key not in task}

@@ -24,7 +24,8 @@ ALL_COUNTS = (*TOKEN_COUNTS, "gross_input_tokens", "all_tokens")
 SPENDING = (*ALL_COUNTS, "total_cost_usd")
 _SETTING = re.compile(
     r"^max(?!.*(retries|connections|concurren|samples|tasks|sandboxes|subprocesses))|(?<!^rate)_limit$"
-    r"|timeout|budget|temperature|top_p|effort|^override_(cpus|memory|gpus)",
+    r"|timeout|budget|temperature|top_[pk]|effort|verbosity|(reasoning|thinking)_tokens"
+    r"|^override_(cpus|memory|gpus)",
     re.IGNORECASE,
 )
 # Those that have a built-in mean or median.
@@ -73,6 +74,8 @@ class Trial:
     """The set of tasks within which `task` is unique."""
     task_class: str | None = None
     prompt: str | None = None
+    target: str | None = None
+    """A hash of the right answer."""
     seed: int | None = None
     """Without one, the repeats of a task are numbered by `order`."""
     order: tuple[str, int] = ("", 0)

@@ -74,7 +74,7 @@ _SIGNS = {
     r"|(turn|step|iteration|call|message|recursion).?limit\b|\bLimitsExceeded",
     Cause.NETWORK: r"stream disconnected|connection.?(error|refused|reset)|error sending request"
     r"|request timed out|APITimeout|\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT)\b|fetch failed"
-    r"|connect(ion)? timed out|gateway time.?out|deadline.?exceeded"
+    r"|connect(ion)? timed out|gateway time.?out|context deadline exceeded"
     r"|socket hang up|network.?(error|is unreachable)|could not resolve host|failure in name resolution",
 }
 _PATTERNS = {cause: re.compile(signs, re.IGNORECASE) for cause, signs in _SIGNS.items()}

@@ -279,6 +279,27 @@ def test_a_limit_on_tokens_is_a_setting_and_a_token_is_a_secret(importer):
     }
 
 
+@pytest.mark.parametrize("config", [{"reasoning_tokens": 9000}, {"system_message": "Be brief."}])
+def test_inspect_logs_that_differ_in_how_the_model_is_called_are_two_arms(importer, config):
+    plain, other = (inspect_log([inspect_sample(1)], created=day) for day in ("2026-01-01", "2026-01-02"))
+    other["eval"]["model_generate_config"] = config
+    importer(importer.write("a.json", plain), importer.write("b.json", other))
+    assert list(importer.records) == ["generate/1/1", "generate-2/1/1"]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_one_sample_id_pairs_a_reworded_question_and_no_other(importer, together):
+    asked = {"plain": ("2 + 2?", "4"), "polite": ("2 + 2, please?", "4"), "law": ("Is it a tort?", "yes")}
+    paths = []
+    for arm, (question, target) in asked.items():
+        log = inspect_log([inspect_sample(1, input=question, target=target)], solver=arm)
+        paths.append(importer.write(f"{arm}.json", log))
+    for given in [paths] if together else zip(paths):
+        importer(*given)
+    tasks = {record.arm: record.task_id for record in importer.records.values()}
+    assert tasks["plain"] == tasks["polite"] != tasks["law"]
+
+
 def test_the_first_evals_of_two_skills_are_not_one_run(importer):
     charts, sums = (
         importer.write(f"{name}/iteration-1/benchmark.json", {"runs": [skill_run(name, eval_id=1)]})

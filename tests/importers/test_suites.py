@@ -83,14 +83,16 @@ def test_a_skills_evals_bring_their_files(project):
             "prompt": "Sum it.",
             "files": ["evals/a.csv", "evals/gone.csv"],
             "expectations": ["Says 3"],
+            "assertions": ["Says 3", {"text": "Is short", "max_words": 5}],
         },
         {"id": 2, "prompt": "Chart it.", "expected_output": "A chart", "assertions": []},
     ]
     project.write("skill/evals/evals.json", json.dumps({"skill_name": "sums", "evals": evals}))
     project.write("skill/evals/a.csv", "1,2")
-    assert "evals/gone.csv (there is no such file)" in project.call("tasks", "import", "skill").stderr
+    said = project.call("tasks", "import", "skill").stderr
+    assert "evals/gone.csv (there is no such file)" in said and "max_words of the assertion Is short" in said
     assert {name: task["oracle"]["checks"] for name, task in tasks(project).items()} == {
-        "eval-1": [{"rubric": "Says 3"}],
+        "eval-1": [{"rubric": "Says 3"}, {"rubric": "Is short"}],
         "eval-2": [{"rubric": "A chart"}],
     }
     assert (project.round.path / "tasks/eval-1/workspace/evals/a.csv").read_text() == "1,2"

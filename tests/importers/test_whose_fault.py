@@ -72,6 +72,7 @@ def inspect(importer, runs):
     return importer.write("log.json", inspect_log(samples))
 
 
+SCORING = {"event": "span_begin", "type": "scorers"}
 INSPECT = {
     "limit-solved": ("pass", {"value": "C", "limit": {"type": "time"}}),
     "limit": ("fail", {"scores": None, "limit": {"type": "message"}}),
@@ -81,6 +82,11 @@ INSPECT = {
     "judge": (
         "error",
         {"scores": None, "error": {"message": "prompt is too long", "traceback": "a/scorer/b.py"}},
+    ),
+    "own-judge": ("error", {"scores": None, "error": {"message": "prompt is too long"}, "events": [SCORING]}),
+    "scored-after-error": (
+        "fail",
+        {"error": {"message": "ValueError"}, "events": [{"event": "error"}, SCORING]},
     ),
     "crash": ("error", {"scores": None, "error": {"message": "KeyError"}}),
     "silent": (
@@ -204,6 +210,7 @@ def plugin_eval(importer, runs):
 PLUGIN_EVAL = {
     "turns-solved": ("pass", {"passed": True, "error": "exit 1: Reached maximum number of turns (1)"}),
     "time": ("fail", {"graders": [], "error": "timed out after 300s"}),
+    "scaffold": ("error", {"graders": [], "error": "the scaffold script timed out"}),
     "context": ("fail", {"graders": [], "error": "exit 1: Prompt is too long"}),
     "login": ("error", {"graders": [], "error": "exit 1: API Error: 401 Invalid API key"}),
     "judge": ("error", {"graders": [{"name": "judge", "passed": False, "explanation": "API Error: 529"}]}),

@@ -8,6 +8,7 @@ from typing import Any
 from graphbench.importers import archives
 from graphbench.importers.formats.inspect_samples import (
     as_score,
+    failed_in_scoring,
     flattened,
     prompt_of,
     resolved,
@@ -28,6 +29,7 @@ from graphbench.importers.trial import (
     settings_among,
 )
 from graphbench.model.blame import Cause
+from graphbench.model.hashes import fingerprint
 from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
 
 HEADERS = ("header.json", "_journal/start.json")  # a log that was cut off has only the second
@@ -85,10 +87,10 @@ class _Log:
         self._about = mapping(header["eval"])
         self._plan = mappings(mapping(header.get("plan")).get("steps"))
         self.task_id, self.created = text(self._about.get("task_id")), str(self._about.get("created"))
-        self._settings = settings_among(
-            *(mapping(self._about.get(key)) for key in ("config", "model_generate_config")),
-            mapping(mapping(header.get("plan")).get("config")),
-        )
+        configs = [mapping(self._about.get(key)) for key in ("config", "model_generate_config")]
+        configs.append(mapping(mapping(header.get("plan")).get("config")))
+        self._settings = settings_among(*configs)
+        self._system_messages = [said for config in configs if (said := config.get("system_message"))]
         self._found = 0
         solver = text(self._plan[-1].get("solver")) if self._plan else None
         self._arm = source.arm or (solver or "solver").partition("(")[0].rpartition("/")[2]
@@ -135,12 +137,14 @@ class _Log:
             setup=[
                 [[step.get("solver"), step.get("params")] for step in self._plan],
                 self._about.get("task_args"),
+                *self._system_messages[-1:],
             ],
             settings=self._settings,
             model=text(self._about["model"]),
             task=str(sample["id"]),
             suite=str(self._about["task"]).rpartition("/")[2],
             prompt=prompt_of(resolved(sample.get("input"), attached)),
+            target=fingerprint(sample["target"])[:12] if sample.get("target") else None,
             order=(self.created, epoch),
             fields=fields,
             steps=steps,
@@ -160,7 +164,7 @@ class _Log:
             given = {"score": mapping(sample["score"])}
         values = flattened(given)
         error = as_text(mapping(sample.get("error")).get("message") or sample.get("error"))
-        cause = Cause.GRADER if "/scorer/" in as_text(mapping(sample.get("error")).get("traceback")) else None
+        cause = Cause.GRADER if failed_in_scoring(sample) else None
         if sample.get("invalidation"):
             why = text(mapping(sample["invalidation"]).get("reason"))
             error, cause = ": ".join(filter(None, (Cause.INVALIDATED.value, why))), Cause.INVALIDATED

@@ -9,6 +9,7 @@ from graphbench.importers.trial import Fields, from_one_request, number, total
 from graphbench.transcripts.events import amount, as_text, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
+_SCORING = ("scorer", "scorers")
 _WORDS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
@@ -36,14 +37,18 @@ def as_score(value: Any) -> float | None:
     return number(value)
 
 
+def _events(sample: dict[str, Any]) -> list[dict[str, Any]]:
+    return mappings(sample.get("events") or mapping(sample.get("transcript")).get("events"))
+
+
 def solver_calls(sample: dict[str, Any]) -> list[dict[str, Any]]:
     """The usage of each model call, with its `cache`. Not a model grader's, which `model_usage` includes."""
-    events = mappings(sample.get("events") or mapping(sample.get("transcript")).get("events"))
+    events = _events(sample)
     if not events:
         return mappings(list(mapping(sample.get("model_usage")).values()))
     calls, scoring_spans, in_scoring_step = [], set(), False
     for event in events:
-        kind, is_scorer = event.get("event"), event.get("type") in ("scorer", "scorers")
+        kind, is_scorer = event.get("event"), event.get("type") in _SCORING
         if kind == "span_begin" and (is_scorer or str(event.get("parent_id")) in scoring_spans):
             scoring_spans.add(str(event.get("id")))
         elif kind == "step" and is_scorer:
@@ -51,6 +56,19 @@ def solver_calls(sample: dict[str, Any]) -> list[dict[str, Any]]:
         elif kind == "model" and not in_scoring_step and str(event.get("span_id")) not in scoring_spans:
             calls.append(mapping(mapping(event.get("output")).get("usage")) | {"cache": event.get("cache")})
     return calls
+
+
+def failed_in_scoring(sample: dict[str, Any]) -> bool:
+    """Whether its error came from a scorer, be it Inspect's or the task's own."""
+    if "/scorer/" in as_text(mapping(sample.get("error")).get("traceback")).replace("\\", "/"):
+        return True
+    # With `score_on_error`, scoring follows the solver's error.
+    for event in _events(sample) if sample.get("error") else ():
+        if event.get("event") == "error":
+            return False
+        if event.get("event") in ("span_begin", "step") and event.get("type") in _SCORING:
+            return True
+    return False
 
 
 def usage_of(calls: list[dict[str, Any]]) -> Fields:

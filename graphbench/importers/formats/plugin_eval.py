@@ -17,7 +17,7 @@ from graphbench.transcripts.neutral import Transcript
 
 # The only kind of path that a result may lead us to: where --keep-temp leaves a trace.
 _KEPT_TRACE = re.compile(r"/(claude-eval-\w+/out/trace\.jsonl)$")
-_TIMED_OUT = re.compile(r"time(d )?out", re.IGNORECASE)
+_TIMED_OUT = re.compile(r"^(?!.*(scaffold|set.?up|server)).*time(d )?out", re.IGNORECASE)
 _JUDGES = ("llm", "baseline")
 
 

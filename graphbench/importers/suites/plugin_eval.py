@@ -96,7 +96,8 @@ def _check(grader: dict[str, Any]) -> dict[str, Any]:
     if kind == "tool_order":
         return {"tool_order": [grader.get("before"), grader.get("after")]}
     if kind == "file_exists":
-        return {"file": grader.get("path"), "created": True, "absent": grader.get("exists") is False}
+        absent = str(grader.get("exists")).lower() == "false"
+        return {"file": grader.get("path"), "created": True, "absent": absent}
     if kind == "tool_used":
         # Its `min` is 1 unless it says otherwise, also beside a `max`.
         least = grader.get("min", None if grader.get("max") in (None, 0) else 1)

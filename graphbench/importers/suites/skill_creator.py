@@ -7,10 +7,12 @@ from typing import Any
 from graphbench.importers.suites.case import Case
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import as_list
+from graphbench.model.words import joined
 from graphbench.store.files.jsonfile import read_json
 
 # Its schema says `expectations`, and its guide `assertions`.
 _STATEMENTS = ("expectations", "assertions")
+_STATEMENT_KEYS = {"id", "name", "type", "text", "description"}
 _READ = ("id", "name", "eval_name", "prompt", "files", *_STATEMENTS)
 
 
@@ -36,12 +38,15 @@ def _case(data: dict[str, Any], number: int, path: Path, skill: Path) -> Case:
     name = data.get("name") or data.get("eval_name") or f"eval-{data.get('id', number)}"
     notes = {key: value for key, value in data.items() if key not in _READ}
     case = Case(str(name), path, skill, data["prompt"], edits=True, notes=notes)
-    statements = [one for key in _STATEMENTS for one in as_list(data.get(key) or [])]
-    for one in statements or filter(None, [case.notes.pop("expected_output", None)]):
+    # Some files list each statement under both keys.
+    statements = {str(one): one for key in _STATEMENTS for one in as_list(data.get(key) or [])}
+    for one in statements.values() or filter(None, [case.notes.pop("expected_output", None)]):
         keys = one if isinstance(one, dict) else {"text": one}
         label = keys.get("id") or keys.get("name")
         if text := keys.get("text") or keys.get("description"):
             case.add_check(str(label or text)[:60], {"name": label, "rubric": text})
+            if others := sorted(keys.keys() - _STATEMENT_KEYS):
+                case.left_out.append(f"the {joined(others)} of the assertion {label or text}")
         else:
             case.left_out.append(f"the assertion {one} (it has no `text` or `description`)")
     for written in as_list(data.get("files") or []):
