@@ -64,8 +64,10 @@ def _outlook(plan: SweepPlan) -> Outlook:
 
 
 def _to_do(plan: SweepPlan, outlook: Outlook) -> list[RunKey]:
-    """A stopped round needs no more runs. A repeat of it in a scratch folder takes its own looks."""
-    unreached = frozenset() if plan.why_scratch else outlook.analysis.stored.unreached
+    """A stopped round needs no more runs. A repeat of it ends where it did, unless tasks are chosen."""
+    is_chosen = set(plan.tasks) < set(plan.stored.full_plan.tasks)
+    is_repeat = not is_chosen and any(key in plan.recorded for key in plan.pending)
+    unreached = outlook.analysis.stored.unreached if is_repeat or not plan.why_scratch else frozenset()
     return [key for key in plan.pending if key.task not in unreached]
 
 
@@ -116,7 +118,7 @@ def sweep(plan: SweepPlan, options: Options) -> None:
         _report(found)
     records = sorted(filter(None, work.finished.values()), key=lambda record: record.key)
     _summarise(work, records, progress)
-    if stopped and work.unreached:
+    if stopped and work.unreached and not plan.why_scratch:
         _result(stopped)
     _conclude(work, records)
 

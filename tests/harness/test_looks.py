@@ -80,9 +80,13 @@ def test_from_a_plan_to_a_stopped_frozen_round_and_a_cheaper_next_one(tmp_path):
     text = BuiltPage(tmp_path / "site", overview.relative_to(tmp_path / "site").as_posix()).text
     assert said in text and "tends to overstate" in text
 
+    assert "8 runs to do" in project.sweep("--dry-run").stdout
+    project.sweep("--jobs", 4)
+    assert len(project.starts()) == 16  # a repeat ends where the round did
+
     project.call("new", "--reuse", "plain")
     project.sweep()
-    assert [job["arm"] for job in project.starts()[8:]] == ["new"] * 4
+    assert [job["arm"] for job in project.starts()[16:]] == ["new"] * 4
     assert verdict(project, "v2")["stopped"] == found["stopped"]
 
 

@@ -1,6 +1,7 @@
 """What is said of rounds that stopped, went on past a look, had errors or are half done."""
 
 import random
+import shutil
 
 import pytest
 
@@ -136,3 +137,13 @@ def test_the_cost_of_one_model_is_no_estimate_for_another(tmp_path, model, is_kn
     made(tmp_path, 3, costing(1))
     outlook = Outlook(made(tmp_path, 0, None, name="v2", model=model), 1.3, 0.1)
     assert (plan_data(outlook)["cost_usd"] is not None) == is_known
+
+
+@pytest.mark.parametrize(("ran_before", "widest"), [(True, 1.5), (False, 4.1)])
+def test_an_arm_is_not_priced_as_the_baseline_that_has_run_alone(tmp_path, ran_before, widest):
+    """As in a round that reuses the baseline."""
+    made(tmp_path, 20 * ran_before, costing(0.6))
+    path = made(tmp_path, 20, costing(0.6), name="v2").stored.path
+    shutil.rmtree(path / "runs/a/new")
+    low, high = plan_data(Outlook(RoundAnalysis(read_round(path)), 1.3, 0.1))["cost_to_do_usd"]
+    assert low < 12 < high < low * widest

@@ -12,6 +12,8 @@ from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.store.stored_round import StoredRound
 
 _WIDEST = math.log(4)
+_NEW_ARM = 2
+"""An arm that has not run may cost this many times more or less than the others."""
 
 
 class Likely(NamedTuple):
@@ -32,23 +34,26 @@ class Costs:
 
 
 def likely_costs(stored: StoredRound, keys: Sequence[RunKey], sources: Iterable[StoredRound]) -> Costs | None:
-    """`keys` have one provider. It goes by the first of `sources` in which that has graded runs.
+    """`keys` have one provider. It goes by the first of `sources` in which that has run each of their arms.
 
-    What another model cost says nothing.
+    Else by the first in which it has run at all. What another model cost says nothing.
     """
+    provider, arms, found = keys[0].provider, {key.arm for key in keys}, None
     for source in sources:
-        settings = (one.config.providers.get(keys[0].provider) for one in (stored, source))
-        if len({one.model for one in settings if one and one.model}) > 1:
+        settings = (one.config.providers.get(provider) for one in (stored, source))
+        graded = [run.record for run in source.runs if run.key.provider == provider and is_graded(run.record)]
+        if not graded or len({one.model for one in settings if one and one.model}) > 1:
             continue
-        records = [run.record for run in source.runs if run.key.provider == keys[0].provider]
-        if graded := list(filter(is_graded, records)):
-            return Costs(
-                source.name,
-                _total(keys, graded, lambda record: run_cost(record, stored.config.prices)),
-                _total(keys, graded, tokens_used),
-                _total(keys, graded, lambda record: record.wall_seconds),
-            )
-    return None
+        costs = Costs(
+            source.name,
+            _total(keys, graded, lambda record: run_cost(record, stored.config.prices)),
+            _total(keys, graded, tokens_used),
+            _total(keys, graded, lambda record: record.wall_seconds),
+        )
+        if arms <= {record.arm for record in graded}:
+            return costs
+        found = found or costs
+    return found
 
 
 def _total(
@@ -67,6 +72,8 @@ def _total(
     means = {group: fmean(values) for group, values in groups.items()}
     total = sum(means.get((key.arm, key.task), means.get((key.arm,), means[()])) for key in keys)
     factor = _uncertainty([fmean(values) for values in by_task.values()], len({key.task for key in keys}))
+    unseen = sum((key.arm,) not in means for key in keys) / len(keys)
+    factor = max(factor, _NEW_ARM**unseen)
     return Likely(total / factor, total, total * factor)
 
 

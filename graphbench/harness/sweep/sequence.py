@@ -117,7 +117,7 @@ class Sweep:
                 name = f"{layout.folder_name(attempt.record.arm)}{layout.TRANSCRIPT_SUFFIX}"
                 write_atomic(folders[attempt.record.provider] / "_probes" / name, attempt.transcript or b"")
             runs = Runs(plan.stored, writer, self.observer, self.finished)
-            self.observer.began(len(plan.pending), self.spending)
+            self.observer.began(sum(key.task not in self.unreached for key in plan.pending), self.spending)
             # Each stage drains before the look, so no money goes to a run that a stop would leave out.
             for stage in plan.stages:
                 keys = [key for key in plan.pending if key.task in stage and key.task not in self.unreached]
