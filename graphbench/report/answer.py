@@ -35,7 +35,7 @@ def headline(data: RoundData, though: str = "") -> str:
         sentence = found[0]
     elif not data.frame["counted"].any():
         return "No run has a result" if data.stored.all_runs else "No runs yet"
-    elif not data.groups().sums["passed"].any() and not data.has_scores:
+    elif not data.groups().sums("passed").any() and not data.has_scores:
         sentence = "No run passed"
     elif paired:
         sentence = _no_difference(data, paired, though)

@@ -142,7 +142,7 @@ class Report:
         everything = self.analysis.groups()
         if not (errors := int(everything.values("error_runs").get((), 0) or 0)):
             return ""
-        cost = float(everything.sums["error_cost_usd"][0])
+        cost = float(everything.sums("error_cost_usd")[0])
         least = "at least " if everything.values("error_cost_usd")[()] is None else ""
         spent = (
             f", at a cost of {least}{answer.amount(cost, Unit.USD)} that is in no other figure"

@@ -78,7 +78,7 @@ def test_the_overview_fits_two_screens_in_under_600_words(real, open_page):
         "The answer",
         "What could change the answer",
     ]
-    expect(page.locator(".gb-doubts li")).to_have_count(3)
+    expect(page.locator(".gb-main-caveats li")).to_have_count(3)
 
 
 def test_each_mark_of_a_chart_opens_exactly_its_runs(site, open_page):

@@ -13,16 +13,14 @@ _NOT_QUOTED = ("env", "headers", "url", "system_prompt")
 
 def server_changes(old: StoredRound, new: StoredRound) -> dict[str, list[str]]:
     """For each server that both rounds have under one name, and that differs."""
-    before, after = (_servers(stored) for stored in (old, new))
-    found = {name: list(setting_changes(before[name], after[name])) for name in after if name in before}
+    before, after = old.config.servers, new.config.servers
+    found = {
+        name: list(setting_changes(dict(before[name]), dict(after[name]))) for name in after if name in before
+    }
     for name, lines in found.items():
         was, now = (_versions(stored, name) for stored in (old, new))
         lines += [f"version: {was} → {now}"] if was and now and was != now else []
     return {name: lines for name, lines in found.items() if lines}
-
-
-def _servers(stored: StoredRound) -> dict[str, dict[str, Any]]:
-    return {name: server.model_dump() for name, server in stored.config.servers.items()}
 
 
 def _versions(stored: StoredRound, server: str) -> str:

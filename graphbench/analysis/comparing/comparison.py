@@ -46,6 +46,7 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
     rewritten = [f"rewritten, so left out of the comparison: {', '.join(edited)}"] if edited else []
     settings, tools = _setting_changes(old, new), _tool_changes(before, after)
     treatment, baseline, swapped = _treatment_changes(before, after)
+    on_timeout = _differences(lambda one: {"on_timeout": one.config.on_timeout}, old, new)
     is_explained = settings or tools or swapped
     changes = (
         Change("providers", _membership(old.plan.providers, new.plan.providers), False),
@@ -62,10 +63,12 @@ def compare(before: RoundData, after: RoundData) -> Comparison:
         Change("corpus", _differences(_corpus, old, new), True),
         Change("graph tool names", _differences(_tool_patterns, old, new), not swapped),
         Change("judge", _differences(_judge, old, new), True),
-        Change("grading at the time limit", _differences(_on_timeout, old, new), True),
+        Change("grading at the time limit", on_timeout, True),
         Change("list prices", _price_changes(before, after), True),
         Change("baseline", _differences(_baseline, old, new), False),
-        Change("seeds", _differences(_seeds, old, new), False),
+        Change(
+            "seeds", _differences(lambda one: {"in each cell": str(len(one.plan.seeds))}, old, new), False
+        ),
         Change("rule", _rule_changes(old, new), False),
         Change("recorded setup", () if is_explained else _setups(old, new), True),
     )
@@ -163,10 +166,6 @@ def _judge(stored: StoredRound) -> dict[str, str]:
     return {"settings": judge.model_dump_json(include=keys, exclude_defaults=True)} if judge else {}
 
 
-def _on_timeout(stored: StoredRound) -> dict[str, str]:
-    return {"on_timeout": stored.config.on_timeout}
-
-
 def _price_changes(before: RoundData, after: RoundData) -> tuple[str, ...]:
     """Only where they set a cost in both rounds."""
     if not before.list_priced & after.list_priced:
@@ -182,10 +181,6 @@ def _corpus(stored: StoredRound) -> dict[str, str]:
         versions = {stored.config.corpus.commit}
     # As short as git abbreviates, so that a short and a full spelling of one commit are equal.
     return {"version": ", ".join(sorted(str(version)[:7] for version in versions))} if versions else {}
-
-
-def _seeds(stored: StoredRound) -> dict[str, str]:
-    return {"in each cell": str(len(stored.plan.seeds))}
 
 
 def _arm_of(key: RunKey) -> tuple[str, str]:

@@ -146,12 +146,12 @@ class _Sides:
     def _difference(self, metric: Metric, was: float, now: float, level: float) -> Estimate | None:
         def weighted(tasks: Groups, rate: float) -> Array:
             """Each task's rate, if all have as many runs. Otherwise drawn in or out to match its weight."""
-            runs = tasks.known[metric.column]
-            values: Array = rate + (tasks.sums[metric.column] - rate * runs) / runs.mean()
+            runs = tasks.known(metric.column)
+            values: Array = rate + (tasks.sums(metric.column) - rate * runs) / runs.mean()
             return values
 
         old, new = map(weighted, self._by_task, (was, now))
-        seeds = np.minimum(*(tasks.known[metric.column] for tasks in self._by_task)).mean()
+        seeds = np.minimum(*(tasks.known(metric.column) for tasks in self._by_task)).mean()
         weight = run_weight(Sample.of(new.tolist()), Sample.of(old.tolist()), max(1, seeds))
         differences = replace(Sample.of((new - old).tolist()), mean=now - was)
         if any((side.frame[metric.column] % 1 > 0).any() for side in self._wholes):
@@ -161,7 +161,7 @@ class _Sides:
     def _ratio(self, metric: Metric, was: float, now: float, level: float) -> Estimate | None:
         if was < 0 or (change := ratio(now, was)) is None:
             return None
-        count, runs = len(self._tasks), min(whole.known[metric.column].item() for whole in self._wholes)
+        count, runs = len(self._tasks), min(whole.known(metric.column).item() for whole in self._wholes)
         if count < 2 or (metric.quantile == 0.9 and runs < _FEWEST_FOR_P90):
             return Estimate(change, None, None, count)
         # The jackknife covers better for skewed sums, but it fails for a quantile, which moves in steps.

@@ -118,7 +118,7 @@ def _means(data: RoundData, column: str, provider: str, arms: list[str]) -> list
 def _cell_means(data: RoundData, column: str) -> dict[tuple[str, str], dict[str, float]]:
     means: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     cells = data.cells
-    sums, known = cells.sums[column].tolist(), cells.known[column].tolist()
+    sums, known = cells.sums(column).tolist(), cells.known(column).tolist()
     for (provider, arm, task), total, runs in zip(cells.keys, sums, known, strict=True):
         if runs:
             means[provider, arm][task] = total / runs

@@ -31,7 +31,7 @@ class CellValues:
         else:
             values = cells.mean(column) if self._metric.is_sum else self._metric.compute(cells)
         partial = cells.add((runs > 0) & (runs < 1) & self._metric.is_fraction) > 0
-        rows = zip(values.tolist(), cells.known[column].astype(int).tolist(), partial.tolist(), strict=True)
+        rows = zip(values.tolist(), cells.known(column).astype(int).tolist(), partial.tolist(), strict=True)
         self.by_arm: dict[tuple[str, str], dict[str, CellValue]] = {}
         """By provider and arm, then by task. Cells where the metric is unknown are left out."""
         for place, ((provider, arm, task), (value, count, is_partial)) in enumerate(
@@ -58,7 +58,7 @@ class CellValues:
     def _sorted(self) -> tuple[Array, list[int]]:
         cells, column = self._cells, self._metric.column
         return cells.frame[column][cells.sorted_rows(column)], np.cumsum(
-            cells.known[column], dtype=int
+            cells.known(column), dtype=int
         ).tolist()
 
 

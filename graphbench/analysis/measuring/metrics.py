@@ -91,7 +91,7 @@ class Groups(EachGroup):
         """The groups where an amount per success is unknown only because no run passed."""
         if not metric_in(self.frame, metric).per_success:
             return set()
-        found = ~np.isnan(self.total(metric_in(self.frame, metric).column)) & (self.sums["passed"] == 0)
+        found = ~np.isnan(self.total(metric_in(self.frame, metric).column)) & (self.sums("passed") == 0)
         return {key for key, is_found in zip(self.keys, found.tolist(), strict=True) if is_found}
 
     def fractions(self, metric: str) -> dict[Key, tuple[int, int]]:
@@ -99,16 +99,16 @@ class Groups(EachGroup):
         column = metric_in(self.frame, metric).share_of
         if column is None:
             return {}
-        pairs = zip(self.sums[column].tolist(), self.known[column].tolist(), strict=True)
+        pairs = zip(self.sums(column).tolist(), self.known(column).tolist(), strict=True)
         return {key: (int(part), int(whole)) for key, (part, whole) in zip(self.keys, pairs, strict=True)}
 
     def intervals(self, metric: str) -> dict[Key, Estimate]:
         """A rate with its interval, in each group that reports it. For `passes` and the like, their share."""
         found = metric_in(self.frame, metric)
         tasks = Groups(self.frame, (*self.by, "task"))
-        hits = tasks.sums[found.column] if found.share_of else np.nan_to_num(found.compute(tasks))
+        hits = tasks.sums(found.column) if found.share_of else np.nan_to_num(found.compute(tasks))
         parts: dict[Key, list[tuple[float, float]]] = {}
-        for key, *counts in zip(tasks.keys, hits.tolist(), tasks.known[found.column].tolist(), strict=True):
+        for key, *counts in zip(tasks.keys, hits.tolist(), tasks.known(found.column).tolist(), strict=True):
             parts.setdefault(key[:-1], []).append((counts[0], counts[1]))
         return {key: estimate for key, part in parts.items() if (estimate := rate_interval(part))}
 
@@ -136,7 +136,7 @@ def _mean(name: str, unit: Unit, label: str, description: str, column: str, bett
 
 def _median(column: str, unit: Unit, label: str, better: Better = None) -> Metric:
     def compute(runs: Summary) -> Array:
-        return runs.medians[column]
+        return runs.medians(column)
 
     name = column.removeprefix(OWN_PREFIX)
     description = f"The median of a run's `{name}`."
@@ -147,7 +147,7 @@ def _median(column: str, unit: Unit, label: str, better: Better = None) -> Metri
 
 def _per_success(name: str, unit: Unit, column: str, what: str) -> Metric:
     def compute(runs: Summary) -> Array:
-        return divided(runs.total(column), runs.sums["passed"])
+        return divided(runs.total(column), runs.sums("passed"))
 
     description = f"`{column}` of passed and failed runs, divided by the passes. Unknown without a pass."
     return Metric(name, unit, f"{what} per pass", description, column, compute, "lower", per_success=True)
@@ -186,13 +186,13 @@ def _call_metrics(kind: str, what: str) -> tuple[Metric, ...]:
 
 
 def _error_cost(runs: Summary) -> Array:
-    errors = runs.sizes - runs.sums["counted"]
-    is_known = (runs.known["error_cost_usd"] == errors) & (errors + runs.known["cost_usd"] > 0)
-    return np.where(is_known, runs.sums["error_cost_usd"], np.nan)
+    errors = runs.sizes - runs.sums("counted")
+    is_known = (runs.known("error_cost_usd") == errors) & (errors + runs.known("cost_usd") > 0)
+    return np.where(is_known, runs.sums("error_cost_usd"), np.nan)
 
 
 def _fails(runs: Summary) -> Array:
-    fails: Array = runs.known["passed"] - runs.hits("passed")
+    fails: Array = runs.known("passed") - runs.hits("passed")
     return fails
 
 
@@ -200,13 +200,13 @@ METRICS: Mapping[str, Metric] = {
     metric.name: metric
     for metric in (
         Metric(
-            "runs", Unit.COUNT, "runs", "Runs that passed or failed.", "passed", lambda r: r.sums["counted"]
+            "runs", Unit.COUNT, "runs", "Runs that passed or failed.", "passed", lambda r: r.sums("counted")
         ),
         _count(
             "error_runs",
             "error runs",
             "Runs that ended in an error, which no other metric includes.",
-            lambda runs: runs.sizes - runs.sums["counted"],
+            lambda runs: runs.sizes - runs.sums("counted"),
         ),
         _count("all_runs", "runs", "`runs` + `error_runs`.", lambda runs: runs.sizes),
         _hits("passes", "passes", "Runs that passed.", "passed"),

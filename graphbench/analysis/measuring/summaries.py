@@ -8,13 +8,13 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from graphbench.analysis.measuring.frame import Array, Frame
+from graphbench.store.cache import remembered
 
 Key = tuple[Any, ...]
 """A group's value in each dimension that was grouped by."""
@@ -23,40 +23,20 @@ Ranked = Callable[[Array], Array]
 """Gives each set's nth smallest known value, from 0."""
 
 
-@dataclass(frozen=True, slots=True)
-class _ByColumn:
-    """Made anew on each use: kept, it would form a cycle with its summary, and hold the arrays too long."""
-
-    results: dict[str, Array]
-    compute: Callable[[str], Array]
-
-    def __getitem__(self, column: str) -> Array:
-        if column not in self.results:
-            self.results[column] = self.compute(column)
-        return self.results[column]
-
-
 class Summary(ABC):
     """Of several sets of runs at once. Each result is an array with a value for each set."""
 
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
-        self._sums: dict[str, Array] = {}
-        self._known: dict[str, Array] = {}
-        self._medians: dict[str, Array] = {}
 
-    @property
-    def sums(self) -> _ByColumn:
-        return _ByColumn(self._sums, lambda column: self.add(np.nan_to_num(self.frame[column])))
+    @remembered
+    def sums(self, column: str) -> Array:
+        return self.add(np.nan_to_num(self.frame[column]))
 
-    @property
-    def known(self) -> _ByColumn:
+    @remembered
+    def known(self, column: str) -> Array:
         """How many runs report the value."""
-        return _ByColumn(self._known, lambda column: self.add(~np.isnan(self.frame[column])))
-
-    @property
-    def medians(self) -> _ByColumn:
-        return _ByColumn(self._medians, self._median)
+        return self.add(~np.isnan(self.frame[column]))
 
     @abstractmethod
     def add(self, values: Array) -> Array:
@@ -71,22 +51,23 @@ class Summary(ABC):
 
     def hits(self, column: str) -> Array:
         """A sum over the runs that report the value, unknown if none does."""
-        return np.where(self.known[column] > 0, self.sums[column], np.nan)
+        return np.where(self.known(column) > 0, self.sums(column), np.nan)
 
     def total(self, column: str) -> Array:
         """A sum, unknown unless every counted run reports its part."""
-        return np.where(self.known[column] == self.sums["counted"], self.hits(column), np.nan)
+        return np.where(self.known(column) == self.sums("counted"), self.hits(column), np.nan)
 
     def mean(self, column: str) -> Array:
-        return divided(self.sums[column], self.known[column])
+        return divided(self.sums(column), self.known(column))
 
-    def _median(self, column: str) -> Array:
-        count, nth = self.known[column].astype(np.int64), self.ranked(column)
+    @remembered
+    def medians(self, column: str) -> Array:
+        count, nth = self.known(column).astype(np.int64), self.ranked(column)
         return np.where(count > 0, (nth((count - 1) // 2) + nth(count // 2)) / 2, np.nan)
 
     def p90(self, column: str) -> Array:
         """The maximum below ten values, where a quantile would be extrapolated; else the exclusive method."""
-        count, nth = self.known[column].astype(np.int64), self.ranked(column)
+        count, nth = self.known(column).astype(np.int64), self.ranked(column)
         rank, tenths = np.divmod(9 * (count + 1), 10)
         between = (nth(rank - 1) * (10 - tenths) + nth(rank) * tenths) / 10
         return np.where(count >= 10, between, np.where(count > 0, nth(count - 1), np.nan))
@@ -138,7 +119,7 @@ class EachGroup(Summary):
         return known
 
     def ranked(self, column: str) -> Ranked:
-        values, starts = self.frame[column][self.sorted_rows(column)], _starts(self.known[column])
+        values, starts = self.frame[column][self.sorted_rows(column)], _starts(self.known(column))
         return lambda ranks: _at(values, starts + ranks)
 
 
@@ -157,12 +138,12 @@ class WithoutEachTask(Summary):
         return rest
 
     def ranked(self, column: str) -> Ranked:
-        rows, starts = self._whole.sorted_rows(column), _starts(self._whole.known[column])[self._group]
+        rows, starts = self._whole.sorted_rows(column), _starts(self._whole.known(column))[self._group]
         values = self.frame[column][rows]
         places = np.argsort(self._parts.group_of_row[rows], kind="stable")
         part = self._parts.group_of_row[rows][places]
         # For each of a task's values, how many of the other tasks' values in its group lie below it.
-        below = places - starts[part] - (np.arange(len(part)) - _starts(self._parts.known[column])[part])
+        below = places - starts[part] - (np.arange(len(part)) - _starts(self._parts.known(column))[part])
 
         def nth(ranks: Array) -> Array:
             skipped = np.bincount(part, below <= ranks[part], len(ranks)).astype(np.int64)

@@ -93,7 +93,7 @@ class Outlook:
 
     def _need(self, criterion: Criterion) -> Need | None:
         column = EFFECT_COLUMNS.get(criterion.metric)
-        threshold = column and {"low": criterion.at_least, "high": criterion.at_most}.get(column.part)
+        threshold = {"low": criterion.at_least, "high": criterion.at_most}.get(column.part if column else "")
         if column is None or threshold is None or (column.measure.is_ratio and threshold <= 0):
             return None
         measure, way = column.measure, -1 if column.part == "high" else 1

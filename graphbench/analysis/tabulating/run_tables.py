@@ -40,7 +40,7 @@ def tool_rows(data: RoundData) -> Iterator[Row]:
             "invocations": invocations[tool],
             "succeeded": len(sizes) if calls else None,
             "failed": len(calls) - len(sizes) if calls else None,
-            "median_response_chars": replies.medians["chars"].item() if sizes else None,
+            "median_response_chars": replies.medians("chars").item() if sizes else None,
             "p90_response_chars": replies.p90("chars").item() if sizes else None,
         }
         yield Row(values, counted_only({"tool": (tool,)}))

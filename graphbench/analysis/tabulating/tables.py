@@ -66,7 +66,7 @@ def _without_unknowns(data: RoundData, spec: TableSpec) -> TableSpec:
 
 
 def _is_known(data: RoundData, metric: str) -> bool:
-    return bool(data.groups().known[METRICS[metric].column].any())
+    return bool(data.groups().known(METRICS[metric].column).any())
 
 
 def _with_known_effects(data: RoundData, spec: TableSpec) -> TableSpec:
@@ -91,7 +91,7 @@ def _with_other_costs(data: RoundData, spec: TableSpec) -> TableSpec:
         spec = replace(
             spec, description=description, values={**spec.values, **metric_columns("list_priced_runs")}
         )
-    if data.stored.config.judge or data.groups().known["judge_cost_usd"].any():
+    if data.stored.config.judge or data.groups().known("judge_cost_usd").any():
         spec = replace(spec, values={**spec.values, **metric_columns("judge_cost_usd")})
     if not data.frame["counted"].all():
         spec = replace(spec, values={**spec.values, **metric_columns("error_cost_usd")})

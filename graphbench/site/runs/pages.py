@@ -19,8 +19,8 @@ from graphbench.site.runs.conversation import Conversation, conversation
 from graphbench.site.runs.explorer import explorer
 from graphbench.site.runs.packing import Packs
 from graphbench.site.runs.rendering import render
-from graphbench.site.runs.run_page import RunPage, run_page
-from graphbench.site.runs.task_page import RUNS_IN_FULL, TaskPage, task_page
+from graphbench.site.runs.run_page import run_page
+from graphbench.site.runs.task_page import RUNS_IN_FULL, task_page
 from graphbench.site.runs.theme import SiteTheme
 from graphbench.site.runs.views import Layout, RoundView, RunFiles
 from graphbench.site.runs.withholding import record_without_agent_text
@@ -91,28 +91,25 @@ class _RoundPages:
 
     def _run(self, place: int) -> bytes:
         run, addresses = self._view.ordered[place], self._view.addresses
+        path = addresses.run_path(run.key)
         if run.reused is None:
-            return self._render(run_page(self._view, place))
+            return self._show("run.html", path, page=run_page(self._view, place))
         name = run.reused.round_path.name.lower()
         own = replace(addresses, folder=posixpath.join(posixpath.dirname(addresses.folder), name))
-        shown_at = _opener_path(addresses) if addresses.packed else addresses.run_path(run.key)
-        return _html("reused.html", shown_at, self._view.layout, round=name, target=own.run(run.key))
+        return self._show("reused.html", path, round=name, target=own.run(run.key))
 
     def _task(self, number: int) -> bytes:
-        return self._render(task_page(self._view, number))
+        page = task_page(self._view, number)
+        return self._show("task.html", self._view.addresses.task_path(page.name), page=page)
 
-    def _render(self, page: RunPage | TaskPage) -> bytes:
-        addresses = page.layout.addresses
-        if isinstance(page, RunPage):
-            template, path = "run.html", addresses.run_path(page.run.key)
-        else:
-            template, path = "task.html", addresses.task_path(page.name)
-        shown_at = _opener_path(addresses) if addresses.packed else path
-        return _html(template, shown_at, page.layout, page=page, read=self._conversation)
-
-    def _conversation(self, run: RunFiles) -> Conversation | None:
+    def _show(self, template: str, path: str, **values: Any) -> bytes:
         layout = self._view.layout
-        return self._read(run, layout.tools, layout.addresses.redactor)
+        shown_at = _opener_path(layout.addresses) if layout.addresses.packed else path
+
+        def read(run: RunFiles) -> Conversation | None:
+            return self._read(run, layout.tools, layout.addresses.redactor)
+
+        return _html(template, shown_at, layout, read=read, **values)
 
     def _record(self, place: int) -> bytes:
         """As it is stored, whatever amendments say."""

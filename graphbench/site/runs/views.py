@@ -210,7 +210,7 @@ class RoundView:
     def median(self, name: str, cell: Cell) -> float | None:
         if cell not in self._cell_places:
             return None
-        value = float(self.analysis.cells.medians[name][self._cell_places[cell]])
+        value = float(self.analysis.cells.medians(name)[self._cell_places[cell]])
         return None if is_unknown(value) else value
 
     def to_baseline(self, name: str, value: float | None, key: RunKey) -> float | None:
