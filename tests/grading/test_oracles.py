@@ -119,7 +119,7 @@ def test_a_failed_commands_reason_is_its_last_whole_lines():
 def test_a_rubric_passes_at_a_share_of_its_criteria(pass_at, passed):
     oracle = RubricOracle(criteria=dict.fromkeys("abc", "Good"), pass_at=pass_at)
     reply = json.dumps({"criteria": {name: {"met": name != "c"} for name in "abcd"}})
-    result = grade_rubric(oracle, read_reply(oracle, reply))
+    result = grade_rubric(oracle, read_reply(oracle.criteria, reply))
     assert (result.passed, result.score) == (passed, 2 / 3)
 
 
@@ -136,7 +136,7 @@ def test_a_rubric_passes_at_a_share_of_its_criteria(pass_at, passed):
 )
 def test_a_judges_reply_is_never_guessed_at(reply):
     with pytest.raises(UnreadableReplyError):
-        read_reply(RubricOracle(criteria={"a": "Good"}), reply)
+        read_reply({"a": "Good"}, reply)
 
 
 @pytest.mark.parametrize(
