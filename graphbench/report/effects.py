@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from graphbench.analysis.deciding.claims import Claims, claims_of
+from graphbench.analysis.deciding.criteria import UNREPORTED
 from graphbench.analysis.measuring.effects import MEASURES, POWER, Effect
 from graphbench.analysis.measuring.intervals import Estimate, level_text
 from graphbench.analysis.measuring.units import Unit, format_value
@@ -34,6 +35,7 @@ _WHY_UNCLAIMED = {
     "errors": "unknown: it depends on how the error runs would have ended",
     "no-pass": "no saving: the arm that spent less passed no run",
     "failing": "no saving: most calls of the tools under test failed in the arm that spent less",
+    "unreported": f"unknown: {UNREPORTED}",
     "alone": "not claimed: they leave out the cache, and nothing else differs clearly",
 }
 

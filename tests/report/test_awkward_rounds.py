@@ -12,6 +12,7 @@ from graphbench.model.looks import stages
 from graphbench.report.comparison import comparison_markdown, moved_sentence
 from graphbench.report.planning import plan_data, plan_lines, rule_sentence
 from graphbench.report.round_report import report_of
+from graphbench.report.verdict import verdict_markdown
 from graphbench.site.runs.formulas import formulas
 from graphbench.store.rounds import read_round
 
@@ -147,3 +148,16 @@ def test_an_arm_is_not_priced_as_the_baseline_that_has_run_alone(tmp_path, ran_b
     shutil.rmtree(path / "runs/a/new")
     low, high = plan_data(Outlook(RoundAnalysis(read_round(path)), 1.3, 0.1))["cost_to_do_usd"]
     assert low < 12 < high < low * widest
+
+
+@pytest.mark.parametrize(
+    ("cut_off", "ratio", "verdict"), [(2, 0.7, "adopt"), (8, 0.7, "undetermined"), (8, 1.5, "reject")]
+)
+def test_an_arm_is_not_cheaper_by_leaving_its_dearest_runs_unreported(tmp_path, cut_off, ratio, verdict):
+    def run(place, seed):
+        return {"ratio": 9, "total_cost_usd": None} if place < cut_off else {"ratio": ratio}
+
+    analysis = made(tmp_path, 20, run, rule=rule_on("bill_ratio_high"))
+    assert analysis.verdict.verdict == verdict
+    assert ("cost less" in report_of(analysis).headline) == (verdict == "adopt")
+    assert ("unreported" in verdict_markdown(analysis)) == (verdict == "undetermined")

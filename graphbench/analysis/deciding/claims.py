@@ -11,11 +11,12 @@ from typing import Literal
 
 from graphbench.analysis.measuring.cell_values import CellValues
 from graphbench.analysis.measuring.effects import MEASURES, Effect, Measure, Tasks, Words, topics
-from graphbench.analysis.measuring.metrics import METRICS
+from graphbench.analysis.measuring.metrics import METRICS, select
+from graphbench.analysis.measuring.pairing import reporting_less
 from graphbench.analysis.round_data import RoundData
 from graphbench.store.cache import remembered
 
-WhyUnclaimed = Literal["chance", "errors", "no-pass", "failing", "alone"]
+WhyUnclaimed = Literal["chance", "errors", "no-pass", "failing", "unreported", "alone"]
 """Why a difference is not claimed, though its own interval rules out "no difference"."""
 _Key = tuple[str, str, str, str]
 _SECONDARY_WEIGHT = 0.1
@@ -120,6 +121,12 @@ class Claims:
         arm, rate = (effect.arm, passes.own) if claim.better else (effect.against, passes.other)
         if not rate.mean:
             return "no-pass"
+        less, more = (
+            select(self._data.frame, {"provider": effect.provider, "arm": one})
+            for one in (arm, effect.against if claim.better else effect.arm)
+        )
+        if reporting_less(less, more, METRICS[claim.measure.metric].column):
+            return "unreported"
         return "failing" if (effect.provider, arm) in self._data.failing_treatments else "chance"
 
     def _views(self, claim: Claim) -> list[Tasks]:

@@ -12,8 +12,8 @@ from graphbench.analysis.deciding.quantifiers import Status, Tally
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.intervals import LEVEL, level_text
-from graphbench.analysis.measuring.metrics import Groups
-from graphbench.analysis.measuring.pairing import CELL
+from graphbench.analysis.measuring.metrics import Groups, select
+from graphbench.analysis.measuring.pairing import CELL, reporting_less
 from graphbench.analysis.measuring.run_values import extreme_endings
 from graphbench.analysis.measuring.summaries import Key
 from graphbench.analysis.measuring.units import Unit
@@ -23,6 +23,7 @@ from graphbench.model.rule import Criterion
 from graphbench.model.words import counted
 
 ERRORS_DECIDE = "it depends on how the error runs would have ended"
+UNREPORTED = "more runs leave it unreported in the arm that seems to spend less"
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,19 +99,30 @@ class _Judged:
         ]
         """The values as they are, then as they would be had the error runs ended at either extreme."""
         self._values = self._endings[0]
+        self._flattered: set[Key] = set()
+        """The groups in which runs without a value could be what meets the threshold."""
+        if column and column.measure.is_ratio:
+            own, other = select(frame, scope.where), select(frame, scope.where | scope.changes)
+            for bound, sides in ((criterion.at_most, (own, other)), (criterion.at_least, (other, own))):
+                if bound is not None:
+                    self._flattered |= reporting_less(*sides, metric.column, scope.split)
 
     def _margin(self, value: float | None) -> float | None:
         return None if value is None else margin_within(value, *self._criterion.bounds)
 
-    def _status(self, values: Iterable[float | None], absent: int) -> Status:
+    def _status(self, key: Key, values: Iterable[float | None], absent: int) -> Status:
         """From a group's value under each ending."""
         met = {None if (margin := self._margin(value)) is None else margin >= 0 for value in values}
-        return "unknown" if absent or None in met or len(met) > 1 else "met" if True in met else "unmet"
+        if absent or None in met or len(met) > 1 or (True in met and key in self._flattered):
+            return "unknown"
+        return "met" if True in met else "unmet"
 
     @cached_property
     def _statuses(self) -> dict[Key, Status]:
         return {
-            key: self._status((one.groups[key].value for one in self._endings), self._absent[key].total())
+            key: self._status(
+                key, (one.groups[key].value for one in self._endings), self._absent[key].total()
+            )
             for key in self._values.groups
         }
 
@@ -136,7 +148,7 @@ class _Judged:
                     left.get((key, task), whole.groups[key].value)
                     for left, whole in zip(endings, self._endings, strict=True)
                 )
-                changes[task][key] = self._status(values, absent[key] - self._absent[key][task])
+                changes[task][key] = self._status(key, values, absent[key] - self._absent[key][task])
         for key, cells in self._scope.cells.items():
             if all(cell.task == cells[0].task for cell in cells):
                 changes[cells[0].task][key] = None
@@ -148,6 +160,7 @@ class _Judged:
         absent = self._absent[key].total()
         waiting = f"{counted(absent, 'planned run')} {'is' if absent == 1 else 'are'} missing"
         status, values = self._statuses[key], self._values
+        why = UNREPORTED if key in self._flattered else ERRORS_DECIDE
         return Group(
             key=names,
             status=status,
@@ -156,8 +169,7 @@ class _Judged:
             measured=found.own,
             baseline=found.baseline,
             fraction=found.fraction,
-            why_unknown=found.why_unknown
-            or (waiting if absent else ERRORS_DECIDE if status == "unknown" else None),
+            why_unknown=found.why_unknown or (waiting if absent else why if status == "unknown" else None),
             cells=(found.tasks.total(), len(self._scope.cells[key])),
             selection=self._selection(names, found.tasks),
             tasks_needed=values.tasks_needed(key, *self._criterion.bounds)

@@ -1,13 +1,15 @@
 """Comparing like with like: a cell that only one side has must not weigh on a pooled ratio."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from graphbench.analysis.measuring.frame import Frame
-from graphbench.analysis.measuring.metrics import metric_in
+from graphbench.analysis.measuring.metrics import Groups, metric_in
+from graphbench.analysis.measuring.summaries import Key
 
 CELL = ("provider", "arm", "task")
+_NOTABLE_SHARE = 0.1
 # Sides that differ in the first cannot be matched on the second.
 _IMPLIED = {"task_class": "task", "model": "provider"}
 
@@ -29,3 +31,18 @@ def paired(own: Frame, other: Frame, metric: str, differing: Collection[str]) ->
     common = set(reporting(own, metric).tuples(shared)) & set(reporting(other, metric).tuples(shared))
     left, right = (side.where([key in common for key in side.tuples(shared)]) for side in (own, other))
     return left, right
+
+
+def reporting_less(own: Frame, other: Frame, column: str, by: Sequence[str] = ()) -> set[Key]:
+    """The groups in which notably more of `own`'s graded runs lack an amount.
+
+    A run that is cut off often gives no cost, and is among the dearest. So the rest can show no saving.
+    """
+
+    def shares(frame: Frame) -> dict[Key, float]:
+        groups = Groups(frame.where(frame["counted"] == 1), by)
+        found = zip(groups.keys, groups.known[column].tolist(), groups.sums["counted"].tolist(), strict=True)
+        return {key: known / runs for key, known, runs in found if runs}
+
+    ours, theirs = shares(own), shares(other)
+    return {key for key, share in ours.items() if round(theirs.get(key, 0) - share, 9) > _NOTABLE_SHARE}
