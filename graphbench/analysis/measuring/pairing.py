@@ -41,7 +41,7 @@ def reporting_less(own: Frame, other: Frame, column: str, by: Sequence[str] = ()
 
     def shares(frame: Frame) -> dict[Key, float]:
         groups = Groups(frame.where(frame["counted"] == 1), by)
-        found = zip(groups.keys, groups.known[column].tolist(), groups.sums["counted"].tolist(), strict=True)
+        found = zip(groups.keys, groups.known(column).tolist(), groups.sums("counted").tolist(), strict=True)
         return {key: known / runs for key, known, runs in found if runs}
 
     ours, theirs = shares(own), shares(other)
