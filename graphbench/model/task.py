@@ -95,6 +95,8 @@ class Check(StrictValue):
             raise ValueError(f"a check needs one of {', '.join(_CHECK_KINDS)}")
         for key in sorted(given - {kind} - _CHECK_KINDS[kind]):
             raise ValueError(f"`{key}` cannot stand beside `{kind}` in one check")
+        if self.file and re.search(r"^(?:[/\\]|~/|\w:[/\\]|\{workspace\})|(?:^|[/\\])\.\.[/\\]", self.file):
+            raise ValueError("`file` can match nothing: give its path from the top of the workspace")
         if self.absent and given & {"min", "max"}:
             raise ValueError("give `absent`, or `min` and `max`, and not both")
         if self.max is not None and (self.min or 0) > self.max:

@@ -47,6 +47,9 @@ WORK = Work(
         ({"regex": "a", "rubric": "b"}, None),
         ({"rubric": "b", "absent": True}, None),
         ({"weight": 2}, None),
+        ({"file": "/tmp/notes.md", "absent": True}, None),
+        ({"file": "../notes.md"}, None),
+        ({"file": "{workspace}/notes.md"}, None),
     ],
 )
 def test_a_check_holds_fails_or_is_refused(keys, holds):

@@ -166,6 +166,7 @@ def test_a_model_writes_the_prompt_only_when_it_may(project):
         ),
         (".changeset/odd-cat.md", '---\n"pkg": patch\n---\n\nHelp wraps badly.\n', "Help wraps badly."),
         ("NEWS", "v2.1 (2026-01-02)\n====\n\n- Old.\n\nv2.0\n====\n\n- A backport.\n\n", "Old."),
+        ("CHANGELOG", "Release 2.1 (Nov 14, 2026)\n----\n\n* Hints are kept.\n\n", "Hints are kept."),
         ("src/history.py", "x = 1\n", ""),
     ],
 )

@@ -18,7 +18,7 @@ _NO_ENTRY = re.compile(
     r"(?i)\s*(?:#+ .*|[-=~^*]{3,}|\.\. .*|\[.+\]: \S+|<!--.*-->|['\"].+['\"]: (?:patch|minor|major)"
     r"|\W*(?:unreleased|released:? .{0,20})\W*)\s*"
 )
-_VERSION = re.compile(r"(?i)#+ .*\d+\.\d+.*|\[?(?:version |v)?\d+\.\d+\S*(?: [-(/].{0,30})?\s*")
+_VERSION = re.compile(r"(?i)#+ .*\d+\.\d+.*|\[?(?:version |release |v)?\d+\.\d+\S*(?: [-(/].{0,30})?\s*")
 _REFERENCES = re.compile(
     r"\s*(?::(?:issue|pr|user|ghsa):`[^`]*`|\{(?:issue|pr)\}`[^`]*`|\(\[#\d+\](?:\([^)]*\))?\)),?"
 )
