@@ -137,7 +137,7 @@ def test_cheap_runs_flip_the_verdict_and_a_removed_cell_opens_it(orbit, tmp_path
 def test_grading_again_gives_every_stored_outcome(rounds):
     results = [result for analysis in rounds.values() for result in regrade(analysis.stored)]
     assert len(results) == 450
-    assert all((result.outcome or "error") == result.record.outcome for result in results)
+    assert all((result.outcome or "error") == result.run.record.outcome for result in results)
 
 
 def test_failures_give_the_real_reason(rounds):
