@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,15 @@ def orbit(shared):
 def _no_ambient_round(monkeypatch):
     for name in ("GRAPH_VERSION", "GRAPH_CLAUDE_MODEL", "GRAPH_CODEX_MODEL"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_ambient_login(tmp_path_factory):
+    """The product looks up logins and can run an `apiKeyHelper`. No test may reach the developer's."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "GEMINI_", "OPENCODE_")):
+                patch.delenv(name)
+        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("no-login")))
+        yield

@@ -15,7 +15,7 @@ from graphbench.model.hashes import content_hash
 
 from support.findings import METHOD, RESULTS
 from support.repositories import commit, git
-from support.studies import graphbench
+from support.studies import cost_rule, graphbench
 
 ROUND = "benchmarks/graph/v1"
 COSTLY = ("deps-money", "locate-tax-rate")
@@ -52,7 +52,7 @@ class Demo:
         path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | keys, sort_keys=False))
 
     def forget_journals(self):
-        """As a round from before journals."""
+        """As a round that has none."""
         self.delete("runs/_sweeps/*/*/journal.jsonl")
         for path in self.round.glob("runs/_sweeps/*/*/order.json"):
             path.write_text(json.dumps(json.loads(path.read_text()) | {"journal": False}))
@@ -86,6 +86,9 @@ class Demo:
 def swept(tmp_path_factory):
     demo = Demo(tmp_path_factory.mktemp("swept"))
     demo.call("init", ".", "--demo")
+    # Five tasks cannot meet a rule on intervals, however they are bent.
+    rule = cost_rule(require=[{"all": "provider"}, {"at_least": "80%", "of": "task"}])
+    demo.configure(rule=rule | {"if_met": "adopt", "otherwise": "reject"})
     demo.sweep()
     (demo.round / "METHOD.md").write_text(METHOD)
     (demo.round / "RESULTS.md").write_text(RESULTS)

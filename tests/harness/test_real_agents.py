@@ -163,7 +163,8 @@ def test_a_hybrid_run_that_ignores_the_server_counts(project, kind):
 @both
 def test_a_timeout_in_a_hung_tool_call_leaves_no_process(project, kind):
     project.configure(providers={kind: provider(kind)}, server=server("hang"))
-    with_mock(project, "run", "graph-only", "t1", "1", "--timeout", "6", exits=1)
+    with_mock(project, "run", "graph-only", "t1", "1", "--timeout", "6")
+    assert project.record()["verdict"] == "fail"
     assert project.record()["diagnostic"].startswith("timeout")
     wait_until(lambda: not project.leftovers(), 30)
 

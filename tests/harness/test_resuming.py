@@ -66,8 +66,8 @@ def test_errors_are_done_again_only_when_asked(project):
 
 def test_a_timeout_keeps_the_partial_transcript_and_leaves_no_process(project):
     project.only_files({"children": True, "sleep": 300})
-    project.sweep("--timeout", 3, exits=1)
-    assert project.record()["diagnostic"].startswith("timeout")
+    project.sweep("--timeout", 3)
+    assert project.record()["verdict"] == "fail" and project.record()["diagnostic"].startswith("timeout")
     assert (project.record()["tool_calls"], project.record()["input_tokens"]) == ({"grep": 1}, None)
     assert "tool_result" in (project.runs / "mine/no-graph/t1/1.transcript.json").read_text()
     assert not project.leftovers()

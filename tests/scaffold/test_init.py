@@ -230,7 +230,8 @@ def test_it_says_what_becomes_of_an_existing_benchmarks_folder_and_gitignore(tmp
 def test_a_benchmark_of_another_name_says_nothing_of_graphs(tmp_path, monkeypatch, flags):
     monkeypatch.chdir(write_project(tmp_path, PYTHON))
     said = init(".", "--benchmark", "my-skill", *flags).output + CliRunner().invoke(main, ["new"]).output
-    written = "".join(f"{path} {data.decode()}" for path, data in contents(Path()).items())
+    texts = {path: data for path, data in contents(Path()).items() if not str(path).endswith(".whl")}
+    written = "".join(f"{path} {data.decode()}" for path, data in texts.items())
     assert re.findall(r"(?i).*graph(?!bench).*", said + written) == []
     for name in ("v1", "v2"):
         stored = read_round(tmp_path / "benchmarks/my-skill" / name)

@@ -203,7 +203,7 @@ def test_an_svg_is_shown_but_is_never_a_file_that_could_run(tmp_path):
     kind, _, content = page.all("img")[0].get("src").partition(";base64,")
     assert (kind, base64.b64decode(content)) == ("data:image/svg+xml", b"<svg><script>run()</script>~</svg>")
     assert page.link("source") == f"{V1}plot.svg.txt"
-    assert [path.name for path in site.glob("benchmarks/**/*.svg")] == ["badge.svg"]
+    assert sorted(path.name for path in site.glob("benchmarks/**/*.svg")) == ["badge.svg", "chart.svg"]
 
 
 def test_a_link_reaches_a_heading_of_the_sites_own_page_under_the_id_that_mkdocs_gave_it(tmp_path):
