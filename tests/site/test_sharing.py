@@ -37,6 +37,10 @@ def root(tmp_path_factory):
     return root
 
 
+def test_history_lists_a_change_of_tasks_alone(root):
+    assert "Changes since v1: tasks." in BuiltPage(root / "site", "benchmarks/graph/history/").text
+
+
 def test_history_gives_each_round_s_effects_and_marks_what_changed_for_that_agent(root):
     page = BuiltPage(root / "site", "benchmarks/graph/history/")
     assert page.texts("tbody/tr/th") == [
@@ -60,7 +64,9 @@ def test_the_picture_has_the_overview_s_values_and_the_report_s_headline(root):
 
 @pytest.mark.parametrize("form", ["svg", "png"])
 def test_the_report_command_gives_the_same_picture(root, tmp_path, form):
-    assert graphbench("report", "--format", form, "--out", tmp_path / "out", cwd=root).returncode == 0
+    # A new interpreter, since the drawing library can complain as one exits.
+    done = graphbench("report", "--format", form, "--out", tmp_path / "out", cwd=root, fresh=form == "png")
+    assert (done.returncode, done.stderr) == (0, "")
     svg = (root / "site" / V3 / "chart.svg").read_text()
     assert (tmp_path / "out").read_bytes() == (as_png(svg) if form == "png" else svg.encode())
 

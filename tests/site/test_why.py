@@ -6,6 +6,8 @@ import random
 import pytest
 
 import graphbench
+from graphbench.analysis.explaining.task_gaps import task_gaps
+from graphbench.analysis.explaining.token_sources import mean_runs
 from graphbench.analysis.round import analyse_round
 from graphbench.transcripts.token_use import Added, within
 
@@ -98,6 +100,36 @@ def test_the_page_says_how_the_tool_was_used_and_where_the_gap_comes_from(files,
     assert "A run of hybrid used 5,060 more tokens than one of no-graph" in page.text
     assert "later turns read again: it made 4.0 requests to the model, against 2.0" in page.text
     assert selection_of(page.link("2 runs"))["use"] == ["then grep"]
+
+
+def test_what_only_one_arm_recorded_is_no_source_of_the_gap(tmp_path):
+    files = RoundFiles(tmp_path)
+    for task in ("t1", "t2"):
+        files.run(task=task, tokens=5000, events=False)
+    events = conversation([("grep", "x" * 16_000), (SEARCH, "x")], "right.py")
+    files.run(arm="hybrid", task="t1", tokens=5100, events=events)
+    files.run(arm="hybrid", task="t2", tokens=5100, events=False, tool_calls=None)
+    page = why(tmp_path)
+    assert "100 more tokens than one of no-graph, on average. The records do not tell" in page.text
+    assert "Replies of" not in page.text and "have no transcript" in page.text
+    assert page.texts("tr")[1].replace(" ", "").startswith("alphahybrid" + "2" + "1unknownfor1")
+
+
+def test_a_prompt_that_only_one_arm_measured_is_no_source_of_the_gap(files):
+    for task in ("t1", "t2"):
+        files.run(task=task, input_tokens=2000, cache_read_tokens=5100, output_tokens=80)
+    plain, hybrid = mean_runs(analyse_round(files.path)[1], "alpha", ("no-graph", "hybrid"))
+    assert set(hybrid.tokens) == {"replies of grep", "replies of search", "output", "cannot be told"}
+    assert (sum(plain.tokens.values()), sum(hybrid.tokens.values())) == (7180, 7310)
+
+
+def test_without_costs_the_tasks_are_compared_in_all_tokens(tmp_path):
+    files = RoundFiles(tmp_path)
+    for task in ("t1", "t2"):
+        files.run(task=task, total_cost_usd=None)
+        files.run(arm="hybrid", task=task, tokens=50, cache_read_tokens=250, total_cost_usd=None)
+    analysis = analyse_round(files.path)[1]
+    assert [gap.ratio for gap in task_gaps(analysis, analysis.effects[0])] == [3, 3]
 
 
 @pytest.mark.parametrize(

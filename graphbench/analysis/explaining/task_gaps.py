@@ -7,7 +7,7 @@ from typing import NamedTuple
 from graphbench.analysis.measuring.effects import MEASURES, Effect
 from graphbench.analysis.round_data import RoundData
 
-_SPENDING = ("cost_ratio", "token_ratio", "all_token_ratio")
+_SPENDING = ("cost_ratio", "all_token_ratio", "token_ratio")
 _MOST = 3
 
 
@@ -20,7 +20,7 @@ class TaskGap(NamedTuple):
 
 
 def spending_measure(effect: Effect) -> str | None:
-    """Cost, or tokens where no cost is known."""
+    """Cost, or where none is known all tokens, as in the overview."""
     return next((name for name in _SPENDING if effect.by_measure[name]), None)
 
 

@@ -18,6 +18,8 @@ PROMPT, OUTPUT, MORE_TURNS, UNTOLD = "prompt and tool descriptions", "output", "
 REPLIES = "replies of "
 OTHER_REPLIES = f"{REPLIES}other tools"
 _PER_RUN = ("cost_usd", "wall_seconds", "tool_calls")
+_MOST_UNEVEN = 0.1
+"""How far arms may differ in their share of runs with a transcript, or with the size of each request."""
 
 
 @dataclass(slots=True)
@@ -25,6 +27,8 @@ class _CellUse:
     runs: int = 0
     """Those whose tokens are known."""
     tokens: Counter[str] = field(default_factory=Counter)
+    read: int = 0
+    """The runs that have a transcript."""
     requests: int = 0
     measured: int = 0
     """The runs that report the size of each request."""
@@ -35,6 +39,7 @@ class Use(NamedTuple):
 
     tokens: Mapping[str, float]
     """By source. Empty where they are unknown."""
+    lacks_transcripts: bool
     requests: float | None
     cost_usd: float | None
     wall_seconds: float | None
@@ -67,6 +72,7 @@ def _by_cell(data: RoundData) -> dict[tuple[str, str], dict[str, _CellUse]]:
         if counts(run) and total >= 0:  # not NaN
             cell, digest = arms[run.key[:2]][run.key.task], data.digest(run)
             cell.runs += 1
+            cell.read += digest is not None
             cell.tokens.update(split(run.record, int(total), digest))
             if digest and digest.requests:
                 cell.requests += digest.requests
@@ -95,17 +101,29 @@ def mean_runs(data: RoundData, provider: str, arms: Iterable[str]) -> list[Use]:
     cells = [_by_cell(data).get((provider, arm), {}) for arm in arms]
     tasks = sorted(set.intersection(*map(set, cells)))
     others = zip(*(_means(data, column, provider, arms) for column in _PER_RUN), strict=True)
-    return [_mean_run([own[task] for task in tasks], *rest) for own, rest in zip(cells, others, strict=True)]
+    shared = [[own[task] for task in tasks] for own in cells]
+    hidden = _unevenly_known(shared) if tasks else ()
+    return [_mean_run(own, hidden, *rest) for own, rest in zip(shared, others, strict=True)]
 
 
-def _mean_run(cells: list[_CellUse], *others: float | None) -> Use:
+def _unevenly_known(arms: list[list[_CellUse]]) -> tuple[str, ...]:
+    """The sources that one arm shows and another cannot. Their gap would be only in what was recorded."""
+    read = [fmean(cell.read / cell.runs for cell in cells) for cells in arms]
+    if max(read) - min(read) > _MOST_UNEVEN:
+        return PROMPT, REPLIES, MORE_TURNS
+    measured = [fmean(cell.measured / cell.runs for cell in cells) for cells in arms]
+    return (PROMPT, MORE_TURNS) if max(measured) - min(measured) > _MOST_UNEVEN else ()
+
+
+def _mean_run(cells: list[_CellUse], hidden: tuple[str, ...], *others: float | None) -> Use:
     tokens: dict[str, float] = defaultdict(float)
     for cell in cells:
         for source, count in cell.tokens.items():
-            tokens[source] += count / cell.runs / len(cells)
+            tokens[UNTOLD if source.startswith(hidden) else source] += count / cell.runs / len(cells)
     is_measured = bool(cells) and all(cell.measured for cell in cells)
     requests = fmean(cell.requests / cell.measured for cell in cells) if is_measured else None
-    return Use({source: count for source, count in tokens.items() if count}, requests, *others)
+    known = {source: count for source, count in tokens.items() if count}
+    return Use(known, any(cell.read < cell.runs for cell in cells), requests, *others)
 
 
 def _means(data: RoundData, column: str, provider: str, arms: list[str]) -> list[float | None]:

@@ -28,7 +28,12 @@ class ArmUse:
     failed_calls: int = 0
     first_calls: list[int] = field(default_factory=list)
     """Where each transcript first has one, from 1."""
-    is_known: bool = False
+    unknown: int = 0
+    """Runs of which it is not known whether they called it."""
+
+    @property
+    def is_known(self) -> bool:
+        return self.unknown < self.offered
 
     @property
     def first_call(self) -> float | None:
@@ -71,7 +76,7 @@ def tool_use(data: RoundData) -> ToolUse:
             continue
         arm = arms[run.key[:2]]
         arm.offered += 1
-        arm.is_known |= has_called >= 0
+        arm.unknown += not has_called >= 0  # NaN
         if has_called != 1:
             continue
         digest = data.digest(run)

@@ -41,7 +41,7 @@ def history_page(publication: Publication, rounds: Sequence[RoundAnalysis]) -> P
         title=title,
         rounds=shown,
         earlier=len(rounds) - len(shown),
-        changed={one: changes_to(one, one.previous).variables for one in shown if one.previous},
+        changed={one: changes_to(one, one.previous).changes for one in shown if one.previous},
         figure=chart and Pen(place.href, redactor).draw("history", chart),
     )
     return Page(place=place, title=title, html=html, wide=True)
@@ -65,7 +65,8 @@ def _chart(subjects: Sequence[Subject]) -> Chart | None:
     caption = [
         "A dot is the average over a round's tasks, and its line the 95% interval"
         f"{', widened in a round with looks' * any(one.analysis.level > LEVEL for one in subjects)}. "
-        "Grey means no clear difference. Where something changed, two rounds are not like for like."
+        "Grey means no clear difference. Where something changed, two rounds are not like for like. "
+        "A new model or new tasks are marked here, and every change is listed below."
     ]
     if len(every) > _MOST_ROWS:
         caption.append(f"These are the latest {_MOST_ROWS} of {len(every):,} comparisons.")

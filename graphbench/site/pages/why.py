@@ -41,6 +41,7 @@ class Breakdown(NamedTuple):
     """For each arm, and then the gap."""
     others: list[tuple[str, list[str]]]
     is_estimated: bool
+    lacks_transcripts: bool
 
     @property
     def widest(self) -> int:
@@ -78,12 +79,12 @@ class WhyPage:
         where = counted_only({"provider": (provider,), "arm": (arm,)})
         unknown = Cell(UNKNOWN if use.runs[CALLED] or not use.is_known else "–", css="gb-right")
         yield self._count(use.offered, where)
-        yield self._count(use.runs[CALLED], {**where, "use": (CALLED,)}) if use.is_known else unknown
+        called = self._count(use.runs[CALLED], {**where, "use": (CALLED,)})
+        yield called._replace(note=_unknown_for(use.unknown)) if use.is_known else unknown
         if use.first_call is None:
             yield from [unknown] * 3
             return
-        unread = use.runs[CALLED] - len(use.first_calls)
-        note = f"unknown for {unread:,}" if unread else ""
+        note = _unknown_for(use.runs[CALLED] - len(use.first_calls))
         yield self._count(use.runs[WORKED], {**where, "use": (WORKED,)})._replace(note=note)
         failed = f"{use.failed_calls:,} of {use.calls:,}"
         clicked = Clicked(failed, f"Failed calls of the tools under test, in {arm} with {provider}")
@@ -135,7 +136,8 @@ class WhyPage:
             is_estimated = len(parts) > 1 and any(use.requests is None for use in uses)
             if parts or others:
                 totals = self._totals(where, arms, parts)
-                yield Breakdown(provider, arms, sentence, parts, totals, others, is_estimated)
+                lacks = any(use.lacks_transcripts for use in uses)
+                yield Breakdown(provider, arms, sentence, parts, totals, others, is_estimated, lacks)
 
     def _totals(self, where: Selection, arms: tuple[str, ...], parts: Sequence[Source]) -> list[Cell]:
         def cell(text: str, what: str, own: tuple[str, ...]) -> Cell:
@@ -220,6 +222,10 @@ def _per_run(uses: Sequence[Use]) -> Iterator[tuple[str, list[str]]]:
         if None not in values:
             texts = [format_value(value, unit, grouped=True) for value in values]
             yield label, texts + [signed(own - values[0], unit) for own in values[1:]]
+
+
+def _unknown_for(runs: int) -> str:
+    return f"unknown for {runs:,}" if runs else ""
 
 
 def _first_of(shown: int, total: int, noun: str) -> str:
