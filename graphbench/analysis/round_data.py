@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from graphbench.analysis.counting import absent_runs
-from graphbench.analysis.measuring.effects import Effect, paired_effects
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.intervals import LEVEL
 from graphbench.analysis.measuring.metrics import SERVER_CALLS, Groups, Metric, get_metric, round_metrics
+from graphbench.analysis.measuring.paired import Effect, paired_effects
 from graphbench.analysis.measuring.run_values import RunValues, counted_frame
 from graphbench.grading.oracles import TEXT_ORACLES, Grade, grade
 from graphbench.model.errors import GraphbenchError

@@ -70,7 +70,8 @@ def with_settings_of(path: str, before: bytes, now: bytes) -> bytes:
     """`now`, with the runner's sections as they were. A file that no runner could read stays as it is."""
     read, write, sections = SHARED_FILES[posixpath.basename(path)]
     try:
-        old, new = (read(data.decode("utf-8-sig")) if data else {} for data in (before, now))
+        parsed: list[Any] = [read(data.decode("utf-8-sig")) if data else {} for data in (before, now)]
+        old, new = parsed
         changed = [keys for keys in sections if _at(old, keys) != _at(new, keys)]
         for *parents, key in changed:
             holder = new

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from graphbench.analysis.deciding.claims import Claim, claims_of
 from graphbench.analysis.measuring.cell_values import CellValues
-from graphbench.analysis.measuring.effects import MEASURES, Effect, topics
+from graphbench.analysis.measuring.effects import MEASURES, topics
 from graphbench.analysis.measuring.metrics import METRICS, Groups, select
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.words import counted, joined

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from graphbench.analysis.deciding.claims import Claims, claims_of
 from graphbench.analysis.deciding.criteria import UNREPORTED
-from graphbench.analysis.measuring.effects import MEASURES, POWER, Effect
+from graphbench.analysis.measuring.effects import MEASURES, POWER
 from graphbench.analysis.measuring.intervals import Estimate, level_text
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.words import counted, joined

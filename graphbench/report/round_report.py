@@ -9,8 +9,9 @@ from graphbench.analysis.deciding.claims import Claims, claims_of
 from graphbench.analysis.deciding.criteria import ERRORS_DECIDE
 from graphbench.analysis.deciding.quantifiers import Status
 from graphbench.analysis.deciding.verdict import tokens_counted
-from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, Effect
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.metrics import METRICS
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Row, Table

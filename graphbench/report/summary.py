@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphbench.analysis.measuring.effects import Effect, Measure, topics
+from graphbench.analysis.measuring.effects import Measure, topics
 from graphbench.analysis.measuring.intervals import level_text
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import NOT_REPORTED
 from graphbench.model.finding import Finding
 from graphbench.model.words import counted, joined

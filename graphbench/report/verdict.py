@@ -7,8 +7,9 @@ from typing import NamedTuple
 from graphbench.analysis.deciding.criteria import ERRORS_DECIDE, CriterionResult, Group
 from graphbench.analysis.deciding.quantifiers import all_of
 from graphbench.analysis.deciding.verdict import Verdict
-from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, Effect
+from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.record import listed_arms

@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import Literal
 
 from graphbench.analysis.measuring.cell_values import CellValues
-from graphbench.analysis.measuring.effects import MEASURES, Effect, Measure, Tasks, Words, topics
+from graphbench.analysis.measuring.effects import MEASURES, Measure, Tasks, Words, topics
 from graphbench.analysis.measuring.metrics import METRICS, select
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.pairing import reporting_less
 from graphbench.analysis.round_data import RoundData
 from graphbench.store.cache import remembered

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.effects import MEASURES
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.round_data import RoundData
 
 _SPENDING = ("cost_ratio", "all_token_ratio", "token_ratio")

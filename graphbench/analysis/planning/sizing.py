@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean, variance
 from typing import NamedTuple
 
-from graphbench.analysis.measuring.effects import MEASURES, Effect, Measure, Tasks
+from graphbench.analysis.measuring.effects import MEASURES, Measure, Tasks
 from graphbench.analysis.measuring.intervals import Sample
 from graphbench.analysis.measuring.metrics import METRICS
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.quantiles import beta_below
 from graphbench.analysis.round_data import RoundData
 

@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import TypeVar
 
 from graphbench.analysis.deciding.claims import claims_of
-from graphbench.analysis.measuring.effects import MEASURES, Effect, paired_effects, topics
+from graphbench.analysis.measuring.effects import MEASURES, topics
 from graphbench.analysis.measuring.intervals import Estimate, level_text
+from graphbench.analysis.measuring.paired import Effect, paired_effects
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import capitalised, counted, joined

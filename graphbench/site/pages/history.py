@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from graphbench.analysis.comparing.comparison import Comparison, compare
-from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.effects import MEASURES
 from graphbench.analysis.measuring.intervals import LEVEL
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.grouping import group_by
 from graphbench.model.words import counted, joined

@@ -11,7 +11,8 @@ from graphbench.analysis.explaining.causes import Failure
 from graphbench.analysis.explaining.task_gaps import TaskGap, spending_measure, task_gaps
 from graphbench.analysis.explaining.token_sources import Use, mean_runs
 from graphbench.analysis.explaining.tool_use import CALLED, FAILED, WORKED, ArmUse, tool_use
-from graphbench.analysis.measuring.effects import MEASURES, Effect
+from graphbench.analysis.measuring.effects import MEASURES
+from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.record import Selection
