@@ -90,7 +90,8 @@ def test_the_examples_of_a_task_and_a_rule_are_valid(checkout, tmp_path):
     files.write("round.yaml", "".join(["format: 1\n", *blocks(checkout / "docs/guides/rule.md", "yaml")]))
     analysis = RoundAnalysis(read_round(files.path))
     assert analysis.problems == []
-    assert [task.oracle.kind for task in analysis.stored.tasks.values()] == ["rubric", "cmd", "structured"]
+    kinds = [task.oracle.kind for task in analysis.stored.tasks.values()]
+    assert kinds == ["rubric", "cmd", "checks", "structured"]
     assert analysis.verdict.verdict == "undetermined"
 
 
