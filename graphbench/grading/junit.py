@@ -1,9 +1,11 @@
 """Reading a JUnit report: how each test ended, by its name."""
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, TypeVar
 from xml.parsers import expat
 
+T = TypeVar("T")
 Status = Literal["passed", "skipped", "failed"]
 _WORST_LAST: tuple[Status, ...] = ("passed", "skipped", "failed")
 _STATUS_OF: dict[str, Status] = {"failure": "failed", "error": "failed", "skipped": "skipped"}
@@ -61,7 +63,7 @@ def read_report(data: bytes, workspace: str = "") -> Report:
     return results
 
 
-def find(report: Report, name: str) -> Result | None:
+def find(report: Mapping[str, T], name: str) -> T | None:
     """By its name in the report, or by pytest's own `tests/test_a.py::Class::test_b[x]`."""
     if name in report:
         return report[name]
@@ -71,6 +73,29 @@ def find(report: Report, name: str) -> Result | None:
         return None
     group = ".".join([path.removesuffix(".py").replace("/", "."), *inside[:-1]])
     return report.get(f"{group}::{inside[-1]}{bracket}{parameters}")
+
+
+def passed_as_other_cases(report: Report, names: Iterable[str]) -> set[str]:
+    """The `names` of each parametrised test that has just as many cases in the report, all of which passed.
+
+    A case's id may be made from a value in the code under test, which two right fixes spell differently.
+    """
+    reported = _by_test(report)
+    return {
+        name
+        for test, cases in _by_test(set(names)).items()
+        if len(found := find(reported, test) or []) == len(cases)
+        and all(report[one].status == "passed" for one in found)
+        for name in cases
+    }
+
+
+def _by_test(names: Iterable[str]) -> dict[str, list[str]]:
+    cases = defaultdict(list)
+    for name in names:
+        if name.endswith("]"):
+            cases[name.partition("[")[0]].append(name)
+    return cases
 
 
 def as_pytest_id(name: str, files: list[str]) -> str:

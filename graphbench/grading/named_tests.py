@@ -2,7 +2,7 @@
 
 import re
 
-from graphbench.grading.junit import Report, find
+from graphbench.grading.junit import Report, Result, find, passed_as_other_cases
 from graphbench.grading.oracles import Grade, grade_cmd, last_lines, listed
 from graphbench.model.record import CheckResult
 from graphbench.model.task import CmdOracle
@@ -35,6 +35,10 @@ def grade_tests(oracle: CmdOracle, report: Report | str, exit_code: int, stdout:
         return Grade(False, 0.0, f"the command exited 0, but {why}{tail}")
 
     results = {} if isinstance(report, str) else report
+    results = {
+        **results,
+        **dict.fromkeys(passed_as_other_cases(results, oracle.named_tests), Result("passed")),
+    }
     fixed = [_result(results, name) for name in dict.fromkeys(oracle.must_pass)]
     kept = [_result(results, name) for name in dict.fromkeys(oracle.must_still_pass)]
     unfixed, broken = ([one for one in group if not one.passed] for group in (fixed, kept))

@@ -40,6 +40,21 @@ def test_each_named_test_must_be_in_the_report_and_have_passed(tests, exit_code,
     assert (grade.passed, grade.score) == (passed, score) and reason in grade.reason
 
 
+@pytest.mark.parametrize(
+    ("cases", "score"),
+    [
+        ({"a[time]": "passed", "a[disk]": "passed"}, 1),
+        ({"a[time]": "passed", "a[disk]": "failed"}, 0),
+        ({"a[Cause.TIME]": "passed"}, 0.5),
+        ({"a[x]": "passed", "a[y]": "passed", "a[z]": "passed"}, 0),
+        ({"b[time]": "passed", "b[disk]": "passed"}, 0),
+    ],
+)
+def test_cases_may_have_other_ids_if_there_are_as_many_and_all_pass(cases, score):
+    oracle = CmdOracle(shell="pytest", must_pass=["t.py::a[Cause.TIME]", "t.py::a[Cause.DISK]"])
+    assert grade_tests(oracle, report(**cases), 0, "", "").score == score
+
+
 def test_a_run_lists_the_required_tests_and_those_that_broke():
     checks = grade_tests(NAMED, report(a="passed", c="failed"), 1, "", "").checks
     assert [(one.name, one.passed, one.evidence) for one in checks] == [

@@ -96,6 +96,19 @@ def test_the_score_counts_only_tests_of_the_fix_and_deleted_settings_come_back(p
     assert project.by_provider("score") == {"has_no_doctest": 1, "rounds": 0.5, "stubs": 0, "deletes": 0}
 
 
+def test_a_case_that_the_fix_only_renames_makes_no_task(project):
+    project.write("calc.py", "KINDS = ['yml']\n")
+    project.commit()
+    project.write("calc.py", "KINDS = ['yaml']\n")
+    project.write(
+        "test_calc.py",
+        "import calc, pytest\n@pytest.mark.parametrize('k', calc.KINDS)\ndef test_a(k): assert k\n",
+    )
+    project.commit()
+    done = project.call("tasks", "mine", "--test", PYTEST, "--since", "HEAD~", exits=1)
+    assert "pass without its source change" in done.stdout
+
+
 def test_a_check_counts_the_agents_files_and_not_the_arms(project):
     project.task(oracle={"checks": [{"file": "docs/", "created": True}, {"file": "**/*.md", "regex": "add"}]})
     project.agents(

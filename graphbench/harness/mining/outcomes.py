@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from graphbench.grading.junit import as_pytest_id
+from graphbench.grading.junit import as_pytest_id, passed_as_other_cases
 from graphbench.harness.execution.grader import Graded
 from graphbench.harness.mining.candidates import Candidate
 from graphbench.harness.mining.dropping import Dropped
@@ -38,6 +38,10 @@ def examine(trial: Trial, candidate: Candidate) -> Finding:
     if not any(after):
         return _by_exit_code(trial)
     sure = frozenset.intersection(*after)
+    before = [
+        passed | passed_as_other_cases(one.report, sure)
+        for passed, one in zip(before, trial.untouched, strict=True)
+    ]
     fixed, kept = sure.difference(*before), sure.intersection(*before)
     fixed -= {name for name in fixed if _is_in_solution(name, candidate)}
     # When a file cannot load without the fix, an empty stub would earn the score of all its old tests.
