@@ -206,3 +206,18 @@ def test_the_orbit_records_lose_their_commands_and_keep_their_numbers(orbit):
         shown = record_without_agent_text(run.record)
         assert shown.keys().isdisjoint({"command_failures", "permission_denials", "diagnostic"})
         assert shown["output_tokens"] == run.record.output_tokens
+
+
+def test_without_transcripts_a_pasted_causes_table_quotes_no_agent(tmp_path):
+    files = RoundFiles(tmp_path).fill(seeds=1)
+    files.run(verdict="fail", oracle_reason="extra: canary")
+    printed = [
+        graphbench("aggregate", "--table", "causes", "--format", form, cwd=tmp_path).stdout
+        for form in ("md", "csv", "json")
+    ]
+    assert all("canary" in text for text in printed)
+    files.write("causes.csv", printed[1])
+    pasted = [printed[0], *(f"```\n{text}\n```" for text in printed), "[CSV](causes.csv)"]
+    files.write("RESULTS.md", "# Results\n\n" + "\n\n".join([*pasted, "Each arm and task has a kept-cause."]))
+    built = outputs(tmp_path, transcripts=False)
+    assert holding(built, "canary") == [] and holding(built, "kept-cause")

@@ -23,6 +23,8 @@ _NAMES = re.compile(
 """The record's own fields that hold names and not prose. The text of any other field stays private."""
 
 _RUN_COLUMNS = {"provider", "arm", "task", "task_id", "run", "seed", "outcome"}
+_QUOTING = ("reason", "cause")
+"""The columns of the tables `failures` and `causes`."""
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _VERBATIM = ("fence", "code_block", "html_block", "paragraph_open")
 _WITHHELD = "(withheld)"
@@ -67,12 +69,14 @@ def table_without_agent_text(table: Table) -> Table:
 
 
 def lists_reasons(text: str) -> bool:
-    """Whether it holds a table of runs with their reasons: as CSV, JSON, HTML or aligned text."""
+    """Whether it holds a table of runs with their reasons or causes: as CSV, JSON, HTML or aligned text."""
     text = text.lower()
-    headers = [set(re.findall(r"\w+", line)) for line in text.splitlines() if "reason" in line]
+    headers = [
+        set(re.findall(r"\w+", line)) for line in text.splitlines() if "reason" in line or "cause" in line
+    ]
     fields = set(re.findall(r'(?<=")\w+(?=" ?:)|\w+(?=\s*</t[hd]>)', text)) if headers else set()
     return any(
-        "reason" in names and len(names & _RUN_COLUMNS) > 1
+        not names.isdisjoint(_QUOTING) and len(names & _RUN_COLUMNS) > 1
         for names in (fields, *(words for words in headers if len(words - _RUN_COLUMNS) <= 3))
     )
 
@@ -108,8 +112,8 @@ def _pasted_reasons(document: Document) -> Iterator[tuple[int, str]]:
         if token.type == "table_open":
             header, _, *rows = (_cells(line) for line in document.lines[start:end])
             names = [name.strip(" *_`").lower() for name in header]
-            if "reason" in names and _RUN_COLUMNS & set(names):
-                column = names.index("reason")
+            if (quoting := [name for name in _QUOTING if name in names]) and _RUN_COLUMNS & set(names):
+                column = names.index(quoting[0])
                 for index, cells in enumerate(rows, start + 2):
                     after = cells[column + 1 :] if len(cells) == len(names) else []  # Or it holds a `|`.
                     yield index, f"|{'|'.join([*cells[:column], f' {_WITHHELD} ', *after])}|"
