@@ -78,6 +78,20 @@ def test_with_a_shell_it_edits_a_file_and_runs_its_test_but_cannot_read_the_answ
     assert project.record()["verdict"] == "pass"
 
 
+@both
+@pytest.mark.skipif(not os.path.isdir("/usr/src"), reason="needs /usr/src")
+def test_a_checkout_in_a_system_folder_is_hidden_but_for_its_environment(project, kind):
+    venv.create(project.root / ".venv", symlinks=True)
+    project.env["PATH"] += ":/usr/src/.venv/bin"
+    key = project.round.task("t1", note="THE-ANSWER-KEY").relative_to(project.root)
+    project.only_files(providers={kind: provider(kind)}, arms={"a": ["files", "shell"]})
+    moved = ["bwrap", "--dev-bind", "/", "/", "--bind", project.root, "/usr/src", "--chdir", "/usr/src"]
+    calls = in_the_shell(f"cat /usr/src/{key} src/*; python -c 'import sys; print(sys.prefix * 2)'")
+    _, requests = with_mock(project, "run", "a", "t1", "1", calls=calls, through=moved)
+    said = results(requests[-1])[-1]
+    assert "def alpha" in said and "/usr/src/.venv" * 2 in said and "THE-ANSWER-KEY" not in said
+
+
 def test_claudes_shell_cannot_write_unless_the_task_allows_edits(project):
     project.only_files(providers={"claude": provider("claude")}, arms={"a": ["shell"]})
     _, requests = with_mock(

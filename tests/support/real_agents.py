@@ -61,7 +61,7 @@ def only_loopback():
     return []
 
 
-def with_mock(project, *arguments, exits=0, env=None, **script):
+def with_mock(project, *arguments, exits=0, env=None, through=(), **script):
     """Run graphbench. Gives its messages and the model's requests."""
     log = project.folder / "requests.jsonl"
     log.write_text("")
@@ -74,7 +74,7 @@ def with_mock(project, *arguments, exits=0, env=None, **script):
         project.round.path / "round.yaml",
     ]
     done = subprocess.run(
-        [*only_loopback(), *mock, sys.executable, "-m", "graphbench", *arguments],
+        [*only_loopback(), *mock, *through, sys.executable, "-m", "graphbench", *arguments],
         cwd=project.root,
         env=project.env | (env or {}),
         capture_output=True,

@@ -16,6 +16,7 @@ from graphbench.model.config import RoundConfig
 from graphbench.model.settings import Provider
 from graphbench.store import layout
 from graphbench.store.files.links import repository_root
+from graphbench.store.git import ask_git
 from graphbench.store.stored_round import StoredRound
 
 
@@ -28,14 +29,15 @@ def grading_inputs(stored: StoredRound, corpus: Snapshot, judge: Provider | None
     words += [word for word in listed if not word.startswith(("/", "~"))]
     corpora = {one.path: one for one in (config.corpus, *map(stored.corpus_of, stored.tasks)) if one}
     folders = {study, *(corpus_folder(stored, one) for one in corpora.values())}
-    repositories = (repository_root(folder) for folder in folders)
-    folders |= {
-        top for top in repositories if (top / ".git").exists() and not Path.home().is_relative_to(top)
-    }
+    repositories = {top for top in map(repository_root, folders) if (top / ".git").exists()}
+    checkouts = {one for top in repositories for one in (top, *_worktrees(top))}
+    folders |= {top for top in checkouts if not Path.home().is_relative_to(top)}
     rounds = {
         stored.path,
         *(one for each in layout.benchmark_paths(study) for one in layout.round_paths(each)),
     }
+    answers = [one / name for one in rounds for name in ("tasks", "runs")]
+    answers += filter(Path.is_dir, (top / ".git" for top in checkouts))
     return SweepInputs(
         corpus,
         {},
@@ -46,12 +48,19 @@ def grading_inputs(stored: StoredRound, corpus: Snapshot, judge: Provider | None
             {(stored.corpus_of(task), *stored.setup_files(task).values()) for task in stored.tasks}
         ),
         hidden=tuple(sorted(map(os.path.realpath, folders))),
-        answers=tuple(os.path.realpath(one / name) for one in rounds for name in ("tasks", "runs")),
+        answers=tuple(map(os.path.realpath, answers)),
         sandbox=config.sandbox,
         env=config.env,
         prices=config.prices,
         key_names=_variables_read(config),
     )
+
+
+def _worktrees(top: Path) -> Iterator[Path]:
+    """Each has the study and the fixes too, and the main one has their history."""
+    lines = ask_git(top, "worktree", "list", "--porcelain").split("\n")
+    listed = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
+    return filter(os.path.isdir, listed)
 
 
 def _variables_read(config: RoundConfig) -> tuple[str, ...]:

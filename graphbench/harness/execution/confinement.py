@@ -8,7 +8,7 @@ from pathlib import Path
 
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SCRIPTED
-from graphbench.harness.processes.environment import toolchains
+from graphbench.harness.processes.environment import SYSTEM_FOLDERS, is_within, toolchains
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import Access, require_sandbox, sandboxed
 from graphbench.harness.processes.scope import ProcessScope
@@ -21,6 +21,11 @@ from graphbench.model.task import Task
 
 _PROGRAM = re.compile(r"(?<![\w./-])/[\w./@+-]*/\.?bin/[\w.+-]+")
 """In a shell command, as in `/opt/venv/bin/python -m pytest`."""
+NOT_REACHED = re.compile(
+    r"No such file|No module named|Cannot find module|ENOENT|Read-only|not permitted|: (?:command )?not found"
+)
+_MISSING_MODULE = re.compile(r"No module named '?(\w+)'?$", re.MULTILINE)
+_FULL_PATH = re.compile(r"(?<![\w./-])(?:/[\w.@+-]+){2,}")
 _NOT_PATHS_TO_READ = ("PATH", "HOME", "PWD", "TMPDIR", "GIT_CEILING_DIRECTORIES")
 
 
@@ -80,6 +85,31 @@ def confined_agent(agent: Agent, launch: Launch, request: Request, inputs: Sweep
     )
     command = (*inside.command[: -len(own.command)], *launch.command)
     return Program(command, {**launch.env, "TMPDIR": inside.env["TMPDIR"]})
+
+
+def out_of_reach(said: str, inputs: SweepInputs, shown: Sequence[Path]) -> str | None:
+    """What to do, if a confined command failed for want of something that is here, outside the sandbox.
+
+    `shown` are the folders that it had of its own.
+    """
+    if inputs.sandbox is None:
+        return None
+    for module in _MISSING_MODULE.findall(said):
+        ending = f"/{module}/__init__.py"
+        if found := min((name for name in inputs.corpus.files if name.endswith(ending)), default=None):
+            folder = found.removesuffix(ending)
+            return (
+                f"{module} cannot be imported, since the sandbox hides your checkout and an editable install "
+                f'with it: add `env: {{PYTHONPATH: "{{workspace}}/{folder}"}}` to round.yaml'
+            )
+    own, home = [*map(str, shown), "/dev", "/proc", "/tmp"], str(Path.home())
+    for line in filter(NOT_REACHED.search, said.splitlines()):
+        # The program that complains comes first, as in `/opt/venv/bin/python: No module named x`.
+        for path in _FULL_PATH.findall(re.sub(r"^/\S+: (?=No module|.*/)", "", line)):
+            is_private = is_within(path, (*inputs.hidden, home))
+            if os.path.exists(path) and (is_private or not is_within(path, (*SYSTEM_FOLDERS, *own))):
+                return f"if it needs {path}, list that under `sandbox: {{read: [...], write: [...]}}`"
+    return None
 
 
 def _needed_by(program: Program, inputs: SweepInputs, hidden: Collection[Path]) -> list[Path]:

@@ -45,7 +45,7 @@ class SweepInputs:
     hidden: tuple[str, ...] = ()
     """The study's and the corpus's own folders, which hold answers and later history."""
     answers: tuple[str, ...] = ()
-    """Each round's tasks and runs, which stay hidden even where a folder around them may be read."""
+    """Each round's tasks and runs, and git's history: hidden even where a folder around them may be read."""
     sandbox: Sandbox | None = field(default_factory=Sandbox)
     env: Mapping[str, str] = field(default_factory=dict)
     """For setups and oracles, as written."""

@@ -14,7 +14,7 @@ from graphbench.harness.execution.job import ServerSeen
 from graphbench.harness.execution.requests import agent_program, find_login
 from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.inputs import SweepInputs
-from graphbench.harness.processes.environment import SYSTEM_FOLDERS, known_environment
+from graphbench.harness.processes.environment import known_environment
 from graphbench.harness.processes.programs import Places, Program, fill_env, own_module
 from graphbench.harness.processes.scope import ProcessScope, ShouldStop
 from graphbench.harness.processes.scrubbing import hide_keys, with_keys
@@ -115,11 +115,6 @@ def _try_agent(
         found.facts.append(f"{name}: address {address}, login: {kind or 'none'}")
         warnings += [] if kind else ["no login was found; log in with its program, or export its API key"]
     warnings += dict.fromkeys(warning for one in logins for warning in one.warnings)
-    if any(agent.runs_commands(arm) and not agent.needs_sandbox(arm) for arm in arms):
-        exposed = (one for one in inputs.hidden if any(map(Path(one).is_relative_to, SYSTEM_FOLDERS)))
-        warnings += [
-            f"its shell can read {one}, which is in a system folder; move it elsewhere" for one in exposed
-        ]
     found.versions[name] = version
     found.warnings += [f"{name}: {warning}" for warning in warnings]
 

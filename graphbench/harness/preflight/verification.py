@@ -20,6 +20,11 @@ from graphbench.model.record import Outcome
 from graphbench.model.task import Task
 from graphbench.store.stored_round import StoredRound
 
+_IN_SANDBOX = (
+    "An oracle cannot see your checkout or home folder, or what a setup put there: "
+    "list what it needs under `sandbox: {read: [...], write: [...]}`."
+)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -155,10 +160,14 @@ def _problem(stored: StoredRound, name: str, trial: Trial) -> GraphbenchError:
         )
         if untouched.step == "setup":
             return corpus_error(stored, name, "setup", cause, remedy)
-        return error(cause, "oracle", remedy=remedy)
+        return error(cause, "oracle", remedy=f"{remedy} {_IN_SANDBOX}" if stored.config.sandbox else remedy)
     solved = trial.worst_solved
     assert solved is not None
     remedy = "Fix the solution or the oracle."
+    if solved.warning:
+        remedy += f" Note: {solved.warning}."
+    elif stored.config.sandbox:
+        remedy += f" {_IN_SANDBOX}"
     if solved.step == "diff":
         remedy = "Make it with `git diff --binary --relative` in the corpus, at the task's commit."
     return error(f"the solution of {name} does not pass: {solved.reason}", "solution", remedy=remedy)

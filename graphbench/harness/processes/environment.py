@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import translate
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 _TOOLCHAINS = (
@@ -85,10 +86,14 @@ def toolchains(
 
     Never a part of the `hidden` folders, but for a virtual environment: a project's test runner is in one.
     """
+
+    def is_system(path: str) -> bool:  # a container often has the checkout in /usr/src
+        return is_within(path, SYSTEM_FOLDERS) and not is_within(path, hidden)
+
     # On text and not Paths, which would take three times as long in every run.
     folders = {os.path.normpath(entry) for entry in env.get("PATH", "").split(os.pathsep) if entry[:1] == "/"}
     folders |= {os.path.dirname(path) for one in programs for path in (str(one), os.path.realpath(one))}
-    folders = {folder for folder in folders if not is_within(folder, SYSTEM_FOLDERS)}
+    folders = {folder for folder in folders if not is_system(folder)}
     linked = {target for folder in folders for target in _linked_from(folder)}
     folders |= {up for up in map(os.path.dirname, linked) if up.endswith("/bin") or "/node_modules/" in up}
     values = (part for name in (*_TOOLCHAINS, *named) for part in env.get(name, "").split(os.pathsep))
@@ -102,11 +107,23 @@ def toolchains(
             return False
         if not is_within(real, hidden):
             return True
-        return any(_is_environment(up) for up in (Path(real), *Path(real).parents) if str(up) not in hidden)
+        inner = takewhile(lambda up: str(up) not in hidden, (Path(real), *Path(real).parents))
+        return any(map(_is_environment, inner))
 
-    outside = (path for path in found if not is_within(path, SYSTEM_FOLDERS) and os.path.exists(path))
+    outside = (path for path in found if not is_system(path) and os.path.exists(path))
     safe = {one for path in outside if is_safe(real := os.path.realpath(path)) for one in (path, real)}
     return sorted(path for path in safe if not is_within(os.path.dirname(path), safe))
+
+
+def without_hidden(folders: Iterable[str], hidden: Collection[str]) -> Iterator[str]:
+    """For a sandbox that cannot hide a part of a folder: the other parts of each that holds a hidden one."""
+    for folder in folders:
+        if is_within(real := os.path.realpath(folder), hidden):
+            continue
+        if not any(is_within(one, [real]) for one in hidden):
+            yield folder
+        elif not os.path.islink(folder):
+            yield from without_hidden(sorted(map(str, Path(folder).iterdir())), hidden)
 
 
 def is_within(path: str, folders: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from graphbench.harness.planning.corpus import Snapshot
-from graphbench.harness.processes.environment import SYSTEM_FOLDERS
+from graphbench.harness.processes.environment import SYSTEM_FOLDERS, without_hidden
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.scope import ProcessScope
 from graphbench.harness.providers.agent import (
@@ -156,6 +156,7 @@ class Claude(Agent):
         helpers = (shutil.which(name, path=request.env.get("PATH")) for name in _SANDBOX_PROGRAMS)
         own = [os.path.realpath(program) for program in (request.command[0], *filter(None, helpers))]
         folders = map(str, (request.workspace, *given, tmp))
+        system = without_hidden(SYSTEM_FOLDERS, request.hidden)
         kept = self.shell_environment(request)
         return {
             "enabled": True,
@@ -163,7 +164,7 @@ class Claude(Agent):
             "allowUnsandboxedCommands": False,
             "filesystem": {
                 "denyRead": ["/"],
-                "allowRead": [*SYSTEM_FOLDERS, *folders, *own, *self.toolchains(request)],
+                "allowRead": [*system, *folders, *own, *self.toolchains(request)],
                 "denyWrite": [*map(str, given), *([] if request.may_edit else [str(request.workspace)])],
             },
             "credentials": {

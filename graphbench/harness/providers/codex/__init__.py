@@ -12,6 +12,7 @@ from typing import Any
 
 import tomli_w
 
+from graphbench.harness.processes.environment import SYSTEM_FOLDERS, is_within, without_hidden
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.scope import Output
 from graphbench.harness.providers.agent import (
@@ -118,7 +119,7 @@ class Codex(Agent):
         # The stock read-only sandbox lets the shell read the whole disk, answers included.
         toolchains = self.toolchains(request) if is_full or request.arm.programs else ()
         skills = [f"{env['CODEX_HOME']}/skills"] if request.arm.skills else ()
-        access: dict[str, Any] = dict.fromkeys((":minimal", *installation, *toolchains, *skills), "read")
+        access = _readable([*installation, *toolchains, *skills], request.hidden)
         access[":workspace_roots"] = dict.fromkeys(_WORKSPACE, "write") if request.can_edit else "read"
         # Codex adds its own `rg` to PATH.
         shell_env = {name: value for name, value in self.shell_environment(request).items() if name != "PATH"}
@@ -216,6 +217,18 @@ def _skill_files(folder: Path) -> Iterator[str]:
         elif "SKILL.md" in files:
             yield os.path.realpath(f"{top}/SKILL.md")
         seen.add(real)
+
+
+def _readable(needed: Sequence[str], hidden: Collection[str]) -> dict[str, Any]:
+    """`:minimal` has the system's folders, and with them a checkout in /usr/src.
+
+    Nothing in a denied folder can be opened again, so its parts are denied, and no link there can be mounted.
+    """
+    exposed = [one for one in hidden if is_within(one, SYSTEM_FOLDERS)]
+    outermost = (one for one in exposed if not is_within(os.path.dirname(one), exposed))
+    denied = (one for one in without_hidden(outermost, needed) if not os.path.islink(one))
+    read = (one for one in needed if not (is_within(one, exposed) and os.path.islink(one)))
+    return dict.fromkeys((":minimal", *read), "read") | dict.fromkeys(denied, "deny")
 
 
 def _server(request: Request, name: str, server: Program | Endpoint) -> dict[str, Any]:
