@@ -185,7 +185,7 @@ class RunRecord(Value):
         None, description="Whether `sandbox: false` left its agent or oracle free."
     )
     grading_failed: bool | None = Field(None, description="An error of the grader. The agent's work is kept.")
-    diff_omits: Texts | None = Field(None, description="Changed files that were too large for the diff.")
+    diff_omits: Texts | None = Field(None, description="Changed files that the diff could not hold.")
     program_calls: dict[str, Count] | None = Field(None, description="Calls of each of the arm's programs.")
     skill_calls: dict[str, Count] | None = Field(None, description="Uses of each of the arm's skills.")
     plugin_calls: dict[str, Count] | None = Field(

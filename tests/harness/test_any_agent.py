@@ -61,6 +61,32 @@ def test_a_plain_program_is_graded_on_its_diff_and_its_failure_is_read(project):
     assert refused["verdict"] == "error" and refused["diagnostic"].startswith("overload or rate limit")
 
 
+def test_an_api_error_is_no_result_even_if_the_program_exits_0(tmp_path):
+    refused = "Aider v1\n\nlitellm.RateLimitError: AnthropicException -\nslow down\n"
+    printed = {"t1": refused, "t2": f"{refused}Retrying in 0.2 seconds...\nsrc/right.py\nTokens: 2k sent."}
+    project = Project(tmp_path, tasks=())
+    for task, text in printed.items():
+        project.round.task(task, prompt=text)
+    agent = {"kind": "command", "command": ["sh", "-c", 'echo "$0"', "{prompt}"], "retries": 0}
+    project.only_files(providers={"aider": agent})
+    project.sweep(exits=1)
+    gave_up, went_on = project.records().values()
+    assert (gave_up["verdict"], went_on["verdict"]) == ("error", "pass")
+    assert gave_up["diagnostic"].startswith("overload or rate limit")
+
+
+def test_doctor_refuses_arms_that_a_plain_program_cannot_tell_apart(project):
+    command = ["bash", "-euo", "pipefail", "-c", "aider -m '{prompt}'"]
+    arms = {"a": ["files"], "b": ["files", "shell"], "c": {"tools": ["files"], "env": {"MODE": "fast"}}}
+    arms["d"] = {"tools": ["files"], "env": {"MODE": "slow"}}
+    aider = {"kind": "command", "command": command, "env": {"MODE": "fast"}}
+    project.only_files(providers={"aider": aider}, arms=arms)
+    said = project.sweep(exits=1).stderr
+    assert "aider keeps its own tools, so the arm 'b' is the same as 'a'" in said
+    assert "this env leaves the arm 'c' the same as 'a'" in said and "'d'" not in said
+    assert "the shell would run the prompt as a script" in said
+
+
 def test_any_acp_agent_gets_its_servers_and_model_and_its_tokens_stay_unknown(tmp_path):
     arms = {
         "plain": {"tools": ["files", "shell"]},
@@ -84,7 +110,9 @@ def test_each_way_that_an_acp_agent_fails_has_its_outcome_and_leaves_no_process(
         "garbage": ("pass", "accepted"),
         "hang": ("fail", "ran out of time"),
         "loop": ("fail", "ran out of turns or calls"),
+        "refuse": ("fail", "missing"),
         "silent": ("error", "timeout"),
+        "think": ("pass", "accepted"),
     }
     project = acp_project(tmp_path, *expected, max_calls=3)
     project.sweep("--tasks", "t-hang,t-silent", "--timeout", "4", "--jobs", "2", exits=1)

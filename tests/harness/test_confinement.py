@@ -7,6 +7,7 @@ import venv
 
 import pytest
 
+from graphbench.harness.processes import environment
 from graphbench.harness.processes.sandbox import Access, seatbelt_profile
 
 from support.coding import BUGGY, FIX, CodingProject
@@ -91,6 +92,61 @@ def test_the_tasks_stay_hidden_inside_a_folder_that_the_round_opens(coding, open
     agent(coding, f"cat {seen} {coding.round.path}/tasks/fix/canary; echo", sandbox={"read": [opened]})
     coding.sweep()
     assert "in-reach" in stored_text(coding) and CANARY not in stored_text(coding)
+
+
+def test_the_history_stays_hidden_inside_a_checkout_that_the_round_opens(coding):
+    script = f"cat {coding.write('build/a', 'in-reach')} {coding.write('.git/canary', CANARY)}; echo"
+    agent(coding, script, sandbox={"read": ["../../.."]})
+    coding.sweep()
+    assert "in-reach" in stored_text(coding) and CANARY not in stored_text(coding)
+
+
+def test_another_worktree_of_the_checkout_is_hidden_even_on_path(coding):
+    coding.git("worktree", "add", "-q", "--detach", other := coding.home / "other")
+    for name in ("bin", "lib"):
+        (other / name).mkdir()
+    (other / "lib" / "fix").write_text(CANARY)
+    coding.env["PATH"] += f":{other}/bin"
+    agent(coding, f"cat {other}/lib/fix; echo tried")
+    coding.sweep()
+    assert "tried" in stored_text(coding) and CANARY not in stored_text(coding)
+
+
+def test_a_checkout_shows_only_its_environment_wherever_it_lies(tmp_path, monkeypatch):
+    system = tmp_path.resolve() / "usr"
+    monkeypatch.setattr(environment, "SYSTEM_FOLDERS", (str(system),))
+    app = system / "src" / "app"
+    for folder in (app / "bin", app / "lib", app / ".venv" / "bin", system / "bin", system / "src" / "b"):
+        folder.mkdir(parents=True)
+    for folder in (app / ".venv", app.parent):
+        (folder / "pyvenv.cfg").touch()
+    found = environment.toolchains({"PATH": f"{app}/bin:{app}/.venv/bin"}, [str(app)])
+    assert [one for one in found if one.startswith(str(app))] == [
+        f"{app}/.venv/{name}" for name in ("bin", "pyvenv.cfg")
+    ]
+    rest = environment.without_hidden([str(system)], [str(app)])
+    assert list(rest) == [f"{system}/{name}" for name in ("bin", "src/b", "src/pyvenv.cfg")]
+
+
+def test_an_oracle_that_the_sandbox_breaks_is_told_what_to_add(coding):
+    venv.create(coding.root / "build" / "env", symlinks=True)
+    coding.env["PATH"] += f":{coding.root}/build/env/bin"
+    (packages,) = coding.root.glob("build/env/lib/*/site-packages")
+    (packages / "calc.pth").write_text(str(coding.write("src/calc/__init__.py", "").parents[1]))
+    coding.write("src/calc/__main__.py", "")
+    (data := coding.home / "data").write_text("x")
+    for name, shell in (
+        ("fix", "python -m calc"),
+        ("data", f"cat {data}"),
+        ("plain", "cat /usr/no/x"),
+    ):
+        coding.round.task(name, oracle={"cmd": {"shell": shell}})
+    agent(coding, ":")
+    said = coding.sweep("--no-verify").stderr
+    assert '`env: {PYTHONPATH: "{workspace}/src"}`' in said
+    assert f"if it needs {data}, list" in said and said.count("if it needs") == 1
+    agent(coding, ":", env={"PYTHONPATH": "{workspace}/src"})
+    assert "fix passes although" in str(coding.call("tasks", "verify", "--task", "fix", exits=1))
 
 
 def test_a_judge_is_confined_too(coding):

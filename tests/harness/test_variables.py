@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphbench.harness.processes.scrubbing import diff_without_keys, without_keys
+from graphbench.harness.processes.scrubbing import diff_without_keys, head, tail, without_keys
 
 from support.coding import FIX, CodingProject
 
@@ -54,6 +54,50 @@ def test_no_value_is_stored_by_any_route(coding, route):
     stored = "".join(path.read_text() for path in coding.runs.rglob("*") if path.is_file())
     assert "MY_PIN=$PIN" in stored and "SLACK_WEBHOOK" not in stored
     assert [piece for piece in PIECES if piece in stored] == []
+
+
+def stored_text(coding):
+    return "".join(path.read_text() for path in coding.runs.rglob("*") if path.is_file())
+
+
+def test_no_value_is_stored_as_a_name_or_in_a_binary_file(coding):
+    events = [
+        {"type": "tool_call", "id": "1", "tool": "t-$A"},
+        {"type": "usage", "usage": {"input_tokens": 1}, "model": "$B", "version": "1.0+$A"},
+    ]
+    script = "".join(f"echo {json.dumps(json.dumps(event))}\n" for event in events)
+    script += r"""printf '\0%s' "$A" > "state-$B.db"; printf '\0fine' > other.db"""
+    env = {name: f"${{{name}}}" for name in "ABC"}
+    coding.task(cmd={"shell": r"""echo "{\"score\": 1, \"metrics\": {\"rows_$A\": 2, \"top_1\": 3}}" """})
+    result = json.dumps({"type": "result", "text": "Done."})
+    mine = {"kind": "command", "command": ["sh", "-c", f'{script}; echo "$0"', result], "env": env}
+    coding.only_files(providers={"mine": mine}, env=env)
+    coding.sweep("--no-verify", env={"A": "dummy-7f3a9c", "B": "correcthorse", "C": "1"})
+    record = coding.record()
+    assert (record["resolved_model"], record["cli_version"]) == ("$B", "1.0+$A")
+    assert (record["tool_calls"], record["metrics"]) == ({"t-$A": 1}, {"rows_$A": 2, "top_1": 3})
+    assert record["diff_omits"] == ["state-$B.db"] and b"other.db" in coding.diff("mine")
+    assert "7f3a9c" not in stored_text(coding) and "correcthorse" not in stored_text(coding)
+
+
+def test_a_proxys_password_is_not_stored_though_no_one_named_it(coding):
+    coding.agents(mine='echo "$HTTPS_PROXY" | tee made.txt; echo "$http_proxy"')
+    proxies = {"HTTPS_PROXY": "http://me:correcthorse@127.0.0.1:9", "http_proxy": "http://127.0.0.1:8"}
+    coding.sweep(env=proxies)
+    assert "correcthorse" not in stored_text(coding) and "http://127.0.0.1:8" in stored_text(coding)
+
+
+def test_a_headers_token_is_hidden_by_itself():
+    env = {"ANTHROPIC_CUSTOM_HEADERS": "Authorization: Bearer dummy-7f3a9c"}
+    assert without_keys(b"bad key dummy-7f3a9c", env) == b"bad key $ANTHROPIC_CUSTOM_HEADERS"
+
+
+def test_a_cut_leaves_no_part_of_a_key():
+    text = "it said dummy-7f3a9c and left"
+    for chars in range(1, len(text) + 2):
+        for part in (head(text, chars), tail(text, chars)):
+            assert len(part) <= chars and set(part.split()) <= set(text.split())
+    assert (head(text, 12), tail(text, 12), tail(text, 99)) == ("it said ", " and left", text)
 
 
 VALUES = st.text(string.ascii_letters + string.digits + string.punctuation + "é ", min_size=1, max_size=24)

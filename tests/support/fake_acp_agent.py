@@ -39,6 +39,8 @@ def work(does, servers):
         return {
             "error": {"code": -32603, "message": "Internal error", "data": {"details": f"{does} refused"}}
         }
+    if does == "refuse":
+        return {"result": {"stopReason": "refusal"}}
     assert ask("made/up")["error"]["code"] == -32601
     for server in servers:
         search(server)
@@ -56,6 +58,9 @@ def work(does, servers):
         if does == "crash":
             sys.exit("out of memory")
         update("agent_message_chunk", content={"type": "text", "text": words})
+    if does == "think":
+        update("agent_thought_chunk", content={"type": "text", "text": "Is that all?"})
+        update("agent_message_chunk", content={"type": "text", "text": "That is all."})
     return {"result": {"stopReason": "end_turn", "usage": {"inputTokens": 5, "outputTokens": 5}}}
 
 

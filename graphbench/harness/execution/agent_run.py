@@ -1,13 +1,12 @@
 """Running one agent in a workspace, and reading what it did."""
 
-import re
 import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from graphbench.harness.execution.confinement import confined_agent
+from graphbench.harness.execution.confinement import NOT_REACHED, confined_agent
 from graphbench.harness.execution.faults import Fault, find_fault
 from graphbench.harness.execution.job import Job, updated
 from graphbench.harness.execution.reach import Reach, plugin_calls, reach_of
@@ -16,7 +15,7 @@ from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.environment import missing_variable
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.scope import MAX_LINES, Output, ProcessScope
-from graphbench.harness.processes.scrubbing import hide_keys, scrub, with_keys, without_keys
+from graphbench.harness.processes.scrubbing import Names, hide_keys, scrub, with_keys, without_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.harness.providers.call_limit import CallLimit
@@ -30,7 +29,10 @@ from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Transcript
 
-_NOT_REACHED = re.compile(r"No such file|No module named|Cannot find module|ENOENT|Read-only|not permitted")
+_REPORTED = (
+    *("resolved_model", "model_usage", "key_source", "cli_version", "server_versions"),
+    *("tool_calls", "allowed_tools"),
+)
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def run_agent(
         fault = _with_hint(fault, launch, is_confined=program.command != tuple(launch.command))
     record = _with_measures(record, output, transcript, in_time)
     record = _with_tools(record, agent, job, request, launch, inputs.tool_names, transcript)
+    record = _without_keys(record, env)
     reached = reach_of(request, inputs.tool_names, transcript) if job.is_probe else {}
     stream = without_keys(output.stdout, env)
     return AgentRun(fault, record, workspace, env, transcript, in_time.last_words, stream, readable, reached)
@@ -122,7 +125,7 @@ def start(agent: Agent, program: Program, launch: Launch, request: Request, time
 
 def _with_hint(fault: Fault, launch: Launch, *, is_confined: bool) -> Fault:
     hint = missing_variable(fault.reason, launch.env, "to the provider")
-    if is_confined and not hint and _NOT_REACHED.search(fault.reason):
+    if is_confined and not hint and NOT_REACHED.search(fault.reason):
         hint = (
             "if it needs a file outside its workspace, list that under `sandbox: {read: [...], write: [...]}`"
         )
@@ -162,6 +165,14 @@ def _with_tools(
         program_calls={one.name: used[one] for one in given if one.kind == "program"} or None,
         skill_calls={one.name: used[one] for one in given if one.kind == "skill"} or None,
     )
+
+
+def _without_keys(record: RunRecord, env: Mapping[str, str]) -> RunRecord:
+    """In the names that the agent and its servers reported."""
+    names = Names(env, public=record.requested_model or "")
+    found = {key: value for key in _REPORTED if (value := getattr(record, key))}
+    hidden = {key: names.hidden(value, are_tools="tool" in key) for key, value in found.items()}
+    return record if hidden == found else updated(record, **hidden)
 
 
 def _with_measures(

@@ -13,7 +13,7 @@ from graphbench.harness.execution.workspace import StepError, fresh_workspace, r
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.harness.processes.scope import ShouldStop
-from graphbench.harness.processes.scrubbing import diff_with_keys, diff_without_keys
+from graphbench.harness.processes.scrubbing import Names, diff_with_keys, diff_without_keys
 from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord
 from graphbench.store.runs.writer import NewRun
@@ -52,7 +52,7 @@ class Run(Job):
 
             state = self.task_inputs.state or corpus.digest
             run = run_agent(self, inputs, scope, workspace, corpus_state=state, before_start=note_baseline)
-            edits = baselines[0].edits() if baselines else Edits()
+            edits = baselines[0].edits(Names(run.env)) if baselines else Edits()
             diff = edits.diff and diff_without_keys(edits.diff, run.env)
             graded = self._grade(inputs, run, grader, replace(edits, diff=diff))
         omitted = edits.omitted[:_OMITTED_NAMES] or None

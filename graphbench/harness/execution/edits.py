@@ -7,6 +7,7 @@ from pathlib import Path
 
 from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.planning.corpus import File, Snapshot, read_file
+from graphbench.harness.processes.scrubbing import Names
 from graphbench.model import limits
 from graphbench.model.words import joined
 from graphbench.store.git import GitError
@@ -20,7 +21,7 @@ _HEADER_BYTES = 400
 class Edits:
     diff: bytes | None = None
     omitted: tuple[str, ...] = ()
-    """Changed files that are not in the diff, being too large or unreadable."""
+    """Changed files that are not in the diff, being too large, unreadable, or binary with a secret."""
     problem: str | None = None
     """Why the diff is absent or not whole."""
 
@@ -42,16 +43,17 @@ class Baseline:
             else:
                 self._not_kept[name] = _stamp(status)
 
-    def edits(self) -> Edits:
+    def edits(self, keys: Names) -> Edits:
         try:
-            diff, omitted = self._compare()
+            diff, omitted = self._compare(keys)
         except (OSError, GitError) as error:  # the run is paid for, and is kept without its diff
             return Edits(problem=f"the diff cannot be made ({getattr(error, 'strerror', error)})")
-        names = tuple(os.fsencode(name).decode(errors="replace") for name in sorted(omitted))
-        why = f"a diff holds at most {limits.DIFF_BYTES // limits.MIB} MiB, and only files that can be read"
+        names = keys.hidden(tuple(os.fsencode(name).decode(errors="replace") for name in sorted(omitted)))
+        why = f"a diff holds at most {limits.DIFF_BYTES // limits.MIB} MiB, only files that can be read"
+        why += ", and no binary file with a secret in it"
         return Edits(diff, names, f"the diff leaves out {joined(names, most=3)}: {why}" if names else None)
 
-    def _compare(self) -> tuple[bytes, set[str]]:
+    def _compare(self, keys: Names) -> tuple[bytes, set[str]]:
         """The smallest changes first, up to the limit of a diff."""
         now = self._listing({*self._files, *self._not_kept})
         omitted = {
@@ -73,6 +75,9 @@ class Baseline:
                 if name not in now:
                     changes[name] = None
                 elif (name in self._files or sizes[name] <= limits.DIFF_BYTES) and (file := self._read(name)):
+                    # Git encodes a binary file, so a value in it could not be replaced afterwards.
+                    if b"\0" in file.data and keys.are_in(file.data):
+                        continue
                     changes[name] = file
             if len(diff := self._differ.diff(self._files, changes)) <= limits.DIFF_BYTES:
                 break

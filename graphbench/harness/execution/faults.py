@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from graphbench.harness.execution.job import NextStep
 from graphbench.harness.execution.reach import is_resource_tool, server_of
 from graphbench.harness.processes.scope import MAX_LINES, Output
+from graphbench.harness.processes.scrubbing import head, tail
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.model import limits
 from graphbench.model.blame import Cause, cause_of
@@ -86,13 +87,13 @@ def ending_fault(agent: Agent, request: Request, output: Output, transcript: Tra
     how = (
         f"exited {output.exit_code}" if output.exit_code >= 0 else f"was ended by signal {-output.exit_code}"
     )
-    said = f": {output.stderr[-_QUOTED_CHARS:]}" if output.stderr else ""
+    said = f": {tail(output.stderr, _QUOTED_CHARS)}" if output.stderr else ""
     failure = Failure(f"the agent {how} {'after its' if transcript.finished else 'without a'} result{said}")
     return _classify(agent, request, failure, has_worked=has_worked)
 
 
 def _classify(agent: Agent, request: Request, failure: Failure, *, has_worked: bool) -> Fault:
-    message = failure.message[: 2 * _QUOTED_CHARS]
+    message = head(failure.message, 2 * _QUOTED_CHARS)
     if agent.no_server.search(message):
         return Fault(f"the server did not connect: {message}")
     if agent.overflow.search(message):
@@ -118,15 +119,17 @@ def _server_fault(
             return f"the server did not connect: {name} ({status})"
         for call in calls:
             if call.failed and agent.lost_server.match(said := (call.output or "").strip()):
-                return f"the server {name} was lost during the run: {' '.join(said[-200:].split())}"
+                return f"the server {name} was lost during the run: {' '.join(tail(said, 200).split())}"
     return None
 
 
 def _plugin_fault(transcript: Transcript) -> str | None:
     if transcript.plugin_errors:
-        return f"a plugin did not load: {transcript.plugin_errors[0][:_QUOTED_CHARS]}"
+        return f"a plugin did not load: {head(transcript.plugin_errors[0], _QUOTED_CHARS)}"
     broken = next((hook for hook in transcript.hooks if hook.failed), None)
-    return f"a {broken.tool} hook did not start: {(broken.output or '')[:_QUOTED_CHARS]}" if broken else None
+    if broken is None:
+        return None
+    return f"a {broken.tool} hook did not start: {head(broken.output or '', _QUOTED_CHARS)}"
 
 
 def _model_fault(request: Request, transcript: Transcript) -> str | None:
@@ -148,7 +151,7 @@ def _denial(
             return f"the agent's program denied a call of {call.tool} for want of approval"
     for call in transcript.calls:
         if call.failed and call.command and agent.no_sandbox.match(call.output or ""):
-            return f"the shell's sandbox did not start: {(call.output or '')[:_QUOTED_CHARS]}"
+            return f"the shell's sandbox did not start: {head(call.output or '', _QUOTED_CHARS)}"
     if request.can_edit and (path := agent.refused_edit(request, transcript, stderr)):
         return f"the agent's program denied an edit that the task allows: {path}"
     return None

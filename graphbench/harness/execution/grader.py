@@ -13,7 +13,7 @@ from graphbench.grading.junit import Report
 from graphbench.grading.named_tests import grade_tests
 from graphbench.grading.oracles import Grade, grade, grade_cmd, grade_rubric
 from graphbench.grading.rubric import judge_prompt
-from graphbench.harness.execution.confinement import confined
+from graphbench.harness.execution.confinement import confined, out_of_reach
 from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.execution.faults import Fault
 from graphbench.harness.execution.job import Step
@@ -36,7 +36,7 @@ from graphbench.harness.processes.environment import missing_variable
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import failed_to_start, require_sandbox
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
-from graphbench.harness.processes.scrubbing import scrub, with_keys
+from graphbench.harness.processes.scrubbing import Names, scrub, with_keys
 from graphbench.model import hashes, limits
 from graphbench.model.blame import Cause
 from graphbench.model.record import CheckResult, CriterionGrade, Outcome
@@ -134,6 +134,11 @@ class Grader:
         added = set(self._checked_files()) - self._files_before
         self._arm_files = {name: self._text_of(name) for name in added}
 
+    @cached_property
+    def _names(self) -> Names:
+        judge = self._work.task_inputs.judge
+        return Names(with_keys(self._inputs.key_names), public=(judge and judge.model) or "")
+
     def grade(self, answer: str, diff: bytes | None, calls: Sequence[Call] | None) -> Graded:
         try:
             result = self._grade(answer, diff, calls)
@@ -145,7 +150,7 @@ class Grader:
             diagnostic="the oracle accepted the answer" if result.passed else result.reason,
             oracle_reason=result.reason,
             score=result.score,
-            metrics=dict(result.metrics) or None,
+            metrics=self._names.hidden(result.metrics) if result.metrics else None,
             checks=result.checks,
         )
         grading = grading.scrubbed(_scrubber(self._workspace, self._inputs))
@@ -189,13 +194,13 @@ class Grader:
         work = self._work
         assert work.task_inputs.judge is not None
         judge = Judge(work.task_inputs.judge, self._inputs, self._scope.should_stop, work.timeout_seconds)
-        prompt = judge_prompt(criteria, (work.task.prompt or "").strip(), answer, diff)
+        prompt = judge_prompt(criteria, (work.task.prompt or "").strip(), self._names.hidden(answer), diff)
         try:
             return judge.judge(criteria, prompt)
         finally:
             self._noted = replace(
                 self._noted,
-                judge_model=judge.model,
+                judge_model=self._names.hidden(judge.model),
                 judge_hash=hashes.judge_hash(judge.provider),
                 judge_cost_usd=judge.cost_usd,
                 judge_tokens=judge.tokens,
@@ -235,7 +240,10 @@ class Grader:
         result = grade_tests(
             oracle, report, output.exit_code, output.stdout[-65536:].decode(errors="replace"), said
         )
-        hint = None if result.passed else missing_variable(f"{said} {oracle.shell}", env)
+        if result.passed:
+            return result
+        hint = out_of_reach(printed(output), self._inputs, [self._scope.folder])
+        hint = hint or missing_variable(f"{said} {oracle.shell}", env)
         return replace(result, warning=result.warning or hint)
 
     def _refuse_outage(self, output: Output, *, is_edited: bool) -> None:

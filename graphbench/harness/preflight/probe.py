@@ -12,6 +12,7 @@ from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.processes.scope import ShouldStop
+from graphbench.harness.processes.scrubbing import head
 from graphbench.harness.providers import find_agent
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
@@ -38,7 +39,7 @@ class Probe(Job):
     def attempt(self, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
         with sample_workspace(inputs, should_stop) as (scope, workspace, state, _):
             run = run_agent(self, inputs, scope, workspace, corpus_state=state)
-        said = run.fault.reason if run.fault else (run.transcript.answer or "")[:300]
+        said = run.fault.reason if run.fault else head(run.transcript.answer or "", 300)
         graded = Graded(Grading("error" if run.fault else "pass", run.scrub(said)), run.fault, step="agent")
         done = concluded(NewRun(record=run.record, transcript=run.stream, readable=run.readable), graded)
         return replace(done, reached=run.reached)

@@ -29,20 +29,29 @@ def provider_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
 
 def _twins(plan: SweepPlan, provider: str) -> Iterator[GraphbenchError]:
     """Arms that are written differently and come to the same. Those written alike are meant as a control."""
+    settings = plan.providers[provider]
 
     def in_effect(arm: Arm) -> object:
         return (
-            arm.applied_to(provider, plan.providers[provider]),
-            set(arm.tools),
+            arm.applied_to(provider, settings),
+            find_agent(settings).heeds_tools and set(arm.tools),
             set(arm.servers),
-            arm.extras,
+            arm.extras | {"env": settings.env | arm.env},
         )
 
     for (name, arm), (other, its) in permutations(plan.stored.plan.given.items(), 2):
-        keys = [key for key in ("model", "effort") if getattr(arm, key) not in (None, getattr(its, key))]
+        keys = [
+            key
+            for key in ("model", "effort", "env")
+            if getattr(arm, key) not in (None, {}, getattr(its, key))
+        ]
+        keys += ["tools"] * bool(set(arm.tools) - set(its.tools))
         if keys and name in plan.arms and in_effect(arm) == in_effect(its):
             cause = f"for {provider}, this {keys[0]} leaves the arm '{name}' the same as '{other}'"
             remedy = f"Give it another {keys[0]} for {provider}."
+            if keys[0] == "tools":
+                cause = f"{provider} keeps its own tools, so the arm '{name}' is the same as '{other}'"
+                remedy = "Configure them with the arm's `env` or `setup`."
             yield plan.stored.config_error(cause, "arms", name, keys[0], remedy=remedy)
 
 

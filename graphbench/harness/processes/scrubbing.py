@@ -5,7 +5,10 @@ import os
 import re
 import socket
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
+from string import ascii_letters, digits
+from typing import Any
 from urllib.parse import quote
 
 from graphbench.model.secrets import Redactor
@@ -14,6 +17,12 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:PAT|PASS
 SHORTEST_SECRET = 8
 _SHORTEST_PART = 6
 _PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_CREDENTIALS = re.compile(r"\b(?:Bearer|Basic|[Tt]oken) (\S+)")
+# Agents get these without being named in round.yaml.
+_ADDRESS_NAME = re.compile(r"(?:_PROXY|BASE_URL)$", re.IGNORECASE)
+_HEADERS_NAME = "_HEADERS"
+_KEY_CHARACTERS = f"{ascii_letters}{digits}+/=_.:@%~-"
+_LONGEST_KEY = 200
 _ADDED_LINE = re.compile(r"(?<=^\+)(?!\+\+ ).*", re.MULTILINE)
 _JSON_STRING = re.compile(
     r'(?P<start>(?:"(?P<key>\w+)"\s*:\s*)?")(?P<text>(?:[^"\\]++|\\.)*+)(?P<end>"?)(?P<colon>\s*:)?'
@@ -29,7 +38,6 @@ _SHAPE_KEYS = (
     "tool",
     "name",
     "server",
-    "model",
 )
 # A transcript is evidence, and a short word or number, such as `postgres`, may well be in the code too.
 _PLAIN_VALUE = re.compile(r"\D{,15}|[\d.]{,15}")
@@ -48,6 +56,44 @@ def with_keys(names: Iterable[str]) -> dict[str, str]:
 
 def hide_keys(text: str, env: Mapping[str, str]) -> str:
     return _replaced(text, _secrets(env))
+
+
+class Names:
+    """Hides values in the names of models, tools, metrics and files, by the rules of a transcript.
+
+    A short value is left: `1` is a part of too many names. So is one that `public` holds anyway.
+    """
+
+    def __init__(self, env: Mapping[str, str], public: str = "") -> None:
+        self._all = {
+            value: mark
+            for value, mark in _secrets(env, is_evidence=True).items()
+            if len(value) >= _SHORTEST_PART and value not in public
+        }
+        self._distinct = {value: mark for value, mark in self._all.items() if not _is_plain(value)}
+
+    def hidden(self, names: Any, *, are_tools: bool = False) -> Any:
+        """In a text, or in the items and keys of a collection. A tool may well be called `postgres`."""
+        if isinstance(names, str):
+            return _replaced(names, self._distinct if are_tools else self._all)
+        each = partial(self.hidden, are_tools=are_tools)
+        if isinstance(names, Mapping):
+            return {each(key): each(value) for key, value in names.items()}
+        return tuple(map(each, names)) if isinstance(names, tuple) else names
+
+    def are_in(self, data: bytes) -> bool:
+        return any(_encoded(value) in data for value in self._distinct)
+
+
+def head(text: str, chars: int) -> str:
+    """Cut between words, since half a key is no longer recognised."""
+    if len(text) <= chars:
+        return text
+    return text[: max(len(text[:chars].rstrip(_KEY_CHARACTERS)), chars - _LONGEST_KEY)]
+
+
+def tail(text: str, chars: int) -> str:
+    return head(text[-chars - 1 :][::-1], chars)[::-1]
 
 
 def scrub(text: str, *, workspace: Path, env: Mapping[str, str]) -> str:
@@ -97,7 +143,9 @@ def _in_event(line: str, secrets: Mapping[str, str]) -> str:
     def hidden(match: re.Match[str]) -> str:
         if match["colon"] or match["key"] in _SHAPE_KEYS:
             return match[0]
-        return f"{match['start']}{_replaced(match['text'], secrets)}{match['end']}"
+        long = {value: mark for value, mark in secrets.items() if len(value) >= _SHORTEST_PART}
+        text = _replaced(match["text"], long if match["key"] == "model" else secrets)
+        return f"{match['start']}{text}{match['end']}"
 
     return _JSON_STRING.sub(hidden, line)
 
@@ -120,7 +168,11 @@ def _secrets(env: Mapping[str, str], *, is_evidence: bool = False) -> dict[str, 
     for name, value in sorted(
         env.items(), reverse=True
     ):  # the names that round.yaml reads come last, and win
-        looks_secret = len(value) >= SHORTEST_SECRET and is_secret(name)
+        looks_secret = len(value) >= SHORTEST_SECRET and (
+            is_secret(name)
+            or name.endswith(_HEADERS_NAME)
+            or ("@" in value and _ADDRESS_NAME.search(name) and _PASSWORD.search(value))
+        )
         if name.startswith("$") or (looks_secret and not (is_evidence and _PLAIN_VALUE.fullmatch(value))):
             found |= dict.fromkeys(_spellings(value), "$" + re.sub(r"\W", "_", name.removeprefix("$")))
     return found
@@ -129,17 +181,17 @@ def _secrets(env: Mapping[str, str], *, is_evidence: bool = False) -> dict[str, 
 def _by_kind(env: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     """For a transcript or a diff: the values that nothing else can be, and those that could be any word."""
     secrets = _secrets(env, is_evidence=True)
-    plain = {
-        value: name
-        for value, name in secrets.items()
-        if len(value) < SHORTEST_SECRET or _PLAIN_VALUE.fullmatch(value)
-    }
+    plain = {value: name for value, name in secrets.items() if _is_plain(value)}
     return {value: name for value, name in secrets.items() if value not in plain}, plain
 
 
+def _is_plain(value: str) -> bool:
+    return len(value) < SHORTEST_SECRET or _PLAIN_VALUE.fullmatch(value) is not None
+
+
 def _spellings(value: str) -> set[str]:
-    """With the lines of a key file and the password of an address, which get printed by themselves."""
-    parts = [*value.splitlines(), *_PASSWORD.findall(value)]
+    """With a key file's lines, an address's password and a header's token, which get printed alone."""
+    parts = [*value.splitlines(), *_PASSWORD.findall(value), *_CREDENTIALS.findall(value)]
     found = {
         value,
         quote(value, safe="", errors="surrogateescape"),

@@ -81,7 +81,7 @@ class Acp(Agent):
                 {"type": "result", "is_error": True, "text": failure.message, "status": failure.status}
             )
         elif is_over:
-            events.append({"type": "result", "text": ""})
+            events.append({"type": "result", "text": session.answer})
         stream = as_lines(events)
         # It was we who ended it.
         return replace(

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from graphbench.harness.processes.scope import Ending
@@ -45,6 +46,7 @@ class Session:
     model: str | None = None
     usage: Usage | None = None
     _id: Any = None
+    _has_refused: bool = False
     _offers: Event = field(default_factory=dict)
     _awaited: list[_Reply] = field(default_factory=list)
     _unsent: str = ""
@@ -54,7 +56,15 @@ class Session:
     def has_answered(self) -> bool:
         """Whether anything came from the model."""
         spent = self.usage and self.usage.output_tokens
-        return bool(spent) or any(isinstance(step, Call) or step.kind == "agent" for step in self.steps)
+        has_spoken = any(isinstance(step, Call) or step.kind == "agent" for step in self.steps)
+        return bool(spent) or has_spoken or self._has_refused
+
+    @property
+    def answer(self) -> str:
+        """All that it said after its last call, which its thoughts may have split."""
+        last = takewhile(lambda step: isinstance(step, Message), reversed(self.steps))
+        said = [step.text for step in last if isinstance(step, Message) and step.kind == "agent"]
+        return "\n\n".join(reversed(said))
 
     def opening(self) -> str:
         self._ask("initialize", self._initialized, protocolVersion=_VERSION, clientCapabilities={})
@@ -153,6 +163,7 @@ class Session:
             self._end(Failure(f"the agent offers no way to choose the {key} {wanted}"))
 
     def _finished(self, result: Event) -> None:
+        self._has_refused = result.get("stopReason") == "refusal"
         said = _STOPS.get(str(result.get("stopReason")))
         self._end(Failure(said) if said else None)
 

@@ -160,6 +160,8 @@ class Agent(ABC):
     reports_calls: ClassVar[bool] = True
     reports_progress: ClassVar[bool] = True
     """Whether silence until the time limit means that no model answered."""
+    heeds_tools: ClassVar[bool] = True
+    """Whether an arm's `tools` reach it in any way."""
     efforts: ClassVar[tuple[str, ...]] = ()
     """The only ones that it takes, if it would pass over another."""
     unused_keys: ClassVar[tuple[str, ...]] = ()

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from graphbench.harness.processes.scope import Output
+from graphbench.harness.processes.scrubbing import head, tail
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
@@ -15,16 +16,19 @@ from graphbench.transcripts.neutral import Transcript
 PROMPT = "{prompt}"
 _PLACEHOLDER = re.compile(r"\{(prompt|model|effort)\}")
 _BEFORE_A_SCRIPT = re.compile(
-    r"(?:^|[ /])(?:(?:ba|z|da|k|fi)?sh|python[\d.]*|node)(?: -[\w-]+)* -[a-z]*[ce]$"
+    r"(?:^|[ /])(?:(?:ba|z|da|k|fi)?sh|python[\d.]*|node|ruby|perl)"
+    r"(?: -[a-z]*o \w+| -[\w-]+)* (?:-[a-z]*[ce]|--eval)(?: --)?$"
 )
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# aider exits 0 when its model's API has failed for good. Each of the other lines shows that it went on.
+_API_ERROR = re.compile(r"^(?:(litellm\.\w*(?:Error|Timeout))\b|Retrying in |Tokens: |Commit )", re.MULTILINE)
 _LONGEST_ARGUMENT = 128 * 1024 - 1  # on Linux
 _QUOTED_CHARS = 600
 
 
 class Plain(Agent):
     never_reports_cost = True
-    reports_calls = reports_progress = False
+    reports_calls = reports_progress = heeds_tools = False
     unused_keys = ("base_url",)
 
     def __init__(self, command: Sequence[str]) -> None:
@@ -81,10 +85,14 @@ def _as_events(output: Output) -> Output:
     """What it printed is text, even if it looks like an event."""
     said = _TERMINAL_CODE.sub("", output.stdout[: output.bytes_in_time].decode(errors="replace")).strip()
     events: list[Event] = [{"type": "message", "text": said}] if said else []
-    if output.ending == "exited" and not output.exit_code:
+    signs = list(_API_ERROR.finditer(said))
+    if output.ending == "exited" and signs and signs[-1][1]:
+        why = head(said[signs[-1].start() :], _QUOTED_CHARS)
+        events.append({"type": "result", "is_error": True, "text": why})
+    elif output.ending == "exited" and not output.exit_code:
         events.append({"type": "result", "text": ""})
     elif output.ending == "exited":
-        why = f"the agent exited {output.exit_code}: {(output.stderr or said)[-_QUOTED_CHARS:]}"
+        why = f"the agent exited {output.exit_code}: {tail(output.stderr or said, _QUOTED_CHARS)}"
         events.append({"type": "result", "is_error": True, "text": why})
     stream = as_lines(events)
     return replace(output, stdout=stream, bytes_in_time=len(stream), seconds_to_last_output=output.seconds)
