@@ -17,6 +17,8 @@ from support.studies import RoundFiles, conversation, cost_rule, graphbench
 
 AXE = Path(__file__).parent / "node_modules" / "axe-core" / "axe.min.js"
 PATIENCE_MS = 60_000  # The machine may be busy.
+# The headless shell has no window to draw, and takes a fraction of the time.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 LONG_NAME = "a-task-with-a-name-" + "that_goes_on_" * 6
 
 
@@ -29,7 +31,7 @@ def need(thing, reason):
 @pytest.fixture(scope="session")
 def program():
     chosen = os.environ.get("CHROMIUM")
-    names = [chosen] if chosen else ["chromium", "chromium-browser", "google-chrome"]
+    names = [chosen] if chosen else BROWSERS
     found = next(filter(None, map(shutil.which, names)), None)
     return need(found, "needs chromium on PATH, or its path in CHROMIUM")
 

@@ -46,6 +46,7 @@ def _page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium"))
+            or shutil.which("chromium-headless-shell")
         )
         yield browser.new_page(viewport={"width": 1280, "height": HEIGHT})
         browser.close()
