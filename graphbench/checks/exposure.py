@@ -62,8 +62,7 @@ def own_files_seen(analysis: RoundAnalysis) -> Iterator[Finding]:
     yield Finding(
         headline=f"{len(longest):,} of {counted(len(stored.runs), 'run')} saw the benchmark's own files",
         found=found,
-        why="Those files hold the answers, and reading them costs tokens, so both accuracy and cost may be "
-        "off.",
+        why="They hold the answers and take tokens, so accuracy and cost may be off.",
         advice="Keep the study's folder out of the agents' workspace.",
         runs=run_names(longest),
     )

@@ -23,7 +23,7 @@ from graphbench.store.stored_round import StoredRound
 _Differences = dict[str, tuple[object, object]]
 """By a record's key: what the record says, and what its transcript gives."""
 
-_WHY = "The tables and the verdict come from the records, so they may not show what the agent did."
+_WHY = "The figures may not show what the agent did."
 
 
 @record_check(
@@ -174,7 +174,7 @@ def _unproven(stored: StoredRound, runs: Mapping[RunKey, _Differences]) -> Itera
         yield Finding(
             headline=f"The records of {counted(len(runs), 'run')} differ from what the transcripts show",
             found=f"One is {key}. {_said(differences)}",
-            why=f"They were edited, or read or graded by other rules than today's. {_WHY}",
+            why=f"They were edited, or read or graded by earlier rules. {_WHY}",
             advice=f"Compare them with version control.{regrade}",
             severity="caveat",
             runs=run_names(runs),

@@ -43,7 +43,7 @@ def low_utilization(analysis: RoundAnalysis) -> Iterator[Finding]:
             yield Finding(
                 headline=f"{provider} {'hardly' if used else 'never'} used {what} in {name}",
                 found=f"{used:,} of {counted(total, 'run')} of {provider} in {name} used {what}.",
-                why="If this arm looks like the baseline, that says nothing about what it was given.",
+                why="The arm then shows little about what it was given.",
                 advice="Read the transcripts to see why. Tell the agent about it, or add an arm that has "
                 "no other way to do the task.",
                 runs=run_names(run for run in runs[provider] if run.key.arm == name),

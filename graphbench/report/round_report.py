@@ -145,11 +145,7 @@ class Report:
             return ""
         cost = float(everything.sums("error_cost_usd")[0])
         least = "at least " if everything.values("error_cost_usd")[()] is None else ""
-        spent = (
-            f", at a cost of {least}{answer.amount(cost, Unit.USD)} that is in no other figure"
-            if cost
-            else ""
-        )
+        spent = f", at a cost of {least}{answer.amount(cost, Unit.USD)} (not counted)" if cost else ""
         note = f"{counted(errors, 'run')} ended in an error{spent}."
         criteria = self.analysis.verdict.criteria if self.analysis.verdict else ()
         decide = any(group.why_unknown == ERRORS_DECIDE for result in criteria for group in result.groups)

@@ -154,7 +154,7 @@ def test_the_navigation_names_documents_in_folders_by_their_titles(tmp_path):
         "latency/untitled.md",
         "Cold start (latency/old/README.md)",
     ]
-    assert navigation(site)[-5:] == [*expected, "For the authors"]
+    assert [title for title in navigation(site)[-6:] if title != "History"] == [*expected, "For the authors"]
 
 
 def test_a_page_lists_the_newest_rounds_and_its_own(tmp_path):

@@ -68,7 +68,7 @@ def test_the_overview_says_what_was_tested_then_the_answer_then_the_doubts(site)
             "alpha (alpha-model)",
             "2 tasks, graded by searching the answer",
             "12 runs, 2 for each agent, arm and task: 12 passed",
-            "The rule says cull. The authors set it to say retain only if",
+            "The rule says cull. It says retain only if",
             "at most 1.3×",
             "leave out cache writes and reads",
             "change the verdict in 2 of",

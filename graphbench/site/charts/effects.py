@@ -82,10 +82,10 @@ def _against(subject: Subject, columns: list[Column], most: int, *, are_main: bo
             used[title] = measures
             panels.append(_effects_panel(subject, title, measures, providers))
     caption = [
-        f"A dot is the estimate, and its line the {level_text(subject.analysis.level)} interval. "
+        f"Lines are {level_text(subject.analysis.level)} intervals. "
         + (
             "Colour marks a clear difference, allowing for the number of comparisons. "
-            "Grey does not show that two arms are equal."
+            "Grey does not mean equal."
             if _is_whole(subject)
             else "These are some of the tasks, so no difference is called clear."
         ),
@@ -248,9 +248,7 @@ def _gaps(subject: Subject, used: Mapping[str, Mapping[str, str | None]]) -> lis
     costs = used.get("cost_ratio", {})
     notes = []
     if unpriced := [provider for provider, name in costs.items() if name not in (None, "cost_ratio")]:
-        notes.append(
-            f"Tokens stand in for cost with {joined(unpriced, most=3)}, where an arm reported no cost."
-        )
+        notes.append(f"Tokens stand in for missing costs with {joined(unpriced, most=3)}.")
     if listed := sorted(subject.analysis.list_priced & costs.keys()):
         notes.append(f"Cost is worked out from list prices for {joined(listed, most=3)}.")
     unused = (name for name in ("cost_ratio", "time_ratio") if name not in used)

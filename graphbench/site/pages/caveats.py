@@ -18,8 +18,7 @@ _SEALS = {
 _JOURNALS = {
     "intact": "The runs are intact: each still matches the log written when it was stored.",
     "partial": "Only some runs were logged when they were stored. Those still match the log.",
-    "absent": "No log was kept when these runs were stored, "
-    "so a deleted or repeated run would have left no trace.",
+    "absent": "No log was kept, so deleted or repeated runs would go unseen.",
     "broken": "The runs do not match the log of what was stored: some were removed, repeated or edited.",
 }
 
