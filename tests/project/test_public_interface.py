@@ -12,7 +12,7 @@ from support.studies import RoundFiles, cost_rule
 from support.studies import graphbench as command
 
 NAMES = ["GraphbenchError", "Round", "RunRecord", "generate_pages", "load_round", "load_study"]
-ROUND_MEMBERS = ["benchmark", "findings", "frame", "name", "runs", "table", "verdict"]
+ROUND_MEMBERS = ["benchmark", "calls", "findings", "frame", "name", "runs", "table", "verdict"]
 
 
 def test_the_public_names_are_these_and_are_documented(checkout):

@@ -23,6 +23,7 @@ from graphbench.site.charts.chart import (
 )
 from graphbench.site.charts.scales import linear_scale, log_scale
 from graphbench.site.charts.subject import Subject, threshold_entry, thresholds, token_note, tool_labels
+from graphbench.store.upgrade import calls_counted_twice
 
 _KINDS: dict[ToolKind, str] = {
     "server": "the servers' tools",
@@ -164,8 +165,11 @@ def tools(subject: Subject) -> Chart | None:
         record = run.record
         if record.tool_calls == record.named_calls and record.name in chosen:
             counts = calls.setdefault((record.provider, record.arm), Counter())
+            twice = calls_counted_twice(record, names)
             for tool, count in record.named_calls.items():
-                counts[names.kind(tool), tool_labels(stored)[tool]] += count
+                repeated = min(count, twice) if names.kind(tool) == "files" else 0
+                counts[names.kind(tool), tool_labels(stored)[tool]] += count - repeated
+                twice -= repeated
     kinds = {kind for counts in calls.values() for kind, _ in +counts}
     if not kinds:
         return None
