@@ -58,6 +58,7 @@ nav:
       - guides/import.md
       - guides/tasks.md
       - guides/rule.md
+      - guides/spending.md
       - guides/corrections.md
       - guides/numbers-in-prose.md
       - guides/existing-site.md
