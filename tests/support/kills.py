@@ -14,7 +14,7 @@ from support.sweeps import Project, wait_until
 
 RUNS = 12
 _RESULT = json.dumps({"type": "result", "text": "right.py", "usage": {"input_tokens": 9, "output_tokens": 9}})
-_ALWAYS_THERE = {"ceiling", "grep-solvable", "unbilled", "missing-section"}
+_ALWAYS_THERE = {"ceiling", "grep-solvable", "unbilled", "unconfined", "missing-section"}
 
 
 def kill_and_resume(folder, *, times, seed):
