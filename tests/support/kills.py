@@ -61,12 +61,12 @@ def _sweep_folders(project):
 
 def _resume(project, command):
     study, analysis = analyse_round(project.round.path)
-    assert [one for one in round_findings(study, analysis) if one.severity == "error"] == []
+    assert not (errors := [one for one in round_findings(study, analysis) if one.severity == "error"]), errors
     stored = _passes(analysis)
     project.sweep(*command)
     study, analysis = analyse_round(project.round.path)
     findings = round_findings(study, analysis)
-    assert [one for one in findings if one.code not in _ALWAYS_THERE] == []
+    assert not (unexpected := [one for one in findings if one.code not in _ALWAYS_THERE]), unexpected
     assert trust_in(analysis, findings).journal == "intact"
     after = _passes(analysis)
     assert stored <= after and len(after) == len(analysis.stored.runs) == RUNS

@@ -85,6 +85,8 @@ class SimulatedRound(RoundAnalysis):
         super().__init__(stored)
         runs = Frame.of(LABELS, NUMBERS, rows)
         self.frame = runs.with_numbers({"counted": (runs["outcome"] != "error").astype(float)})
+        rates = ("passed", "score", "used_graph", "used_treatment")
+        self.runs = runs.with_numbers(dict.fromkeys(rates, np.nan_to_num(runs["passed"])))
         self.failing_treatments = {}
 
     @cached_property
