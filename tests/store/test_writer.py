@@ -10,6 +10,7 @@ from graphbench.model.record import RunKey, RunRecord
 from graphbench.store import layout
 from graphbench.store.files.reading import file_hash
 from graphbench.store.rounds import read_round
+from graphbench.store.runs.matching import was_done_again
 from graphbench.store.runs.writer import NewRun, finish_interrupted, open_writer
 
 from support.studies import RoundFiles
@@ -73,7 +74,9 @@ def test_a_kill_before_any_step_leaves_a_whole_round_after_the_next_command(tmp_
             finally:
                 os._exit(0)
         was_killed = os.waitpid(child, 0)[1] != 0
-        finish_interrupted(read_round(path))
+        stored = read_round(path)
+        assert not any(was_done_again(stored, run) for run in stored.runs)
+        finish_interrupted(stored)
         sweep(*arguments)
         stored = read_round(path)
         assert_whole(stored)

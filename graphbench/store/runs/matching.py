@@ -1,8 +1,10 @@
 """Which journal line a stored run is."""
 
+from graphbench.store.files.reading import file_hash
 from graphbench.store.runs.journal import JournalLine
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import resaved_hashes, scan_file
+from graphbench.store.runs.staging import RunFiles
 from graphbench.store.stored_round import StoredRound
 
 
@@ -23,4 +25,11 @@ def was_done_again(stored: StoredRound, run: StoredRun) -> JournalLine | None:
     lines = stored.journalled.get(run.key, ())
     first = next((line for line in lines if line.entry.outcome != "error"), None) if len(lines) > 1 else None
     now = first and line_of(stored, run)
-    return first if first and now and now.entry.record_hash != first.entry.record_hash else None
+    if not first or not now or now.entry.record_hash == first.entry.record_hash:
+        return None
+    # A retry that was killed after its line leaves the error in place, until the next command moves it in.
+    staged = RunFiles.of(stored.runs_path, run.key).staged_record
+    is_waiting = (
+        now.entry.outcome == "error" and staged.exists() and file_hash(staged) == first.entry.record_hash
+    )
+    return None if is_waiting else first
