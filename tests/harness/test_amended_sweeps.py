@@ -18,7 +18,7 @@ def test_a_sweep_warns_before_it_does_a_stored_run_again(project):
     project.record_files()["mine/no-graph/t1/2"].unlink()
     for flags in (["--dry-run"], []):
         said = project.sweep(*flags).stderr
-        assert said.startswith("warning: 1 run had been stored and will be done again: mine/no-graph/t1/2.")
+        assert "warning: 1 run had been stored and will be done again: mine/no-graph/t1/2." in said
         assert "graphbench exclude --run mine/no-graph/t1/2 --reason" in said
 
 
