@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import os
 import sys
 from typing import Any
 
@@ -72,6 +73,8 @@ def main() -> None:
     """
     # Imports and records make many objects and little garbage; looking for it less often saves a tenth.
     gc.set_threshold(100_000)
+    # numpy would start a busy thread for each core, for matrix work that we never do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Redirected on Windows, stdout is in a code page that lacks most scripts, and JSON must be UTF-8.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

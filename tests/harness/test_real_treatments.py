@@ -86,7 +86,9 @@ def swept(request, tmp_path_factory):
 
 
 def seen(requests):
-    return json.dumps([each | {"authorization": None, "api_key": None} for each in requests], ensure_ascii=False)
+    return json.dumps(
+        [each | {"authorization": None, "api_key": None} for each in requests], ensure_ascii=False
+    )
 
 
 @pytest.mark.parametrize("treatment", SIGNS)

@@ -103,28 +103,39 @@ def _mounts(access: Access) -> Iterator[str]:
             if mode == "hide"
             else (writable if mode == "write" else "--ro-bind", path, path)
         )
-    given = filter(os.path.exists, map(str, (*_SYSTEM, *access.read, *access.write)))
-    for link in sorted(set(_links(given))):
+    given = filter(os.path.exists, map(str, (*access.read, *access.write)))
+    for link in sorted({*_system_links(), *_links(given)}):
         if _mode_around(link, mounts) == "hide" and not is_within(link, _OWN):
             yield from ("--symlink", os.readlink(link), link)
     yield from ("--remount-ro", "/")
 
 
-def _modes(access: Access, system: Iterable[str]) -> dict[str, Mode]:
+def _modes(access: Access, system: tuple[str, ...]) -> dict[str, Mode]:
     """By real path, each folder before what is in it, and only where the mode changes."""
-    groups: dict[Mode, Iterable[Path | str]] = {
-        "hide": (Path.home(), *access.hide),
-        "read": (*system, *(one for one in access.read if not is_within(str(one), _OWN))),
-        "write": access.write,
+    groups: dict[Mode, Iterable[str]] = {
+        "hide": _real((Path.home(), *access.hide)),
+        "read": (*_real_once(system), *_real(one for one in access.read if not is_within(str(one), _OWN))),
+        "write": _real(access.write),
     }
-    asked = {
-        os.path.realpath(one): mode for mode, paths in groups.items() for one in paths if os.path.exists(one)
-    }
+    asked = {path: mode for mode, paths in groups.items() for path in paths}
     modes: dict[str, Mode] = {}
     for path, mode in sorted(asked.items()):
         if (around := _mode_around(path, modes)) != mode and (around, mode) != ("write", "read"):
             modes[path] = mode
     return modes
+
+
+def _real(paths: Iterable[Path | str]) -> list[str]:
+    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
+
+
+# The system's folders are the same for every run.
+_real_once = cache(_real)
+
+
+@cache
+def _system_links() -> frozenset[str]:
+    return frozenset(_links(filter(os.path.exists, _SYSTEM)))
 
 
 def _mode_around(path: str, modes: dict[str, Mode]) -> Mode:
