@@ -16,12 +16,14 @@ settings.load_profile("seeded")
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 FAST_FOLDERS = {"analysis", "documents", "grading", "markers", "model", "report", "store", "transcripts"}
+SLOW_FILES = {"test_limits", "test_planning", "test_reuse", "test_simulated_rounds"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name not in FAST_FOLDERS or "orbit" in item.fixturenames:
+        is_fast = item.path.parent.name in FAST_FOLDERS and item.path.stem not in SLOW_FILES
+        if not is_fast or "orbit" in item.fixturenames:
             item.add_marker("slow")
 
 

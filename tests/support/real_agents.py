@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.sandboxes import skip_without_sandbox
 from support.sweeps import SUPPORT
 
 INSTALL = Path(__file__).parents[1] / "agents"
@@ -28,6 +29,7 @@ def provider(kind):
     if not program.exists():
         reason = f"needs the pinned {kind} program: run `make agents`"
         (pytest.fail if os.environ.get("GRAPHBENCH_NO_SKIP") else pytest.skip)(reason)
+    skip_without_sandbox()
     settings = {"command": [str(program)], "backoff_seconds": 0.01}
     if kind == "gemini":
         return settings | {"model": "gemini-3.8-flash", "base_url": "MOCK_URL"}
