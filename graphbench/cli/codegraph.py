@@ -1,7 +1,6 @@
 """`graphbench codegraph`: the reference MCP server, and its queries from a terminal."""
 
 import contextlib
-import gc
 import importlib.util
 from pathlib import Path
 from typing import Any
@@ -30,12 +29,8 @@ def command() -> None:
 def _serve(folder: Path, pointers: bool) -> None:
     """Serve the graph of DIR over MCP, on standard input and output."""
     _require_extra()
-    # Every run starts a server, and collecting while the SDK builds its models only slows that down.
-    gc.disable()
     from graphbench.codegraph.server import serve
 
-    gc.freeze()
-    gc.enable()
     with contextlib.suppress(KeyboardInterrupt):
         serve(folder, pointers=pointers)
 

@@ -1,12 +1,14 @@
-"""The tools over MCP, on standard input and output."""
+"""The tools over MCP, on standard input and output.
 
+Plain JSON-RPC, since every run starts a server, and the official SDK takes a second to import.
+"""
+
+import json
+import sys
+import traceback
 from importlib.metadata import version
 from pathlib import Path
-
-import anyio
-from mcp import types
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
+from typing import Any
 
 from graphbench.codegraph.facts import QueryError
 from graphbench.codegraph.graph import Index
@@ -14,44 +16,77 @@ from graphbench.codegraph.queries import Queries
 from graphbench.codegraph.tools import TOOLS
 
 SERVER_NAME = "graphbench-codegraph"
+_HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+# From this version on there is no handshake, and every request and result says who sends it.
+_LATER_VERSION = "2026-07-28"
+_META = "io.modelcontextprotocol/"
+_CAPABILITIES = {"capabilities": {"tools": {"listChanged": False}}}
+_UNCACHED = {"cacheScope": "private", "ttlMs": 0}
 
 
 def serve(root: Path, *, pointers: bool) -> None:
     """Answer until the client hangs up. Nothing is parsed before the first call."""
     index = Index(root)
-    read_only = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    style = " Replies are pointers, without source text." if pointers else ""
-
-    # The low-level server, because generated schemas are longer and change with pydantic's version.
-    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=tool.name,
-                    description=tool.description + (style if tool.name in ("show", "pack") else ""),
-                    input_schema=tool.schema(),
-                    annotations=read_only,
-                )
-                for tool in TOOLS.values()
-            ]
-        )
-
-    async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    for line in filter(bytes.strip, sys.stdin.buffer):
+        request: Any = {}
         try:
-            if params.name not in TOOLS:
-                raise QueryError(f"No such tool. Choose from: {', '.join(TOOLS)}.")
-            queries = Queries(index.current(), pointers=pointers)
-            text, failed = TOOLS[params.name].answer(queries, params.arguments or {}), False
-        except QueryError as error:
-            text, failed = str(error), True
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+            request = dict(json.loads(line))
+            if not {"id", "method"} <= request.keys():  # notifications get no reply
+                continue
+            reply = _reply(request["method"], request.get("params") or {}, index, pointers)
+        except Exception as error:  # one bad request must not end the run's server
+            traceback.print_exc()
+            reply = _error(-32603 if request else -32700, str(error))
+        print(json.dumps({"jsonrpc": "2.0", "id": request.get("id"), **reply}), flush=True)
 
-    server = Server(
-        SERVER_NAME, version=version("mkdocs-graphbench"), on_list_tools=list_tools, on_call_tool=call_tool
-    )
 
-    async def run() -> None:
-        async with stdio_server() as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
+def _reply(method: str, params: dict[str, Any], index: Index, pointers: bool) -> dict[str, Any]:
+    about = {"name": SERVER_NAME, "version": version("mkdocs-graphbench")}
+    later = (params.get("_meta") or {}).get(f"{_META}protocolVersion")
+    if later not in (None, _LATER_VERSION):
+        versions = {"supported": [_LATER_VERSION], "requested": later}
+        return _error(-32022, "Unsupported protocol version", data=versions)
+    result: dict[str, Any]
+    match method, params.get("name"), params.get("arguments") or {}:
+        case "initialize", *_:
+            asked = params.get("protocolVersion")
+            agreed = asked if asked in _HANDSHAKE_VERSIONS else _HANDSHAKE_VERSIONS[-1]
+            result = _CAPABILITIES | {"protocolVersion": agreed, "serverInfo": about}
+        case "server/discover", *_:
+            result = _CAPABILITIES | _UNCACHED | {"supportedVersions": [_LATER_VERSION]}
+        case "ping", *_:
+            result = {}
+        case "tools/list", *_:
+            result = {"tools": [_describe(name, pointers) for name in TOOLS]} | (_UNCACHED if later else {})
+        case "tools/call", str(name), dict(arguments):
+            result = _call(name, arguments, index, pointers)
+        case "tools/call", *_:
+            return _error(-32602, "Invalid request parameters")
+        case _:
+            return _error(-32601, "Method not found", data=method)
+    signed = {"resultType": "complete", "_meta": {f"{_META}serverInfo": about}} if later else {}
+    return {"result": result | signed}
 
-    anyio.run(run)
+
+def _error(code: int, message: str, **more: object) -> dict[str, Any]:
+    return {"error": {"code": code, "message": message, **more}}
+
+
+def _describe(name: str, pointers: bool) -> dict[str, Any]:
+    style = " Replies are pointers, without source text." if pointers and name in ("show", "pack") else ""
+    return {
+        "annotations": {"openWorldHint": False, "readOnlyHint": True},
+        "description": TOOLS[name].description + style,
+        "inputSchema": TOOLS[name].schema(),
+        "name": name,
+    }
+
+
+def _call(name: str, arguments: dict[str, Any], index: Index, pointers: bool) -> dict[str, Any]:
+    try:
+        if name not in TOOLS:
+            raise QueryError(f"No such tool. Choose from: {', '.join(TOOLS)}.")
+        text, failed = TOOLS[name].answer(Queries(index.current(), pointers=pointers), arguments), False
+    except QueryError as error:
+        text, failed = str(error), True
+    return {"content": [{"text": text, "type": "text"}], "isError": failed}

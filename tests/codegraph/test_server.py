@@ -1,4 +1,5 @@
 import importlib.util
+import json
 import sys
 
 import anyio
@@ -9,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from graphbench.cli import main
 
 from support.code_projects import PYTHON, write_project
+from support.studies import graphbench
 
 
 @pytest.fixture
@@ -16,10 +18,13 @@ def project(tmp_path):
     return str(write_project(tmp_path, PYTHON))
 
 
-def test_the_official_client_gets_eight_read_only_tools_and_the_command_line_s_answers(project):
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_official_client_gets_eight_read_only_tools_and_the_command_line_s_answers(project, mode):
     async def talk():
         arguments = ["-P", "-m", "graphbench", "codegraph", "serve", project]
-        async with Client(StdioServerParameters(command=sys.executable, args=arguments)) as client:
+        async with Client(StdioServerParameters(command=sys.executable, args=arguments), mode=mode) as client:
+            assert client.protocol_version == {"legacy": "2025-11-25", "auto": "2026-07-28"}[mode]
+            assert client.server_info.name == "graphbench-codegraph"
             calls = [("callers", {"names": "fetch", "depth": 2}), ("callers", {}), ("absent", {})]
             return (await client.list_tools()).tools, [await client.call_tool(*call) for call in calls]
 
@@ -33,6 +38,26 @@ def test_the_official_client_gets_eight_read_only_tools_and_the_command_line_s_a
     assert not good.is_error and good.structured_content is None
     assert incomplete.is_error and "needs 'names'" in incomplete.content[0].text
     assert unknown.is_error and "search, show" in unknown.content[0].text
+
+
+def test_a_bad_request_gets_its_error_and_the_server_goes_on(project):
+    requests = [
+        {"id": 0, "method": "initialize", "params": {"protocolVersion": "2024-11-05"}},
+        {"method": "notifications/initialized"},
+        {"id": 1, "method": "resources/list"},
+        {"id": 2, "method": "tools/call", "params": {"name": "search", "arguments": 3}},
+        {"id": 3, "method": "tools/list", "params": "all"},
+        {"id": 4, "method": "ping", "params": {"_meta": {"io.modelcontextprotocol/protocolVersion": "2099"}}},
+        {"id": "last", "method": "ping"},
+    ]
+    done = graphbench(
+        "codegraph", "serve", project, input="\n".join(["{cut", "", *map(json.dumps, requests)])
+    )
+    replies = {reply["id"]: reply for reply in map(json.loads, done.stdout.splitlines())}
+    assert replies.pop(0)["result"]["protocolVersion"] == "2024-11-05"
+    assert (replies.pop("last")["result"], done.returncode) == ({}, 0)
+    codes = {number: reply["error"]["code"] for number, reply in replies.items()}
+    assert codes == {None: -32700, 1: -32601, 2: -32602, 3: -32603, 4: -32022}
 
 
 def test_options_repeat_on_the_command_line(project):
