@@ -3,7 +3,7 @@
 Modes: `hang` starts a child and never answers a call; `no-tools` lists none; `crash` exits at the first
 request; `crash-for-agents` does so for every client but the doctor; `modern` speaks only protocol
 2026-07-28; `die` exits at the first call; `env` answers with its environment; `odd` adds tools that Claude
-Code drops.
+Code drops; `shapeless` lists a tool whose schema has no type.
 """
 
 import json
@@ -44,7 +44,8 @@ def reply(request, workspace, mode):
             info = {"name": "test-graph", "version": "1"}
             return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info}}
         case "tools/list":
-            return {"result": {"tools": {"no-tools": [], "odd": TOOLS + ODD_TOOLS}.get(mode, TOOLS)} | MODERN}
+            tools = {"no-tools": [], "odd": TOOLS + ODD_TOOLS, "shapeless": [TOOLS[0] | {"inputSchema": {}}]}
+            return {"result": {"tools": tools.get(mode, TOOLS)} | MODERN}
         case "tools/call":
             if mode == "hang":
                 sleeper = [sys.executable, "-c", "import time; time.sleep(300)", str(workspace)]
@@ -62,7 +63,7 @@ def main(workspace, mode=""):
     for line in sys.stdin:
         request = json.loads(line)
         client = request.get("params", {}).get("clientInfo", {}).get("name", "")
-        if mode == "crash" or (mode == "crash-for-agents" and client and client != "mcp"):
+        if mode == "crash" or (mode == "crash-for-agents" and client not in ("", "mcp", "graphbench-doctor")):
             sys.exit("the index is missing")
         if "id" in request:
             answer = {"jsonrpc": "2.0", "id": request["id"], **reply(request, Path(workspace), mode)}
