@@ -110,6 +110,11 @@ def study_of(round_path: Path) -> Path:
     return round_path.parents[1] if in_place else round_path
 
 
+def repository_root(study: Path) -> Path:
+    """The top of the study's git checkout, or without git the folder that holds the study."""
+    return next((top for top in (study, *study.parents) if os.path.exists(top / ".git")), study.parent)
+
+
 def find_study(path: Path | str | None = None) -> Path:
     """The study at `path`, in it or around it. Without a path, the nearest from the working folder up."""
     if path is not None:

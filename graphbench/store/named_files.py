@@ -10,10 +10,9 @@ from typing import Literal
 from graphbench.model import limits
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
-from graphbench.store.files.links import repository_root
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, is_leftover
 from graphbench.store.files.reading import file_hash, read_bytes
-from graphbench.store.layout import STUDY_FOLDER
+from graphbench.store.layout import STUDY_FOLDER, repository_root
 from graphbench.store.tasks import StoredTask
 
 

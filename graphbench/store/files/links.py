@@ -13,6 +13,7 @@ from graphbench.documents.document import Document, Link
 from graphbench.model.errors import GraphbenchError
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES
 from graphbench.store.files.markdown import read_document
+from graphbench.store.layout import repository_root as repository_root
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):")
 FOLLOWED_SCHEMES = ("http", "https", "mailto", "ftp", "irc", "ircs", "tel", "xmpp")
@@ -46,13 +47,6 @@ class Dead:
     reason: str
     page: Local | None = None
     """The file, if it exists and only the anchor is missing."""
-
-
-def repository_root(study: Path) -> Path:
-    """The top of the study's git checkout, or without git the folder that holds the study."""
-    return next(
-        (folder for folder in (study, *study.parents) if os.path.exists(folder / ".git")), study.parent
-    )
 
 
 def is_line_range(fragment: str) -> bool:
