@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from graphbench.importers import naming, repeats, round_files
-from graphbench.importers.merging import make_records, split_known
-from graphbench.importers.reading import Incoming, read_sources
+from graphbench.importers.merging import Known, make_records, split_known
+from graphbench.importers.reading import read_sources
 from graphbench.importers.recognition import Given, find_sources
 from graphbench.importers.source import Options, Remarks
 from graphbench.importers.trial import Trial
@@ -55,17 +55,17 @@ def import_runs(
             reasons = [f"{one['file']}: {one['reason']}" for one in remarks.left_out]
             raise GraphbenchError(f"found no run to import. {joined(reasons, most=5)}".strip())
         new, known = split_known(repeats.latest_attempts(found, remarks), stored, remarks)
-        new = _name(_with_results(new, remarks), known, stored, options, remarks)
+        new = _name(new, known, stored, options, remarks)
         import_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         records = make_records(new, stored, import_id)
 
         baseline = _check_pairing(stored, records, options.baseline, remarks)
         files = round_files.settings_file(stored, baseline, _metrics(stored, records, remarks))
-        files |= round_files.tasks_file(stored, (one.trial for one in new))
+        files |= round_files.tasks_file(stored, new)
 
         if writer and batch:
             for one, record in zip(new, records, strict=True):
-                batch.add(NewRun(record=record, transcript=None), (one.transcript, one.diff))
+                batch.add(NewRun(record=record, transcript=None), one.parked)
             for path, data in files.items():
                 write_atomic(path, data)
             order = _order(stored, import_id, remarks)
@@ -86,33 +86,17 @@ def _open_round(path: Path, dry_run: bool) -> StoredRound:
     return stored
 
 
-def _with_results(new: Sequence[Incoming], remarks: Remarks) -> list[Incoming]:
-    remarks.left_out += [
-        {"file": one.trial.where, "reason": one.trial.fields["diagnostic"], "no_result": True}
-        for one in new
-        if one.trial.fields["verdict"] is None
-    ]
-    return [one for one in new if one.trial.fields["verdict"]]
-
-
 def _name(
-    new: list[Incoming],
-    known: Sequence[tuple[Trial, RunRecord]],
-    stored: StoredRound,
-    options: Options,
-    remarks: Remarks,
-) -> list[Incoming]:
-    """Names the runs, and drops those that then prove to be copies."""
-    trials, records = [one.trial for one in new], [run.original for run in stored.all_runs]
-    if not trials:
-        return []
-    formats = {one.format for one in new}
-    naming.name_arms(trials, records, {record.arm: trial.setup for trial, record in known}, remarks)
-    naming.name_models([one.trial for one in new if one.format == "swebench"], records)
-    naming.name_providers(
-        trials, records, options.provider, formats.pop() if len(formats) == 1 else "imported"
-    )
-    naming.name_tasks(trials, stored.tasks, strip=options.strip_task_prefix)
+    new: list[Trial], known: Known, stored: StoredRound, options: Options, remarks: Remarks
+) -> list[Trial]:
+    """Names the runs that have a result, and drops those that then prove to be copies."""
+    for one in (one for one in new if one.fields["verdict"] is None):
+        remarks.left_out.append({"file": one.where, "reason": one.fields["diagnostic"], "no_result": True})
+    new, records = [one for one in new if one.fields["verdict"]], [run.original for run in stored.all_runs]
+    naming.name_arms(new, records, {record.arm: trial.setup for trial, record in known}, remarks)
+    naming.name_models([one for one in new if one.format == "swebench"], records)
+    naming.name_providers(new, records, options.provider)
+    naming.name_tasks(new, stored.tasks, strip=options.strip_task_prefix)
     new = repeats.without_copies(new, records, remarks)
     repeats.note_pooled(new, records, remarks)
     return new

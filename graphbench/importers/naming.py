@@ -66,15 +66,12 @@ def name_models(trials: Sequence[Trial], stored: Sequence[RunRecord]) -> None:
             trial.model = stem
 
 
-def name_providers(
-    trials: Sequence[Trial], stored: Sequence[RunRecord], chosen: str | None, fallback: str
-) -> None:
+def name_providers(trials: Sequence[Trial], stored: Sequence[RunRecord], chosen: str | None) -> None:
     """Arms are compared within a provider. It is the model, unless the model is what the arms differ in."""
-    agents: dict[str, set[str | None]] = defaultdict(set)
+    formats = {trial.format for trial in trials}
+    fallback = formats.pop() if len(formats) == 1 else "imported"
     own: dict[str, set[str]] = defaultdict(set)
-    for trial in trials:
-        agents[trial.arm].add(trial.agent)
-    by_agent = any(len(names) > 1 for names in agents.values())
+    by_agent = len({(trial.arm, trial.agent) for trial in trials}) > len({trial.arm for trial in trials})
     stated = any(trial.provider for trial in trials)
     for trial in trials:
         model = f"{trial.agent}/{trial.model}" if by_agent and trial.model else trial.model

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import orjson
 
 from graphbench.model import limits
-from graphbench.model.record import TOKEN_COUNTS, UNNAMED_TOOL
+from graphbench.model.record import TOKEN_COUNTS, UNNAMED_TOOL, Cell
+from graphbench.store.runs.staging import Parked
 from graphbench.transcripts.command import step_events
 from graphbench.transcripts.events import amount, as_text
 from graphbench.transcripts.neutral import Call, Message, Transcript
@@ -40,7 +41,7 @@ class SourceFile:
     hash: str
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, eq=False)
 class Trial:
     file: SourceFile
     place: str | None = None
@@ -88,6 +89,19 @@ class Trial:
     """Whether `steps` without a reply mean that the model gave none."""
     answer: str | None = None
     diff: str | None = None
+
+    # A reader leaves the rest to `read_sources`.
+    format: str = ""
+    id: str = ""
+    series_id: str | None = None
+    replaced: tuple[str, ...] = ()
+    """The ids of its earlier attempts or grades."""
+    parked: tuple[Parked | None, Parked | None] = (None, None)
+    """Its transcript and its diff, which wait on disk."""
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(str(self.provider), self.arm, self.task)
 
     @property
     def where(self) -> str:
@@ -173,10 +187,10 @@ def counted_calls(made: int | None, named: dict[str, int] | None = None) -> dict
     return (named or {}) | {UNNAMED_TOOL: rest} if rest > 0 else named or (None if made is None else {})
 
 
-def transcript_bytes(trial: Trial) -> bytes | None:
-    """The run in the `command` dialect."""
+def transcript_bytes(trial: Trial) -> bytes:
+    """The run in the `command` dialect. Empty if its source shows no steps."""
     if trial.steps is None:
-        return None
+        return b""
     events = list(step_events(trial.steps))
     fields = trial.fields
     is_error = fields["verdict"] == "error"
