@@ -5,11 +5,12 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import zstandard
 
 from graphbench.importers.source import UnreadableError
-from graphbench.importers.trial import SourceFile
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 
@@ -17,36 +18,32 @@ MEMBER_BYTES = 256 * limits.MIB
 UNPACKED_BYTES = 8192 * limits.MIB
 MARK = b"PK\x03\x04"
 _ZSTANDARD = 93
+_CHECK = "Check that it is the right file."
 _LEADS_OUT = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.([/\\]|$)")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, RuntimeError, ValueError, OSError)
 
 
 class Archive:
-    def __init__(self, file: SourceFile, data: bytes) -> None:
-        self._path = file.path
-        try:
+    def __init__(self, data: bytes) -> None:
+        with _naming_damage():
             self._zip = zipfile.ZipFile(io.BytesIO(data))
-        except _DAMAGE as error:
-            raise self._damaged(error) from None
         # Of two members with one name, the later replaces the earlier.
         self.members = {member.filename: member for member in self._zip.infolist()}
         for name, member in self.members.items():
             if _LEADS_OUT.search(name):
-                raise self._refused(f"the archive's entry '{name}' leads out of its folder")
-            self._limit(f"the archive's entry '{name}'", member.file_size, MEMBER_BYTES)
-        self._limit("the archive", sum(member.file_size for member in self.members.values()), UNPACKED_BYTES)
+                raise GraphbenchError(f"the archive's entry '{name}' leads out of its folder", remedy=_CHECK)
+            _limit(f"the archive's entry '{name}'", member.file_size, MEMBER_BYTES)
+        _limit("the archive", sum(member.file_size for member in self.members.values()), UNPACKED_BYTES)
 
     def read(self, name: str) -> bytes:
         member = self.members[name]
-        try:
+        with _naming_damage():
             if member.compress_type == _ZSTANDARD:
                 return self._read_zstandard(member)
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise zipfile.BadZipFile(f"compression method {member.compress_type} is not supported")
             with self._zip.open(member) as stream:
                 return stream.read(member.file_size)  # no more than it declared
-        except _DAMAGE as error:
-            raise self._damaged(error) from None
 
     def _read_zstandard(self, member: zipfile.ZipInfo) -> bytes:
         # zipfile knows the method only from Python 3.14, and then stops after the first frame.
@@ -60,16 +57,16 @@ class Archive:
             raise zipfile.BadZipFile(f"bad checksum for {member.filename}")
         return data
 
-    def _limit(self, what: str, size: int, limit: int) -> None:
-        if size > limit:
-            raise self._refused(
-                f"{what} unpacks to {size:,} bytes, over the limit of {limit // limits.MIB:,} MiB"
-            )
 
-    def _refused(self, cause: str) -> GraphbenchError:
-        return GraphbenchError(cause, path=self._path, remedy="Check that it is the right file.")
+def _limit(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        cause = f"{what} unpacks to {size:,} bytes, over the limit of {limit // limits.MIB:,} MiB"
+        raise GraphbenchError(cause, remedy=_CHECK)
 
-    def _damaged(self, error: Exception) -> UnreadableError:
-        return UnreadableError(
-            f"the archive is damaged ({error})", path=self._path, remedy="Copy the file again."
-        )
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise UnreadableError(f"the archive is damaged ({error})", remedy="Copy the file again.") from None

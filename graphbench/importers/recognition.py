@@ -6,7 +6,15 @@ from pathlib import Path
 
 from graphbench.importers import archives
 from graphbench.importers.formats import FORMATS, atif, inspect_logs, mini_swe_agent
-from graphbench.importers.source import Options, Remarks, Source, UnreadableError, json_rows, list_files
+from graphbench.importers.source import (
+    Options,
+    Remarks,
+    Source,
+    UnreadableError,
+    json_items,
+    list_files,
+    located,
+)
 from graphbench.importers.tables.rows import SUFFIXES
 from graphbench.model.errors import GraphbenchError, WrongCallError
 
@@ -63,8 +71,9 @@ def _format_of(source: Source, given: Path) -> str:
     problem: GraphbenchError | None = None
     for path in source.files if is_one_file else dict.fromkeys(candidates):
         try:
-            if name := _file_format(source, path):
-                return name
+            with located(path):
+                if name := _file_format(path, source.content(path), is_one_file=len(source.files) == 1):
+                    return name
         except UnreadableError as error:
             problem = problem or error
     if source.named(*SUFFIXES):
@@ -77,30 +86,24 @@ def _format_of(source: Source, given: Path) -> str:
     )
 
 
-def _file_format(source: Source, path: str) -> str | None:
-    file, data = source.read(path)
-    is_one_file = len(source.files) == 1
+def _file_format(path: str, data: bytes, *, is_one_file: bool) -> str | None:
     if data.startswith(archives.MARK):
-        members = archives.Archive(file, data).members
-        return "inspect" if any(name in members for name in inspect_logs.HEADERS) else "table"
+        return "inspect" if archives.Archive(data).members.keys() & inspect_logs.HEADERS else "table"
     if path.endswith(".eval"):
-        raise UnreadableError(
-            "an .eval log is a zip, and this is not", path=path, remedy="Copy the file again."
-        )
-    if not path.lower().endswith((".json", ".jsonl")) and not data[:100].lstrip(
-        b"\xef\xbb\xbf \r\n\t"
-    ).startswith(b"{"):
+        raise UnreadableError("an .eval log is a zip, and this is not", remedy="Copy the file again.")
+    is_object = data[:100].lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"{")
+    if not is_object and not path.lower().endswith((".json", ".jsonl")):
         return None if path.lower().endswith((".yaml", ".yml", ".html")) else "table"
     if not data.strip():
-        raise UnreadableError("this is empty", path=path, remedy="Export or copy the file again.")
-    items = [item for _, item in json_rows(data, path)]
+        raise UnreadableError("this is empty", remedy="Export or copy the file again.")
+    if not (items := json_items(data)):
+        return None
     for name, reader in FORMATS.items():
-        if items and name != "table" and reader.recognises(items[0]):
+        if name != "table" and reader.recognises(items[0]):
             return name
-    if is_one_file and items and (atif.recognises(items[0]) or mini_swe_agent.recognises(items[0])):
+    if is_one_file and (atif.recognises(items[0]) or mini_swe_agent.recognises(items[0])):
         raise WrongCallError(
             "this is a transcript, which does not say whether its run passed",
-            path=path,
             remedy="Give the folder of the Harbor job or SWE-bench run that it belongs to.",
         )
     is_list = len(items) > 1 or data.lstrip().startswith(b"[")

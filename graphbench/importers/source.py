@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -76,22 +77,23 @@ class Source:
         except GraphbenchError as error:
             raise UnreadableError(error.cause, path=path) from None
 
-    def attached(self, path: str) -> str:
-        """The text of a file that a run may have beside it, such as a patch. Empty if there is none."""
+    def attached(self, path: str | None, parse: Callable[[bytes], T]) -> T | None:
+        """A file that a run may have beside it, such as a patch. None if it has none, or a damaged one."""
+        if path is None or path not in self.files:
+            return None
         try:
-            return decode(self.content(path)) if path in self.files else ""
-        except UnreadableError as error:
-            self.do_without(path, error.cause)
-            return ""
-
-    def stream(self, path: str) -> Transcript | None:
-        """An agent's own stream of events, if it is in a dialect that we read."""
-        try:
-            found = parse_transcript(self.content(path))
+            return parse(self.content(path))
         except GraphbenchError as error:
             self.do_without(path, error.cause)
             return None
-        return found if found.dialect else None
+
+    def text(self, path: str) -> str:
+        return self.attached(path, decode) or ""
+
+    def stream(self, path: str) -> Transcript | None:
+        """An agent's own stream of events, if it is in a dialect that we read."""
+        found = self.attached(path, parse_transcript)
+        return found if found and found.dialect else None
 
     def beside(self, path: str | Path, name: str) -> str | None:
         """The path of a file that a tool writes next to its results, also if only those were named."""
@@ -100,40 +102,26 @@ class Source:
             self.files[found] = os.path.basename(name)
         return found if found in self.files else None
 
-    def attached_json(self, path: str | None) -> dict[str, Any]:
-        """An object that a run may have beside it. Empty if there is none."""
-        try:
-            data = parsed(self.content(path), path) if path and path in self.files else None
-        except UnreadableError as error:
-            self.do_without(str(path), error.cause)
-            return {}
-        return data if isinstance(data, dict) else {}
-
     def do_without(self, path: str, cause: str) -> None:
         self.leave_out(self.files[path], f"{cause}; its run is imported without it")
 
-    def read_json(self, path: str) -> tuple[SourceFile, Any]:
-        file, data = self.read(path)
-        return file, parsed(data, path)
-
-    def each(self, paths: Iterable[str], parse: Callable[[bytes, str], T]) -> Iterator[tuple[SourceFile, T]]:
-        """The files that can be read and parsed. The others are named."""
+    def each(
+        self, paths: Iterable[str], parse: Callable[[bytes], T], fits: Callable[[T], object] = lambda _: True
+    ) -> Iterator[tuple[SourceFile, T]]:
+        """The files that can be parsed, and that fit the format. The others are named."""
+        others = []
         for path in paths:
-            try:
+            with self.leaving_out(self.files[path]), located(path):
                 file, data = self.read(path)
-                yield file, parse(data, path)
-            except UnreadableError as error:
-                self.leave_out(self.files[path], error.cause)
+                if fits(found := parse(data)):
+                    yield file, found
+                else:
+                    others.append(file.name)
+        self.pass_over(others)
 
     def documents(self, recognises: Callable[[Any], bool], *names: str) -> Iterator[tuple[SourceFile, Any]]:
-        """The JSON files of one kind: those with one of these endings, else any. The others are named."""
-        others = []
-        for file, data in self.each(self.named(*names) or self.named(".json") or list(self.files), parsed):
-            if recognises(data):
-                yield file, data
-            else:
-                others.append(file.name)
-        self.pass_over(others)
+        """The JSON files of one kind: those with one of these endings, else any."""
+        return self.each(self.named(*names) or self.named(".json") or list(self.files), parsed, recognises)
 
     def pass_over(self, names: list[str]) -> None:
         if names:
@@ -141,6 +129,14 @@ class Source:
 
     def leave_out(self, where: str, reason: str) -> None:
         self.remarks.left_out.append({"file": where, "reason": reason})
+
+    @contextmanager
+    def leaving_out(self, where: str) -> Iterator[None]:
+        """What cannot be read in this block is named, and the import goes on after it."""
+        try:
+            yield
+        except UnreadableError as error:
+            self.leave_out(where, error.cause)
 
     def compare(
         self,
@@ -185,7 +181,17 @@ class Source:
         return graded(score == 1, f"{deciding}: {scores[deciding]:g}", score=score) | {"metrics": others}
 
 
-def parsed(data: bytes, path: str | Path, line: int | None = None) -> Any:
+@contextmanager
+def located(path: str | Path) -> Iterator[None]:
+    """What goes wrong in this block is about that file."""
+    try:
+        yield
+    except GraphbenchError as error:
+        error.path = error.path or Path(path)
+        raise
+
+
+def parsed(data: bytes, line: int | None = None) -> Any:
     try:
         return parse_json(data)
     except TooDeepError as error:
@@ -195,20 +201,24 @@ def parsed(data: bytes, path: str | Path, line: int | None = None) -> Any:
             f"this is not valid JSON ({getattr(error, 'msg', error)})" if data.strip() else "this is empty"
         )
         line = line or getattr(error, "lineno", None)
-    raise UnreadableError(cause, path=path, line=line, remedy="Export or copy the file again.")
+    raise UnreadableError(cause, line=line, remedy="Export or copy the file again.")
 
 
-def json_rows(data: bytes, path: str | Path) -> list[tuple[int, Any]]:
+def json_rows(data: bytes) -> list[tuple[int, Any]]:
     """JSON Lines with their line numbers, or the items of a file that is one JSON value."""
     text = decode(data)
     try:
         whole = parse_json(text.encode())
     except (ValueError, TooDeepError):
         if text.lstrip().partition("\n")[0].strip() in ("{", "["):  # one value over many lines
-            parsed(text.encode(), path)  # raises, with the line of the damage
+            parsed(text.encode())  # raises, with the line of the damage
         lines = enumerate(text.split("\n"), 1)
-        return [(number, parsed(line.encode(), path, number)) for number, line in lines if line.strip()]
+        return [(number, parsed(line.encode(), number)) for number, line in lines if line.strip()]
     return list(enumerate(whole if isinstance(whole, list) else [whole], 1))
+
+
+def json_items(data: bytes) -> list[Any]:
+    return [item for _, item in json_rows(data)]
 
 
 def list_files(given: Path, remarks: Remarks, ours: Iterable[Path]) -> dict[str, str]:

@@ -24,14 +24,14 @@ def recognises(data: Any) -> bool:
     return str(mapping(data).get("schema_version")).startswith("ATIF")
 
 
-def read_trajectory(source: Source, path: str) -> Trajectory:
+def read_trajectory(source: Source, path: str, content: bytes) -> Trajectory:
     """The file and those that continue it, which must lie beside it."""
     found, seen = Trajectory(), set()
     while path not in seen:
         seen.add(path)
-        data = mapping(parsed(source.content(path), path))
+        data = mapping(parsed(content))
         if not isinstance(data.get("steps"), list):
-            raise UnreadableError("this is not an ATIF trajectory", path=path)
+            raise UnreadableError("this is not an ATIF trajectory")
         for step in mappings(data["steps"]):
             if not step.get("is_copied_context"):
                 _add_step(found, step)
@@ -39,7 +39,7 @@ def read_trajectory(source: Source, path: str) -> Trajectory:
         found.model = found.model or text(mapping(data.get("agent")).get("model_name"))
         if name := text(data.get("continued_trajectory_ref")):
             if (following := os.path.join(os.path.dirname(path), name)) in source.files:
-                path = following
+                path, content = following, source.content(following)
             else:
                 found.steps.append(Message(f"The run continues in {name}, which is not beside it.", "notice"))
                 found.totals, found.is_cut_off = {}, True

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,6 @@ from graphbench.importers.trial import (
     total,
 )
 from graphbench.model.blame import Cause, cause_of
-from graphbench.model.errors import GraphbenchError
 from graphbench.transcripts import events
 from graphbench.transcripts.events import amount, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Transcript
@@ -114,7 +114,7 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
     if len(usages := [stream.usage for stream in streams if stream.usage]) == len(folders):
         fields = with_stream(fields, events.total(usages))
     timings = (mapping(part.get("agent_execution")) for part in parts or [data])
-    log = source.attached(f"{folder}{os.sep}verifier{os.sep}test-stdout.txt").strip()
+    log = source.text(f"{folder}{os.sep}verifier{os.sep}test-stdout.txt").strip()
     fields |= {
         "wall_seconds": total(
             seconds_between(one.get("started_at"), one.get("finished_at")) for one in timings
@@ -215,11 +215,7 @@ def _usage(parts: list[dict[str, Any]], told: list[Trajectory]) -> Fields:
 
 def _trajectory(source: Source, folder: str) -> Trajectory | None:
     path = f"{folder}{os.sep}agent{os.sep}trajectory.json"
-    try:
-        return read_trajectory(source, path) if path in source.files else None
-    except GraphbenchError as error:
-        source.do_without(path, error.cause)
-        return None
+    return source.attached(path, partial(read_trajectory, source, path))
 
 
 def _own_stream(source: Source, folder: str) -> Transcript | None:
@@ -229,4 +225,4 @@ def _own_stream(source: Source, folder: str) -> Transcript | None:
 
 def _diff(source: Source, folder: str) -> str | None:
     paths = (f"{folder}{os.sep}{part}{os.sep}{name}" for part in ("artifacts", "agent") for name in _DIFFS)
-    return next(filter(None, map(source.attached, paths)), None)
+    return next(filter(None, map(source.text, paths)), None)

@@ -41,42 +41,31 @@ def recognises(data: Any) -> bool:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    others, logs = [], []
-    for path in source.named(".eval", ".json") or source.files:
-        try:
-            file, data = source.read(path)
-            header, samples = _open(source, file, data)
-        except UnreadableError as error:
-            source.leave_out(source.files[path], error.cause)
-            continue
-        if recognises(header):
-            logs.append(_Log(source, file, header))
-            yield from logs[-1].trials(samples)
-        else:
-            others.append(file.name)
-    source.pass_over(others)
+    logs = []
+    paths = source.named(".eval", ".json") or source.files
+    for file, (header, archive) in source.each(paths, _open, lambda log: recognises(log[0])):
+        logs.append(_Log(source, file, header))
+        samples = _archived_samples(source, file, archive) if archive else mappings(header.get("samples"))
+        yield from logs[-1].trials(samples)
     latest = {log.task_id: log for log in sorted(logs, key=lambda log: log.created)}
     for log in logs:  # one that was retried is not expected to be whole
         if log.is_complete or not log.task_id or latest[log.task_id] is log:
             log.compare_summary()
 
 
-def _open(source: Source, file: SourceFile, data: bytes) -> tuple[Any, Iterable[dict[str, Any]]]:
+def _open(data: bytes) -> tuple[Any, archives.Archive | None]:
+    """The log's header, which holds the samples unless an archive does."""
     if not data.startswith(archives.MARK):
-        header = parsed(data, file.path)
-        return header, mappings(mapping(header).get("samples"))
-    archive = archives.Archive(file, data)
+        return parsed(data), None
+    archive = archives.Archive(data)
+    return next((parsed(archive.read(name)) for name in HEADERS if name in archive.members), None), archive
 
-    def samples() -> Iterator[dict[str, Any]]:
-        for name in sorted(archive.members):
-            if name.startswith("samples/") and name.endswith(".json"):
-                try:
-                    yield mapping(parsed(archive.read(name), file.path))
-                except UnreadableError as error:
-                    source.leave_out(f"{file.name}, {name}", error.cause)
 
-    name = next((name for name in HEADERS if name in archive.members), None)
-    return name and parsed(archive.read(name), file.path), samples()
+def _archived_samples(source: Source, file: SourceFile, archive: archives.Archive) -> Iterator[Any]:
+    for name in sorted(archive.members):
+        if name.startswith("samples/") and name.endswith(".json"):
+            with source.leaving_out(f"{file.name}, {name}"):
+                yield mapping(parsed(archive.read(name)))
 
 
 class _Log:
@@ -101,11 +90,8 @@ class _Log:
     def trials(self, samples: Iterable[dict[str, Any]]) -> Iterator[Trial]:
         for sample in samples:
             self._found += 1
-            try:
+            with self._source.leaving_out(f"{self._file.name}, sample {sample.get('id', self._found)}"):
                 yield self._trial(sample)
-            except UnreadableError as error:
-                place = f"{self._file.name}, sample {sample.get('id', self._found)}"
-                self._source.leave_out(place, error.cause)
 
     def _trial(self, sample: dict[str, Any]) -> Trial:
         if sample.get("id") is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphbench.importers.outcomes import graded, outcome
-from graphbench.importers.source import Source, UnreadableError
+from graphbench.importers.source import Source, parsed
 from graphbench.importers.tokens import with_stream
 from graphbench.importers.trial import (
     Fields,
@@ -103,12 +103,8 @@ def _trials(
 def _transcript(source: Source, paths: list[str]) -> Transcript | None:
     if len(paths) > 1:
         source.do_without(paths[0], "other logs have the same task and arm")
-    elif paths:
-        try:
-            return read_events(mappings(mapping(source.read_json(paths[0])[1]).get("events")), "claude")
-        except UnreadableError as error:
-            source.do_without(paths[0], error.cause)
-    return None
+    log = source.attached(paths[0], parsed) if len(paths) == 1 else None
+    return None if log is None else read_events(mappings(mapping(log).get("events")), "claude")
 
 
 def _outcome(result: dict[str, Any], config: dict[str, Any], told: Transcript | None) -> Fields:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from graphbench.importers.source import UnreadableError, parsed
 from graphbench.importers.tokens import summed, token_fields
 from graphbench.importers.trial import Fields, call_counts, from_one_request, settings_among
 from graphbench.model.blame import Cause, cause_of
@@ -38,7 +39,9 @@ def recognises(data: Any) -> bool:
     return {"info", "messages"} <= mapping(data).keys()
 
 
-def read_trajectory(data: dict[str, Any]) -> Trajectory:
+def read_trajectory(content: bytes) -> Trajectory:
+    if not recognises(data := parsed(content)):
+        raise UnreadableError("this is not a mini-swe-agent trajectory")
     info, messages = mapping(data["info"]), mappings(data["messages"])
     stats, steps = mapping(info.get("model_stats")), _steps(messages)
     status = text(info.get("exit_status")) or ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from graphbench.importers.outcomes import graded, outcome, with_checks
 from graphbench.importers.reasons import judge_line, shortened
-from graphbench.importers.source import Source, json_rows
+from graphbench.importers.source import Source, json_items
 from graphbench.importers.tokens import summed, token_fields
 from graphbench.importers.trial import Fields, SourceFile, Trial, call_counts, metrics, number, settings_among
 from graphbench.model.blame import Cause, cause_of
@@ -42,20 +42,16 @@ def _results(data: Any) -> dict[str, Any]:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    others, wholes = [], {}
-    paths = [*source.named(".json"), *source.named(".jsonl")]
-    for file, rows in source.each(paths or source.files, json_rows):
-        items = [item for _, item in rows]
-        if not (items and recognises(items[0])):
-            others.append(file.name)
-        elif _is_whole(items[0]):
+    wholes = {}
+    paths = [*source.named(".json"), *source.named(".jsonl")] or source.files
+    for file, items in source.each(paths, json_items, lambda items: items and recognises(items[0])):
+        if _is_whole(items[0]):
             wholes[_replies(_results(items[0])["results"])] = file.name
             yield from _trials(source, file, items[0])
         elif whole := wholes.get(_replies(items)):
             source.remarks.note(f"Did not count {file.name}: it is {whole} as JSON Lines.")
         else:
             yield from _trials(source, file, {"results": items})
-    source.pass_over(others)
 
 
 def _replies(rows: list[Any]) -> frozenset[tuple[str, ...]]:

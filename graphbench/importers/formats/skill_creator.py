@@ -14,7 +14,7 @@ from typing import Any
 
 from graphbench.importers.outcomes import graded, outcome, with_checks
 from graphbench.importers.reasons import shortened
-from graphbench.importers.source import Source, UnreadableError
+from graphbench.importers.source import Source, UnreadableError, parsed
 from graphbench.importers.trial import Fields, SourceFile, Trial, counted_calls
 from graphbench.model import limits
 from graphbench.model.record import CheckResult
@@ -110,7 +110,7 @@ def _folders(source: Source) -> tuple[dict[str, list[_Run]], dict[str, list[str]
         if not numbered and any(f"{folder}{os.sep}run-{n}" in marked for n in (0, 1)):
             continue  # the arm's folder, whose runs are below it
         paths = (os.path.join(place, "eval_metadata.json") for place in (folder, arm, arm.parent))
-        about = source.attached_json(next((path for path in paths if path in source.files), None))
+        about = mapping(source.attached(next((path for path in paths if path in source.files), None), parsed))
         counted_from = re.match(r"eval[-_](\d+)", arm.parent.name)
         eval_id = about.get("eval_id", counted_from and int(counted_from[1]))
         iteration = arm.parent.parent.parent if arm.parent.parent.name == "runs" else arm.parent.parent
@@ -191,7 +191,7 @@ def _trials(
             steps=_steps(source, run, outputs),
             diff=next(
                 (
-                    source.attached(path)
+                    source.text(path)
                     for path in outputs.get(run.folder or "", ())
                     if path.endswith((".diff", ".patch"))
                 ),
@@ -212,7 +212,8 @@ def _grading(
     """The file that grades the run, and what it says."""
     for name in ("grading.json", f"outputs{os.sep}grading.json") if run.folder else ():
         if (path := f"{run.folder}{os.sep}{name}") in source.files:
-            file, grading = source.read_json(path)
+            file, data = source.read(path)
+            grading = parsed(data)
             grading = {"expectations": grading} if isinstance(grading, list) else mapping(grading)
             return file, grading | mapping(grading.get("summary"))
     if benchmark:
@@ -267,7 +268,7 @@ def _outcome(source: Source, file: SourceFile, run: _Run, grading: Data) -> Fiel
 
 
 def _usage(source: Source, run: _Run, grading: Data) -> Fields:
-    timing = source.attached_json(f"{run.folder}{os.sep}timing.json") if run.folder else {}
+    timing = mapping(source.attached(f"{run.folder}{os.sep}timing.json", parsed))
     measured = mapping(grading.get("execution_metrics"))
     tokens = count(timing.get("total_tokens") or timing.get("tokens"))
     if not tokens:
@@ -309,7 +310,7 @@ def _steps(source: Source, run: _Run, outputs: dict[str, list[str]]) -> list[Mes
         if index == _MOST_OUTPUTS:
             steps.append(Message(f"Not shown: {counted(len(paths) - index, 'more output file')}.", "notice"))
             break
-        content = source.attached(path) if os.path.getsize(path) <= _OUTPUT_BYTES else "\0"
+        content = source.text(path) if os.path.getsize(path) <= _OUTPUT_BYTES else "\0"
         if "\0" in content or "\ufffd" in content:
             steps.append(Message(f"{name} is not shown: it is large, or not text.", "notice"))
         elif index == 0 and (path.endswith(_TRANSCRIPTS) or len(paths) == 1):

@@ -10,7 +10,7 @@ from typing import Any
 
 from graphbench.importers.formats import mini_swe_agent
 from graphbench.importers.outcomes import graded, outcome
-from graphbench.importers.source import Source, UnreadableError, json_rows
+from graphbench.importers.source import Source, json_items
 from graphbench.importers.trial import Fields, SourceFile, Trial, number
 from graphbench.model.blame import Cause, cause_of
 from graphbench.model.errors import WrongCallError
@@ -143,10 +143,9 @@ def _evaluations(source: Source) -> list[_Evaluation]:
     reports: dict[Path, dict[str, Report]] = defaultdict(dict)
     predictions, others, tasks = [], [], set[str]()
     paths = source.named(".json", ".jsonl") or source.files
-    for file, rows in source.each(
-        (one for one in paths if not one.endswith(mini_swe_agent.SUFFIX)), json_rows
+    for file, items in source.each(
+        (one for one in paths if not one.endswith(mini_swe_agent.SUFFIX)), json_items
     ):
-        items = [item for _, item in rows]
         if items and _is_summary(items[0]):
             name = file.path.stem if "resolved_ids" in items[0] else _run_name(file.path)
             evaluations.append(_Evaluation(name, file.path, (file, items[0])))
@@ -233,14 +232,14 @@ def _nearest(evaluations: list[_Evaluation], path: Path) -> list[_Evaluation]:
 
 
 def _trial(source: Source, evaluation: _Evaluation, arm: str, name: str, listed: Fields | None) -> Trial:
-    told = _transcript(source, evaluation.transcripts.get(name))
+    told = source.attached(evaluation.transcripts.get(name), mini_swe_agent.read_trajectory)
     file, report = (
         evaluation.reports.get(name) or evaluation.summary or next(iter(evaluation.reports.values()))
     )
     patch = evaluation.patches.get(name, told.patch if told else None)
     if name in evaluation.reports:
         fields = graded(report["resolved"] is True, _why(report))
-        patch = source.attached(str(file.path.with_name("patch.diff"))) or patch
+        patch = source.text(str(file.path.with_name("patch.diff"))) or patch
     else:
         fields = listed or (_EMPTY if patch == "" else _NO_REPORT if name in evaluation.logs else _UNGRADED)
     if fields["verdict"] != "pass":
@@ -283,27 +282,13 @@ def _grading_fault(source: Source, evaluation: _Evaluation, name: str, lacks_rep
         return outcome(
             None, f"grading failed: {(reason or 'infrastructure').replace('_', ' ')}", Cause.GRADER
         )
-    log = "\n".join(map(source.attached, evaluation.logs.get(name, ()))) if lacks_report else ""
+    log = "\n".join(map(source.text, evaluation.logs.get(name, ()))) if lacks_report else ""
     if "Patch Apply Failed" in log:
         return outcome(None, "the patch did not apply", Cause.MALFORMED)
     if hung := _HUNG.search(log):
         return outcome(None, f"its tests were stopped: {hung[0]}", Cause.BROKE_TESTS)
     if (cause := cause_of(log)) is Cause.DISK:  # other signs may be words of the patch or its tests
         return outcome(None, f"grading failed: {cause.value}", cause)
-    return None
-
-
-def _transcript(source: Source, path: str | None) -> mini_swe_agent.Trajectory | None:
-    if path is None:
-        return None
-    try:
-        data = source.read_json(path)[1]
-        if mini_swe_agent.recognises(data):
-            return mini_swe_agent.read_trajectory(data)
-        cause = "this is not a mini-swe-agent trajectory"
-    except UnreadableError as error:
-        cause = error.cause
-    source.do_without(path, cause)
     return None
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from graphbench.importers.outcomes import graded, outcome
-from graphbench.importers.source import Source
+from graphbench.importers.source import Source, located
 from graphbench.importers.tables import cells
 from graphbench.importers.tables.rows import SUFFIXES, Table, UnsavedFormula, column_name, read_table
 from graphbench.importers.tokens import MISMATCH, all_input, all_tokens
@@ -45,7 +45,8 @@ def read(source: Source) -> Iterator[Trial]:
     wanted = {*FIELDS, *_AS_IN_RECORDS, *map(column_name, source.options.columns.values())}
     for path in source.named(*SUFFIXES) or source.named(".json") or source.files:
         file, data = source.read(path)
-        yield from _Rows(source, file, read_table(file, data, wanted)).trials()
+        with located(path):
+            yield from _Rows(source, file, read_table(data, file.path.suffix.lower(), wanted)).trials()
 
 
 class _Rows:
@@ -61,12 +62,12 @@ class _Rows:
 
     def _find_columns(self) -> dict[str, str]:
         """The column that holds each field."""
-        present, path = self._table.columns, self._file.path
+        present = self._table.columns
         chosen = {name: column_name(column) for name, column in self._source.options.columns.items()}
         for name, column in chosen.items():
             if column not in present:
                 cause = f"there is no column '{self._source.options.columns[name]}'"
-                raise WrongCallError(cause, path=path, remedy=suggest(column, present))
+                raise WrongCallError(cause, remedy=suggest(column, present))
         free = [column for column in present if column not in chosen.values()]
         columns = {_AS_IN_RECORDS[column]: column for column in free if column in _AS_IN_RECORDS}
         columns |= {
@@ -77,7 +78,6 @@ class _Rows:
                 flags = " or ".join(f"--column {name}=NAME" for name in needed)
                 raise WrongCallError(
                     f"the table has no column called {' or '.join(needed)}",
-                    path=path,
                     remedy=f"Say which one holds it, with {flags}. Its columns: {joined(present, most=40)}.",
                 )
         if unused := [column for column in present if column not in columns.values()]:
@@ -220,11 +220,10 @@ class _Rows:
         if isinstance(cell, UnsavedFormula):
             raise GraphbenchError(
                 f"the cell {cell.cell} holds a formula with no saved value",
-                path=self._file.path,
                 remedy="Open the workbook in a spreadsheet program and save it, or export it as CSV.",
             )
         try:
             return convert(cell)
         except ValueError as error:
             cause = f"{self._columns[name]}: {str(cell)[:60]!r} {error}."
-            raise GraphbenchError(cause, path=self._file.path, line=self._line) from None
+            raise GraphbenchError(cause, line=self._line) from None

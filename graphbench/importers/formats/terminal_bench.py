@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphbench.importers.outcomes import graded, outcome, with_checks
-from graphbench.importers.source import Source
+from graphbench.importers.source import Source, parsed
 from graphbench.importers.tokens import token_fields
 from graphbench.importers.trial import Fields, SourceFile, Trial, number, seconds_between, settings_among
 from graphbench.model.blame import Cause, cause_of
@@ -47,10 +47,9 @@ def read(source: Source) -> Iterator[Trial]:
         results = [data] if is_alone else data["results"]
         if not results:
             source.leave_out(file.name, "it holds no trials")
-        about = source.attached_json(source.beside(folder / "results.json", "run_metadata.json"))
-        lock = mapping(
-            source.attached_json(source.beside(folder / "results.json", "tb.lock")).get("run_config")
-        )
+        paths = (source.beside(folder / "results.json", name) for name in ("run_metadata.json", "tb.lock"))
+        about, lock = (mapping(source.attached(path, parsed)) for path in paths)
+        lock = mapping(lock.get("run_config"))
         settings = settings_among(lock, mapping(about.get("agent_kwargs"))) if about or lock else None
         for index, result in enumerate(results, 1):
             if not (mapping(result).get("task_id") and result.get("trial_name")):
@@ -108,7 +107,7 @@ def _outcome(source: Source, result: dict[str, Any], log: str) -> Fields:
     if mode in _NO_FAILURE:
         return outcome(grade)
     # A task's tests first install what they need, which an outage stops.
-    if mode == "parse_error" and (cause := _outage(source.attached(log))):
+    if mode == "parse_error" and (cause := _outage(source.text(log))):
         return outcome(None, f"the tests did not start: {cause.value}", cause)
     return outcome(grade, mode.replace("_", " "), _FAILURE_MODES.get(mode, Cause.CRASH))
 

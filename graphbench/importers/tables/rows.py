@@ -11,7 +11,6 @@ from typing import Any
 
 from graphbench.importers import archives
 from graphbench.importers.source import FILE_BYTES, json_rows
-from graphbench.importers.trial import SourceFile
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.words import joined
 from graphbench.store.files.reading import refuse_conflict
@@ -52,23 +51,19 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def read_table(file: SourceFile, data: bytes, wanted: set[str]) -> Table:
+def read_table(data: bytes, suffix: str, wanted: set[str]) -> Table:
     """The header is the row, near the top, that has the most of the `wanted` names."""
     if data.startswith(archives.MARK):
-        return _workbook(file, data, wanted)
+        return _workbook(data, wanted)
     text = decode(data)
     if data.startswith(_OLD_EXCEL) or "\0" in text[:4096]:
-        raise GraphbenchError(
-            "this is not a table that can be read", path=file.path, remedy="Save it as CSV or .xlsx."
-        )
-    refuse_conflict(text, file.path)
-    if (text.strip() and file.path.suffix.lower() in (".json", ".jsonl", ".ndjson")) or re.match(
-        r'\s*(\[\s*)?\{\s*"', text
-    ):
-        return _objects(file, data)
+        raise GraphbenchError("this is not a table that can be read", remedy="Save it as CSV or .xlsx.")
+    refuse_conflict(text, None)
+    if (text.strip() and suffix in (".json", ".jsonl", ".ndjson")) or re.match(r'\s*(\[\s*)?\{\s*"', text):
+        return _objects(data)
     csv.field_size_limit(FILE_BYTES)
     separator = max(_SEPARATORS, key=lambda one: _header(_top(text, one), wanted)[0])
-    return _under_header(file, _delimited(file, text, separator), wanted, separator)
+    return _under_header(_delimited(text, separator), wanted, separator)
 
 
 def _reader(text: str, separator: str) -> Any:
@@ -79,21 +74,16 @@ def _top(text: str, separator: str) -> Lines:
     return list(enumerate(islice(_reader(text[:1_000_000], separator), _LINES_ABOVE_HEADER)))
 
 
-def _delimited(file: SourceFile, text: str, separator: str) -> Lines:
+def _delimited(text: str, separator: str) -> Lines:
     reader, lines, start = _reader(text, separator), [], 1
     for cells in reader:
         lines.append((start, cells))
         start = reader.line_num + 1
     # A quote that is never closed swallows every row after it, and with them this added one.
-    if lines and list(_reader("\n".join([*text.split("\n")[lines[-1][0] - 1 :], "."]), separator))[-1] != [
-        "."
-    ]:
-        raise GraphbenchError(
-            "a quote opens in this row and never closes",
-            path=file.path,
-            line=lines[-1][0],
-            remedy="Close or double it.",
-        )
+    last = lines[-1][0] if lines else 1
+    if list(_reader("\n".join([*text.split("\n")[last - 1 :], "."]), separator))[-1] != ["."]:
+        cause = "a quote opens in this row and never closes"
+        raise GraphbenchError(cause, line=last, remedy="Close or double it.")
     return lines
 
 
@@ -107,24 +97,19 @@ def _header(lines: Lines, wanted: set[str]) -> tuple[tuple[int, int], int]:
     return best, fits.index(best) if fits else 0
 
 
-def _under_header(file: SourceFile, lines: Lines, wanted: set[str], separator: str | None = None) -> Table:
+def _under_header(lines: Lines, wanted: set[str], separator: str | None = None) -> Table:
     lines = [(number, cells) for number, cells in lines if not all(map(is_blank, cells))]
     if not lines:
-        raise GraphbenchError(
-            "the table is empty", path=file.path, remedy="Give a file with a row for each run."
-        )
+        raise GraphbenchError("the table is empty", remedy="Give a file with a row for each run.")
     (line, header), *body = lines[_header(lines, wanted)[1] :]
     columns = [column_name(cell) for cell in header]
     if twice := sorted(name for name in wanted if columns.count(name) > 1):
-        raise GraphbenchError(
-            f"two columns are called {twice[0]}", path=file.path, line=line, remedy="Rename one of them."
-        )
+        raise GraphbenchError(f"two columns are called {twice[0]}", line=line, remedy="Rename one of them.")
     rows = []
     for number, cells in body:
         if separator and not all(map(is_blank, cells[len(columns) :])):
             raise GraphbenchError(
                 f"the row has {len(cells)} cells, and the header has {len(columns)}",
-                path=file.path,
                 line=number,
                 remedy=f"Put quotes around a value that contains {separator!r}.",
             )
@@ -135,15 +120,12 @@ def _under_header(file: SourceFile, lines: Lines, wanted: set[str], separator: s
     return Table([name for name in columns if name], rows, separator)
 
 
-def _objects(file: SourceFile, data: bytes) -> Table:
+def _objects(data: bytes) -> Table:
     rows, names = [], dict[str, str]()
-    for line, item in json_rows(data, file.path):
+    for line, item in json_rows(data):
         if not isinstance(item, dict):
             raise GraphbenchError(
-                "this row is not a JSON object",
-                path=file.path,
-                line=line,
-                remedy="Write one object for each run.",
+                "this row is not a JSON object", line=line, remedy="Write one object for each run."
             )
         cells = {}
         for key, value in _flat(item):
@@ -161,10 +143,10 @@ def _flat(item: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-def _workbook(file: SourceFile, data: bytes, wanted: set[str]) -> Table:
+def _workbook(data: bytes, wanted: set[str]) -> Table:
     import openpyxl  # slow to load, and only for this
 
-    archive = archives.Archive(file, data)  # refuses one that is too large unpacked
+    archive = archives.Archive(data)  # refuses one that is too large unpacked
     sheets: dict[str, Lines] = {}
     try:
         with warnings.catch_warnings(action="ignore"):  # they are about styles and charts
@@ -179,7 +161,6 @@ def _workbook(file: SourceFile, data: bytes, wanted: set[str]) -> Table:
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise GraphbenchError(
             f"this is not an Excel workbook that can be read ({error})",
-            path=file.path,
             remedy="Save it as .xlsx or CSV. Unpack a zip of result files first.",
         ) from None
     fits = {name: _header(lines, wanted)[0] for name, lines in sheets.items()}
@@ -187,10 +168,9 @@ def _workbook(file: SourceFile, data: bytes, wanted: set[str]) -> Table:
     if len(rivals := [name for name, fit in fits.items() if fit[0] and fit[0] == fits[best][0]]) > 1:
         raise GraphbenchError(
             f"the sheets {joined(rivals)} each look like a table of runs",
-            path=file.path,
             remedy="Save each one that you want as a file of its own.",
         )
-    return _under_header(file, sheets.get(best, []), wanted)
+    return _under_header(sheets.get(best, []), wanted)
 
 
 def _sheet(saved: Any, written: Any, is_uncalculated: bool) -> Lines:
