@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
+from graphbench.transcripts.events import at
+
 _OWN_FILES = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "nextest.toml"),
     *("vitest.config.*", "vitest.workspace.*", "jest.config.*", ".mocharc.*"),
@@ -72,20 +74,14 @@ def with_settings_of(path: str, before: bytes, now: bytes) -> bytes:
     try:
         parsed: list[Any] = [read(data.decode("utf-8-sig")) if data else {} for data in (before, now)]
         old, new = parsed
-        changed = [keys for keys in sections if _at(old, keys) != _at(new, keys)]
+        changed = [keys for keys in sections if at(old, *keys) != at(new, *keys)]
         for *parents, key in changed:
             holder = new
             for parent in parents:
                 holder = holder.setdefault(parent, {})
             holder.pop(key, None)
-            if (value := _at(old, (*parents, key))) is not None:
+            if (value := at(old, *parents, key)) is not None:
                 holder[key] = value
         return write(new).encode() if changed else now
     except (ValueError, configparser.Error, AttributeError, RecursionError):
         return now
-
-
-def _at(data: Any, keys: tuple[str, ...]) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data

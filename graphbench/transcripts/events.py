@@ -11,6 +11,13 @@ from graphbench.model.record import Usage
 Event = dict[str, Any]
 
 
+def at(value: Any, *keys: str) -> Any:
+    """What lies under each key in turn, if anything does."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 

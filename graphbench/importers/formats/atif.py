@@ -6,7 +6,7 @@ from typing import Any
 
 from graphbench.importers.source import Source, UnreadableError, parsed
 from graphbench.importers.trial import from_one_request
-from graphbench.transcripts.events import content_text, count, mapping, mappings, text
+from graphbench.transcripts.events import at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 
@@ -21,7 +21,7 @@ class Trajectory:
 
 
 def recognises(data: Any) -> bool:
-    return str(mapping(data).get("schema_version")).startswith("ATIF")
+    return str(at(data, "schema_version")).startswith("ATIF")
 
 
 def read_trajectory(source: Source, path: str, content: bytes) -> Trajectory:
@@ -36,7 +36,7 @@ def read_trajectory(source: Source, path: str, content: bytes) -> Trajectory:
             if not step.get("is_copied_context"):
                 _add_step(found, step)
         found.totals = mapping(data.get("final_metrics")) or found.totals
-        found.model = found.model or text(mapping(data.get("agent")).get("model_name"))
+        found.model = found.model or text(at(data, "agent", "model_name"))
         if name := text(data.get("continued_trajectory_ref")):
             if (following := os.path.join(os.path.dirname(path), name)) in source.files:
                 path, content = following, source.content(following)
@@ -67,8 +67,8 @@ def _add_step(found: Trajectory, step: dict[str, Any]) -> None:
             str(item.get("function_name")), item.get("arguments")
         )
         steps.append(call)
-    from_one_request(steps[start:], count(mapping(step.get("metrics")).get("prompt_tokens")))
-    for result in mappings(mapping(step.get("observation")).get("results")):
+    from_one_request(steps[start:], count(at(step, "metrics", "prompt_tokens")))
+    for result in mappings(at(step, "observation", "results")):
         output = content_text(result.get("content"))
         if subagents := len(mappings(result.get("subagent_trajectory_ref"))):
             output = output or f"The steps of its subagents ({subagents}) are not shown."

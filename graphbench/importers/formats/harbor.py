@@ -26,7 +26,7 @@ from graphbench.importers.trial import (
 )
 from graphbench.model.blame import Cause, cause_of
 from graphbench.transcripts import events
-from graphbench.transcripts.events import amount, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, at, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Transcript
 
 _RESULT = f"{os.sep}result.json"
@@ -85,8 +85,8 @@ def _inside_a_trial(source: Source, path: Path) -> bool:
 
 
 def _stated_passes(job: dict[str, Any]) -> int | None:
-    groups = mapping(mapping(job["stats"]).get("evals")).values()
-    by_reward = [mapping(mapping(group).get("reward_stats")).get("reward") for group in groups]
+    groups = mapping(at(job, "stats", "evals")).values()
+    by_reward = [at(group, "reward_stats", "reward") for group in groups]
     if not any(by_reward):
         return None
     return sum(
@@ -145,7 +145,7 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
         setup={key: value for key, value in given.items() if value},
         settings=settings_among(config, environment, settings, mapping(settings.get("kwargs")), variables),
         agent=name,
-        model=text(mapping(agent.get("model_info")).get("name"))
+        model=text(at(agent, "model_info", "name"))
         or text(settings.get("model_name"))
         or next((found.model for found in told), None),
         task=str(data["task_name"]),
@@ -159,7 +159,7 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
 
 
 def _rewards(data: dict[str, Any]) -> dict[str, float]:
-    rewards = mapping(mapping(data.get("verifier_result")).get("rewards"))
+    rewards = mapping(at(data, "verifier_result", "rewards"))
     return {name: score for name, value in rewards.items() if (score := number(value)) is not None}
 
 
@@ -200,7 +200,7 @@ def _cause(fault: dict[str, Any], has_ending: bool) -> Cause | None:
 
 def _usage(parts: list[dict[str, Any]], told: list[Trajectory]) -> Fields:
     def summed(key: str, in_transcript: str) -> float | None:
-        stated = total(amount(mapping(part.get("agent_result")).get(key)) for part in parts)
+        stated = total(amount(at(part, "agent_result", key)) for part in parts)
         return total(amount(found.totals.get(in_transcript)) for found in told) if stated is None else stated
 
     extras = [mapping(found.totals.get("extra")) for found in told]

@@ -30,14 +30,14 @@ from graphbench.importers.trial import (
 )
 from graphbench.model.blame import Cause
 from graphbench.model.hashes import fingerprint
-from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, as_text, at, count, mapping, mappings, text
 
 HEADERS = ("header.json", "_journal/start.json")  # a log that was cut off has only the second
 _EXPLANATION_CHARS = 8000
 
 
 def recognises(data: Any) -> bool:
-    return {"task", "model"} <= mapping(mapping(data).get("eval")).keys()
+    return {"task", "model"} <= mapping(at(data, "eval")).keys()
 
 
 def read(source: Source) -> Iterator[Trial]:
@@ -74,10 +74,10 @@ class _Log:
         self._results = mapping(header.get("results"))
         self.is_complete = header.get("status") in (None, "success")
         self._about = mapping(header["eval"])
-        self._plan = mappings(mapping(header.get("plan")).get("steps"))
+        self._plan = mappings(at(header, "plan", "steps"))
         self.task_id, self.created = text(self._about.get("task_id")), str(self._about.get("created"))
         configs = [mapping(self._about.get(key)) for key in ("config", "model_generate_config")]
-        configs.append(mapping(mapping(header.get("plan")).get("config")))
+        configs.append(mapping(at(header, "plan", "config")))
         self._settings = settings_among(*configs)
         self._system_messages = [said for config in configs if (said := config.get("system_message"))]
         self._found = 0
@@ -101,7 +101,7 @@ class _Log:
         model_calls = solver_calls(sample)
         steps = steps_of(mappings(resolved(sample.get("messages"), attached)), model_calls)
         calls = call_counts(steps)
-        said = resolved(mapping(sample.get("output")).get("completion"), attached)
+        said = resolved(at(sample, "output", "completion"), attached)
         fields = self._outcome(sample, text(said)) | usage_of(model_calls)
         replays = sum(call.get("cache") == "read" for call in model_calls)
         fields |= {
@@ -149,10 +149,10 @@ class _Log:
         if not given and sample.get("score"):  # before there could be several
             given = {"score": mapping(sample["score"])}
         values = flattened(given)
-        error = as_text(mapping(sample.get("error")).get("message") or sample.get("error"))
+        error = as_text(at(sample, "error", "message") or sample.get("error"))
         cause = Cause.GRADER if failed_in_scoring(sample) else None
         if sample.get("invalidation"):
-            why = text(mapping(sample["invalidation"]).get("reason"))
+            why = text(at(sample, "invalidation", "reason"))
             error, cause = ": ".join(filter(None, (Cause.INVALIDATED.value, why))), Cause.INVALIDATED
         elif (limit := mapping(sample.get("limit"))) and not error:
             error, cause = f"it reached its {limit.get('type')} limit", Cause.TURNS
@@ -196,8 +196,8 @@ class _Log:
             self._source.leave_out(self._file.name, "the log holds no samples")
             return
         planned = number(results.get("total_samples"))
-        if planned is None and isinstance(ids := mapping(self._about.get("dataset")).get("sample_ids"), list):
-            planned = len(ids) * (count(mapping(self._about.get("config")).get("epochs")) or 1)
+        if planned is None and isinstance(ids := at(self._about, "dataset", "sample_ids"), list):
+            planned = len(ids) * (count(at(self._about, "config", "epochs")) or 1)
         self._source.compare(self._file, self._source.arm, "samples", planned, found)
         for score in mappings(results.get("scores")) if self._scores else ():
             if score.get("name") != self._deciding:

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphbench.importers.tokens import all_input, summed, token_fields
 from graphbench.importers.trial import Fields, from_one_request, number, total
-from graphbench.transcripts.events import amount, as_text, content_text, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, as_text, at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 _SCORING = ("scorer", "scorers")
@@ -38,7 +38,7 @@ def as_score(value: Any) -> float | None:
 
 
 def _events(sample: dict[str, Any]) -> list[dict[str, Any]]:
-    return mappings(sample.get("events") or mapping(sample.get("transcript")).get("events"))
+    return mappings(sample.get("events") or at(sample, "transcript", "events"))
 
 
 def solver_calls(sample: dict[str, Any]) -> list[dict[str, Any]]:
@@ -54,13 +54,13 @@ def solver_calls(sample: dict[str, Any]) -> list[dict[str, Any]]:
         elif kind == "step" and is_scorer:
             in_scoring_step = event.get("action") == "begin"
         elif kind == "model" and not in_scoring_step and str(event.get("span_id")) not in scoring_spans:
-            calls.append(mapping(mapping(event.get("output")).get("usage")) | {"cache": event.get("cache")})
+            calls.append(mapping(at(event, "output", "usage")) | {"cache": event.get("cache")})
     return calls
 
 
 def failed_in_scoring(sample: dict[str, Any]) -> bool:
     """Whether its error came from a scorer, be it Inspect's or the task's own."""
-    if "/scorer/" in as_text(mapping(sample.get("error")).get("traceback")).replace("\\", "/"):
+    if "/scorer/" in as_text(at(sample, "error", "traceback")).replace("\\", "/"):
         return True
     # With `score_on_error`, scoring follows the solver's error.
     for event in _events(sample) if sample.get("error") else ():
@@ -120,7 +120,7 @@ def steps_of(messages: list[dict[str, Any]], model_calls: list[dict[str, Any]]) 
         role, content, start = message.get("role"), message.get("content"), len(steps)
         if role == "tool" and (call := waiting.pop(str(message.get("tool_call_id")), None)):
             call.failed = bool(message.get("error"))
-            call.output = content_text(content) or as_text(mapping(message.get("error")).get("message"))
+            call.output = content_text(content) or as_text(at(message, "error", "message"))
             continue
         if isinstance(content, list):
             thoughts = [part for part in mappings(content) if part.get("type") == "reasoning"]
@@ -128,7 +128,7 @@ def steps_of(messages: list[dict[str, Any]], model_calls: list[dict[str, Any]]) 
                 part.get("summary") if part.get("redacted") else part.get("reasoning") for part in thoughts
             )
             steps += [Message(as_text(thought), "thinking") for thought in shown if thought]
-            content = [part for part in content if mapping(part).get("type") != "reasoning"]
+            content = [part for part in content if at(part, "type") != "reasoning"]
         if said := content_text(content):
             steps.append(
                 Message(said, "agent" if role == "assistant" else "user" if role == "user" else "notice")

@@ -20,7 +20,7 @@ from graphbench.importers.trial import (
 )
 from graphbench.model.blame import Cause, cause_of
 from graphbench.transcripts.dialects import read_events
-from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, as_text, at, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Transcript
 
 _ARMS = ("baseline", "mcp", "mcp_server_a", "mcp_server_b")
@@ -33,7 +33,7 @@ _ENDINGS = {
 
 
 def recognises(data: Any) -> bool:
-    tasks = mappings(mapping(data).get("tasks"))
+    tasks = mappings(at(data, "tasks"))
     return any("instance_id" in task and not task.keys().isdisjoint(_ARMS) for task in tasks)
 
 
@@ -62,7 +62,7 @@ def _trials(
 ) -> Iterator[Trial]:
     about = mapping(data.get("metadata"))
     runs = [(task, arm) for arm in _ARMS for task in mappings(data["tasks"]) if mapping(task.get(arm))]
-    names = {arm: text(mapping(about.get(arm)).get("name")) or arm for _, arm in runs}
+    names = {arm: text(at(about, arm, "name")) or arm for _, arm in runs}
     if len(set(names.values())) < len(names):
         names = {arm: arm for arm in names}
     given = source.given_arm(file, names.values())
@@ -96,7 +96,7 @@ def _trials(
             diff=text(result.get("patch")),
         )
     for arm, name in names.items():
-        stated = mapping(mapping(data.get("summary")).get(arm)).get("resolved")
+        stated = at(data, "summary", arm, "resolved")
         source.compare(file, given or name, "passes", number(stated), passes[arm])
 
 
@@ -104,7 +104,7 @@ def _transcript(source: Source, paths: list[str]) -> Transcript | None:
     if len(paths) > 1:
         source.do_without(paths[0], "other logs have the same task and arm")
     log = source.attached(paths[0], parsed) if len(paths) == 1 else None
-    return None if log is None else read_events(mappings(mapping(log).get("events")), "claude")
+    return None if log is None else read_events(mappings(at(log, "events")), "claude")
 
 
 def _outcome(result: dict[str, Any], config: dict[str, Any], told: Transcript | None) -> Fields:

@@ -8,7 +8,7 @@ from graphbench.importers.source import UnreadableError, parsed
 from graphbench.importers.tokens import summed, token_fields
 from graphbench.importers.trial import Fields, call_counts, from_one_request, settings_among
 from graphbench.model.blame import Cause, cause_of
-from graphbench.transcripts.events import amount, content_text, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 SUFFIX = ".traj.json"
@@ -57,20 +57,18 @@ def read_trajectory(content: bytes) -> Trajectory:
             "tool_calls": call_counts(steps),
             "cli_version": text(info.get("mini_version")),
         },
-        model=text(mapping(config.get("model")).get("model_name")),
+        model=text(at(config, "model", "model_name")),
         prompt=next(asked, None),
         patch=text(info.get("submission")) if status == "Submitted" else "",
         status=status,
         cause=_STATUSES.get(status) or cause_of(status) or crash,
-        settings=settings_among(
-            mapping(config.get("agent")), mapping(mapping(config.get("model")).get("model_kwargs"))
-        ),
+        settings=settings_among(mapping(config.get("agent")), mapping(at(config, "model", "model_kwargs"))),
     )
 
 
 def _usage(message: dict[str, Any]) -> dict[str, Any]:
     # Chat completions are kept under `extra`, and a reply of the Responses API is the message itself.
-    return mapping((mapping(mapping(message.get("extra")).get("response")) or message).get("usage"))
+    return mapping((mapping(at(message, "extra", "response")) or message).get("usage"))
 
 
 def _input(usage: dict[str, Any]) -> int | None:

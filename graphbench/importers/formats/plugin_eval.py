@@ -12,7 +12,7 @@ from graphbench.importers.tokens import with_stream
 from graphbench.importers.trial import Fields, SourceFile, Trial, settings_among
 from graphbench.model.blame import Cause, cause_of
 from graphbench.model.record import CheckResult
-from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, as_text, at, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Transcript
 
 # The only kind of path that a result may lead us to: where --keep-temp leaves a trace.
@@ -52,13 +52,13 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any], kept: dict[s
     plugins = [[one.get("name"), one.get("version")] for one in mappings(suite.get("plugins"))]
     for case, arm, number, run in runs:
         place = f"{case.get('name')} ({arm}), run {number}"
-        if not text(case.get("name")) or not isinstance(mapping(run).get("passed"), bool):
+        if not text(case.get("name")) or not isinstance(at(run, "passed"), bool):
             source.leave_out(
                 f"{file.name}, {place}", "it has no case name, or does not say whether it passed"
             )
             continue
         trace = _trace(source, file, run, kept, is_alone=len(runs) == 1)
-        warnings = mapping(run.get("mocks")).get("warnings")
+        warnings = at(run, "mocks", "warnings")
         for warning in warnings if isinstance(warnings, list) else ():
             source.remarks.note(f"{file.name}: {warning}")
         yield Trial(

@@ -14,7 +14,7 @@ from graphbench.model.blame import Cause, cause_of
 from graphbench.model.hashes import fingerprint
 from graphbench.model.record import CheckResult
 from graphbench.store.upgrade import is_cache_lookup
-from graphbench.transcripts.events import amount, as_text, content_text, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, as_text, at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 Row = dict[str, Any]
@@ -38,7 +38,7 @@ def _is_whole(data: Any) -> bool:
 
 
 def _results(data: Any) -> dict[str, Any]:
-    return mapping(mapping(data).get("results")) or mapping(data)
+    return mapping(at(data, "results")) or mapping(data)
 
 
 def read(source: Source) -> Iterator[Trial]:
@@ -60,7 +60,7 @@ def _replies(rows: list[Any]) -> frozenset[tuple[str, ...]]:
     return frozenset(
         (
             _provider_label(row),
-            as_text(mapping(row.get("response")).get("output")),
+            as_text(at(row, "response", "output")),
             *map(str, map(row.get, keys)),
         )
         for row in mappings(rows)
@@ -78,7 +78,7 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[
     tasks = _task_names(rows)
     configs = {
         str(one.get("label") or one.get("id")): mapping(one.get("config"))
-        for one in mappings(mapping(data.get("config")).get("providers"))
+        for one in mappings(at(data, "config", "providers"))
     }
     repeats: Counter[tuple[str, ...]] = Counter()
     passes = 0
@@ -93,7 +93,7 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[
         repeats[cell] += 1
         passes += row["success"]
         about = mapping(response.get("metadata"))
-        asked, calls = as_text(mapping(row.get("prompt")).get("raw")), _calls(about)
+        asked, calls = as_text(at(row, "prompt", "raw")), _calls(about)
         answer = [Message(as_text(response["output"]))] if "output" in response else []
         fields = _outcome(source, file, row, f"result {index}") | _usage(row, response)
         fields |= {"turns": count(about.get("numTurns")), "started_at": text(results.get("timestamp"))}
@@ -118,7 +118,7 @@ def _trials(source: Source, file: SourceFile, data: dict[str, Any]) -> Iterator[
             fields=fields,
             steps=[Message(asked, "user"), *calls, *answer],
         )
-    source.compare(file, given, "passes", number(mapping(results.get("stats")).get("successes")), passes)
+    source.compare(file, given, "passes", number(at(results, "stats", "successes")), passes)
 
 
 def _calls(about: Row) -> list[Message | Call]:
@@ -136,7 +136,7 @@ def _calls(about: Row) -> list[Message | Call]:
 
 def _main_model(about: Row) -> str | None:
     used = mapping(about.get("modelUsage"))
-    return max(used, key=lambda name: count(mapping(used[name]).get("outputTokens")) or 0, default=None)
+    return max(used, key=lambda name: count(at(used, name, "outputTokens")) or 0, default=None)
 
 
 def _drop_run_ids(rows: list[Row]) -> None:
@@ -173,11 +173,11 @@ def _label_columns_apart(source: Source, file: SourceFile, rows: list[Row]) -> N
 
 
 def _provider_id(row: Row) -> str:
-    return text(row.get("provider")) or text(mapping(row.get("provider")).get("id")) or "provider"
+    return text(row.get("provider")) or text(at(row, "provider", "id")) or "provider"
 
 
 def _provider_label(row: Row) -> str:
-    return text(mapping(row.get("provider")).get("label")) or _provider_id(row)
+    return text(at(row, "provider", "label")) or _provider_id(row)
 
 
 def _prompt_label(row: Row) -> str:
@@ -187,7 +187,7 @@ def _prompt_label(row: Row) -> str:
 
 def _variables(row: Row) -> dict[str, Any]:
     # The test's own come first: promptfoo adds others, such as a session id, as it runs.
-    return mapping(mapping(row.get("testCase")).get("vars")) or mapping(row.get("vars"))
+    return mapping(at(row, "testCase", "vars")) or mapping(row.get("vars"))
 
 
 def _variables_text(row: Row) -> str:
@@ -243,9 +243,7 @@ def _is_grader_error(result: Row) -> bool:
     reason = as_text(result.get("reason"))
     is_down = not result.get("pass") and _JUDGE_DOWN.match(reason)
     cause = cause_of(reason) if not result.get("pass") and _THROWN.match(reason) else None
-    return bool(
-        mapping(result.get("metadata")).get("graderError") or is_down or (cause and cause.blame == "outside")
-    )
+    return bool(at(result, "metadata", "graderError") or is_down or (cause and cause.blame == "outside"))
 
 
 def _check(result: Row) -> CheckResult:
@@ -273,7 +271,7 @@ def _usage(row: Row, response: Row) -> Fields:
             written=count(used.get("cacheCreationInputTokens")),
             cache_inside=False,
         )
-        for used in map(mapping, mapping(mapping(response.get("metadata")).get("modelUsage")).values())
+        for used in map(mapping, mapping(at(response, "metadata", "modelUsage")).values())
     ]
     stated = token_fields(
         count(tokens.get("prompt")),

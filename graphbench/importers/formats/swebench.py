@@ -15,7 +15,7 @@ from graphbench.importers.trial import Fields, SourceFile, Trial, number
 from graphbench.model.blame import Cause, cause_of
 from graphbench.model.errors import WrongCallError
 from graphbench.model.words import joined
-from graphbench.transcripts.events import mapping, mappings, text
+from graphbench.transcripts.events import at, mapping, mappings, text
 
 Report = tuple[SourceFile, dict[str, Any]]
 
@@ -275,7 +275,7 @@ def _grading_fault(source: Source, evaluation: _Evaluation, name: str, lacks_rep
     """SWE-bench counts a bad patch and a broken environment alike. Its notes and logs tell them apart."""
     summary = evaluation.summary[1] if evaluation.summary else {}
     report = evaluation.reports[name][1] if name in evaluation.reports else {}
-    reason = text(report.get("infra_failure_reason") or mapping(summary.get("failure_reasons")).get(name))
+    reason = text(report.get("infra_failure_reason") or at(summary, "failure_reasons", name))
     if reason in ("tests_timed_out", "out_of_memory"):
         return outcome(None, f"its tests were stopped: {reason.replace('_', ' ')}", Cause.BROKE_TESTS)
     if report.get("infra_failure") or name in _listed(summary, "infra_failure_ids"):
@@ -298,6 +298,6 @@ def _why(report: dict[str, Any]) -> str:
     if report.get("patch_successfully_applied") is False:
         return "the patch did not apply" if report["patch_exists"] else "the patch is empty"
     statuses = mapping(report.get("tests_status"))
-    lists = (mapping(statuses.get(kind)).get("failure") for kind in ("FAIL_TO_PASS", "PASS_TO_PASS"))
+    lists = (at(statuses, kind, "failure") for kind in ("FAIL_TO_PASS", "PASS_TO_PASS"))
     failing = [str(test) for tests in lists if isinstance(tests, list) for test in tests]
     return f"failing tests: {joined(failing, most=5)}" if failing else "not resolved"

@@ -11,7 +11,7 @@ from graphbench.importers.tokens import token_fields
 from graphbench.importers.trial import Fields, SourceFile, Trial, number, seconds_between, settings_among
 from graphbench.model.blame import Cause, cause_of
 from graphbench.model.record import CheckResult
-from graphbench.transcripts.events import count, mapping, mappings, text
+from graphbench.transcripts.events import at, count, mapping, mappings, text
 
 _NO_FAILURE = ("unset", "none")
 _OWN_SERVER = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0")
@@ -28,7 +28,7 @@ _FAILURE_MODES = {
 
 def recognises(data: Any) -> bool:
     return _is_trial(data) or (
-        isinstance(mapping(data).get("results"), list)
+        isinstance(at(data, "results"), list)
         and ("n_resolved" in data or any(map(_is_trial, data["results"])))
     )
 
@@ -52,7 +52,7 @@ def read(source: Source) -> Iterator[Trial]:
         lock = mapping(lock.get("run_config"))
         settings = settings_among(lock, mapping(about.get("agent_kwargs"))) if about or lock else None
         for index, result in enumerate(results, 1):
-            if not (mapping(result).get("task_id") and result.get("trial_name")):
+            if not (at(result, "task_id") and result.get("trial_name")):
                 source.leave_out(f"{file.name}, result {index}", "it has no task_id or no trial_name")
             elif (key := (folder, str(result["trial_name"]))) not in seen:
                 seen.add(key)
