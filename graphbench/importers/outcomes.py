@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from graphbench.importers.reasons import error_line, shortened
-from graphbench.importers.trial import SPENDING, Fields, Trial, last_said
+from graphbench.importers.trial import SPENDING, Fields, Trial, is_reply, last_said
 from graphbench.model.blame import Cause, cause_of, outcome_of
 from graphbench.model.record import CheckResult
 from graphbench.model.words import joined
+from graphbench.transcripts.events import amount, as_text
 from graphbench.transcripts.neutral import Call
 
 # A program's words, which a model's answer would hardly open with.
@@ -44,6 +46,12 @@ def outcome(grade: Fields | None, error: str | None = None, cause: Cause | None 
     return graded(False, said) if verdict == "fail" else {"verdict": verdict, "diagnostic": said}
 
 
+def checked(name: str, passed: bool, evidence: Any, weight: Any = None) -> CheckResult:
+    """One of a source's checks. Without a weight, it has 1."""
+    weight, evidence = amount(weight), shortened(as_text(evidence)) or None
+    return CheckResult(name=name, passed=passed, evidence=evidence, weight=1 if weight is None else weight)
+
+
 def with_checks(grade: Fields, checks: Iterable[CheckResult]) -> Fields:
     """The grade with each check's result. The scored checks that failed are its reason."""
     checks = tuple(checks)
@@ -52,24 +60,21 @@ def with_checks(grade: Fields, checks: Iterable[CheckResult]) -> Fields:
     return grade | {"checks": checks or None, "diagnostic": grade["diagnostic"] or reason}
 
 
-def never_started(trial: Trial) -> bool:
+def _never_started(trial: Trial, said: str) -> bool:
     """Whether a failed run spent nothing, did nothing, and answered nothing or a program's error."""
     fields, steps = trial.fields, trial.steps
     if fields["verdict"] != "fail" or trial.diff or steps is None or "replayed" in trial.notes:
         return False
     if any(fields.get(name) for name in SPENDING) or any(isinstance(step, Call) for step in steps):
         return False
-    if said := (trial.answer or last_said(steps)).strip():
+    if said:
         return len(said) < 1000 and bool(_LAUNCH_FAILURE.search(said.partition("\n")[0]))
-    return trial.shows_every_reply and not any(
-        step.kind in ("agent", "thinking") for step in steps if not isinstance(step, Call)
-    )
+    return trial.shows_every_reply and not any(map(is_reply, steps))
 
 
 def decide_outcome(trial: Trial) -> None:
     """Apply what holds in every format, whatever the source concluded."""
-    if never_started(trial):
-        said = (trial.answer or last_said(trial.steps or [])).strip() or None
+    if _never_started(trial, said := (trial.answer or last_said(trial.steps or [])).strip()):
         unscored = dict.fromkeys(("score", "oracle_reason", "checks", "metrics"))
         trial.fields |= unscored | outcome(None, said, Cause.NO_ANSWER)
         trial.notes.append("never-started")

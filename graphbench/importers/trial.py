@@ -13,7 +13,7 @@ from graphbench.model import limits
 from graphbench.model.record import TOKEN_COUNTS, UNNAMED_TOOL, Cell
 from graphbench.store.runs.staging import Parked
 from graphbench.transcripts.command import step_events
-from graphbench.transcripts.events import amount, as_text
+from graphbench.transcripts.events import amount, as_text, count, mapping
 from graphbench.transcripts.neutral import Call, Message, Transcript
 
 N = TypeVar("N", int, float)
@@ -147,6 +147,10 @@ def number(value: Any) -> float | None:
     return float(value) if is_number else None
 
 
+def numbers(values: Any) -> dict[str, float]:
+    return {name: found for name, value in mapping(values).items() if (found := number(value)) is not None}
+
+
 def metrics(values: dict[str, Any]) -> dict[str, float]:
     """The numbers among `values`, under names that a rule or a marker can spell."""
     found: dict[str, float] = {}
@@ -161,19 +165,18 @@ def metrics(values: dict[str, Any]) -> dict[str, float]:
     return found
 
 
-def from_one_request(steps: list[Message | Call], input_tokens: int | None) -> None:
-    """Note how much input the model had when it gave these steps, so that a page can show it growing."""
-    for step in steps:
-        step.context_tokens = input_tokens
+def said_by(speaker: Any, text: str, context_tokens: int | None = None) -> Message:
+    """`speaker` is a chat message's role. Any but the model and the user is a program."""
+    is_agent = speaker in ("agent", "assistant")
+    return Message(text, "agent" if is_agent else "user" if speaker == "user" else "notice", context_tokens)
 
 
-def ends_unanswered(steps: list[Message | Call]) -> bool:
-    """Whether the run stopped on a tool call that nothing answered."""
-    return bool(steps) and isinstance(steps[-1], Call) and steps[-1].output is None
+def is_reply(step: Message | Call) -> bool:
+    return isinstance(step, Call) or step.kind in ("agent", "thinking")
 
 
-def last_said(steps: list[Message | Call]) -> str:
-    said = (step.text for step in reversed(steps) if isinstance(step, Message) and step.kind == "agent")
+def last_said(steps: list[Message | Call], kind: str = "agent") -> str:
+    said = (step.text for step in reversed(steps) if isinstance(step, Message) and step.kind == kind)
     return next(said, "")
 
 
@@ -181,10 +184,11 @@ def call_counts(steps: list[Message | Call]) -> dict[str, int]:
     return Transcript(steps=steps).call_counts()
 
 
-def counted_calls(made: int | None, named: dict[str, int] | None = None) -> dict[str, int] | None:
+def counted_calls(made: int | None, by_tool: Any = None) -> dict[str, int] | None:
     """From a source that counts calls, and names only some of them or none."""
-    rest = (made or 0) - sum((named or {}).values())
-    return (named or {}) | {UNNAMED_TOOL: rest} if rest > 0 else named or (None if made is None else {})
+    named = {name: calls for name, value in mapping(by_tool).items() if (calls := count(value))}
+    rest = (made or 0) - sum(named.values())
+    return named | {UNNAMED_TOOL: rest} if rest > 0 else named or (None if made is None else {})
 
 
 def transcript_bytes(trial: Trial) -> bytes:

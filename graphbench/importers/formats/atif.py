@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from graphbench.importers.source import Source, UnreadableError, parsed
-from graphbench.importers.trial import from_one_request
+from graphbench.importers.trial import is_reply, last_said, said_by
 from graphbench.transcripts.events import at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
@@ -34,7 +35,7 @@ def read_trajectory(source: Source, path: str, content: bytes) -> Trajectory:
             raise UnreadableError("this is not an ATIF trajectory")
         for step in mappings(data["steps"]):
             if not step.get("is_copied_context"):
-                _add_step(found, step)
+                _add_step(found.steps, step)
         found.totals = mapping(data.get("final_metrics")) or found.totals
         found.model = found.model or text(at(data, "agent", "model_name"))
         if name := text(data.get("continued_trajectory_ref")):
@@ -44,30 +45,21 @@ def read_trajectory(source: Source, path: str, content: bytes) -> Trajectory:
                 found.steps.append(Message(f"The run continues in {name}, which is not beside it.", "notice"))
                 found.totals, found.is_cut_off = {}, True
     # Agents put their own instructions first, so the task is the last thing said before the agent starts.
-    for item in found.steps:
-        if isinstance(item, Call) or item.kind in ("agent", "thinking"):
-            break
-        if item.kind == "user":
-            found.prompt = item.text
+    opening = takewhile(lambda item: not is_reply(item), found.steps)
+    found.prompt = last_said(list(opening), "user") or None
     return found
 
 
-def _add_step(found: Trajectory, step: dict[str, Any]) -> None:
-    steps, start = found.steps, len(found.steps)
+def _add_step(steps: list[Message | Call], step: dict[str, Any]) -> None:
+    context, calls = count(at(step, "metrics", "prompt_tokens")), {}
     if thinking := text(step.get("reasoning_content")):
-        steps.append(Message(thinking, "thinking"))
+        steps.append(Message(thinking, "thinking", context))
     if said := content_text(step.get("message")):
-        speaker = step.get("source")
-        steps.append(
-            Message(said, "agent" if speaker == "agent" else "user" if speaker == "user" else "notice")
-        )
-    calls = {}
+        steps.append(said_by(step.get("source"), said, context))
     for item in mappings(step.get("tool_calls")):
-        call = calls[str(item.get("tool_call_id"))] = Call(
-            str(item.get("function_name")), item.get("arguments")
-        )
+        call = Call(str(item.get("function_name")), item.get("arguments"), context_tokens=context)
+        calls[str(item.get("tool_call_id"))] = call
         steps.append(call)
-    from_one_request(steps[start:], count(at(step, "metrics", "prompt_tokens")))
     for result in mappings(at(step, "observation", "results")):
         output = content_text(result.get("content"))
         if subagents := len(mappings(result.get("subagent_trajectory_ref"))):

@@ -20,6 +20,7 @@ from graphbench.importers.trial import (
     call_counts,
     moment,
     number,
+    numbers,
     seconds_between,
     settings_among,
     total,
@@ -63,8 +64,8 @@ def read(source: Source) -> Iterator[Trial]:
                 source.leave_out(file.name, "this is not the result of a Harbor trial or job")
         elif "trial_name" in data:
             trial = _trial(source, file, data)
-            tally = tallies[str(file.path.parent.parent)]
-            tally.update(trials=1, passes=_rewards(data).get("reward") == 1 and trial.has_grade)
+            has_passed = trial.has_grade and at(data, "verifier_result", "rewards", "reward") == 1
+            tallies[str(file.path.parent.parent)].update(trials=1, passes=has_passed)
             yield trial
         else:
             jobs.append((file, data["n_total_trials"], _stated_passes(data)))
@@ -158,11 +159,6 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
     )
 
 
-def _rewards(data: dict[str, Any]) -> dict[str, float]:
-    rewards = mapping(at(data, "verifier_result", "rewards"))
-    return {name: score for name, value in rewards.items() if (score := number(value)) is not None}
-
-
 def _outcome(
     source: Source,
     file: SourceFile,
@@ -170,7 +166,7 @@ def _outcome(
     parts: list[dict[str, Any]],
     streams: list[Transcript],
 ) -> Fields:
-    rewards = _rewards(data)
+    rewards = numbers(at(data, "verifier_result", "rewards"))
     deciding = source.options.scorer or ("reward" if "reward" in rewards else next(iter(rewards), ""))
     grade = source.scored(rewards, deciding, file) if rewards else None
     faults = mappings([part.get("exception_info") for part in (data, *parts)])

@@ -19,18 +19,11 @@ from graphbench.importers.formats.inspect_samples import (
 from graphbench.importers.outcomes import outcome
 from graphbench.importers.reasons import judge_line, shortened
 from graphbench.importers.source import Source, UnreadableError, parsed
-from graphbench.importers.trial import (
-    Fields,
-    SourceFile,
-    Trial,
-    call_counts,
-    ends_unanswered,
-    number,
-    settings_among,
-)
+from graphbench.importers.trial import Fields, SourceFile, Trial, call_counts, number, settings_among
 from graphbench.model.blame import Cause
 from graphbench.model.hashes import fingerprint
 from graphbench.transcripts.events import amount, as_text, at, count, mapping, mappings, text
+from graphbench.transcripts.neutral import Call
 
 HEADERS = ("header.json", "_journal/start.json")  # a log that was cut off has only the second
 _EXPLANATION_CHARS = 8000
@@ -138,7 +131,7 @@ class _Log:
             shows_every_reply=not (model_calls or sample.get("sandbox") or self._about.get("sandbox")),
             answer=text(said),
         )
-        if trial.has_grade and ends_unanswered(steps):
+        if trial.has_grade and steps and isinstance(steps[-1], Call) and steps[-1].output is None:
             trial.notes.append("unanswered-calls")
         if 0 < replays < len(model_calls):
             trial.notes.append("replayed")

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from graphbench.importers.tokens import all_input, summed, token_fields
-from graphbench.importers.trial import Fields, from_one_request, number, total
+from graphbench.importers.trial import Fields, number, said_by, total
 from graphbench.transcripts.events import amount, as_text, at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
@@ -17,12 +17,10 @@ def flattened(scores: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """A scorer that gives several values has each under `scorer.key`."""
     values: dict[str, Any] = {}
     for name, score in scores.items():
-        value = score.get("value")
-        values |= (
-            {f"{name}.{key}": part for key, part in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
+        if isinstance(value := score.get("value"), dict):
+            values |= {f"{name}.{key}": part for key, part in value.items()}
+        else:
+            values[name] = value
     return values
 
 
@@ -92,12 +90,8 @@ def _tokens(usage: dict[str, Any]) -> Fields:
 
 def resolved(value: Any, attachments: dict[str, Any]) -> Any:
     """Long text is stored once, and referred to by its key."""
-    if isinstance(value, str):
-        return (
-            attachments.get(value[len("attachment://") :], value)
-            if value.startswith("attachment://")
-            else value
-        )
+    if isinstance(value, str) and value.startswith("attachment://"):
+        return attachments.get(value.removeprefix("attachment://"), value)
     if isinstance(value, list) and attachments:
         return [resolved(item, attachments) for item in value]
     if isinstance(value, dict) and attachments:
@@ -117,26 +111,22 @@ def steps_of(messages: list[dict[str, Any]], model_calls: list[dict[str, Any]]) 
     steps: list[Message | Call] = []
     waiting: dict[str, Call] = {}
     for message in messages:
-        role, content, start = message.get("role"), message.get("content"), len(steps)
+        role, content = message.get("role"), message.get("content")
         if role == "tool" and (call := waiting.pop(str(message.get("tool_call_id")), None)):
             call.failed = bool(message.get("error"))
             call.output = content_text(content) or as_text(at(message, "error", "message"))
             continue
+        counts = _tokens(next(usages, {}) if role == "assistant" else {})
+        context = all_input(counts) or counts.get("input_tokens")
         if isinstance(content, list):
             thoughts = [part for part in mappings(content) if part.get("type") == "reasoning"]
-            shown = (
-                part.get("summary") if part.get("redacted") else part.get("reasoning") for part in thoughts
-            )
-            steps += [Message(as_text(thought), "thinking") for thought in shown if thought]
+            shown = (part.get("summary" if part.get("redacted") else "reasoning") for part in thoughts)
+            steps += [Message(as_text(thought), "thinking", context) for thought in shown if thought]
             content = [part for part in content if at(part, "type") != "reasoning"]
         if said := content_text(content):
-            steps.append(
-                Message(said, "agent" if role == "assistant" else "user" if role == "user" else "notice")
-            )
+            steps.append(said_by(role, said, context))
         for item in mappings(message.get("tool_calls")):
-            waiting[str(item.get("id"))] = call = Call(str(item.get("function")), item.get("arguments"))
+            call = Call(str(item.get("function")), item.get("arguments"), context_tokens=context)
+            waiting[str(item.get("id"))] = call
             steps.append(call)
-        if role == "assistant":
-            counts = _tokens(next(usages, {}))
-            from_one_request(steps[start:], all_input(counts) or counts.get("input_tokens"))
     return steps

@@ -135,14 +135,11 @@ def _usage(result: dict[str, Any], told: Transcript | None) -> Fields:
     # After a timeout or a crash it writes zeros for all that it lost.
     if not any(map(count, (tokens.get("input"), tokens.get("output"), result.get("tool_calls")))):
         return fields
-    calls = {
-        name: made for name, value in mapping(result.get("tool_usage")).items() if (made := count(value))
-    }
     stated = {
         "input_tokens": count(tokens.get("input")),  # without the cache, which only the log has
         "output_tokens": count(tokens.get("output")),
         "total_cost_usd": amount(result.get("cost")) or None,
         "turns": count(result.get("iterations")),
-        "tool_calls": counted_calls(count(result.get("tool_calls")), calls),
+        "tool_calls": counted_calls(count(result.get("tool_calls")), result.get("tool_usage")),
     }
     return with_stream(stated | fields, told.usage if told else None)

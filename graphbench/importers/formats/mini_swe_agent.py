@@ -6,7 +6,7 @@ from typing import Any
 
 from graphbench.importers.source import UnreadableError, parsed
 from graphbench.importers.tokens import summed, token_fields
-from graphbench.importers.trial import Fields, call_counts, from_one_request, settings_among
+from graphbench.importers.trial import Fields, call_counts, settings_among
 from graphbench.model.blame import Cause, cause_of
 from graphbench.transcripts.events import amount, at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
@@ -100,10 +100,9 @@ def _steps(messages: list[dict[str, Any]]) -> list[Message | Call]:
             # Version 1 runs a reply's command only if there is exactly one.
             if "actions" not in extra and len(blocks := _COMMAND.findall(said)) == 1:
                 commands, said = blocks, _COMMAND.sub("", said).strip()
-            waiting = [Call("bash", {"command": command}) for command in commands]
-            reply: list[Message | Call] = [Message(said), *waiting] if said else [*waiting]
-            from_one_request(reply, _input(_usage(message)))
-            steps += reply
+            context = _input(_usage(message))
+            waiting = [Call("bash", {"command": command}, context_tokens=context) for command in commands]
+            steps += [Message(said, "agent", context), *waiting] if said else waiting
             continue
         said = content_text(message.get("content") or message.get("output"))
         if waiting:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from graphbench.importers.outcomes import graded, outcome, with_checks
-from graphbench.importers.reasons import shortened
+from graphbench.importers.outcomes import checked, graded, outcome, with_checks
 from graphbench.importers.source import Source
 from graphbench.importers.tokens import with_stream
 from graphbench.importers.trial import Fields, SourceFile, Trial, settings_among
@@ -111,13 +110,8 @@ def _outcome(case: dict[str, Any], run: dict[str, Any]) -> Fields:
 
 def _check(result: dict[str, Any]) -> CheckResult:
     evidence = "\n".join(filter(None, (as_text(result.get(key)) for key in ("explanation", "evidence"))))
-    weight = 0 if result.get("scored") is False else amount(result.get("weight"))
-    return CheckResult(
-        name=as_text(result.get("name")),
-        passed=result.get("passed") is True,
-        evidence=shortened(evidence) or None,
-        weight=1 if weight is None else weight,
-    )
+    weight = 0 if result.get("scored") is False else result.get("weight")
+    return checked(as_text(result.get("name")), result.get("passed") is True, evidence, weight)
 
 
 def _usage(run: dict[str, Any], trace: Transcript | None) -> Fields:

@@ -5,11 +5,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from graphbench.importers.outcomes import graded, outcome, with_checks
+from graphbench.importers.outcomes import checked, graded, outcome, with_checks
 from graphbench.importers.reasons import judge_line, shortened
 from graphbench.importers.source import Source, json_items
 from graphbench.importers.tokens import summed, token_fields
-from graphbench.importers.trial import Fields, SourceFile, Trial, call_counts, metrics, number, settings_among
+from graphbench.importers.trial import (
+    Fields,
+    SourceFile,
+    Trial,
+    call_counts,
+    metrics,
+    number,
+    numbers,
+    settings_among,
+)
 from graphbench.model.blame import Cause, cause_of
 from graphbench.model.hashes import fingerprint
 from graphbench.model.record import CheckResult
@@ -223,11 +232,7 @@ def _outcome(source: Source, file: SourceFile, row: Row, place: str) -> Fields:
     parts = mappings(grading.get("componentResults"))
     if broken := next(filter(_is_grader_error, (*parts, grading)), None):
         return outcome(None, f"the grader failed: {broken.get('reason')}", Cause.GRADER)
-    named = {
-        name: score
-        for name, value in mapping(row.get("namedScores")).items()
-        if (score := number(value)) is not None
-    }
+    named = numbers(row.get("namedScores"))
     if source.options.scorer:
         return source.scored(named, source.options.scorer, file, place)
     score = number(row.get("score"))
@@ -249,13 +254,8 @@ def _is_grader_error(result: Row) -> bool:
 def _check(result: Row) -> CheckResult:
     assertion = mapping(result["assertion"])
     name = ": ".join(filter(None, (as_text(assertion.get(key)) for key in ("type", "value"))))
-    weight = amount(assertion.get("weight"))
-    return CheckResult(
-        name=shortened(text(assertion.get("metric")) or name, 200),
-        passed=result.get("pass") is True,
-        evidence=shortened(as_text(result.get("reason"))) or None,
-        weight=1 if weight is None else weight,
-    )
+    name = shortened(text(assertion.get("metric")) or name, 200)
+    return checked(name, result.get("pass") is True, result.get("reason"), assertion.get("weight"))
 
 
 def _usage(row: Row, response: Row) -> Fields:

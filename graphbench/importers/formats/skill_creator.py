@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from graphbench.importers.outcomes import graded, outcome, with_checks
+from graphbench.importers.outcomes import checked, graded, outcome, with_checks
 from graphbench.importers.reasons import shortened
 from graphbench.importers.source import Source, UnreadableError, parsed
 from graphbench.importers.trial import Fields, SourceFile, Trial, counted_calls
@@ -224,18 +224,13 @@ def _grading(
 
 def _checks(grading: Data) -> list[CheckResult]:
     items = next((mappings(grading[key]) for key in _CHECK_LISTS if grading.get(key)), [])
-    names = ("text", "description", "assertion", "expectation", "name", "id")
-    return [
-        CheckResult(
-            name=shortened(
-                next((as_text(item[key]) for key in names if item.get(key)), f"expectation {place}")
-            ),
-            passed=str(item["passed"]).lower() in ("true", "pass", "passed", "yes", "1"),
-            evidence=shortened(as_text(item.get("evidence") or item.get("reason"))) or None,
-        )
-        for place, item in enumerate(items, 1)
-        if item.get("passed") is not None and str(item["passed"]).lower() not in ("n/a", "skipped")
-    ]
+    checks, names = [], ("text", "description", "assertion", "expectation", "name", "id")
+    for place, item in enumerate(items, 1):
+        name = next((as_text(item[key]) for key in names if item.get(key)), f"expectation {place}")
+        if item.get("passed") is not None and (said := str(item["passed"]).lower()) not in ("n/a", "skipped"):
+            passed = said in ("true", "pass", "passed", "yes", "1")
+            checks.append(checked(shortened(name), passed, item.get("evidence") or item.get("reason")))
+    return checks
 
 
 def _share(value: Any) -> float | None:
@@ -280,16 +275,10 @@ def _usage(source: Source, run: _Run, grading: Data) -> Fields:
                 "skill-creator's `tokens` can be a count of characters. The iteration's folder tells."
             )
     seconds = next(filter(None, map(_seconds, (timing, run.data, mapping(grading.get("timing"))))), None)
-    named = {
-        name: made for name, value in mapping(measured.get("tool_calls")).items() if (made := count(value))
-    }
     made = count(measured.get("total_tool_calls") or run.data.get("tool_calls"))
     # 0 is what it writes for all that it did not measure.
-    return {
-        "all_tokens": tokens or None,
-        "wall_seconds": seconds,
-        "tool_calls": counted_calls(made or None, named),
-    }
+    calls = counted_calls(made or None, measured.get("tool_calls"))
+    return {"all_tokens": tokens or None, "wall_seconds": seconds, "tool_calls": calls}
 
 
 def _seconds(timing: Data) -> float | None:
