@@ -112,12 +112,12 @@ class Trial:
         return self.fields["verdict"] in ("pass", "fail")
 
 
-def settings_among(*configs: dict[str, Any]) -> dict[str, str]:
+def settings_among(*configs: Any) -> dict[str, str]:
     """The limits and sampling settings among a source's options. Later ones override."""
     return {
         name: f"{value:g}" if isinstance(value, float) else as_text(value)[:100]
         for config in configs
-        for name, value in config.items()
+        for name, value in mapping(config).items()
         if value is not None and _SETTING.search(name) and not (name.endswith("multiplier") and value == 1)
     }
 

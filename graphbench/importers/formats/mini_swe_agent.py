@@ -1,17 +1,15 @@
 """mini-swe-agent's `.traj.json`, the transcript of one SWE-bench instance."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from graphbench.importers.source import UnreadableError, parsed
 from graphbench.importers.tokens import summed, token_fields
-from graphbench.importers.trial import Fields, call_counts, settings_among
+from graphbench.importers.trial import Fields, Trial, call_counts, settings_among
 from graphbench.model.blame import Cause, cause_of
 from graphbench.transcripts.events import amount, at, content_text, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
-SUFFIX = ".traj.json"
 _COMMAND = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n(.*?)\n```", re.DOTALL)
 _STATUSES = {
     "TimeExceeded": Cause.TIME,
@@ -22,48 +20,34 @@ _STATUSES = {
 _EXIT_CODE = re.compile(r"\s*<returncode>(-?\d+)")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trajectory:
-    steps: list[Message | Call]
-    fields: Fields
-    model: str | None
-    prompt: str | None
-    patch: str | None
-    status: str
-    cause: Cause | None
-    """What ended the run before it submitted."""
-    settings: dict[str, str]
-
-
 def recognises(data: Any) -> bool:
     return {"info", "messages"} <= mapping(data).keys()
 
 
-def read_trajectory(content: bytes) -> Trajectory:
+def describe(trial: Trial, content: bytes) -> str:
+    """Gives the trial all that its trajectory tells. Returns the status with which the agent stopped."""
     if not recognises(data := parsed(content)):
         raise UnreadableError("this is not a mini-swe-agent trajectory")
     info, messages = mapping(data["info"]), mappings(data["messages"])
-    stats, steps = mapping(info.get("model_stats")), _steps(messages)
-    status = text(info.get("exit_status")) or ""
+    status, model = text(info.get("exit_status")) or "", mapping(at(info, "config", "model"))
+    trial.steps = steps = _steps(messages)
+    trial.fields |= summed(_tokens(_usage(message)) for message in messages) | {
+        "total_cost_usd": amount(at(info, "model_stats", "instance_cost")) or None,
+        "turns": count(at(info, "model_stats", "api_calls")),
+        "tool_calls": call_counts(steps),
+        "cli_version": text(info.get("mini_version")),
+    }
+    trial.model, trial.shows_every_reply = text(model.get("model_name")), trial.fields["turns"] == 0
+    trial.prompt = next((one.text for one in steps if isinstance(one, Message) and one.kind == "user"), None)
+    trial.diff = text(info.get("submission")) if status == "Submitted" else ""
+    trial.settings = settings_among(at(info, "config", "agent"), model.get("model_kwargs"))
+    return status
+
+
+def cause_of_stop(status: str) -> Cause | None:
+    """What ended the run before it submitted."""
     crash = Cause.CRASH if status.endswith(("Error", "Exception")) else None
-    config = mapping(info.get("config"))
-    asked = (step.text for step in steps if isinstance(step, Message) and step.kind == "user")
-    return Trajectory(
-        steps=steps,
-        fields=summed(_tokens(_usage(message)) for message in messages)
-        | {
-            "total_cost_usd": amount(stats.get("instance_cost")) or None,
-            "turns": count(stats.get("api_calls")),
-            "tool_calls": call_counts(steps),
-            "cli_version": text(info.get("mini_version")),
-        },
-        model=text(at(config, "model", "model_name")),
-        prompt=next(asked, None),
-        patch=text(info.get("submission")) if status == "Submitted" else "",
-        status=status,
-        cause=_STATUSES.get(status) or cause_of(status) or crash,
-        settings=settings_among(mapping(config.get("agent")), mapping(at(config, "model", "model_kwargs"))),
-    )
+    return _STATUSES.get(status) or cause_of(status) or crash
 
 
 def _usage(message: dict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ _LISTS = {
     **dict.fromkeys(("unresolved_ids", "no_apply", "test_timeout", "applied", "generated"), _UNRESOLVED),
     "submitted_ids": _UNGRADED,
 }
+_TRAJECTORY = ".traj.json"
 _LOGS = (f"{os.sep}run_instance.log", f"{os.sep}test_output.txt")
 _HUNG = re.compile(r"Timeout error: \d+ seconds exceeded|Test timed out after \d+")
 
@@ -44,19 +46,23 @@ class _Evaluation:
     name: str
     """`<model>.<run id>`, as SWE-bench names its report."""
     path: Path
-    summary: Report | None = None
+    summary_file: SourceFile | None = None
+    summary: dict[str, Any] = field(default_factory=dict)
     model: str | None = None
     reports: dict[str, Report] = field(default_factory=dict)
     patches: dict[str, str] = field(default_factory=dict)
     transcripts: dict[str, str] = field(default_factory=dict)
     logs: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    tasks: set[str] = field(default_factory=set)
-    """From a list of the dataset's instances."""
 
     @property
-    def names_only_passes(self) -> bool:
-        """Whether its summary is the leaderboard's, which lists no plain failure."""
-        return self.summary is not None and self.summary[1].keys().isdisjoint(("unresolved_ids", "generated"))
+    def label(self) -> str:
+        label = self.model or (self.name.rpartition(".")[0] if self.summary else None)
+        if label or self.transcripts:
+            return label or "mini-swe-agent"
+        return self.name if self.path.suffix == ".json" else self.path.name
+
+    def listed(self, key: str) -> list[str]:
+        return list(map(str, names)) if isinstance(names := self.summary.get(key), list) else []
 
 
 def recognises(data: Any) -> bool:
@@ -85,43 +91,31 @@ def _predictions(items: list[Any]) -> list[dict[str, Any]]:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    evaluations = _evaluations(source)
-    labels = Counter(_label(one) for one in evaluations)
+    evaluations, tasks = _evaluations(source)
+    labels = Counter(one.label for one in evaluations)
     for evaluation in evaluations:
-        file, summary = evaluation.summary or (None, {})
-        listed = {name: grade for key, grade in reversed(_LISTS.items()) for name in _listed(summary, key)}
+        summary, label = evaluation.summary, evaluation.label
+        listed = {name: grade for key, grade in reversed(_LISTS.items()) for name in evaluation.listed(key)}
         made = evaluation.patches.keys() | evaluation.transcripts.keys() | evaluation.logs.keys()
-        if evaluation.names_only_passes:
-            if not (others := made | evaluation.tasks | evaluation.reports.keys()):
+        # The leaderboard's summary lists no plain failure.
+        if summary and summary.keys().isdisjoint(("unresolved_ids", "generated")):
+            if not (others := made | tasks | evaluation.reports.keys()):
                 _lacks_failures(source, evaluation, listed, alone=len(evaluations) == 1)
                 continue
             listed = dict.fromkeys(others, _UNRESOLVED) | listed
         for name in sorted(made - listed.keys() - evaluation.reports.keys()) if summary else ():
             source.leave_out(f"{evaluation.name}, {name}", "the run's report does not list it")
         # Gradings of one model are told apart by their run ids, which is where people put the arm.
-        arm = evaluation.name if labels[_label(evaluation)] > 1 else _label(evaluation)
-        if arm != _label(evaluation) and not source.arm:
-            source.remarks.note(
-                f"Each run id of {_label(evaluation)} became an arm. ARM=PATH makes them repeats."
-            )
+        arm = evaluation.name if labels[label] > 1 else label
+        if arm != label and not source.arm:
+            source.remarks.note(f"Each run id of {label} became an arm. ARM=PATH makes them repeats.")
         passes = 0
         for name in sorted(listed.keys() | evaluation.reports.keys() | (set() if summary else made)):
             trial = _trial(source, evaluation, arm, name, listed.get(name))
             passes += trial.fields["verdict"] == "pass"
             yield trial
-        if file:
+        if file := evaluation.summary_file:
             source.compare(file, source.arm, "passes", number(summary.get("resolved_instances")), passes)
-
-
-def _listed(summary: dict[str, Any], key: str) -> list[str]:
-    return list(map(str, summary[key])) if isinstance(summary.get(key), list) else []
-
-
-def _label(evaluation: _Evaluation) -> str:
-    label = evaluation.model or (evaluation.name.rpartition(".")[0] if evaluation.summary else None)
-    if label or evaluation.transcripts:
-        return label or "mini-swe-agent"
-    return evaluation.name if evaluation.path.suffix == ".json" else evaluation.path.name
 
 
 def _lacks_failures(
@@ -138,17 +132,16 @@ def _lacks_failures(
     source.leave_out(source.files[str(evaluation.path)], cause)
 
 
-def _evaluations(source: Source) -> list[_Evaluation]:
+def _evaluations(source: Source) -> tuple[list[_Evaluation], set[str]]:
+    """Also the dataset's instances, if a file lists them."""
     evaluations: list[_Evaluation] = []
     reports: dict[Path, dict[str, Report]] = defaultdict(dict)
     predictions, others, tasks = [], [], set[str]()
     paths = source.named(".json", ".jsonl") or source.files
-    for file, items in source.each(
-        (one for one in paths if not one.endswith(mini_swe_agent.SUFFIX)), json_items
-    ):
+    for file, items in source.each((one for one in paths if not one.endswith(_TRAJECTORY)), json_items):
         if items and _is_summary(items[0]):
             name = file.path.stem if "resolved_ids" in items[0] else _run_name(file.path)
-            evaluations.append(_Evaluation(name, file.path, (file, items[0])))
+            evaluations.append(_Evaluation(name, file.path, file, items[0]))
         elif items and (keyed := _instance_reports(items[0], file.path.parent.name)):
             own = {name: (file, report) for name, report in keyed.items()}
             if len(own) > 1:
@@ -170,7 +163,7 @@ def _evaluations(source: Source) -> list[_Evaluation]:
             evaluations.remove(combined)
             beside[0].reports |= combined.reports if len(beside) == 1 else {}
     for folder, found_reports in reports.items():
-        name = f"{folder.name}.{folder.parent.name}"
+        name = _named_by(folder)
         named = [one for one in summarised if one.name == name or len(summarised) == len(reports) == 1]
         named = named or [
             one
@@ -188,21 +181,22 @@ def _evaluations(source: Source) -> list[_Evaluation]:
         )
     for file, found in predictions:
         _add_predictions(source, evaluations, file, found)
-    for path in source.named(mini_swe_agent.SUFFIX):
+    for path in source.named(_TRAJECTORY):
         if len(owners := _nearest(evaluations, Path(path))) == 1:
-            owners[0].transcripts[os.path.basename(path).removesuffix(mini_swe_agent.SUFFIX)] = path
+            owners[0].transcripts[os.path.basename(path).removesuffix(_TRAJECTORY)] = path
         else:
             source.leave_out(source.files[path], "it could belong to several reports; import each by itself")
     for path in source.named(*_LOGS):
         instance = Path(path).parent
-        named = [
-            one for one in evaluations if one.name == f"{instance.parent.name}.{instance.parent.parent.name}"
-        ]
+        named = [one for one in evaluations if one.name == _named_by(instance.parent)]
         if len(owners := _nearest(named or evaluations, instance)) == 1:
             owners[0].logs[instance.name].append(path)
-    for one in evaluations:
-        one.tasks = tasks
-    return evaluations
+    return evaluations, tasks
+
+
+def _named_by(folder: Path) -> str:
+    """SWE-bench keeps the instances' reports and logs in RUN_ID/MODEL/."""
+    return f"{folder.name}.{folder.parent.name}"
 
 
 def _run_name(path: Path) -> str:
@@ -232,64 +226,56 @@ def _nearest(evaluations: list[_Evaluation], path: Path) -> list[_Evaluation]:
 
 
 def _trial(source: Source, evaluation: _Evaluation, arm: str, name: str, listed: Fields | None) -> Trial:
-    told = source.attached(evaluation.transcripts.get(name), mini_swe_agent.read_trajectory)
-    file, report = (
-        evaluation.reports.get(name) or evaluation.summary or next(iter(evaluation.reports.values()))
-    )
-    patch = evaluation.patches.get(name, told.patch if told else None)
-    if name in evaluation.reports:
-        fields = graded(report["resolved"] is True, _why(report))
-        patch = source.text(str(file.path.with_name("patch.diff"))) or patch
-    else:
-        fields = listed or (_EMPTY if patch == "" else _NO_REPORT if name in evaluation.logs else _UNGRADED)
-    if fields["verdict"] != "pass":
-        if told and told.cause:
-            grade = fields if fields["verdict"] == "fail" else None
-            fields = outcome(grade, f"the agent stopped with {told.status}", told.cause)
-        else:
-            fields = _grading_fault(source, evaluation, name, fields["verdict"] == "error") or fields
-    return Trial(
-        file=file,
+    file, report = evaluation.reports.get(name, (evaluation.summary_file, {}))
+    trial = Trial(
+        file=file or next(iter(evaluation.reports.values()))[0],
         place=name,
         identity=(source.arm, evaluation.name, name),
         experiment=evaluation.name,
         arm=source.arm or arm,
         arm_is_guess=not source.arm,
-        settings=told.settings if told else None,
         splits_by_settings=False,
         # `model_name_or_path` is free text that often carries the arm, so it would keep arms apart.
         provider=None if evaluation.transcripts else "swebench",
-        model=told.model if told else None if evaluation.transcripts else evaluation.model,
+        model=None if evaluation.transcripts else evaluation.model,
         task=name,
         task_class=name.rpartition("-")[0].rpartition("__")[2] if "__" in name else None,
-        prompt=told.prompt if told else None,
         order=(evaluation.name, 0),
-        fields=fields | (told.fields if told else {}),
-        steps=told.steps if told else None,
-        shows_every_reply=bool(told and told.fields["turns"] == 0),
-        diff=patch or None,
+        fields={},
     )
+    status = source.attached(evaluation.transcripts.get(name), partial(mini_swe_agent.describe, trial))
+    trial.diff = patch = evaluation.patches.get(name, trial.diff)
+    if report:
+        grade = graded(report["resolved"] is True, _why(report))
+        trial.diff = source.text(str(trial.file.path.with_name("patch.diff"))) or patch
+    else:
+        grade = listed or (_EMPTY if patch == "" else _NO_REPORT if name in evaluation.logs else _UNGRADED)
+    if grade["verdict"] != "pass":
+        if status and (cause := mini_swe_agent.cause_of_stop(status)):
+            failed = grade if grade["verdict"] == "fail" else None
+            grade = outcome(failed, f"the agent stopped with {status}", cause)
+        else:
+            grade = _grading_fault(source, evaluation, name, report, grade)
+    trial.fields |= grade
+    return trial
 
 
-def _grading_fault(source: Source, evaluation: _Evaluation, name: str, lacks_report: bool) -> Fields | None:
+def _grading_fault(source: Source, evaluation: _Evaluation, name: str, report: Any, grade: Fields) -> Fields:
     """SWE-bench counts a bad patch and a broken environment alike. Its notes and logs tell them apart."""
-    summary = evaluation.summary[1] if evaluation.summary else {}
-    report = evaluation.reports[name][1] if name in evaluation.reports else {}
-    reason = text(report.get("infra_failure_reason") or at(summary, "failure_reasons", name))
-    if reason in ("tests_timed_out", "out_of_memory"):
-        return outcome(None, f"its tests were stopped: {reason.replace('_', ' ')}", Cause.BROKE_TESTS)
-    if report.get("infra_failure") or name in _listed(summary, "infra_failure_ids"):
-        return outcome(
-            None, f"grading failed: {(reason or 'infrastructure').replace('_', ' ')}", Cause.GRADER
-        )
-    log = "\n".join(map(source.text, evaluation.logs.get(name, ()))) if lacks_report else ""
+    noted = report.get("infra_failure_reason") or at(evaluation.summary, "failure_reasons", name)
+    reason = (text(noted) or "infrastructure").replace("_", " ")
+    if noted in ("tests_timed_out", "out_of_memory"):
+        return outcome(None, f"its tests were stopped: {reason}", Cause.BROKE_TESTS)
+    if report.get("infra_failure") or name in evaluation.listed("infra_failure_ids"):
+        return outcome(None, f"grading failed: {reason}", Cause.GRADER)
+    log = "\n".join(map(source.text, evaluation.logs.get(name, ()))) if grade["verdict"] == "error" else ""
     if "Patch Apply Failed" in log:
         return outcome(None, "the patch did not apply", Cause.MALFORMED)
     if hung := _HUNG.search(log):
         return outcome(None, f"its tests were stopped: {hung[0]}", Cause.BROKE_TESTS)
     if (cause := cause_of(log)) is Cause.DISK:  # other signs may be words of the patch or its tests
         return outcome(None, f"grading failed: {cause.value}", cause)
-    return None
+    return grade
 
 
 def _why(report: dict[str, Any]) -> str:
@@ -297,7 +283,6 @@ def _why(report: dict[str, Any]) -> str:
         return "resolved"
     if report.get("patch_successfully_applied") is False:
         return "the patch did not apply" if report["patch_exists"] else "the patch is empty"
-    statuses = mapping(report.get("tests_status"))
-    lists = (at(statuses, kind, "failure") for kind in ("FAIL_TO_PASS", "PASS_TO_PASS"))
+    lists = (at(report, "tests_status", kind, "failure") for kind in ("FAIL_TO_PASS", "PASS_TO_PASS"))
     failing = [str(test) for tests in lists if isinstance(tests, list) for test in tests]
     return f"failing tests: {joined(failing, most=5)}" if failing else "not resolved"
