@@ -110,16 +110,17 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
     steps = [step for found in told for step in found.steps] if told else None
     started, finished = moment(data.get("started_at")), moment(data.get("finished_at"))
     name = text(agent.get("name")) or text(settings.get("name")) or "agent"
-    fields = _outcome(source, file, data, parts, streams)
+    rewards = numbers(at(data, "verifier_result", "rewards"))
+    deciding = source.options.scorer or ("reward" if "reward" in rewards else next(iter(rewards), ""))
+    fields = _outcome(source.scored(rewards, deciding, file) if rewards else None, data, streams)
     fields |= _usage([data] if data.get("agent_result") else parts, told)
     if len(usages := [stream.usage for stream in streams if stream.usage]) == len(folders):
         fields = with_stream(fields, events.total(usages))
     timings = (mapping(part.get("agent_execution")) for part in parts or [data])
+    seconds = total(seconds_between(one.get("started_at"), one.get("finished_at")) for one in timings)
     log = source.text(f"{folder}{os.sep}verifier{os.sep}test-stdout.txt").strip()
     fields |= {
-        "wall_seconds": total(
-            seconds_between(one.get("started_at"), one.get("finished_at")) for one in timings
-        ),
+        "wall_seconds": seconds,
         "oracle_reason": log_line(log) if log and fields["verdict"] == "fail" else None,
         "grader_output": log[-REASON_CHARS:] or None,
         "tool_calls": None if steps is None else call_counts(steps),
@@ -134,6 +135,7 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
         "instructions": config.get("extra_instruction_paths") or config.get("extra_instructions"),
         "env": variables,
     }
+    first = told[0] if told else Trajectory()
     own_id, regraded = data.get("id") or data["trial_name"], mapping(config.get("source_trial"))
     return Trial(
         file=file,
@@ -144,13 +146,11 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
         arm=source.arm or name,
         arm_is_guess=not source.arm,
         setup={key: value for key, value in given.items() if value},
-        settings=settings_among(config, environment, settings, mapping(settings.get("kwargs")), variables),
+        settings=settings_among(config, environment, settings, settings.get("kwargs"), variables),
         agent=name,
-        model=text(at(agent, "model_info", "name"))
-        or text(settings.get("model_name"))
-        or next((found.model for found in told), None),
+        model=text(at(agent, "model_info", "name")) or text(settings.get("model_name")) or first.model,
         task=str(data["task_name"]),
-        prompt=next((found.prompt for found in told), None),
+        prompt=first.prompt,
         order=(fields["started_at"] or "", 0),
         fields=fields,
         steps=steps,
@@ -159,17 +159,8 @@ def _trial(source: Source, file: SourceFile, data: dict[str, Any]) -> Trial:
     )
 
 
-def _outcome(
-    source: Source,
-    file: SourceFile,
-    data: dict[str, Any],
-    parts: list[dict[str, Any]],
-    streams: list[Transcript],
-) -> Fields:
-    rewards = numbers(at(data, "verifier_result", "rewards"))
-    deciding = source.options.scorer or ("reward" if "reward" in rewards else next(iter(rewards), ""))
-    grade = source.scored(rewards, deciding, file) if rewards else None
-    faults = mappings([part.get("exception_info") for part in (data, *parts)])
+def _outcome(grade: Fields | None, data: dict[str, Any], streams: list[Transcript]) -> Fields:
+    faults = mappings([part.get("exception_info") for part in (data, *mappings(data.get("step_results")))])
     said = [f"{fault.get('exception_type')}: {fault.get('exception_message')}" for fault in faults]
     has_ending = bool(streams) and all(stream.finished for stream in streams)
     causes = [cause for fault in faults if (cause := _cause(fault, has_ending))]

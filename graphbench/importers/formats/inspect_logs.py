@@ -67,14 +67,15 @@ class _Log:
         self._results = mapping(header.get("results"))
         self.is_complete = header.get("status") in (None, "success")
         self._about = mapping(header["eval"])
-        self._plan = mappings(at(header, "plan", "steps"))
+        plan = [[step.get("solver"), step.get("params")] for step in mappings(at(header, "plan", "steps"))]
         self.task_id, self.created = text(self._about.get("task_id")), str(self._about.get("created"))
         configs = [mapping(self._about.get(key)) for key in ("config", "model_generate_config")]
         configs.append(mapping(at(header, "plan", "config")))
         self._settings = settings_among(*configs)
-        self._system_messages = [said for config in configs if (said := config.get("system_message"))]
+        system_messages = [said for config in configs if (said := config.get("system_message"))]
+        self._setup = [plan, self._about.get("task_args"), *system_messages[-1:]]
         self._found = 0
-        solver = text(self._plan[-1].get("solver")) if self._plan else None
+        solver = text(plan[-1][0]) if plan else None
         self._arm = source.arm or (solver or "solver").partition("(")[0].rpartition("/")[2]
         self._deciding = source.options.scorer
         self._scores: dict[str, list[float]] = defaultdict(list)
@@ -113,11 +114,7 @@ class _Log:
             is_replay=0 < replays == len(model_calls),
             arm=self._arm,
             arm_is_guess=not self._source.arm,
-            setup=[
-                [[step.get("solver"), step.get("params")] for step in self._plan],
-                self._about.get("task_args"),
-                *self._system_messages[-1:],
-            ],
+            setup=self._setup,
             settings=self._settings,
             model=text(self._about["model"]),
             task=str(sample["id"]),
@@ -156,18 +153,16 @@ class _Log:
         value = values.get(deciding)
         if deciding not in scores and (deciding in values or not self._source.options.scorer):
             if value is None or isinstance(value, float):  # NaN is how a scorer declines
-                return outcome(
-                    None, error or f"{deciding} gave no score", cause or (None if error else Cause.GRADER)
-                )
+                cause = cause or (None if error else Cause.GRADER)
+                return outcome(None, error or f"{deciding} gave no score", cause)
             raise UnreadableError(f"{deciding} gave {as_text(value)[:50]}, which is no score; try --scorer")
         fields = self._source.scored(scores, deciding, self._file, f"sample {sample['id']}")
         self._scores[str(sample["id"])].append(scores[deciding])
         explanation = (text(given.get(deciding, {}).get("explanation")) or "").strip()
         if explanation == (answer or "").strip():  # the scorers that match text only repeat it
-            explanation = ""
             if fields["verdict"] == "fail" and sample.get("target"):
                 fields["oracle_reason"] = shortened(f"expected: {as_text(sample['target'])}", 400)
-        if explanation:
+        elif explanation:
             fields["oracle_reason"] = line = judge_line(explanation, passed=fields["verdict"] == "pass")
             fields["grader_output"] = None if line == explanation else explanation[-_EXPLANATION_CHARS:]
         return outcome(fields, error, cause)
@@ -201,8 +196,6 @@ class _Log:
             # vitals writes a percentage.
             if value is not None and value > (self._source.options.max_score or 1):
                 value /= 100
-            reducer = score.get("reducer")
-            what = (
-                "mean score" if reducer in (None, "mean") else f"score (each sample's {reducer} over epochs)"
-            )
+            what = f"score (each sample's {score.get('reducer')} over epochs)"
+            what = "mean score" if score.get("reducer") in (None, "mean") else what
             self._source.compare(self._file, self._source.arm, what, value, computed)

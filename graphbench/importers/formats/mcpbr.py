@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from graphbench.importers.outcomes import graded, outcome
@@ -19,6 +20,7 @@ from graphbench.importers.trial import (
     settings_among,
 )
 from graphbench.model.blame import Cause, cause_of
+from graphbench.model.grouping import group_by
 from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import amount, as_text, at, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Transcript
@@ -38,28 +40,23 @@ def recognises(data: Any) -> bool:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    logs: dict[tuple[str, str], list[str]] = defaultdict(list)
-    results = {}
-    for path, name in source.files.items():
-        if found := _LOG.fullmatch(os.path.basename(path)):
-            logs[found[1], found[2]].append(path)
-        else:
-            results[path] = name
-    documents = list(Source(results, source.arm, source.options, source.remarks).documents(recognises))
+    logs = group_by(source.files, _run_of)
+    results = {path: source.files[path] for path in logs.pop(None, ())}
+    documents = list(replace(source, files=results).documents(recognises))
     for file, data in documents:
         # Of several results in one folder, none can be told to own a log.
         is_alone = sum(other.path.parent == file.path.parent for other, _ in documents) == 1
         around = str(file.path.parent) + os.sep if len(documents) > 1 else ""
-        own = {
-            key: [path for path in paths if is_alone and path.startswith(around)]
-            for key, paths in logs.items()
-        }
-        yield from _trials(source, file, data, own)
+        own = {run: [path for path in paths if path.startswith(around)] for run, paths in logs.items()}
+        yield from _trials(source, file, data, own if is_alone else {})
 
 
-def _trials(
-    source: Source, file: SourceFile, data: dict[str, Any], logs: dict[tuple[str, str], list[str]]
-) -> Iterator[Trial]:
+def _run_of(path: str) -> tuple[str, ...] | None:
+    """The task and the arm, if the file is a run's log."""
+    return found.groups() if (found := _LOG.fullmatch(os.path.basename(path))) else None
+
+
+def _trials(source: Source, file: SourceFile, data: Any, logs: dict[Any, list[str]]) -> Iterator[Trial]:
     about = mapping(data.get("metadata"))
     runs = [(task, arm) for arm in _ARMS for task in mappings(data["tasks"]) if mapping(task.get(arm))]
     names = {arm: text(at(about, arm, "name")) or arm for _, arm in runs}
@@ -76,6 +73,7 @@ def _trials(
             continue
         passes[arm] += result.get("resolved") is True
         told = _transcript(source, logs.get((name, arm), []))
+        started = {"started_at": text(about.get("timestamp"))}
         yield Trial(
             file=file,
             place=f"{name} ({arm})",
@@ -88,9 +86,7 @@ def _trials(
             model=text(config.get("model")),
             task=name,
             order=(str(about.get("timestamp")), 0),
-            fields=_outcome(result, config, told)
-            | _usage(result, told)
-            | {"started_at": text(about.get("timestamp"))},
+            fields=_outcome(result, config, told) | _usage(result, told) | started,
             steps=told.steps if told else None,
             answer=told.answer if told else None,
             diff=text(result.get("patch")),
@@ -110,10 +106,8 @@ def _transcript(source: Source, paths: list[str]) -> Transcript | None:
 def _outcome(result: dict[str, Any], config: dict[str, Any], told: Transcript | None) -> Fields:
     error, in_grading = as_text(result.get("error")), as_text(result.get("eval_error"))
     # It writes `resolved: false` also for a run that it never graded.
-    is_graded = (
-        result.get("resolved") or result.get("patch_applied") or "fail_to_pass" in result or in_grading
-    )
-    grade = graded(result.get("resolved") is True, in_grading) if is_graded else None
+    is_graded = result.get("resolved") or result.get("patch_applied") or "fail_to_pass" in result
+    grade = graded(result.get("resolved") is True, in_grading) if is_graded or in_grading else None
     if (cause := cause_of(in_grading)) and cause.blame == "outside":
         return outcome(None, in_grading, Cause.GRADER)
     if not error:

@@ -6,7 +6,7 @@ A model writes most of these files, so their shapes differ. A run is whatever ha
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -19,7 +19,7 @@ from graphbench.importers.trial import Fields, SourceFile, Trial, counted_calls
 from graphbench.model import limits
 from graphbench.model.record import CheckResult
 from graphbench.model.words import counted
-from graphbench.transcripts.events import amount, as_text, count, mapping, mappings, text
+from graphbench.transcripts.events import amount, as_text, at, count, mapping, mappings, text
 from graphbench.transcripts.neutral import Call, Message
 
 Data = dict[str, Any]
@@ -43,6 +43,8 @@ class _Run:
     """Its entry in benchmark.json."""
     folder: str | None = None
     prompt: str | None = None
+    outputs: Sequence[str] = ()
+    """The files under its folder's `outputs/`."""
 
 
 def recognises(data: Any) -> bool:
@@ -52,9 +54,7 @@ def recognises(data: Any) -> bool:
     return bool(_checks(top)) or "run_summary" in top or any(_entries(top))
 
 
-def _entries(
-    data: Any, under: str = "", context: tuple[Any, Any, Any] = (None, None, None)
-) -> Iterator[_Run]:
+def _entries(data: Any, under: str = "", context: tuple[Any, ...] = (None, None, None)) -> Iterator[_Run]:
     """The runs in a benchmark.json: in a flat list, by eval and then arm, or by arm and then eval."""
     if isinstance(data, list):
         for item in data:
@@ -63,10 +63,8 @@ def _entries(
         return
     arm, eval_id, name = context
     arm = text(data.get("configuration")) or text(data.get("config")) or arm
-    eval_id, name = (
-        data.get("eval_id", eval_id),
-        text(data.get("eval_name")) or text(data.get("eval")) or name,
-    )
+    eval_id = data.get("eval_id", eval_id)
+    name = text(data.get("eval_name")) or text(data.get("eval")) or name
     if under.startswith("config"):
         arm = text(data.get("name")) or arm
     elif "eval" in under:
@@ -81,7 +79,7 @@ def _entries(
 
 
 def read(source: Source) -> Iterator[Trial]:
-    in_folders, outputs = _folders(source)
+    in_folders = _folders(source)
     benchmarks: dict[str, tuple[SourceFile, Data]] = {}
     if source.named(f"{os.sep}benchmark.json") or not in_folders:
         for file, data in source.documents(recognises, f"{os.sep}benchmark.json"):
@@ -93,11 +91,11 @@ def read(source: Source) -> Iterator[Trial]:
         if found and not runs:
             source.leave_out(found.name, "it holds no single runs; give its iteration's folder instead")
         elif runs:
-            yield from _trials(source, found, data, os.path.basename(folder), runs, outputs)
+            yield from _trials(source, found, data, os.path.basename(folder), runs)
 
 
-def _folders(source: Source) -> tuple[dict[str, list[_Run]], dict[str, list[str]]]:
-    """By iteration, the runs in `EVAL/ARM/` or `EVAL/ARM/run-N/`. Also each run's output files."""
+def _folders(source: Source) -> dict[str, list[_Run]]:
+    """By iteration, the runs in `EVAL/ARM/` or `EVAL/ARM/run-N/`."""
     outputs: dict[str, list[str]] = defaultdict(list)
     for path, name in source.files.items():
         if (start := name.find("/outputs/")) >= 0:
@@ -114,17 +112,11 @@ def _folders(source: Source) -> tuple[dict[str, list[_Run]], dict[str, list[str]
         counted_from = re.match(r"eval[-_](\d+)", arm.parent.name)
         eval_id = about.get("eval_id", counted_from and int(counted_from[1]))
         iteration = arm.parent.parent.parent if arm.parent.parent.name == "runs" else arm.parent.parent
-        iterations[str(iteration)].append(
-            _Run(
-                arm.name,
-                None if eval_id is None else str(eval_id),
-                text(about.get("eval_name")) or arm.parent.name,
-                int(numbered[1]) if numbered else None,
-                folder=folder,
-                prompt=text(about.get("prompt")),
-            )
-        )
-    return iterations, outputs
+        name = text(about.get("eval_name")) or arm.parent.name
+        run = _Run(arm.name, None if eval_id is None else str(eval_id), name, numbered and int(numbered[1]))
+        run.folder, run.prompt, run.outputs = folder, text(about.get("prompt")), outputs.get(folder, ())
+        iterations[str(iteration)].append(run)
+    return iterations
 
 
 def _joined(listed: list[_Run], in_folders: list[_Run]) -> list[_Run]:
@@ -135,15 +127,13 @@ def _joined(listed: list[_Run], in_folders: list[_Run]) -> list[_Run]:
             repeats[cell := (run.arm, run.eval_id, run.name)] += 1
             run.number = repeats[cell] if run.number is None else run.number
     by_name = {(run.arm, run.number, run.name): run for run in in_folders}
-    by_id = {(run.arm, run.number, run.eval_id): run for run in in_folders if run.eval_id}
+    by_id: dict[object, _Run] = {(run.arm, run.number, run.eval_id): run for run in in_folders if run.eval_id}
     names = {run.eval_id: run.name for run in (*in_folders, *listed) if run.eval_id and run.name}
     for run in listed:
-        own = by_name.get((run.arm, run.number, run.name)) or by_id.get(
-            (run.arm, run.number, run.eval_id or "")
-        )
-        if own:
-            run.folder, run.prompt, run.name = own.folder, own.prompt, run.name or own.name
-            names[own.eval_id or ""] = run.name or ""
+        repeat = run.arm, run.number
+        if own := by_name.get((*repeat, run.name)) or by_id.get((*repeat, run.eval_id)):
+            run.folder, run.prompt, run.outputs = own.folder, own.prompt, own.outputs
+            names[own.eval_id or ""] = run.name = run.name or own.name or ""
     taken = {run.folder for run in listed}
     rest = [run for run in in_folders if run.folder not in taken]
     for run in (*(run for run in listed if not run.name), *rest):
@@ -152,12 +142,7 @@ def _joined(listed: list[_Run], in_folders: list[_Run]) -> list[_Run]:
 
 
 def _trials(
-    source: Source,
-    benchmark: SourceFile | None,
-    data: Data,
-    iteration: str,
-    runs: list[_Run],
-    outputs: dict[str, list[str]],
+    source: Source, benchmark: SourceFile | None, data: Data, iteration: str, runs: list[_Run]
 ) -> Iterator[Trial]:
     about = data | mapping(data.get("metadata"))
     model = text(about.get("executor_model")) or text(about.get("model"))
@@ -168,13 +153,14 @@ def _trials(
         task = run.name or f"eval-{run.eval_id}"
         place = f"{task} ({run.arm}), run {run.number}"
         try:
-            file, grading = _grading(source, run, benchmark, outputs)
+            file, grading = _grading(source, run, benchmark)
         except UnreadableError as error:
             source.leave_out(f"{iteration}, {place}", error.cause)
             continue
         fields = _outcome(source, file, run, grading) | _usage(source, run, grading)
         if fields.get("score") is not None:
             scores[run.arm].append(fields["score"])
+        diffs = (source.text(path) for path in run.outputs if path.endswith((".diff", ".patch")))
         yield Trial(
             file=file,
             place=place if file is benchmark else None,
@@ -188,27 +174,17 @@ def _trials(
             prompt=run.prompt or text(run.data.get("prompt")),
             order=(iteration, run.number or 0),
             fields=fields,
-            steps=_steps(source, run, outputs),
-            diff=next(
-                (
-                    source.text(path)
-                    for path in outputs.get(run.folder or "", ())
-                    if path.endswith((".diff", ".patch"))
-                ),
-                None,
-            ),
+            steps=_steps(source, run),
+            diff=next(diffs, None),
         )
+    summary = data.get("run_summary") or data.get("summary")
     for arm, own in scores.items() if benchmark else ():
-        stated = mapping(mapping(data.get("run_summary") or data.get("summary")).get(arm)).get("pass_rate")
+        stated = at(summary, arm, "pass_rate")
         mean = _share(mapping(stated).get("mean", stated))
-        source.compare(
-            benchmark or file, given or arm, "mean pass_rate", mean, fmean(own), tolerance=_ROUNDING
-        )
+        source.compare(benchmark or file, given or arm, "mean pass_rate", mean, fmean(own), _ROUNDING)
 
 
-def _grading(
-    source: Source, run: _Run, benchmark: SourceFile | None, outputs: dict[str, list[str]]
-) -> tuple[SourceFile, Data]:
+def _grading(source: Source, run: _Run, benchmark: SourceFile | None) -> tuple[SourceFile, Data]:
     """The file that grades the run, and what it says."""
     for name in ("grading.json", f"outputs{os.sep}grading.json") if run.folder else ():
         if (path := f"{run.folder}{os.sep}{name}") in source.files:
@@ -218,7 +194,7 @@ def _grading(
             return file, grading | mapping(grading.get("summary"))
     if benchmark:
         return benchmark, run.data
-    paths = (f"{run.folder}{os.sep}timing.json", *outputs.get(run.folder or "", ()))
+    paths = (f"{run.folder}{os.sep}timing.json", *run.outputs)
     return source.read(next(path for path in paths if path in source.files))[0], {}
 
 
@@ -246,19 +222,17 @@ def _outcome(source: Source, file: SourceFile, run: _Run, grading: Data) -> Fiel
     if checks:
         passed, total = sum(check.passed for check in checks), len(checks)
     # Its script writes zeros for a run whose grading.json has no summary.
-    score = (
-        passed / total if passed is not None and total and passed <= total else None if total == 0 else stated
-    )
+    score = None if total == 0 else stated
+    if passed is not None and total and passed <= total:
+        score = passed / total
     if score is None:
         return outcome(None, text(grading.get("error")))
     if stated is not None and grading.get("total") != 0:
         what = f"the pass_rate of {run.name or run.eval_id}"
         source.compare(file, run.arm, what, stated, score, _ROUNDING, stated_is_used=True)
         score = stated
-    reason = (
-        f"met {passed} of {counted(total, 'expectation')}" if total and not checks and score < 1 else None
-    )
-    grade = with_checks(graded(score == 1, reason, score=score), checks)
+    reason = f"met {passed} of {counted(total, 'expectation')}" if total and not checks else None
+    grade = with_checks(graded(score == 1, reason if score < 1 else None, score=score), checks)
     return outcome(grade, text(grading.get("error")))
 
 
@@ -287,12 +261,10 @@ def _seconds(timing: Data) -> float | None:
     return next(filter(None, (amount(timing.get(key)) for key in keys)), milliseconds and milliseconds / 1000)
 
 
-def _steps(source: Source, run: _Run, outputs: dict[str, list[str]]) -> list[Message | Call] | None:
+def _steps(source: Source, run: _Run) -> list[Message | Call] | None:
     """Its output files. The one that tells of the run comes last, as the answer."""
     beside = [path for name in _TRANSCRIPTS if (path := f"{run.folder}{os.sep}{name}") in source.files]
-    paths = sorted(
-        (*outputs.get(run.folder or "", ()), *beside), key=lambda path: not path.endswith(_TRANSCRIPTS)
-    )
+    paths = sorted((*run.outputs, *beside), key=lambda path: not path.endswith(_TRANSCRIPTS))
     steps: list[Message | Call] = []
     for index, path in enumerate(paths):
         name = os.path.relpath(path, run.folder)

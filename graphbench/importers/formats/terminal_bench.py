@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from graphbench.importers.outcomes import graded, outcome, with_checks
@@ -38,64 +39,56 @@ def _is_trial(data: Any) -> bool:
 
 
 def read(source: Source) -> Iterator[Trial]:
-    documents = list(source.documents(recognises, f"{os.sep}results.json"))
-    seen = set()
+    documents = source.documents(recognises, f"{os.sep}results.json")
+    seen: set[tuple[Path, str]] = set()
     # A run's own file comes first. A trial's adds to it only if the run was cut off.
     for file, data in sorted(documents, key=lambda document: _is_trial(document[1])):
-        is_alone = _is_trial(data)
-        folder = file.path.parents[min(2, len(file.path.parents) - 1) if is_alone else 0]
-        results = [data] if is_alone else data["results"]
-        if not results:
-            source.leave_out(file.name, "it holds no trials")
-        paths = (source.beside(folder / "results.json", name) for name in ("run_metadata.json", "tb.lock"))
-        about, lock = (mapping(source.attached(path, parsed)) for path in paths)
-        lock = mapping(lock.get("run_config"))
-        settings = settings_among(lock, mapping(about.get("agent_kwargs"))) if about or lock else None
-        for index, result in enumerate(results, 1):
-            if not (at(result, "task_id") and result.get("trial_name")):
-                source.leave_out(f"{file.name}, result {index}", "it has no task_id or no trial_name")
-            elif (key := (folder, str(result["trial_name"]))) not in seen:
-                seen.add(key)
-                yield _trial(source, file, result, about, str(folder), settings, data.get("id"))
-        if not is_alone:
-            passes = sum(result.get("is_resolved") is True for result in mappings(results))
+        yield from _trials(source, file, data, seen)
+        if not _is_trial(data):
+            passes = sum(result.get("is_resolved") is True for result in mappings(data["results"]))
             source.compare(file, source.arm, "passes", number(data.get("n_resolved")), passes)
 
 
-def _trial(
-    source: Source,
-    file: SourceFile,
-    result: dict[str, Any],
-    about: dict[str, Any],
-    folder: str,
-    settings: dict[str, str] | None,
-    run_id: Any,
-) -> Trial:
-    name, task, agent = str(result["trial_name"]), str(result["task_id"]), text(about.get("agent_name"))
-    log = os.path.join(folder, task, name, "panes", "post-test.txt")
-    tokens = token_fields(count(result.get("total_input_tokens")), count(result.get("total_output_tokens")))
-    return Trial(
-        file=file,
-        place=name,
-        identity=(result.get("id") or run_id or file.hash, name),
-        experiment=os.path.basename(folder),
-        arm=source.arm or agent or os.path.basename(folder),
-        arm_is_guess=not source.arm,
-        setup=about.get("agent_kwargs") or None,
-        settings=settings,
-        agent=agent,
-        model=text(about.get("model_name")),
-        task=task,
-        prompt=text(result.get("instruction")),
-        order=(text(result.get("trial_started_at")) or "", 0),
-        fields=_outcome(source, result, log)
-        | tokens
-        | {
-            "wall_seconds": seconds_between(result.get("agent_started_at"), result.get("agent_ended_at")),
-            "started_at": text(result.get("trial_started_at")),
-            "finished_at": text(result.get("trial_ended_at")),
-        },
-    )
+def _trials(source: Source, file: SourceFile, data: Any, seen: set[tuple[Path, str]]) -> Iterator[Trial]:
+    folder = file.path.parents[min(2, len(file.path.parents) - 1) if _is_trial(data) else 0]
+    if not (results := [data] if _is_trial(data) else data["results"]):
+        source.leave_out(file.name, "it holds no trials")
+    paths = (source.beside(folder / "results.json", name) for name in ("run_metadata.json", "tb.lock"))
+    about, lock = (mapping(source.attached(path, parsed)) for path in paths)
+    agent, limits = text(about.get("agent_name")), mapping(lock.get("run_config"))
+    for index, result in enumerate(results, 1):
+        if not (at(result, "task_id") and result.get("trial_name")):
+            source.leave_out(f"{file.name}, result {index}", "it has no task_id or no trial_name")
+            continue
+        name, task = str(result["trial_name"]), str(result["task_id"])
+        if (folder, name) in seen:
+            continue
+        seen.add((folder, name))
+        log = os.path.join(folder, task, name, "panes", "post-test.txt")
+        yield Trial(
+            file=file,
+            place=name,
+            identity=(result.get("id") or data.get("id") or file.hash, name),
+            experiment=folder.name,
+            arm=source.arm or agent or folder.name,
+            arm_is_guess=not source.arm,
+            setup=about.get("agent_kwargs") or None,
+            settings=settings_among(limits, about.get("agent_kwargs")) if about or limits else None,
+            agent=agent,
+            model=text(about.get("model_name")),
+            task=task,
+            prompt=text(result.get("instruction")),
+            order=(text(result.get("trial_started_at")) or "", 0),
+            fields=_outcome(source, result, log) | _usage(result),
+        )
+
+
+def _usage(result: dict[str, Any]) -> Fields:
+    return token_fields(count(result.get("total_input_tokens")), count(result.get("total_output_tokens"))) | {
+        "wall_seconds": seconds_between(result.get("agent_started_at"), result.get("agent_ended_at")),
+        "started_at": text(result.get("trial_started_at")),
+        "finished_at": text(result.get("trial_ended_at")),
+    }
 
 
 def _outcome(source: Source, result: dict[str, Any], log: str) -> Fields:
