@@ -55,6 +55,7 @@ _WITH_MARK = {
     )
     for mark, group in (".,", ",.")
 }
+COUNT: dict[str, float] = {}
 DOLLARS = {"$": 1.0, "us$": 1.0, "usd": 1.0}
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 0.001, "min": 60.0}
 PERCENT = {"%": 0.01}
@@ -118,20 +119,20 @@ class Numbers:
         self._mark = shown.pop() if len(shown) == 1 else None
         self._usual = None if shown or separator == ";" else "."
 
-    def amount(self, cell: Any, units: dict[str, float], *, whole: bool = False) -> float | None:
+    def amount(self, cell: Any, units: dict[str, float]) -> float | None:
         if is_unknown(cell):
             return None
         if isinstance(cell, timedelta) and units is SECONDS:  # a workbook's duration
             return cell.total_seconds()
         if isinstance(cell, str) and _spelled(cell) in ("true", "false"):
             cell = _spelled(cell) == "true"
-        if (value := number(self._parsed(cell, units, whole) if isinstance(cell, str) else cell)) is None:
+        if (value := number(self._parsed(cell, units) if isinstance(cell, str) else cell)) is None:
             raise ValueError("is not a number, or is too large")
-        if whole and not value.is_integer():
+        if units is COUNT and not value.is_integer():
             raise ValueError("is not a whole number")
         return value
 
-    def _parsed(self, cell: str, units: dict[str, float], whole: bool) -> float | None:
+    def _parsed(self, cell: str, units: dict[str, float]) -> float | None:
         if _PLAIN.fullmatch(cell):
             return float(cell)
         if not (found := _NUMBER.fullmatch(_spelled(cell))) or not (marks := _marks(found["digits"])):
@@ -141,17 +142,12 @@ class Numbers:
             raise ValueError(f"has the unit '{unit}', which this column cannot have. Write a plain number")
         mark = marks[0]
         if len(marks) == 2 and _EITHER_WAY.fullmatch(digits.lstrip("+-")):
-            mark = self._decide(digits, whole)
-        plain = re.sub(rf"[^\de+\-{mark}]", "", digits).replace(",", ".")
+            mark = self._decide(digits, whole=units is COUNT)
+        value = float(found["sign"] + re.sub(rf"[^\de+\-{mark}]", "", digits).replace(",", "."))
         scale = units.get(unit, 1.0)
-        # Dividing keeps 85% exactly 0.85.
-        return (
-            float(found["sign"] + plain) * scale
-            if scale >= 1
-            else float(found["sign"] + plain) / round(1 / scale)
-        )
+        return value * scale if scale >= 1 else value / round(1 / scale)  # dividing keeps 85% exactly 0.85
 
-    def _decide(self, digits: str, whole: bool) -> str:
+    def _decide(self, digits: str, *, whole: bool) -> str:
         written, other = (",", ".") if "," in digits else (".", ",")
         if self._mark:
             return self._mark
