@@ -2,17 +2,18 @@
 
 import contextlib
 import gc
+import itertools
+import mmap
 import multiprocessing
 import os
-import signal
+import pickle
 import sys
+import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import IO, Generic, TypeVar
 
 import psutil
 
@@ -30,15 +31,16 @@ _LARGE_PROCESS_BYTES = 400_000_000
 _PARTS_IF_LARGE = 20
 """At 100,000 runs, a worker that writes a twentieth of the pages adds about 50 MB."""
 
-_inherited: Callable[[range], list[Any]]
-
 
 class Worker(Generic[Item, Result]):
-    """Applies a function to items, in a forked process where that pays and is safe, else in `finish`.
+    """Applies a function to items, in a forked process where that pays and is safe, else in `results`.
 
     Forked, it inherits the analysed study: sending that would cost more than it saves. But it ends up with a
     copy of all the memory that either process touches. So there is one at a time, and on a large study it
     lives for only a part of the items, while this process works on the same part.
+
+    It takes batches from the first on, and this process from the last back. Each marks its own in shared
+    memory, so neither waits for the other. Where they meet, a batch may be done twice.
     """
 
     def __init__(self, work: Callable[[Item], Result], items: Sequence[Item]) -> None:
@@ -47,54 +49,68 @@ class Worker(Generic[Item, Result]):
         is_large = psutil.Process().memory_info().rss > _LARGE_PROCESS_BYTES
         size = max(len(items) // _PARTS_IF_LARGE if is_large else len(items), _FEWEST_JOBS)
         self._parts = _split(range(len(items)), size)
-        self._batches: dict[range, Future[list[Result]]] = {}
-        self._pool: ProcessPoolExecutor | None = None
-        if len(self._parts) == 1:
-            self._begin(self._parts[0])
+        self._taken = mmap.mmap(-1, len(items) + 1)
+        self._running = contextlib.ExitStack()
+        self._begun = self._begin(self._parts[0]) if len(self._parts) == 1 else None
 
     @property
     def done(self) -> int:
-        batches = self._batches
-        before = next(iter(batches), range(0)).start
-        return before + sum(len(batch) for batch, future in batches.items() if future.done())
+        return self._taken[:].count(1)
 
     def finish(self) -> list[Result]:
         return list(self.results())
 
     def results(self) -> Iterator[Result]:
-        """In order, a part at a time. This process joins in, from the last batch back.
-
-        A batch that failed is done again here, where its error has a traceback.
-        """
+        """In order, a part at a time. What the worker failed at is done again here, with a traceback."""
         for part in self._parts:
-            if len(self._parts) > 1:
-                self._begin(part)
-            batches = [
-                self._work(batch) if future.cancel() or future.exception() else future.result()
-                for batch, future in reversed(self._batches.items())
-            ]
+            theirs, batches = self._begun or self._begin(part), _split(part, _BATCH)
+            own = {batch: self._work(batch) for batch in itertools.takewhile(self._take, reversed(batches))}
+            done = dict(zip(batches, theirs, strict=False)) | own
             self.stop()
-            yield from (result for batch in reversed(batches) for result in batch)
+            for batch in batches:
+                yield from done.pop(batch, None) or self._work(batch)
 
     def stop(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
-        self._pool = None
+        self._running.close()
 
-    def _begin(self, part: range) -> None:
-        self._batches = {batch: Future() for batch in _split(part, _BATCH)}
+    def _take(self, batch: range) -> bool:
+        is_free = not self._taken[batch.start]
+        self._taken[batch.start : batch.stop] = b"\1" * len(batch)
+        return is_free
+
+    def _begin(self, part: range) -> Iterator[list[Result]]:
+        """The results of the worker's batches. Asking for the first waits for it to end."""
         if len(part) < _FEWEST_JOBS or not _can_fork():
-            return
+            return iter(())
         gc.freeze()  # A collection would touch every object.
         try:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _inherit, (self._work,))
-            with warnings.catch_warnings():
-                # Python 3.12 counts NumPy's idle threads, which the worker never needs.
-                warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
-                for batch in self._batches:
-                    self._batches[batch] = self._pool.submit(_work, batch)
-        except (OSError, NotImplementedError, BrokenProcessPool):  # no semaphores, or no more processes
-            self.stop()
+            file = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            process = multiprocessing.get_context("fork").Process(None, self._help, args=(part, file))
+            # Python 3.12 counts NumPy's idle threads, which the worker never needs.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                process.start()
+        except OSError:  # no more processes
+            return iter(())
+        self._running.callback(process.join)
+        self._running.callback(process.kill)
+
+        def results() -> Iterator[list[Result]]:
+            process.join()
+            file.seek(0)
+            with contextlib.suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    yield pickle.load(file)
+
+        return results()
+
+    def _help(self, part: range, file: IO[bytes]) -> None:
+        build = os.getppid()
+        with contextlib.suppress(BaseException):  # The build reports errors, and answers Ctrl-C.
+            for batch in itertools.takewhile(self._take, _split(part, _BATCH)):
+                pickle.dump(self._work(batch), file)
+                file.flush()
+                if os.getppid() != build:  # It was killed.
+                    return
 
 
 def _split(numbers: range, size: int) -> list[range]:
@@ -125,21 +141,3 @@ def scanning_aside(rounds: Sequence[StoredRound]) -> Iterator[None]:
             keep_scan(Path(file), state, scan)
     finally:
         worker.stop()
-
-
-def _inherit(work: Callable[[range], list[Any]]) -> None:
-    global _inherited
-    _inherited = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The build answers Ctrl-C, and stops its worker.
-    threading.Thread(target=_exit_with_build, daemon=True).start()
-
-
-def _exit_with_build() -> None:
-    """A pool's worker would otherwise wait for ever on a build that was killed."""
-    if build := multiprocessing.parent_process():
-        build.join()
-        os._exit(1)
-
-
-def _work(batch: range) -> list[Any]:
-    return _inherited(batch)

@@ -207,6 +207,22 @@ def test_a_worker_that_is_replaced_on_the_way_gives_every_result_in_order():
     subprocess.run([sys.executable, "-c", IN_PARTS], check=True)
 
 
+DYING = """
+import multiprocessing, os
+from graphbench.site.worker import Worker
+
+build = os.getpid()
+working = Worker(lambda number: os._exit(1) if number == 25 and os.getpid() != build else number, range(1000))
+for child in multiprocessing.active_children():
+    child.join()
+assert working.finish() == list(range(1000))
+"""
+
+
+def test_the_work_of_a_worker_that_died_is_done_again():
+    subprocess.run([sys.executable, "-c", DYING], check=True)
+
+
 def test_the_orbit_study_becomes_a_whole_site(orbit, tmp_path):
     site = tmp_path / "site"
     result = graphbench("build", orbit / "benchmarks", "--out", site)
