@@ -1,7 +1,8 @@
 """A scripted model on loopback, behind the APIs of Anthropic, Google and OpenAI (Responses and Chat).
 
-`mock_model.py SCRIPT LOG ROUND_YAML COMMAND...` serves while COMMAND runs, having put its address in place
-of MOCK_URL in ROUND_YAML and the environment. It is a wrapper so that the two can share a network namespace.
+`mock_model.py SCRIPT LOG ROUND_YAML COMMAND...` serves while COMMAND runs, having put its address in
+place of MOCK_URL in ROUND_YAML and the environment. It is a wrapper so that the two can share a network
+namespace. A COMMAND that starts with `-m` is a module, which runs in a fork of this interpreter.
 
 SCRIPT is JSON. `calls` is a list of [tool, input]: the model makes those whose tool it was offered (all of
 them with `insist`, and without end with `loop`), one a turn, and then gives `answer`. In that, RUN_FOLDER
@@ -29,7 +30,6 @@ import os
 import re
 import socket
 import struct
-import subprocess
 import sys
 import threading
 import time
@@ -246,19 +246,23 @@ def raise_loopback():
 
 
 def main(script, log, round_yaml, *command):
+    from forking import run_as_main
+
     if sys.platform == "linux":
         raise_loopback()
     earlier = re.search(r"http://127\.0\.0\.1:(\d+)", Path(round_yaml).read_text())
     with ThreadingHTTPServer(("127.0.0.1", int(earlier[1]) if earlier else 0), Handler) as server:
         server.script, server.log, server.lock = json.loads(script), log, threading.Lock()
-        threading.Thread(target=server.serve_forever, daemon=True).start()
         config, url = Path(round_yaml), f"http://127.0.0.1:{server.server_port}"
         config.write_text(config.read_text().replace("MOCK_URL", url))
         for name, text in server.script.get("files", {}).items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text.replace("MOCK_URL", url))
-        env = {name: value.replace("MOCK_URL", url) for name, value in os.environ.items()}
-        return subprocess.run(command, env=env, check=False).returncode
+        os.environ.update({name: value.replace("MOCK_URL", url) for name, value in os.environ.items()})
+        if child := os.fork():
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return run_as_main(*command) if command[0] == "-m" else os.execvp(command[0], command)
 
 
 if __name__ == "__main__":

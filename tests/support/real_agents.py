@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.forking import run_python
 from support.sandboxes import skip_without_sandbox
 from support.sweeps import SUPPORT
 
@@ -68,21 +69,16 @@ def with_mock(project, *arguments, exits=0, env=None, through=(), **script):
     log = project.folder / "requests.jsonl"
     log.write_text("")
     script = {"calls": CALLS, "answer": "It is in src/right.py, says run RUN_FOLDER"} | script
-    mock = [
-        sys.executable,
-        SUPPORT / "mock_model.py",
-        json.dumps(script),
-        log,
-        project.round.path / "round.yaml",
-    ]
-    done = subprocess.run(
-        [*only_loopback(), *mock, *through, sys.executable, "-m", "graphbench", *arguments],
+    mock = [SUPPORT / "mock_model.py", json.dumps(script), log, project.round.path / "round.yaml"]
+    interpreter = [*through, sys.executable] if through else []
+    done = run_python(
+        *mock,
+        *interpreter,
+        *("-m", "graphbench", *arguments),
+        under=only_loopback(),
         cwd=project.root,
         env=project.env | (env or {}),
-        capture_output=True,
-        text=True,
         timeout=600,
-        check=False,
     )
     assert done.returncode == exits, done.stdout + done.stderr
     return done.stdout + done.stderr, [json.loads(line) for line in log.read_text().splitlines()]
