@@ -149,7 +149,7 @@ class RoundData:
         return None if digest is None or digest.answer is None else grade(task.oracle, digest.answer)
 
     def reason(self, run: StoredRun) -> str | None:
-        """Why a run has its outcome. Format 0 says only that it was rejected, so its answer is regraded."""
+        """Why a run has its outcome. Where the record gives no reason, its answer is graded again."""
         record = run.record
         if record.outcome == "error":
             return record.diagnostic

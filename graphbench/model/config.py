@@ -62,9 +62,8 @@ class RoundConfig(StrictValue):
 
     format: Count = Field(description="The format's version: 1.")
     corpus: Corpus | None = Field(None, description="The code that agents work on.")
-    server: Server | None = Field(None, description="One MCP server; the same as one entry of `servers`.")
     servers: Annotated[dict[Name, Server], BeforeValidator(_as_servers)] = Field(
-        {}, description="The MCP servers that arms may have, by name."
+        {}, description="The MCP servers that arms may have, by name. A single one may be under `server`."
     )
     providers: Annotated[dict[Name, Provider], BeforeValidator(_as_named)] = Field(
         {}, description="The agents, by name."
@@ -107,13 +106,8 @@ class RoundConfig(StrictValue):
 
     @model_validator(mode="after")
     def _names_what_exists(self) -> Self:
-        if self.server and self.server.name in self.servers:
-            raise InvalidValueError(
-                "`server` has this name too. Keep one of them", "servers", self.server.name
-            )
-        servers = [self.server.name, *self.servers] if self.server else self.servers
         for name, arm in self.arms.items():
-            _refuse_unknown("server", arm.servers, servers, "arms", name, "servers")
+            _refuse_unknown("server", arm.servers, self.servers, "arms", name, "servers")
             for key, value in (("model", arm.model), ("effort", arm.effort)):
                 if isinstance(value, dict) and self.providers:
                     _refuse_unknown("provider", value, self.providers, "arms", name, key)

@@ -68,7 +68,7 @@ class Usage(Value):
 
 
 def reported_cost(cost_usd: float | None, *tokens: int | None) -> float | None:
-    """Format 0 writes 0 for "no billing feed", so 0 is a price only when nothing was spent."""
+    """An agent that has no price for its model reports 0, so 0 is a price only when nothing was spent."""
     return None if cost_usd == 0 and (any(tokens) or all(count is None for count in tokens)) else cost_usd
 
 
@@ -235,7 +235,7 @@ class RunRecord(Value):
     def cost_usd(self) -> float | None:
         """The cost, or None when it was not reported."""
         if self.verdict == "error" and not self.total_cost_usd:
-            return None  # format 0 writes zeros for a run that timed out
+            return None  # an agent that breaks off reports 0 for what it has not added up
         return reported_cost(
             self.total_cost_usd,
             self.input_tokens,
@@ -264,7 +264,7 @@ class RunRecord(Value):
 
     @property
     def day(self) -> date | None:
-        """The day it started. Format 0 has no timestamps, but its sweep ids begin with the date."""
+        """The day it started, or else the day with which its sweep's id begins."""
         for text in (self.started_at, None if self.source else self.sweep_id):  # an import's is its own day
             if match := re.match(r"(\d{4})-?(\d\d)-?(\d\d)(?!\d)", text or ""):
                 try:

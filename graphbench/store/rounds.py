@@ -38,9 +38,9 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     entries = (Lister(study) if loose else lister).entries(path)
     runs = runs or lister.pick(entries, "runs")
     tasks = tasks or lister.pick(entries, "tasks")
-    settings = read_config(lister.pick(entries, *layout.CONFIG_NAMES))
-    if settings.problem:
-        lister.problems.append(settings.problem)
+    config, config_source, config_problem = read_config(lister.pick(entries, *layout.CONFIG_NAMES))
+    if config_problem:
+        lister.problems.append(config_problem)
     refuse_too_large(path, [runs.parent] if runs else [])
     sweeps, journals = read_sweeps(runs, lister) if runs else ((), ())
     found_runs, other_files = read_runs(runs, lister) if runs else ((), ())
@@ -65,15 +65,15 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     # An arm's instructions and a task's hidden files are inputs, and no part of the write-up.
     inputs = {path / "arms" / "AGENTS.md"}  # from `init`, and no more a document once no arm uses it
     inputs |= found_tasks.named | {
-        one.path for files in files_of_arms(settings.config, path).values() for one in files
+        one.path for files in files_of_arms(config, path).values() for one in files
     }
     stored = StoredRound(
         path=path,
         study_path=study,
         runs_path=runs or path / "runs",
-        config=settings.config,
-        config_source=settings.source,
-        config_problem=settings.problem,
+        config=config,
+        config_source=config_source,
+        config_problem=config_problem,
         tasks={name: one.task for name, one in found_tasks.tasks.items()},
         task_sources=found_tasks.tasks,
         unread_task_files=tuple(found_tasks.unread),

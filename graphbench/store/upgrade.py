@@ -1,7 +1,7 @@
 """Older shapes and spellings, turned into today's as they are read. No file is ever rewritten."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from graphbench.model.config import RoundConfig
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.fields import InvalidValueError, Location, Value, as_list
 from graphbench.model.record import TOKEN_COUNTS, RunRecord, Source
+from graphbench.model.settings import Server
 from graphbench.model.task import ORACLE_KINDS, CmdOracle, Oracle, Task
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
@@ -86,39 +87,44 @@ def misfits(task: Task) -> Iterator[tuple[Location, str]]:
                 yield (*at, key, *first["loc"], *below), first["msg"].removeprefix("Value error, ")
 
 
-def with_long_arms(settings: Any) -> Any:
-    """Of round.yaml's data. The short form of an arm is a list of tool sets."""
-    if not (isinstance(settings, dict) and isinstance(arms := settings.get("arms"), dict)):
-        return settings
-    long = {name: arm if isinstance(arm, dict) else {"tools": as_list(arm)} for name, arm in arms.items()}
-    return settings | {"arms": long}
+class _OneServer(Value):
+    format: Any = None  # so that a newer format is refused first
+    server: Server | None = None
 
 
-def upgraded_config(config: RoundConfig) -> RoundConfig:
-    """`server` becomes an entry of `servers`, and each arm names its servers."""
-    if len(config.servers) > 1 and not (config.server or DEFAULT_SERVER in config.servers):
+def upgraded_config(data: Any, validate: Callable[[type[Any], Any], Any]) -> RoundConfig:
+    """From round.yaml's data. `server` becomes an entry of `servers`, and each arm names its servers."""
+    one = validate(_OneServer, data).server
+    written = {key: value for key, value in data.items() if key != "server"}
+    if one and isinstance(others := written.get("servers") or {}, dict):
+        if one.name in others:
+            raise InvalidValueError("`server` has this name too. Keep one of them", "servers", one.name)
+        written["servers"] = {one.name: one} | others
+    if isinstance(arms := written.get("arms"), dict):  # the short form of an arm is a list of tool sets
+        written["arms"] = {
+            name: arm if isinstance(arm, dict) else {"tools": as_list(arm)} for name, arm in arms.items()
+        }
+    config: RoundConfig = validate(RoundConfig, written)
+    if len(config.servers) > 1 and not (one or DEFAULT_SERVER in config.servers):
         vague = [("arms", name) for name, arm in config.arms.items() if "graph" in arm.tools]
         if vague or (config.providers and not config.arms):
             cause = "there are several servers. Say which each arm has: {tools: [files], servers: [NAME]}"
             raise InvalidValueError(cause, *next(iter(vague), ("servers",)))
-    first = {config.server.name: config.server} if config.server else {}
-    config = config.model_copy(update={"servers": first | config.servers})
-    arms = {name: _upgraded_arm(arm, config) for name, arm in config.arms.items()}
-    return config.model_copy(update={"arms": arms, "server": None})
+    server = one.name if one else _one_server(config)
+    arms = {name: _upgraded_arm(arm, server) for name, arm in config.arms.items()}
+    return config.model_copy(update={"arms": arms})
 
 
-def _upgraded_arm(arm: Arm, config: RoundConfig) -> Arm:
+def _upgraded_arm(arm: Arm, server: str) -> Arm:
     """`graph` among its tools stands for the round's one server."""
     if "graph" not in arm.tools:
         return arm
-    tools, server = tuple(tool for tool in arm.tools if tool != "graph"), _one_server(config)
+    tools = tuple(tool for tool in arm.tools if tool != "graph")
     servers = arm.servers if server in arm.servers else (server, *arm.servers)
     return arm.model_copy(update={"tools": tools, "servers": servers})
 
 
 def _one_server(config: RoundConfig) -> str:
-    if config.server:
-        return config.server.name
     return DEFAULT_SERVER if DEFAULT_SERVER in config.servers else next(iter(config.servers), DEFAULT_SERVER)
 
 
@@ -143,7 +149,7 @@ def implied_arms(config: RoundConfig, records: Sequence[RunRecord]) -> dict[str,
         if kinds - {"other"}
     }
     defaults = zip(DEFAULT_ARMS, _DEFAULT_TOOLS, strict=True)
-    return seen | {name: _upgraded_arm(Arm(tools=tools), config) for name, tools in defaults}
+    return seen | {name: _upgraded_arm(Arm(tools=tools), names.default_server) for name, tools in defaults}
 
 
 def upgraded_record(record: RunRecord) -> RunRecord:

@@ -121,7 +121,7 @@ def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivi
         return _conclude(Evaluator(data, other), rule)
 
     used = tokens_counted(data, rule)
-    # An error run's tokens stay out: format 0 writes zeros for what it never learnt.
+    # An error run's tokens stay out: they are only a part of what it would have spent.
     rates = {name: data.runs.numbers[name] for name in ("passed", "score", "used_graph", "used_treatment")}
     without = {name: evaluator[criterion].without_each_task() for name, criterion in rule.criteria.items()}
     return Sensitivity(

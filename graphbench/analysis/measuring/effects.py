@@ -288,16 +288,7 @@ def _columns(measure: Measure) -> dict[str, EffectColumn]:
     }
 
 
-# Programs may read a CSV file by position, so the order of the answer is not that of the table.
-_FIRST = (
-    "token_ratio",
-    "pass_rate_difference",
-    "score_difference",
-    "cost_ratio",
-    "time_ratio",
-    "all_token_ratio",
-)
 EFFECT_COLUMNS: Mapping[str, EffectColumn] = {
     "tasks": EffectColumn(MEASURES["pass_rate_difference"], "n", "number of paired tasks"),
-    **{name: column for one in (*_FIRST, *MEASURES) for name, column in _columns(MEASURES[one]).items()},
+    **{name: column for one in MEASURES.values() for name, column in _columns(one).items()},
 }

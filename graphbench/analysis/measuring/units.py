@@ -15,7 +15,7 @@ class Unit(StrEnum):
     TOKENS = "tokens"
     """A mean, rounded."""
     QUANTILE = "quantile"
-    """A median or p90 of tokens or characters, truncated as format 0 reports do."""
+    """A median or p90 of tokens or characters, truncated to a whole number."""
     NUMBER = "number"
     DECIMAL = "decimal"
     """A score, or a number of the user's own, whose size cannot be foreseen."""
