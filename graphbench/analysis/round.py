@@ -25,9 +25,8 @@ class RoundAnalysis(RoundData):
     """Everything computed from one reading of a round. To see a change on disk, read it again."""
 
     def __init__(self, stored: StoredRound, previous: "RoundAnalysis | None" = None) -> None:
-        looked = take_looks(stored)
-        super().__init__(looked.stored, looked.level)
-        self.stop = looked.stop
+        looked, self.stop = take_looks(stored)
+        super().__init__(looked.stored, looked.level, looked.final_level)
         self.whole = stored
         """As it is stored, with the tasks after a stop."""
         self.previous = previous

@@ -26,10 +26,12 @@ NAME_THE_TOOLS = "If those are the tools under test, name them in round.yaml und
 class RoundData:
     """A round's runs as frames, and its transcripts in digest. Each part is computed when first asked for."""
 
-    def __init__(self, stored: StoredRound, level: float = LEVEL) -> None:
+    def __init__(self, stored: StoredRound, level: float = LEVEL, final_level: float = LEVEL) -> None:
         self.stored = stored
         self.level = level
         """The confidence level of the round's effects, criteria and claims."""
+        self.final_level = final_level
+        """The level if it runs to its end, by which a round with the same looks is sized."""
         self._digests: dict[RunKey, Digest | None] = {}
         self.transcript_problems: dict[RunKey, GraphbenchError] = {}
         """Of the transcripts asked for so far."""
@@ -69,7 +71,7 @@ class RoundData:
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
-        return paired_effects(self.frame, self.stored, self.level)
+        return paired_effects(self.frame, self.stored, self.level, self.final_level)
 
     @cached_property
     def absent_runs(self) -> tuple[RunKey, ...]:

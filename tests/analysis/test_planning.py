@@ -1,12 +1,16 @@
 """`graphbench plan`, and the statistics of looks. tests/perf/looks.py simulates more rounds."""
 
 import json
+from functools import partial
+from statistics import NormalDist
 
 import numpy as np
 import pytest
 
 from graphbench.analysis.deciding.boundaries import boundaries
 from graphbench.analysis.measuring.effects import MEASURES
+from graphbench.analysis.planning.outlook import Outlook
+from graphbench.model.looks import stages
 
 from support.simulated_looks import BETTER, CHEAPER, Rounds, draw
 from support.studies import RoundFiles, graphbench
@@ -42,6 +46,26 @@ def test_a_stopped_rounds_interval_is_wider_than_one_that_took_no_look(tmp_path)
         effect.estimate("cost_ratio").high
         > MEASURES["cost_ratio"].estimate(effect.summaries["cost_ratio"]).high
     )
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_verdict_sizes_a_round_with_looks_as_plan_does(tmp_path, is_stopped):
+    ratio, (costs, passed) = 0.9, draw(np.random.default_rng(1), 30)
+    costs[1] *= ratio / np.exp(np.log(np.median(costs[1], 1) / np.median(costs[0], 1)).mean())
+    if not is_stopped:  # the last look's tasks hide the saving that the others show
+        last = [int(task[1:]) for task in stages([f"t{number}" for number in range(30)], 2)[-1]]
+        costs[1, last] *= 1.44
+        costs[1] /= 1.2
+    else:  # the first look's tasks show a rise
+        costs[1] *= 1.5
+    analysis = Rounds(tmp_path, 30, CHEAPER | {"looks": 2}).analysis(costs, passed)
+    assert bool(analysis.stop) == is_stopped
+    (effect,), level = analysis.effects, Outlook(analysis, 1.3, 0.1).level
+    needed = partial(MEASURES["cost_ratio"].tasks_needed, effect.summaries["cost_ratio"])
+    assert level == pytest.approx(2 * NormalDist().cdf(boundaries((15, 30))[-1].success) - 1)
+    assert effect.tasks_needed("cost_ratio", 1.1) == needed(1.1, level) > needed(1.1)
+    if not is_stopped:
+        assert analysis.verdict.tasks_needed == needed(ratio, level) > needed(ratio)
 
 
 def test_the_range_of_a_pilot_holds_the_tasks_that_are_needed(tmp_path):

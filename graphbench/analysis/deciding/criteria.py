@@ -83,7 +83,7 @@ class Evaluator:
 
 class _Judged:
     def __init__(self, criterion: Criterion, frame: Frame, data: RoundData) -> None:
-        self._criterion = criterion
+        self._criterion, self._final_level = criterion, data.final_level
         self._scope = scope = Scope(criterion, data.stored.plan)
         self._absent = scope.absent_by_task(Counter(key.cell for key in data.absent_runs))
         column = EFFECT_COLUMNS.get(criterion.metric)
@@ -172,7 +172,7 @@ class _Judged:
             why_unknown=found.why_unknown or (waiting if absent else why if status == "unknown" else None),
             cells=(found.tasks.total(), len(self._scope.cells[key])),
             selection=self._selection(names, found.tasks),
-            tasks_needed=values.tasks_needed(key, *self._criterion.bounds)
+            tasks_needed=values.tasks_needed(key, *self._criterion.bounds, self._final_level)
             if isinstance(values, EffectValues) and status == "unmet"
             else None,
         )

@@ -169,7 +169,7 @@ class EffectValues:
     def _summary(self, key: Key) -> Tasks:
         return Tasks.of(self._by_task(key).values())
 
-    def tasks_needed(self, key: Key, low: float, high: float) -> int | None:
+    def tasks_needed(self, key: Key, low: float, high: float, level: float) -> int | None:
         """For an interval's end to come within these bounds, where the estimate itself lies within them."""
         measure, tasks = self._column.measure, self._summary(key)
         found, bound = measure.estimate(tasks), {"low": low, "high": high}.get(self._column.part, math.inf)
@@ -181,7 +181,7 @@ class EffectValues:
         ):
             return None
         size = found.value / bound if measure.is_ratio else found.value - bound
-        needed = measure.tasks_needed(tasks, size)
+        needed = measure.tasks_needed(tasks, size, level)
         return needed and max(needed, found.n + 1)
 
     @cached_property

@@ -11,7 +11,6 @@ from graphbench.analysis.deciding.criteria import Evaluator
 from graphbench.analysis.deciding.quantifiers import Status
 from graphbench.analysis.deciding.rules import validate_rule
 from graphbench.analysis.deciding.verdict import rule_status
-from graphbench.analysis.measuring.intervals import LEVEL
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.looks import stages
@@ -26,17 +25,9 @@ class Stop:
     reason: Literal["met", "futile"]
 
 
-@dataclass(frozen=True)
-class Looked:
-    stored: StoredRound
-    """Without the tasks after the stop, if there is one."""
-    level: float
-    """Of each interval, so that over all the looks they hold at 95%."""
-    stop: Stop | None = None
-
-
-def take_looks(stored: StoredRound) -> Looked:
-    """Judges the last look that has all its runs.
+def take_looks(stored: StoredRound) -> tuple[RoundData, Stop | None]:
+    """Judges the last look that has all its runs. The result lacks the tasks after a stop, and has the
+    level at which intervals hold at 95% over all the looks.
 
     An earlier one may cross a boundary only after a retry, a regrade or an exclusion, when the round has gone
     on, and must not throw away what was done since. Passing over a look cannot raise the risk of a false
@@ -44,23 +35,17 @@ def take_looks(stored: StoredRound) -> Looked:
     """
     rule, (order, counts) = stored.config.rule, _schedule(stored)
     if rule is None or not counts:
-        return Looked(stored, LEVEL)
-    waiting = {key.task for key in absent_runs(stored)}
-    done = sum(waiting.isdisjoint(order[:count]) for count in counts)
+        return RoundData(stored), None
+    waiting, limits = {key.task for key in absent_runs(stored)}, boundaries(counts)
+    done, final = sum(waiting.isdisjoint(order[:count]) for count in counts), _level(limits[-1].success)
     if 0 < done < len(counts):
-        count, limit = counts[done - 1], boundaries(counts)[done - 1]
+        count, limit = counts[done - 1], limits[done - 1]
         data = RoundData(stored.stopped_before(order[count:]))
-        if _status(data, rule, limit.success) == "met":
-            return Looked(data.stored, _level(limit.success), Stop(count, len(order), "met"))
-        if _status(data, rule, limit.futility) == "unmet":
-            return Looked(data.stored, _level(limit.success), Stop(count, len(order), "futile"))
-    return Looked(stored, final_level(stored))
-
-
-def final_level(stored: StoredRound) -> float:
-    """That of the round if it runs to its end."""
-    _, counts = _schedule(stored)
-    return _level(boundaries(counts)[-1].success) if counts else LEVEL
+        is_met = _status(data, rule, limit.success) == "met"
+        if is_met or _status(data, rule, limit.futility) == "unmet":
+            stop = Stop(count, len(order), "met" if is_met else "futile")
+            return RoundData(data.stored, _level(limit.success), final), stop
+    return RoundData(stored, final, final), None
 
 
 def _schedule(stored: StoredRound) -> tuple[list[str], tuple[int, ...]]:

@@ -8,9 +8,7 @@ from graphbench.analysis.counting import counted_only
 from graphbench.analysis.measuring.cell_values import CellValues
 from graphbench.analysis.measuring.effects import MEASURES, TaskPair, Tasks
 from graphbench.analysis.measuring.frame import Frame
-from graphbench.analysis.measuring.intervals import (
-    Estimate,
-)
+from graphbench.analysis.measuring.intervals import LEVEL, Estimate
 from graphbench.analysis.measuring.metrics import METRICS, Groups
 from graphbench.analysis.measuring.run_values import extreme_endings
 from graphbench.model.record import Cell, Selection
@@ -27,6 +25,7 @@ class Effect:
     by_measure: Mapping[str, Mapping[str, TaskPair]]
     planned_tasks: int
     level: float
+    final_level: float
     extremes: Mapping[str, list[Tasks]]
     """Of the measures that rest on outcomes, had the error runs ended at either extreme."""
     error_share: float
@@ -88,10 +87,12 @@ class Effect:
         return counted_only({"provider": (self.provider,), "arm": (self.arm, self.against), **some})
 
     def tasks_needed(self, measure: str, size: float) -> int | None:
-        return MEASURES[measure].tasks_needed(self.summaries[measure], size)
+        return MEASURES[measure].tasks_needed(self.summaries[measure], size, self.final_level)
 
 
-def paired_effects(frame: Frame, stored: StoredRound, level: float) -> tuple[Effect, ...]:
+def paired_effects(
+    frame: Frame, stored: StoredRound, level: float, final_level: float = LEVEL
+) -> tuple[Effect, ...]:
     """Each arm against the baseline, then the pairs that round.yaml lists under `comparisons`."""
     cells, baseline = Groups(frame, Cell._fields), stored.plan.baseline
     values = {name: CellValues(cells, measure.metric) for name, measure in MEASURES.items()}
@@ -119,6 +120,7 @@ def paired_effects(frame: Frame, stored: StoredRound, level: float) -> tuple[Eff
             {name: MEASURES[name].pairs((one, one), *pair) for name, one in values.items()},
             len(stored.plan.tasks),
             level,
+            final_level,
             {
                 name: [Tasks.of(MEASURES[name].pairs(sides, *pair).values()) for sides in both]
                 for name, both in extremes.items()

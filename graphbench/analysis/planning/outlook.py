@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from graphbench.analysis.deciding.looks import final_level
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, MEASURES, Measure
 from graphbench.analysis.planning.costs import Costs, Likely, likely_costs
 from graphbench.analysis.planning.sizing import Spread, assumed_spread, measured_spread
@@ -36,7 +35,7 @@ class Outlook:
         self.stored = analysis.whole
         self.tasks, self.seeds = len(self.stored.plan.tasks), max(len(self.stored.plan.seeds), 1)
         self.runs = sum(1 for _ in self.stored.plan.runs())
-        self.level = final_level(self.stored)
+        self.level = analysis.final_level
 
     def _sources(self) -> Iterator[RoundData]:
         paths = layout.round_paths(self.stored.path.parent)
