@@ -8,13 +8,14 @@ from graphbench.analysis.measuring.intervals import level_text
 from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import NOT_REPORTED
 from graphbench.model.finding import Finding
-from graphbench.model.words import counted, joined
+from graphbench.model.words import counted, cut, joined
 from graphbench.report import verdict as words
 from graphbench.report.effects import RETRY, with_interval
 from graphbench.report.round_report import Report
 from graphbench.report.text import keeping_code, markdown_table
 
 _MOST_ROWS, _MOST_CAVEATS, _MOST_SENTENCES = 8, 3, 3
+_LONGEST_REASON = 500
 
 
 def report_data(report: Report, findings: Sequence[Finding], redact: Callable[[str], str]) -> dict[str, Any]:
@@ -57,6 +58,9 @@ def report_markdown(
         flags = f" ({', '.join(report.flags)})" if report.flags else ""
         reason = f"{words.answer_sentence(verdict)} {words.next_step(verdict, analysis.effects)}".strip()
         answer.append(f"**Verdict: {shown(verdict.verdict)}{flags}.** {shown(reason)}")
+        if verdict.decision and verdict.departs:
+            why = keeping_code(cut(redact(verdict.decision.reason or ""), _LONGEST_REASON))
+            answer.append(f"**{shown(words.decision_sentence(verdict.decision, verdict))}** {why}".strip())
     elif analysis.rule_problem:
         answer.append(shown(f"There is no verdict: {analysis.rule_problem.message}"))
     sentences = report.sentences[report.title == report.headline : _MOST_SENTENCES]

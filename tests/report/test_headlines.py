@@ -272,3 +272,14 @@ def test_the_command_gives_short_markdown_and_the_same_as_json(files, tmp_path):
     assert text.startswith(f"## {data['headline']}\n\n**Verdict: adopt.**")
     assert "| a\\|\\<b\\> | tool against plain | 100% against 100% | $0.0510 against $0.1000 |" in text
     assert text.endswith("(https://example.org/x/benchmarks/graph/v1/).\n")
+
+
+@pytest.mark.parametrize(("outcome", "is_shown"), [("drop it", True), ("Adopt", False)])
+def test_the_report_says_when_the_authors_decided_otherwise(files, outcome, is_shown):
+    files.config(baseline="plain", rule=DOES_IT_HELP, decision={"outcome": outcome, "reason": "Too <slow>."})
+    arm(files, "plain", "p" * 30)
+    arm(files, "tool", "p" * 30, 0.5)
+    text = graphbench("report", files.path).stdout
+    said = "**The authors decided: drop it. This departs from the rule, which says adopt.** Too \\<slow\\>.\n"
+    assert "**Verdict: adopt.**" in text
+    assert (said in text, "authors" in text) == (is_shown, is_shown)
