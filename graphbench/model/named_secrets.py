@@ -1,7 +1,7 @@
 """Finding secrets that have no known shape, by the name that stands near them.
 
-Two rules, for any language. A random-looking word soon after a name such as `token` is a secret. So is a
-value that is assigned to such a name, unless it reads as code, a placeholder or plain words.
+Two rules, for any language. A random-looking word soon after a name such as `token`, or said to be one, is a
+secret. So is a value that is assigned to such a name, unless it reads as code, a placeholder or plain words.
 """
 
 import re
@@ -42,12 +42,17 @@ _ASSIGN = (
     rf"|(?:{_QUOTE}|{_BREAK})[ \t,]*(?:{_BREAK}[ \t]*)?(?:{_QUOTE})?value(?:{_QUOTE})? ?[:=] *"  # name, value
     rf"|{_QUOTE}, *|\(|{_SPACE}+"
 )
+_LEADS_TO = (  # from a value to its name, as in `V  # API key` or `echo V | docker login --password-stdin`
+    rf"(?:{_QUOTE})?[,;)]?(?:{_SPACE}*(?:#|//|[|>]|[=!]==?|[=-]>)| is| as|(?:{_BREAK}|{_SPACE})*"
+    rf"(?:{_QUOTE})?(?:name|key)(?:{_QUOTE})? ?[:=])[A-Za-z0-9 \\\"'./_~-]"
+)
 
 HINT = (
     rf"{_WORD}(?:[A-Z0-9_-][A-Za-z0-9_-]*)?(?:{_FIRST_GAP})(?:{_GAP}*[A-Za-z0-9]+{_GAP}){{0,4}}"
     rf"{_GAP}*[A-Za-z0-9+/_.=-]*(?:{_MIXED})"
     rf"|{_WORD}[0-9]?(?:{_ASSIGN})(?:{_QUOTE})?(?:[!#-&(-~]*[0-9]|[A-Za-z]{{16}})"
     rf"|(?:(?i-u:pass(?:word|wd|phrase)|pwd)|_PASS|SECRET)[0-9]?(?:{_ASSIGN})[!-~]"
+    rf"|(?:{_MIXED})[A-Za-z0-9+/_=-]*{_LEADS_TO}+{_WORD}"
 )
 """Found in every text that holds such a secret. Rust's engine runs it."""
 
@@ -76,6 +81,7 @@ _ASSIGNED = _python(
     r"""|(?P<bare>[^\s"'`\\]{4,}+))"""
 )
 _NEAR = _python(rf"(?={_FIRST_GAP})(?:{_GAP}{{1,80}}+[A-Za-z0-9]{{1,24}}+){{0,4}}{_GAP}{{1,80}}+")
+_BEFORE = _python(rf"(?<![\w+/-])(?:(?<=\\)[nrt])?+([\w+/-]{{16,}}+=*){_LEADS_TO}{{1,48}}\Z")
 _RUN = re.compile(r"(?:\\+[nrt])?+([A-Za-z0-9+/_-][A-Za-z0-9+/_.~-]*+=*)")
 _PIECE = re.compile("[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _HEX = re.compile("[0-9a-f-]+|[0-9A-F-]+")
@@ -99,7 +105,7 @@ def named_secrets(text: str) -> list[tuple[int, int]]:
     """The start and end of each. They may overlap."""
     spans: list[tuple[int, int]] = []
     for offset in range(0, len(text), _BLOCK):  # Python reads only the blocks that Rust suspects.
-        block = text[offset : offset + _BLOCK + 2 * _LOOKED_AT]
+        block = text[max(0, offset - _LOOKED_AT) : offset + _BLOCK + 2 * _LOOKED_AT]
         if searcher(HINT)(searchable(block)):
             spans += _in_block(text, offset)
     return spans
@@ -129,6 +135,8 @@ def _secrets_of(text: str, found: re.Match[str]) -> Iterator[tuple[int, int]]:
     name = (qualifier[0] if qualifier else "") + found[0]
     if _HARMLESS.search(name) or _is_random(name):  # Base64 holds every short word, sooner or later.
         return
+    if (before := _BEFORE.search(text, max(0, start - _LOOKED_AT), start)) and _is_random(before[1]):
+        yield before.span(1)
     if (value := _ASSIGNED.match(text, end, end + 4096)) and _is_secret(name, value):
         if value["quoted"]:
             yield value.span("quoted")

@@ -24,6 +24,10 @@ _QUOTED = [
 ]
 _BARE = ["N=V", "N:          V", "run --N V -v", "run --N=V", "<N>V</N>", "ENV N V", "N\tV"]
 _OF_KEYS = ["https://example.org/a?N=V&b=1", "Your N is V", "N: >-\n  V", 'N = (\n    "V"\n)', "| N | `V` |"]
+_NAME_LAST = [
+    *("V  # N", '"V", // the N', "V is my N", "echo V | login --N-stdin", "echo 'V' > ~/.config/N"),
+    *('if "V" == N:', '{"value": "V", "name": "N"}', "- value: V\n  name: N", '<add value="V" key="N"/>'),
+]
 _ALPHABETS = [string.ascii_letters + string.digits, "0123456789abcdef", string.ascii_letters + "0123456789-_"]
 
 
@@ -40,6 +44,6 @@ def planted(chance):
         marks = "!#@%^*" + "$&(),;: " * (syntax in _QUOTED)
         secret = "p" + "".join(chance.choices(string.ascii_letters + marks, k=chance.randint(7, 14))) + "7q"
     else:
-        syntax = chance.choice(_QUOTED + _BARE + _OF_KEYS)
+        syntax = chance.choice(_QUOTED + _BARE + _OF_KEYS + _NAME_LAST)
         secret = "".join(chance.choices(chance.choice(_ALPHABETS), k=chance.randint(24, 64)))
     return name.join(part.replace("V", secret) for part in syntax.replace("ENV", "env").split("N")), secret
