@@ -16,7 +16,12 @@ from graphbench.cli.output import exit_on_problems, format_option, note_missing_
 @click.option(
     "--site-url", envvar="SITE_URL", metavar="URL", help="The published site, to link to. Default: SITE_URL."
 )
-def command(round_: str | None, style: str, out: Path | None, site_url: str | None) -> None:
+@click.option(
+    "--redact", metavar="REGEX", multiple=True, help="Also hide text that matches, besides mkdocs.yml's."
+)
+def command(
+    round_: str | None, style: str, out: Path | None, site_url: str | None, redact: tuple[str, ...]
+) -> None:
     """Print a round's answer in brief, for a pull request or a README.
 
     The formats svg and png give the headline above the chart of the round's overview.
@@ -27,6 +32,7 @@ def command(round_: str | None, style: str, out: Path | None, site_url: str | No
     from graphbench.report.summary import report_data, report_markdown
     from graphbench.report.tables import json_text
     from graphbench.report.text import escape_markdown
+    from graphbench.site.redact_option import sites_patterns
     from graphbench.site.runs.withholding import study_redactor
     from graphbench.store.files.writing import write_atomic
     from graphbench.store.layout import find_round
@@ -35,7 +41,8 @@ def command(round_: str | None, style: str, out: Path | None, site_url: str | No
         raise click.UsageError("A terminal cannot show a PNG. Give --out FILE.")
     study, analysis = analyse_round(find_round(round_))
     report, findings = report_of(analysis), round_findings(study, analysis)
-    redactor = study_redactor(study, ())  # It is written to be published.
+    # It is written to be published.
+    redactor = study_redactor(study, (*redact, *sites_patterns(study.stored.path)))
     if style == "json":
         data = json_text(report_data(report, findings, redactor.text)).encode()
     elif style == "md":
