@@ -256,6 +256,26 @@ def test_doctor_refuses_hooks_that_a_setup_writes(project):
     assert "its `setup` writes .claude/settings.json, but claude takes no hooks" in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("file", [".claude/CLAUDE.md", ".claude.json"])
+def test_a_setup_that_installs_into_the_home_folder_is_refused_before_it_touches_the_users(project, file):
+    (project.home / ".claude").mkdir()
+    (mine := project.home / file).write_text("{}")
+    folder = f"{PYTHON[0]} -c \"import os; os.makedirs('$HOME/.claude', exist_ok=True)\""
+    setup = ["sh", "-c", f"{folder}; [ -e ~/{file} ] || echo theirs > ~/{file}; echo more >> ~/{file}"]
+    claude = {"command": ["sh", "-c", "echo 2.1.358"]}
+    project.only_files(providers={"claude": claude}, arms={"tool": {"tools": ["files"], "setup": setup}})
+    assert f"its `setup` writes ~/{file}, but claude takes no hooks" in project.sweep(exits=1).stderr
+    assert mine.read_text() == "{}"
+
+
+def test_a_setup_may_read_the_users_home_folder(project):
+    (project.home / ".toolrc").write_text("ready")
+    setup = ["sh", "-c", "[ -e ~/.toolrc ]"]
+    claude = {"command": ["sh", "-c", "echo 2.1.358"]}
+    project.only_files(providers={"claude": claude}, arms={"tool": {"tools": ["files"], "setup": setup}})
+    assert "arm tool: a setup that took" in project.call("doctor").stdout
+
+
 PRESET = """
 from graphbench.harness.providers.acp import Preset
 from graphbench.model.record import Usage

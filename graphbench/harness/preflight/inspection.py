@@ -1,9 +1,7 @@
 """Trying a machine's agent programs, servers and arms, without calling a model."""
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,13 +12,13 @@ from graphbench.harness.execution.job import ServerSeen
 from graphbench.harness.execution.requests import agent_program, find_login
 from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.inputs import SweepInputs
+from graphbench.harness.preflight.arm_trial import try_arm
 from graphbench.harness.processes.environment import known_environment
 from graphbench.harness.processes.programs import Places, Program, fill_env, own_module
 from graphbench.harness.processes.scope import ProcessScope, ShouldStop
 from graphbench.harness.processes.scrubbing import hide_keys, with_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import SERVER_START_SECONDS, Agent, ServerTool
-from graphbench.harness.treatments.equipment import equip, interpreter, is_installed, set_up_arm
 from graphbench.harness.treatments.servers import cache_of, ready_server
 from graphbench.model.arms import DEFAULT_SERVER, Arm
 from graphbench.model.errors import GraphbenchError
@@ -65,8 +63,10 @@ def inspect_machine(
                 _try_server(server, agents, inputs, scope, workspace, state, found)
     for name, arm in inputs.arms.items():
         if arm.extras:
-            with sample_workspace(inputs, should_stop) as (scope, workspace, *_), found.trying(f"arm {name}"):
-                _try_arm(name, agents, inputs, scope, workspace, found)
+            with found.trying(f"arm {name}"):
+                parts, warnings = try_arm(name, agents, inputs, should_stop)
+                found.facts.append(f"arm {name}: {parts}")
+                found.warnings += warnings
     return found
 
 
@@ -172,69 +172,3 @@ def _try_server(
     found.facts.append(f"{label}: {counted(len(tools), 'tool')}: {', '.join(seen.tools)}")
     if seconds is not None:
         found.facts.append(f"{label}: its setup took {seconds:.1f} s, and is kept for later runs")
-
-
-def _try_arm(
-    name: str,
-    agents: Mapping[str, Agent],
-    inputs: SweepInputs,
-    scope: ProcessScope,
-    workspace: Path,
-    found: Inspection,
-) -> None:
-    arm = inputs.arms[name]
-    equipment = equip(arm.model_copy(update={"servers": ()}), inputs, scope, workspace, "")
-    equipment.copy_skills(scope.folder / "skills")
-    path = {**os.environ, **equipment.env}.get("PATH")
-    for written, program in zip(arm.programs, equipment.programs, strict=True):
-        _check_interpreter(written, interpreter(program), path)
-        others = [
-            other
-            for other, given in inputs.arms.items()
-            if program.name not in map(os.path.basename, given.programs)
-            and any(agent.runs_commands(given) for agent in agents.values())
-        ]
-        if others and (namesake := shutil.which(program.name)):
-            cause = f"{namesake} is on PATH, so {joined(others)} could run it too"
-            if is_installed(written) and os.path.samefile(namesake, program):
-                raise GraphbenchError(
-                    cause, remedy="Install it in a folder that is not on PATH, and give its path."
-                )
-            found.warnings.append(f"arm {name}: another {program.name}: {cause}")
-    before = _ignored_files(agents, workspace)
-    seconds = set_up_arm(arm, equipment, inputs, workspace, scope)
-    for (provider, file), _ in sorted(_ignored_files(agents, workspace).items() - before.items())[:1]:
-        raise GraphbenchError(
-            f"its `setup` writes {file}, but {provider} takes no hooks, instructions or settings from there",
-            remedy="Give them as the arm's `plugins`, `instructions`, `skills` or `servers`.",
-        )
-    parts = [key.replace("_", " ") for key in arm.extras if key != "setup"]
-    parts += [] if seconds is None else [f"a setup that took {seconds:.1f} s"]
-    found.facts.append(f"arm {name}: {joined(parts)}")
-
-
-def _ignored_files(agents: Mapping[str, Agent], workspace: Path) -> dict[tuple[str, str], int]:
-    """When each was last written, by provider and name."""
-    return {
-        (name, file.relative_to(workspace).as_posix()): file.stat().st_ctime_ns
-        for name, agent in agents.items()
-        if agent.ignores_project_files
-        for path in agent.project_paths(workspace)
-        for file in (path, *path.rglob("*"))
-        if file.is_file()
-    }
-
-
-def _check_interpreter(program: str, words: list[str], path: str | None) -> None:
-    if words and words[-1].endswith("\r"):
-        raise GraphbenchError(
-            f"{program} has Windows line ends, so it cannot start", remedy="Save it with LF."
-        )
-    needed = words[:1]
-    if needed and os.path.basename(words[0]) == "env":
-        needed += [word for word in words[1:] if word and word[0] != "-" and "=" not in word][:1]
-    for word in needed:
-        if not shutil.which(word, path=path):
-            raise GraphbenchError(
-                f"{program} needs {word}, which was not found", remedy="Correct its #! line."
-            )

@@ -177,6 +177,8 @@ class Agent(ABC):
     project_files: ClassVar[tuple[str, ...]] = ()
     """Patterns of the instructions, hooks and settings that it would read in a project."""
     ignores_project_files: ClassVar[bool] = False
+    home_settings: ClassVar[tuple[str, ...]] = ()
+    """Where it keeps the same in the user's home folder, which no run reads."""
     takes_plugins: ClassVar[bool] = False
     tool_aliases: ClassVar[Mapping[str, str]] = {}
     """Tools that it lists under one name and calls by another."""

@@ -56,6 +56,7 @@ class OpenCode(Preset):
         *("**/AGENTS.md", "**/CLAUDE.md", "**/CONTEXT.md", "opencode.json", "opencode.jsonc"),
         *(".opencode", ".agents", ".claude"),
     )
+    home_settings = (".config/opencode", ".agents", ".claude")
     overflow = re.compile(r"too large to compact")
     broken_reply = re.compile(r"JSON parsing failed|Type validation failed|JSONParseError")
 

@@ -77,6 +77,7 @@ class Codex(Agent):
     setting_variables = _SETTING_VARIABLES
     has_own_home = ignores_project_files = True
     project_files = ("AGENTS.md", "AGENTS.override.md", ".codex", ".agents")
+    home_settings = (".codex", ".agents")
     no_server = re.compile(r"MCP servers? .{0,80}failed to initialize")
     lost_server = re.compile(r"(?s)tool call (?:error|failed).*Caused by:\s+Transport (?:closed|send error)")
     no_sandbox = re.compile(r"bwrap: ")
