@@ -75,6 +75,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     # numpy would start a busy thread for each core, for matrix work that we never do.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # pydantic would search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Redirected on Windows, stdout is in a code page that lacks most scripts, and JSON must be UTF-8.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -15,8 +15,8 @@ from graphbench.harness.processes.programs import is_local, variables_read
 from graphbench.model.config import RoundConfig
 from graphbench.model.settings import Provider
 from graphbench.store import layout
-from graphbench.store.files.links import repository_root
 from graphbench.store.git import ask_git
+from graphbench.store.layout import repository_root
 from graphbench.store.stored_round import StoredRound
 
 

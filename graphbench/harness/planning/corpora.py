@@ -13,8 +13,8 @@ from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Corpus, is_url
 from graphbench.model.words import joined
 from graphbench.store import layout
-from graphbench.store.files.links import repository_root
 from graphbench.store.git import GitError, git
+from graphbench.store.layout import repository_root
 from graphbench.store.stored_round import StoredRound
 
 

@@ -3,23 +3,24 @@
 It is a process of its own so that a server that hangs can be ended like any agent.
 """
 
+import asyncio
+import gc
 import json
 import sys
 from contextlib import AsyncExitStack
 from typing import Any
 
-import anyio
-import httpx2
-from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 
-
-async def _name_refusal(response: httpx2.Response) -> None:
+async def _name_refusal(response: Any) -> None:
     if response.status_code in (401, 403, 404) and response.request.method == "POST":  # the SDK does not say
         print(f"HTTP {response.status_code} {response.reason_phrase}", file=sys.stderr)
 
 
 async def _describe(server: dict[str, Any]) -> dict[str, Any]:
+    import httpx2
+    from mcp import Client, StdioServerParameters
+    from mcp.client.streamable_http import streamable_http_client
+
     async with AsyncExitStack() as stack:
         if "url" in server:
             http = httpx2.AsyncClient(
@@ -42,8 +43,9 @@ async def _describe(server: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    gc.disable()  # collecting while the SDK is imported would take a third of this short life
     try:
-        json.dump(anyio.run(_describe, json.load(sys.stdin)), sys.stdout)
+        json.dump(asyncio.run(_describe(json.load(sys.stdin))), sys.stdout)
     except Exception as error:  # whatever the server did, the user needs its words and no traceback
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
