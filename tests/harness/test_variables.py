@@ -1,15 +1,18 @@
 """Which of the user's variables a run gets, and that the values which round.yaml reads are never stored."""
 
 import json
+import re
 import string
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphbench.harness.processes.scrubbing import diff_without_keys, head, tail, without_keys
+from graphbench.harness.processes.evidence import Keys
+from graphbench.harness.processes.scrubbing import head, tail
+from graphbench.store.runs.transcripts import parse_transcript
 
-from support.coding import FIX, CodingProject
+from support.coding import FIX, ORACLE, CodingProject
 
 UNASKED = {"SLACK_WEBHOOK": "dummy-hook-8f3k", "MYSQL_PWD": "dummyMy5ql"}
 PASSED = {
@@ -21,6 +24,10 @@ PASSED = {
 }
 PIECES = ("zq7", "correcthorse", "dummyPw9x7", "quoted", "line-of-it", *UNASKED.values())
 READ = {f"MY_{name}": f"${{{name}}}" for name in PASSED}
+
+
+def without_keys(stream, env):
+    return Keys(env).in_stream(stream, lambda stream: parse_transcript(stream, "command"))
 
 
 @pytest.fixture
@@ -112,17 +119,78 @@ def test_a_value_of_any_shape_leaves_an_event_whole_and_without_it(value, only_a
     assert json.loads(stream) == event | {"text": "☃\n$X ☃"}
 
 
-def test_a_short_value_leaves_a_diff_whole():
-    diff = b"--- a/1\n+++ b/1\n@@ -1 +1,2 @@\n x = 1\n+y = 1 + 10\n"
-    assert diff_without_keys(diff, {"$X": "1"}) == diff.replace(b"y = 1", b"y = $X")
+@pytest.mark.parametrize("value", ["correcthorse", "hunter2", "zq7x", "48219377", "dummy-7f3a9c"])
+def test_no_value_is_stored_as_a_key_a_number_a_tool_or_a_file(coding, value):
+    number = "$A" if value.isdigit() else "0"
+    call = f'{{"type": "tool_call", "id": "1", "tool": "t-$A", "input": {{"$A": {number}, "kind": "$A"}}}}'
+    script = f"echo {json.dumps(call)}\n" + r"""mkdir "$A"; echo x > "$A/f"; printf '\0 %s' "$A" > new.db"""
+    script += '; echo "b=2" >> settings.ini; printf "\\0" > made.db'
+    setup = ["sh", "-c", r"""echo "a=$A" > settings.ini; printf '\0 %s' "$A" > made.db"""]
+    oracle = {"shell": '[ -e "$A/f" ] && [ "$(head -n1 settings.ini)" = "a=$A" ]'}
+    coding.task(cmd=oracle, corpus={"commit": coding.before, "setup": setup})
+    coding.agents(
+        {"env": {"A": "${A}"}, "arms": {"a": {"tools": ["files"], "env": {"A": "${A}"}}}}, mine=script
+    )
+    coding.sweep("--no-verify", env={"A": value})
+    assert value not in stored_text(coding)
+    record = coding.record()
+    assert (record["verdict"], record["tool_calls"], record["input_tokens"]) == ("pass", {"t-$A": 1}, 9)
+    assert record.get("diff_omits") == (["made.db", "new.db"] if len(value) >= 6 else None)
+    assert b" a=$A[hidden]\n+b=2" in coding.diff("mine") and b"b/$A[hidden]/f" in coding.diff("mine")
+    assert "record-mismatch" not in coding.call("check", "--format", "json").stdout
 
 
-def test_a_stored_diff_is_graded_again_as_the_agent_wrote_it(coding):
-    coding.agents({"env": {"N": "${N}"}}, mine=FIX)
-    coding.sweep(env={"N": "add"})
-    assert b"+$N()" in coding.diff("mine")
-    (row,) = json.loads(coding.call("regrade", "--format", "json", env={"N": "add"}).stdout)
+def test_a_value_that_is_also_a_tools_name_or_a_count_leaves_the_record_true(coding):
+    call = {"type": "tool_call", "id": "1", "tool": "grep", "input": {"pattern": "grep"}}
+    usage = {"type": "usage", "usage": {"input_tokens": 8080}}
+    result = json.dumps({"type": "result", "text": "Done."})
+    script = "".join(f"echo '{json.dumps(event)}'\n" for event in (call, usage))
+    env = {name: f"${{{name}}}" for name in "ABC"}
+    mine = {"kind": "command", "command": ["sh", "-c", f'{script} echo "$0"', result], "env": env}
+    coding.only_files(providers={"mine": mine})
+    coding.sweep("--no-verify", env={"A": "grep", "B": "8080", "C": "usage"})
+    assert (coding.record()["tool_calls"], coding.record()["input_tokens"]) == ({"grep": 1}, 8080)
+    stored = parse_transcript(next(coding.runs.rglob("*.transcript.json")).read_bytes(), "command")
+    assert (stored.calls[0].tool, stored.calls[0].input) == ("grep", {"pattern": "$A"})
+    assert stored.usage.input_tokens == 8080
+
+
+def test_a_word_stays_in_the_lines_that_the_corpus_has():
+    keys = Keys({"$X": "1"})
+    assert keys.in_file(b"x = 1\ny = 1 + 10\n", b"x = 1\n") == b"x = 1\ny = $X[hidden] + 10\n"
+
+
+@pytest.mark.parametrize("value", ["add", "postgres://app:dummyPw9x7@db.invalid/prod", "one-line\nthe-other"])
+def test_a_stored_diff_is_graded_again_as_the_agent_wrote_it(coding, value):
+    write = """echo "$N" > "$1"; echo "${N#*app:}" >> "$1"; echo '$N' >> "$1\""""
+    setup = ["sh", "-c", 'echo "$N" > made.txt']
+    same = f'w() {{ {write}; }}; w again.txt; [ "$(head -n9 again.txt)" = "$(head -n9 new.txt)" ]'
+    oracle = {
+        "shell": f'{same} && [ "$(head -n9 made.txt)" = "$(echo "$N"; echo more)" ] && {ORACLE["shell"]}'
+    }
+    coding.task(cmd=oracle, corpus={"commit": coding.before, "setup": setup})
+    env = {"N": "${N}"}
+    script = f"{FIX}; w() {{ {write}; }}; w new.txt; echo more >> made.txt"
+    coding.agents({"env": env, "arms": {"a": {"tools": ["files"], "env": env}}}, mine=script)
+    coding.sweep("--no-verify", env={"N": value})
+    assert b"+$N[hidden" in coding.diff("mine") and b"+$N\n" in coding.diff("mine")
+    assert not re.search("dummyPw9x7|one-line|the-other", stored_text(coding))
+    (row,) = json.loads(coding.call("regrade", "--format", "json", env={"N": value}).stdout)
     assert (row["stored"], row["regraded"]) == ("pass", "pass")
+
+
+def test_a_login_that_the_agent_prints_is_not_stored(coding):
+    (coding.home / ".claude").mkdir()
+    login = {"claudeAiOauth": {"access": "dummyFirstLoginOfNoKnownShape"}}
+    (coding.home / ".claude/.credentials.json").write_text(json.dumps(login))
+    file = "~/.claude/.credentials.json"
+    script = f"echo 2.1.358; head {file}; echo dummyRenewedLoginOfNoShape > {file}; head {file}"
+    result = json.dumps({"type": "result", "subtype": "success", "result": "Done."})
+    command = ["sh", "-c", f'[ "$1" = --version ] && exit; {script}; echo "$0"', result]
+    coding.only_files(providers={"claude": {"command": command}})
+    coding.call("run", "no-graph", "fix", "1", "--no-verify")
+    assert "claudeAiOauth" in stored_text(coding) and "$LOGIN_KEY_" in stored_text(coding)
+    assert "dummy" not in stored_text(coding)
 
 
 @pytest.mark.parametrize("who", ["agent", "oracle", "setup"])

@@ -4,18 +4,20 @@ import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from graphbench.harness.execution.confinement import NOT_REACHED, confined_agent
 from graphbench.harness.execution.faults import Fault, find_fault
 from graphbench.harness.execution.job import Job, updated
 from graphbench.harness.execution.reach import Reach, plugin_calls, reach_of
-from graphbench.harness.execution.requests import keys_of, make_request
+from graphbench.harness.execution.requests import keys_of, login_keys, make_request
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.processes.environment import missing_variable
+from graphbench.harness.processes.evidence import Keys
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.scope import MAX_LINES, Output, ProcessScope
-from graphbench.harness.processes.scrubbing import Names, hide_keys, scrub, with_keys, without_keys
+from graphbench.harness.processes.scrubbing import hide_keys, scrub, with_keys
 from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.harness.providers.call_limit import CallLimit
@@ -24,7 +26,7 @@ from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.blame import Cause
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord, Usage, timestamp
-from graphbench.model.tools import ToolNames
+from graphbench.model.tools import RESOURCE_TOOLS, ToolNames
 from graphbench.model.treatments import Treatment, treatments_of
 from graphbench.store.runs.transcripts import parse_transcript
 from graphbench.transcripts.neutral import Transcript
@@ -81,10 +83,11 @@ def run_agent(
         failed = Fault("interrupted", "drop") if error.interrupted else Fault(f"the arm's {error.cause}")
         return AgentRun(failed, record, workspace, with_keys(inputs.key_names))
     launch = agent.launch(request)
-    program, env = confined_agent(agent, launch, request, inputs), keys_of(request, inputs)
+    program, logins = confined_agent(agent, launch, request, inputs), login_keys(agent, request)
     before_start()
     started_at = timestamp()
     output = start(agent, program, launch, request, job.timeout_seconds)
+    env = keys_of(request, inputs, logins | login_keys(agent, request))  # it may have renewed a token
     output = replace(output, stderr=hide_keys(output.stderr, env))  # before a cut can split a key
     record = updated(record, arm_setup_seconds=setup_seconds, started_at=started_at, finished_at=timestamp())
     try:
@@ -102,9 +105,12 @@ def run_agent(
         fault = _with_hint(fault, launch, is_confined=program.command != tuple(launch.command))
     record = _with_measures(record, output, transcript, in_time)
     record = _with_tools(record, agent, job, request, launch, inputs.tool_names, transcript)
-    record = _without_keys(record, env)
+    keys = Keys(env, _public_names(agent, request, inputs.tool_names, transcript))
+    stream = keys.in_stream(output.stdout, partial(_read, agent))
+    record = _without_keys(record, keys)
+    if record.tool_calls and stream != output.stdout:  # `check` counts them in what is stored
+        record = updated(record, tool_calls=_read(agent, stream).call_counts())
     reached = reach_of(request, inputs.tool_names, transcript) if job.is_probe else {}
-    stream = without_keys(output.stdout, env)
     return AgentRun(fault, record, workspace, env, transcript, in_time.last_words, stream, readable, reached)
 
 
@@ -167,11 +173,25 @@ def _with_tools(
     )
 
 
-def _without_keys(record: RunRecord, env: Mapping[str, str]) -> RunRecord:
+def _read(agent: Agent, stream: bytes) -> Transcript:
+    try:
+        return parse_transcript(stream, agent.dialect)
+    except GraphbenchError:
+        return Transcript()
+
+
+def _public_names(agent: Agent, request: Request, names: ToolNames, transcript: Transcript) -> str:
+    """Those that round.yaml publishes or every agent has, by which a stored run's calls are told apart."""
+    tools = (*(agent.own_tools(request) or ()), *RESOURCE_TOOLS, *names.patterns)
+    file_tools = (tool for tool in transcript.call_counts() if names.kind(tool) == "files")
+    treatments = (*request.servers, *(one.name for one in names.treatments))
+    return "\n".join((request.provider.model or "", *tools, *file_tools, *treatments))
+
+
+def _without_keys(record: RunRecord, keys: Keys) -> RunRecord:
     """In the names that the agent and its servers reported."""
-    names = Names(env, public=record.requested_model or "")
     found = {key: value for key in _REPORTED if (value := getattr(record, key))}
-    hidden = {key: names.hidden(value, are_tools="tool" in key) for key, value in found.items()}
+    hidden = {key: keys.in_names(value) for key, value in found.items()}
     return record if hidden == found else updated(record, **hidden)
 
 

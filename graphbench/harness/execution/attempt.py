@@ -12,8 +12,8 @@ from graphbench.harness.execution.job import Attempt, Job, updated
 from graphbench.harness.execution.workspace import StepError, fresh_workspace, run_setup
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
+from graphbench.harness.processes.evidence import Keys, diff_with_keys
 from graphbench.harness.processes.scope import ShouldStop
-from graphbench.harness.processes.scrubbing import Names, diff_with_keys, diff_without_keys
 from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord
 from graphbench.store.runs.writer import NewRun
@@ -52,15 +52,14 @@ class Run(Job):
 
             state = self.task_inputs.state or corpus.digest
             run = run_agent(self, inputs, scope, workspace, corpus_state=state, before_start=note_baseline)
-            edits = baselines[0].edits(Names(run.env)) if baselines else Edits()
-            diff = edits.diff and diff_without_keys(edits.diff, run.env)
-            graded = self._grade(inputs, run, grader, replace(edits, diff=diff))
+            edits = baselines[0].edits(Keys(run.env)) if baselines else Edits()
+            graded = self._grade(inputs, run, grader, edits)
         omitted = edits.omitted[:_OMITTED_NAMES] or None
         record = updated(run.record, corpus_setup_seconds=setup_seconds, diff_omits=omitted)
         if run.fault and run.fault.cause and self._is_graded(run.fault):
             record = updated(record, cut_short=run.fault.cause.value)
         done = concluded(
-            NewRun(record=record, transcript=run.stream, readable=run.readable, diff=diff),
+            NewRun(record=record, transcript=run.stream, readable=run.readable, diff=edits.diff),
             replace(graded, grading=graded.grading.scrubbed(run.scrub)),
             keeps_work=edits.problem is None,
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphbench.harness.execution.diffs import Differ
 from graphbench.harness.planning.corpus import File, Snapshot, read_file
-from graphbench.harness.processes.scrubbing import Names
+from graphbench.harness.processes.evidence import Keys
 from graphbench.model import limits
 from graphbench.model.words import joined
 from graphbench.store.git import GitError
@@ -30,7 +30,7 @@ class Baseline:
     """A workspace as the agent finds it: the corpus, and whatever a setup added that git would not ignore."""
 
     def __init__(self, workspace: Path, corpus: Snapshot, differ: Differ) -> None:
-        self._workspace, self._differ = workspace, differ
+        self._workspace, self._corpus, self._differ = workspace, corpus, differ
         self._files: dict[str, File] = {}
         self._not_kept: dict[str, tuple[int, int]] = {}
         room = _KEPT_BYTES
@@ -43,17 +43,17 @@ class Baseline:
             else:
                 self._not_kept[name] = _stamp(status)
 
-    def edits(self, keys: Names) -> Edits:
+    def edits(self, keys: Keys) -> Edits:
         try:
             diff, omitted = self._compare(keys)
         except (OSError, GitError) as error:  # the run is paid for, and is kept without its diff
             return Edits(problem=f"the diff cannot be made ({getattr(error, 'strerror', error)})")
-        names = keys.hidden(tuple(os.fsencode(name).decode(errors="replace") for name in sorted(omitted)))
+        names = keys.in_names(tuple(os.fsencode(name).decode(errors="replace") for name in sorted(omitted)))
         why = f"a diff holds at most {limits.DIFF_BYTES // limits.MIB} MiB, only files that can be read"
         why += ", and no binary file with a secret in it"
         return Edits(diff, names, f"the diff leaves out {joined(names, most=3)}: {why}" if names else None)
 
-    def _compare(self, keys: Names) -> tuple[bytes, set[str]]:
+    def _compare(self, keys: Keys) -> tuple[bytes, set[str]]:
         """The smallest changes first, up to the limit of a diff."""
         now = self._listing({*self._files, *self._not_kept})
         omitted = {
@@ -68,20 +68,30 @@ class Baseline:
                 )
         # A small edit to a large file gives a small diff, so more is tried than is sure to fit.
         for room in (_KEPT_BYTES, limits.DIFF_BYTES // 2):
+            old: dict[str, File] = {}
             changes: dict[str, File | None] = {}
+            left_out = set(sizes)
             for name in sorted(sizes, key=lambda name: (sizes[name], name)):
                 if (room := room - sizes[name]) < 0:
                     break
-                if name not in now:
-                    changes[name] = None
-                elif (name in self._files or sizes[name] <= limits.DIFF_BYTES) and (file := self._read(name)):
-                    # Git encodes a binary file, so a value in it could not be replaced afterwards.
-                    if b"\0" in file.data and keys.are_in(file.data):
-                        continue
-                    changes[name] = file
-            if len(diff := self._differ.diff(self._files, changes)) <= limits.DIFF_BYTES:
+                is_small = name in self._files or sizes[name] <= limits.DIFF_BYTES
+                file = self._read(name) if name in now and is_small else None
+                before, after = (self._shown(name, one, keys) for one in (self._files.get(name), file))
+                if (before or name not in self._files) and (after or name not in now):
+                    left_out.remove(name)
+                    path = os.fsencode(name)
+                    shown = os.fsdecode(keys.in_file(path, path * (name in self._corpus.files)) or path)
+                    old |= {shown: before} if before else {}
+                    changes[shown] = after
+            if len(diff := self._differ.diff(old, changes)) <= limits.DIFF_BYTES:
                 break
-        return diff, omitted | (sizes.keys() - changes.keys())
+        return diff, omitted | left_out
+
+    def _shown(self, name: str, file: File | None, keys: Keys) -> File | None:
+        """Keys are hidden before git compares, so that the diff holds together. None if they cannot be."""
+        original = self._corpus.files.get(name)
+        data = file and keys.in_file(file.data, original.data if original else b"")
+        return None if file is None or data is None else File(file.kind, data)
 
     def _listing(self, tracked: set[str]) -> dict[str, os.stat_result]:
         """`tracked` files count even where they are ignored, unless a link has taken their folder's place."""

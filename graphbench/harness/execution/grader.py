@@ -33,10 +33,11 @@ from graphbench.harness.execution.workspace import (
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.processes.environment import missing_variable
+from graphbench.harness.processes.evidence import Keys
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import failed_to_start, require_sandbox
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
-from graphbench.harness.processes.scrubbing import Names, scrub, with_keys
+from graphbench.harness.processes.scrubbing import scrub, with_keys
 from graphbench.model import hashes, limits
 from graphbench.model.blame import Cause
 from graphbench.model.record import CheckResult, CriterionGrade, Outcome
@@ -135,9 +136,9 @@ class Grader:
         self._arm_files = {name: self._text_of(name) for name in added}
 
     @cached_property
-    def _names(self) -> Names:
+    def _keys(self) -> Keys:
         judge = self._work.task_inputs.judge
-        return Names(with_keys(self._inputs.key_names), public=(judge and judge.model) or "")
+        return Keys(with_keys(self._inputs.key_names), public=(judge and judge.model) or "")
 
     def grade(self, answer: str, diff: bytes | None, calls: Sequence[Call] | None) -> Graded:
         try:
@@ -150,7 +151,7 @@ class Grader:
             diagnostic="the oracle accepted the answer" if result.passed else result.reason,
             oracle_reason=result.reason,
             score=result.score,
-            metrics=self._names.hidden(result.metrics) if result.metrics else None,
+            metrics=self._keys.in_names(result.metrics) if result.metrics else None,
             checks=result.checks,
         )
         grading = grading.scrubbed(_scrubber(self._workspace, self._inputs))
@@ -194,13 +195,13 @@ class Grader:
         work = self._work
         assert work.task_inputs.judge is not None
         judge = Judge(work.task_inputs.judge, self._inputs, self._scope.should_stop, work.timeout_seconds)
-        prompt = judge_prompt(criteria, (work.task.prompt or "").strip(), self._names.hidden(answer), diff)
+        prompt = judge_prompt(criteria, (work.task.prompt or "").strip(), self._keys.in_names(answer), diff)
         try:
             return judge.judge(criteria, prompt)
         finally:
             self._noted = replace(
                 self._noted,
-                judge_model=self._names.hidden(judge.model),
+                judge_model=self._keys.in_names(judge.model),
                 judge_hash=hashes.judge_hash(judge.provider),
                 judge_cost_usd=judge.cost_usd,
                 judge_tokens=judge.tokens,

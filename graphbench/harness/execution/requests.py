@@ -1,9 +1,12 @@
 """From a job to what its agent is told, and the environment that the agent starts in."""
 
+import json
 import os
+import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +20,10 @@ from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.agent import Agent, Login, Request
 from graphbench.harness.treatments.equipment import equip
 from graphbench.model.arms import Arm
+from graphbench.model.named_secrets import named_secrets
 from graphbench.model.settings import Provider
+
+_LONG_WORD = re.compile(r"(?:\\n)?+([\w.+/~-]{20,})", re.ASCII)
 
 
 def make_request(
@@ -90,11 +96,23 @@ def server_environment(agent: Agent, workspace: Path) -> dict[str, str]:
     return known_environment(workspace, ["PYTHONPATH"]) if agent.has_own_home else {}
 
 
-def keys_of(request: Request, inputs: SweepInputs) -> Mapping[str, str]:
+def login_keys(agent: Agent, request: Request) -> set[str]:
+    """The secrets in its login's files and settings, which a shell or a hook beside it could print."""
+    settings = json.dumps(request.login.settings)
+    found = {settings[start:end] for start, end in named_secrets(settings)}
+    for name in agent.login_files(request.provider, request.arm):
+        path = Path(request.env["HOME"], name)
+        for file in filter(os.path.isfile, (path, *path.glob("*credentials*"))):
+            with suppress(OSError):  # then the agent cannot read it either
+                found.update(_LONG_WORD.findall(file.read_text(errors="replace")))
+    return found
+
+
+def keys_of(request: Request, inputs: SweepInputs, logins: Iterable[str] = ()) -> Mapping[str, str]:
     """The variables whose values may be keys."""
     read = [name for plugin in request.equipment.plugins.values() for name in plugin.variables]
     found = {**with_keys((*inputs.key_names, *read)), **request.env}
     for name, server in request.servers.items():
         for key, value in server.env.items() if isinstance(server, Program) else ():
             found[key if found.get(key, value) == value else f"{name}_{key}"] = value
-    return found
+    return {f"LOGIN_KEY_{number}": key for number, key in enumerate(sorted(logins), 1)} | found
