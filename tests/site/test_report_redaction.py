@@ -9,7 +9,7 @@ SETTINGS = {
     "mapping": "plugins:\n  search:\n  graphbench: {redact: [Acme Corp]}\n",
     "inherited": "INHERIT: base.yml\nplugins: {search: {}}\n",
     "variable": "plugins: [graphbench: {redact: [!ENV CUSTOMER]}]\n",
-    "python tag": "hooks: !!python/object/apply:os.mkdir [ran]\nplugins: [graphbench: {redact: [Acme Corp]}]\n",
+    "python tag": "hooks: !!python/object/apply:os.mkdir [ran]\nplugins: [graphbench: {redact: [Acme]}]\n",
 }
 
 
