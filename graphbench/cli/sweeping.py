@@ -42,11 +42,10 @@ def examine(plan: SweepPlan, timeout: float) -> Diagnosis:
 def print_plan(plan: SweepPlan, options: Options) -> None:
     refuse_blind_ceiling(plan, options)
     found = examine(plan, options.timeout)
-    outlook = _outlook(plan)
-    to_do = _to_do(plan, outlook)
+    outlook, _, to_do = _outlook(plan)
     for key in to_do:
         _result(str(key))
-    counts = f"{counted(len(to_do), 'run')} to do, {len(_kept(plan)):,} recorded"
+    counts = f"{counted(len(to_do), 'run')} to do, {len(plan.kept):,} recorded"
     _result(f"{counts}; sweep seed {plan.sweep_seed}.{_not_redone(plan)}")
     for text in cost_lines(outlook, to_do, options.jobs or 1, options.spacing):
         _result(text)
@@ -59,16 +58,11 @@ def print_plan(plan: SweepPlan, options: Options) -> None:
     _report(found)
 
 
-def _outlook(plan: SweepPlan) -> Outlook:
-    return Outlook(RoundAnalysis(plan.stored), *DEFAULT_AIM)
-
-
-def _to_do(plan: SweepPlan, outlook: Outlook) -> list[RunKey]:
-    """A stopped round needs no more runs. A repeat of it ends where it did, unless tasks are chosen."""
-    is_chosen = set(plan.tasks) < set(plan.stored.full_plan.tasks)
-    is_repeat = not is_chosen and any(key in plan.recorded for key in plan.pending)
-    unreached = outlook.analysis.stored.unreached if is_repeat or not plan.why_scratch else frozenset()
-    return [key for key in plan.pending if key.task not in unreached]
+def _outlook(plan: SweepPlan) -> tuple[Outlook, frozenset[str], list[RunKey]]:
+    """With the tasks that a stop spares, and the runs that are left to do."""
+    outlook = Outlook(RoundAnalysis(plan.stored), *DEFAULT_AIM)
+    spared = plan.spared(outlook.analysis.stored.unreached)
+    return outlook, spared, [key for key in plan.pending if key.task not in spared]
 
 
 def _forecast(plan: SweepPlan, outlook: Outlook, to_do: list[RunKey]) -> Iterator[str]:
@@ -87,17 +81,17 @@ def sweep(plan: SweepPlan, options: Options) -> None:
     found = examine(plan, options.timeout)
     if found.errors:
         _report(found)
-    outlook = _outlook(plan)
-    to_do, stopped = _to_do(plan, outlook), stop_sentence(outlook.analysis)
+    outlook, spared, to_do = _outlook(plan)
+    stopped = stop_sentence(outlook.analysis)
     if found.inputs is None or not to_do:
         _report(found)
         if stopped:
             note(stopped)
-        note(f"Nothing to do: {counted(len(_kept(plan)), 'run')} recorded already.{_not_redone(plan)}")
+        note(f"Nothing to do: {counted(len(plan.kept), 'run')} recorded already.{_not_redone(plan)}")
         return
     for text in _forecast(plan, outlook, to_do):
         note(text)
-    if done := len(_kept(plan)):
+    if done := len(plan.kept):
         note(f"Resuming: {done:,} of {counted(len(plan.order), 'run')} recorded.{_not_redone(plan)}")
     budget = Budget(plan.stored, is_scratch=bool(plan.why_scratch))
     if line := _spent_so_far(budget, options):
@@ -110,9 +104,8 @@ def sweep(plan: SweepPlan, options: Options) -> None:
         stopped = stop_sentence(analysis)
         return analysis.stored.unreached
 
-    unreached = frozenset(key.task for key in set(plan.pending).difference(to_do))
     with closing(Progress()) as progress:
-        work = Sweep(plan, found, options, progress, spending, look, unreached)
+        work = Sweep(plan, found, options, progress, spending, look, spared)
         work.run()
     if found.errors:
         _report(found)
@@ -144,14 +137,8 @@ def _report(found: Diagnosis) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _kept(plan: SweepPlan) -> list[RunRecord]:
-    """The runs that were asked for and are there already."""
-    pending = set(plan.pending)
-    return [plan.recorded[key] for key in plan.order if key in plan.recorded and key not in pending]
-
-
 def _not_redone(plan: SweepPlan) -> str:
-    errors = sum(not is_graded(record) for record in _kept(plan))
+    errors = sum(not is_graded(record) for record in plan.kept)
     text = f" --retry-errors would do the {counted(errors, 'error')} again." if errors else ""
     if plan.excluded and not plan.why_scratch:
         text += f" Skipping {counted(len(plan.excluded), 'run')} that amendments.yaml excludes."

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from graphbench.harness.execution.confinement import NOT_REACHED, confined_agent
 from graphbench.harness.execution.faults import Fault, find_fault
@@ -35,6 +36,7 @@ _REPORTED = (
     *("resolved_model", "model_usage", "key_source", "cli_version", "server_versions"),
     *("tool_calls", "allowed_tools"),
 )
+"""The names that the agent and its servers gave."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def run_agent(
 ) -> AgentRun:
     """`corpus_state` names what is in the workspace. `before_start` is called once every setup is done."""
     agent = find_agent(job.provider)
-    record = updated(job.first_record(), nonce=secrets.token_hex(16), dialect=agent.dialect)
+    facts: dict[str, Any] = {"nonce": secrets.token_hex(16), "dialect": agent.dialect}
     request = None
     try:
         request = make_request(job, inputs, scope, workspace, corpus_state=corpus_state)
@@ -81,15 +83,15 @@ def run_agent(
             remedy = "Fix it or exclude the task, then run the same command to resume."
             raise GraphbenchError(f"{job.key.task}: {error.cause}", remedy=remedy) from error
         failed = Fault("interrupted", "drop") if error.interrupted else Fault(f"the arm's {error.cause}")
-        return AgentRun(failed, record, workspace, with_keys(inputs.key_names))
+        return AgentRun(failed, updated(job.first_record(), **facts), workspace, with_keys(inputs.key_names))
     launch = agent.launch(request)
     program, logins = confined_agent(agent, launch, request, inputs), login_keys(agent, request)
     before_start()
-    started_at = timestamp()
+    facts |= {"arm_setup_seconds": setup_seconds, "started_at": timestamp(), "env_names": sorted(launch.env)}
     output = start(agent, program, launch, request, job.timeout_seconds)
+    facts["finished_at"] = timestamp()
     env = keys_of(request, inputs, logins | login_keys(agent, request))  # it may have renewed a token
     output = replace(output, stderr=hide_keys(output.stderr, env))  # before a cut can split a key
-    record = updated(record, arm_setup_seconds=setup_seconds, started_at=started_at, finished_at=timestamp())
     try:
         transcript = in_time = parse_transcript(output.stdout, agent.dialect)
         if output.ending in ("timeout", "stopped", "limit") and output.bytes_in_time < len(output.stdout):
@@ -103,13 +105,16 @@ def run_agent(
         )
     if fault and not fault.is_the_agents and fault.next_step != "drop":
         fault = _with_hint(fault, launch, is_confined=program.command != tuple(launch.command))
-    record = _with_measures(record, output, transcript, in_time)
-    record = _with_tools(record, agent, job, request, launch, inputs.tool_names, transcript)
+    facts |= _measures(output, transcript, in_time) | _tools(
+        agent, job, request, inputs.tool_names, transcript
+    )
+    facts["cli_version"] = transcript.cli_version or job.first_record().cli_version
     keys = Keys(env, _public_names(agent, request, inputs.tool_names, transcript))
+    facts |= {key: keys.in_names(facts[key]) for key in _REPORTED}
     stream = keys.in_stream(output.stdout, partial(_read, agent))
-    record = _without_keys(record, keys)
-    if record.tool_calls and stream != output.stdout:  # `check` counts them in what is stored
-        record = updated(record, tool_calls=_read(agent, stream).call_counts())
+    if facts["tool_calls"] and stream != output.stdout:  # `check` counts them in what is stored
+        facts["tool_calls"] = _read(agent, stream).call_counts()
+    record = updated(job.first_record(), **facts)
     reached = reach_of(request, inputs.tool_names, transcript) if job.is_probe else {}
     return AgentRun(fault, record, workspace, env, transcript, in_time.last_words, stream, readable, reached)
 
@@ -138,15 +143,9 @@ def _with_hint(fault: Fault, launch: Launch, *, is_confined: bool) -> Fault:
     return replace(fault, reason=f"{fault.reason} ({hint})") if hint else fault
 
 
-def _with_tools(
-    record: RunRecord,
-    agent: Agent,
-    job: Job,
-    request: Request,
-    launch: Launch,
-    names: ToolNames,
-    transcript: Transcript,
-) -> RunRecord:
+def _tools(
+    agent: Agent, job: Job, request: Request, names: ToolNames, transcript: Transcript
+) -> dict[str, Any]:
     seen = {name: job.servers_seen[name] for name in request.servers if name in job.servers_seen}
     unenforced, offered = agent.unenforced(request, transcript), None
     if transcript.tools_offered is not None:
@@ -159,18 +158,16 @@ def _with_tools(
     ]
     calls = transcript.calls if given else ()
     used = Counter(one for call in calls for one in names.uses(call.tool, call.input, call.command))
-    return updated(
-        record,
-        allowed_tools=offered,
-        unenforced=unenforced or None,
-        tool_calls=transcript.call_counts() if agent.reports_calls and transcript.dialect else None,
-        plugin_calls=plugin_calls(request, transcript) or None,
-        server_versions={name: server.version for name, server in seen.items() if server.version} or None,
-        server_setup_seconds=request.equipment.server_setup_seconds or None,
-        env_names=sorted(launch.env),
-        program_calls={one.name: used[one] for one in given if one.kind == "program"} or None,
-        skill_calls={one.name: used[one] for one in given if one.kind == "skill"} or None,
-    )
+    return {
+        "allowed_tools": None if offered is None else tuple(offered),
+        "unenforced": unenforced or None,
+        "tool_calls": transcript.call_counts() if agent.reports_calls and transcript.dialect else None,
+        "plugin_calls": plugin_calls(request, transcript) or None,
+        "server_versions": {name: server.version for name, server in seen.items() if server.version} or None,
+        "server_setup_seconds": request.equipment.server_setup_seconds or None,
+        "program_calls": {one.name: used[one] for one in given if one.kind == "program"} or None,
+        "skill_calls": {one.name: used[one] for one in given if one.kind == "skill"} or None,
+    }
 
 
 def _read(agent: Agent, stream: bytes) -> Transcript:
@@ -188,31 +185,20 @@ def _public_names(agent: Agent, request: Request, names: ToolNames, transcript: 
     return "\n".join((request.provider.model or "", *tools, *file_tools, *treatments))
 
 
-def _without_keys(record: RunRecord, keys: Keys) -> RunRecord:
-    """In the names that the agent and its servers reported."""
-    found = {key: value for key in _REPORTED if (value := getattr(record, key))}
-    hidden = {key: keys.in_names(value) for key, value in found.items()}
-    return record if hidden == found else updated(record, **hidden)
-
-
-def _with_measures(
-    record: RunRecord, output: Output, transcript: Transcript, in_time: Transcript
-) -> RunRecord:
+def _measures(output: Output, transcript: Transcript, in_time: Transcript) -> dict[str, Any]:
     usage = transcript.usage or Usage()
     if not in_time.finished and not any(usage.model_dump().values()):
         usage = Usage()  # an agent that is told to end may close with zeros, whatever it has spent
     # An agent may linger for seconds after its last event.
     seconds = output.seconds_to_last_output if in_time.finished else output.seconds
-    return updated(
-        record,
+    return {
         **usage.model_dump(exclude={"cost_usd"}),
-        total_cost_usd=usage.cost_usd,
-        tokens_estimated=transcript.tokens_estimated,
-        model_usage=transcript.model_usage,
-        resolved_model=transcript.model,
-        key_source=transcript.key_source,
-        cli_version=transcript.cli_version or record.cli_version,
-        turns=transcript.turns,
-        wall_seconds=round(seconds, 3),
-        timed_out=(output.ending == "timeout" and in_time.answer is None) or None,
-    )
+        "total_cost_usd": usage.cost_usd,
+        "tokens_estimated": transcript.tokens_estimated,
+        "model_usage": transcript.model_usage,
+        "resolved_model": transcript.model,
+        "key_source": transcript.key_source,
+        "turns": transcript.turns,
+        "wall_seconds": round(seconds, 3),
+        "timed_out": (output.ending == "timeout" and in_time.answer is None) or None,
+    }

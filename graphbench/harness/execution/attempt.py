@@ -54,10 +54,13 @@ class Run(Job):
             run = run_agent(self, inputs, scope, workspace, corpus_state=state, before_start=note_baseline)
             edits = baselines[0].edits(Keys(run.env)) if baselines else Edits()
             graded = self._grade(inputs, run, grader, edits)
-        omitted = edits.omitted[:_OMITTED_NAMES] or None
-        record = updated(run.record, corpus_setup_seconds=setup_seconds, diff_omits=omitted)
-        if run.fault and run.fault.cause and self._is_graded(run.fault):
-            record = updated(record, cut_short=run.fault.cause.value)
+        cause = run.fault.cause if run.fault and self._is_graded(run.fault) else None
+        record = updated(
+            run.record,
+            corpus_setup_seconds=setup_seconds,
+            diff_omits=edits.omitted[:_OMITTED_NAMES] or None,
+            cut_short=cause and cause.value,
+        )
         done = concluded(
             NewRun(record=record, transcript=run.stream, readable=run.readable, diff=edits.diff),
             replace(graded, grading=graded.grading.scrubbed(run.scrub)),

@@ -69,6 +69,18 @@ class SweepPlan:
         return tuple(key for key in self.order if key not in done)
 
     @cached_property
+    def kept(self) -> tuple[RunRecord, ...]:
+        """The runs that were asked for and are there already."""
+        pending = set(self.pending)
+        return tuple(self.recorded[key] for key in self.order if key in self.recorded and key not in pending)
+
+    def spared(self, unreached: frozenset[str]) -> frozenset[str]:
+        """Of the tasks that a stop left undone. A repeat ends there too, unless tasks are chosen."""
+        is_chosen = set(self.tasks) < set(self.stored.full_plan.tasks)
+        repeats_all = not is_chosen and any(key in self.recorded for key in self.pending)
+        return unreached if repeats_all or not self.why_scratch else frozenset()
+
+    @cached_property
     def tasks_in_use(self) -> tuple[str, ...]:
         """Without those that are excluded, which may well be broken."""
         excluded = () if self.why_scratch else self.stored.amendments.excluded_tasks

@@ -50,3 +50,4 @@ if __name__ == "__main__":
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         sys.exit(f"({str(error) or type(error).__name__})")
+    gc.freeze()  # nor at the exit

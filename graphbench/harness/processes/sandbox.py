@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -113,7 +113,7 @@ def _mounts(access: Access) -> Iterator[str]:
 def _modes(access: Access, system: tuple[str, ...]) -> dict[str, Mode]:
     """By real path, each folder before what is in it, and only where the mode changes."""
     groups: dict[Mode, Iterable[str]] = {
-        "hide": _real((Path.home(), *access.hide)),
+        "hide": filter(os.path.exists, map(_real_path_once, (Path.home(), *access.hide))),
         "read": (*_real_once(system), *_real(one for one in access.read if not is_within(str(one), _OWN))),
         "write": _real(access.write),
     }
@@ -126,11 +126,12 @@ def _modes(access: Access, system: tuple[str, ...]) -> dict[str, Mode]:
 
 
 def _real(paths: Iterable[Path | str]) -> list[str]:
-    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
+    return [os.path.realpath(path) for path in set(map(str, paths)) if os.path.exists(path)]
 
 
-# The system's folders are the same for every run.
+# The system's folders and the hidden ones are the same for every run.
 _real_once = cache(_real)
+_real_path_once: Callable[[Path], str] = cache(os.path.realpath)
 
 
 @cache
@@ -144,8 +145,8 @@ def _mode_around(path: str, modes: dict[str, Mode]) -> Mode:
 
 def _folders_of(path: str) -> Iterator[str]:
     """Innermost first."""
-    while path != (path := os.path.dirname(path)):
-        yield path
+    while path not in ("/", ""):
+        yield (path := path.rpartition("/")[0]) or "/"
 
 
 def _links(paths: Iterable[str]) -> Iterator[str]:
