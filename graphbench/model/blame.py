@@ -77,7 +77,6 @@ _SIGNS = {
     r"|connect(ion)? timed out|gateway time.?out|context deadline exceeded"
     r"|socket hang up|network.?(error|is unreachable)|could not resolve host|failure in name resolution",
 }
-_PATTERNS = {cause: re.compile(signs, re.IGNORECASE) for cause, signs in _SIGNS.items()}
 _STATUSES = {401: Cause.LOGIN, 402: Cause.QUOTA, 403: Cause.LOGIN, 408: Cause.NETWORK, 429: Cause.RATE_LIMIT}
 _STATUS = re.compile(r"\b(?:status(?: code)?|error code|API error|HTTP):? (\d{3})\b", re.IGNORECASE)
 _STACK_FRAME = re.compile(r"^[ \t]+(?:File \".*(?:\n {4}.*)*|at .*)", re.MULTILINE)  # Python's and Node's
@@ -100,7 +99,7 @@ def cause_of(error: str, status: int | None = None, codes: Iterable[str] = ()) -
     text = " ".join((*codes, _NO_SIGN.sub("", _STACK_FRAME.sub("", error))))
     status = status or (int(match[1]) if (match := _STATUS.search(text)) else 0)
     by_status = Cause.RATE_LIMIT if status >= 500 else _STATUSES.get(status)
-    found = [cause for cause, signs in _PATTERNS.items() if cause is by_status or signs.search(text)]
+    found = [cause for cause, signs in _SIGNS.items() if cause is by_status or re.search(signs, text, re.I)]
     if found[:1] == [Cause.CONTEXT] and (status == 429 or _THROTTLED.search(text)):
         return next(iter(found[1:]), Cause.RATE_LIMIT)
     return next(iter(found), None)

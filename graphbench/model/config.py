@@ -1,13 +1,22 @@
 """round.yaml."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
 from graphbench.model.arms import DEFAULT_ARMS, Arm
-from graphbench.model.errors import suggest
-from graphbench.model.fields import Amount, Count, InvalidValueError, Name, StrictValue, Text, Texts, as_list
+from graphbench.model.fields import (
+    Amount,
+    Count,
+    InvalidValueError,
+    Name,
+    StrictValue,
+    Text,
+    Texts,
+    as_list,
+    refuse_unknown,
+)
 from graphbench.model.prices import Price
 from graphbench.model.rule import Decision, Rule
 from graphbench.model.settings import Corpus, Provider, Sandbox, Server
@@ -107,21 +116,15 @@ class RoundConfig(StrictValue):
     @model_validator(mode="after")
     def _names_what_exists(self) -> Self:
         for name, arm in self.arms.items():
-            _refuse_unknown("server", arm.servers, self.servers, "arms", name, "servers")
+            refuse_unknown("server", arm.servers, self.servers, "arms", name, "servers")
             for key, value in (("model", arm.model), ("effort", arm.effort)):
                 if isinstance(value, dict) and self.providers:
-                    _refuse_unknown("provider", value, self.providers, "arms", name, key)
+                    refuse_unknown("provider", value, self.providers, "arms", name, key)
         if arms := self.arms or (DEFAULT_ARMS if self.providers else ()):
-            _refuse_unknown("arm", filter(None, [self.baseline]), arms, "baseline")
-            _refuse_unknown("arm", self.reuse, arms, "reuse")
+            refuse_unknown("arm", filter(None, [self.baseline]), arms, "baseline")
+            refuse_unknown("arm", self.reuse, arms, "reuse")
         for index, pair in enumerate(self.comparisons):
-            _refuse_unknown("arm", pair, arms or pair, "comparisons", index)
+            refuse_unknown("arm", pair, arms or pair, "comparisons", index)
             if pair[0] == pair[1]:
                 raise InvalidValueError("an arm cannot be compared with itself", "comparisons", index)
         return self
-
-
-def _refuse_unknown(what: str, names: Iterable[str], known: Collection[str], *at: str | int) -> None:
-    for name in names:
-        if name not in known:
-            raise InvalidValueError(f"unknown {what} '{name}'. {suggest(name, known)}", *at)

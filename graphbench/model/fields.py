@@ -2,16 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any, ClassVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from graphbench.model import limits
 from graphbench.model.errors import suggest
@@ -29,6 +23,12 @@ class InvalidValueError(ValueError):
     def __init__(self, message: str, *at: str | int) -> None:
         super().__init__(message)
         self.at: Location = at
+
+
+def refuse_unknown(what: str, names: Iterable[str], known: Collection[str], *at: str | int) -> None:
+    for name in names:
+        if name not in known:
+            raise InvalidValueError(f"unknown {what} '{name}'. {suggest(name, known)}", *at)
 
 
 def _as_text(value: Any) -> Any:

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from graphbench.model.errors import suggest
 from graphbench.model.fields import (
     Count,
     InvalidValueError,
@@ -17,6 +16,7 @@ from graphbench.model.fields import (
     Text,
     Threshold,
     as_list,
+    refuse_unknown,
 )
 
 Dimension = Literal["provider", "task", "task_class"]
@@ -167,11 +167,8 @@ class Rule(StrictValue):
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         listed = [name for names in self.ways for name in names]
-        for name in (*listed, *self.criteria):
-            if name not in self.criteria:
-                raise InvalidValueError(
-                    f"unknown criterion '{name}'. {suggest(name, self.criteria)}", "met_when"
-                )
+        refuse_unknown("criterion", listed, self.criteria, "met_when")
+        for name in self.criteria:
             if name not in listed:
                 raise InvalidValueError(
                     f"'{name}' is in no list, so it would decide nothing. Add it to one", "met_when"
@@ -185,10 +182,7 @@ class Rule(StrictValue):
                 raise InvalidValueError(f"'{UNDETERMINED}' is kept for missing data. Use another word", key)
         for reading, changes in self.readings.items():
             for name in changes:
-                if name not in self.criteria:
-                    raise InvalidValueError(
-                        f"unknown criterion. {suggest(name, self.criteria)}", "readings", reading, name
-                    )
+                refuse_unknown("criterion", [name], self.criteria, "readings", reading, name)
         return self
 
 

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Literal
 
 from graphbench.model.record import RunRecord
@@ -38,15 +38,6 @@ class ToolNames:
 
     def server_of(self, tool: str) -> str | None:
         """The round's server that a tool belongs to."""
-        if tool not in self._servers_by_tool:
-            self._servers_by_tool[tool] = self._find_server(tool)
-        return self._servers_by_tool[tool]
-
-    @cached_property
-    def _servers_by_tool(self) -> dict[str, str | None]:
-        return {}
-
-    def _find_server(self, tool: str) -> str | None:
         for kind, name in self.treatments:
             if kind == "server" and tool.startswith(prefix := f"mcp__{name}__"):
                 return None if tool.removeprefix(prefix) in RESOURCE_TOOLS else name

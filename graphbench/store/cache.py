@@ -10,7 +10,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from functools import wraps
+from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -90,6 +90,12 @@ def remembered(function: Callable[Concatenate[Owner, P], T]) -> Callable[Concate
         return results[key]
 
     return recall
+
+
+@lru_cache(maxsize=65536, typed=True)
+def shared(value: Hashable) -> Any:
+    """One copy of each value: a study has thousands of runs, and few names, hashes and sets of tools."""
+    return value
 
 
 def signature(path: Path) -> Hashable | None:

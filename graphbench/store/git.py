@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 # Set inside hooks, where they would point every command at the hook's repository.
 REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -33,26 +34,19 @@ def git(
     return done.stdout
 
 
-def ask_git(
-    folder: Path, *arguments: str, env: Mapping[str, str] = os.environ, timeout: float | None = None
-) -> str:
+def ask_git(folder: Path, *arguments: str, **options: Any) -> str:
     """For what is good to know: empty when git, the folder or the repository is not there."""
     try:
-        return git(folder, *arguments, env=env, timeout=timeout).decode(errors="replace").strip()
+        return git(folder, *arguments, **options).decode(errors="replace").strip()
     except GitError:
         return ""
 
 
 def ignored(folder: Path, names: Iterable[str]) -> list[str]:
     """Those that `git add` would leave out. They need not exist."""
+    asked = os.fsencode("\0".join(f"./{name}" for name in names))
     try:
-        found = git(
-            folder,
-            "check-ignore",
-            "--stdin",
-            "-z",
-            stdin=os.fsencode("\0".join(f"./{name}" for name in names)),
-        )
+        found = git(folder, "check-ignore", "--stdin", "-z", stdin=asked)
     except GitError:
         return []  # also how it says that there are none
     return [name.removeprefix("./") for name in os.fsdecode(found).split("\0") if name]

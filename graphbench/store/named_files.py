@@ -11,7 +11,7 @@ from graphbench.model import limits
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, is_leftover
-from graphbench.store.files.reading import file_hash, read_bytes
+from graphbench.store.files.reading import hash_if_readable, read_bytes
 from graphbench.store.layout import STUDY_FOLDER, repository_root
 from graphbench.store.tasks import StoredTask
 
@@ -39,7 +39,7 @@ def file_hashes(files: Mapping[str, Path], study: Path) -> dict[str, str]:
     inside = {
         name: path for name, path in files.items() if Path(os.path.realpath(path)).is_relative_to(study)
     }
-    return {name: digest for name, path in inside.items() if (digest := _hash(path))}
+    return {name: digest for name, path in inside.items() if (digest := hash_if_readable(path))}
 
 
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
@@ -114,17 +114,10 @@ def plugin_files(plugin: Path, *, with_packages: bool = False) -> list[str]:
 
 def arm_file_hashes(files: tuple[ArmFile, ...]) -> dict[str, str] | None:
     """None when one is not on this machine, as a program that has not been built."""
-    found = {file.name: digest for file in files if (digest := _hash(file.path))}
+    found = {file.name: digest for file in files if (digest := hash_if_readable(file.path))}
     return found if all(file.name in found for file in files) else None
 
 
 def script_hashes(command: Iterable[str], round_path: Path) -> dict[str, str]:
     words = (word for word in command if word.startswith(("./", "../")) and os.path.isfile(round_path / word))
-    return {word: digest[:16] for word in words if (digest := _hash(round_path / word))}
-
-
-def _hash(path: Path) -> str | None:
-    try:
-        return file_hash(path)
-    except GraphbenchError:
-        return None
+    return {word: digest[:16] for word in words if (digest := hash_if_readable(round_path / word))}

@@ -10,16 +10,15 @@ from graphbench.store.amendments import read_amendments
 from graphbench.store.config import read_config
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister
 from graphbench.store.files.yamlfile import YamlFile
+from graphbench.store.lifecycle.status import says_frozen
+from graphbench.store.named_files import arm_files
 from graphbench.store.reuse import with_reused_runs
-from graphbench.store.runs.records import (
-    key_of,
-    read_runs,
-    read_sweeps,
-    without_strays,
-)
+from graphbench.store.runs.records import key_of, read_runs, read_sweeps, without_strays
 from graphbench.store.size import refuse_too_large
-from graphbench.store.stored_round import StoredRound, files_of_arms, readme_says_frozen
+from graphbench.store.stored_round import StoredRound
 from graphbench.store.tasks import TaskFolder, read_tasks
+
+_READMES = tuple(f"readme{suffix}" for suffix in MARKDOWN_SUFFIXES)
 
 
 def read_given_round(given: str | None) -> StoredRound:
@@ -49,7 +48,7 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         sweeps, journals = read_sweeps(runs, Lister(study))
     found_runs, strays = without_strays(found_runs, sweeps, journals)
     freeze_path = lister.pick(entries, layout.FREEZE_FILE)
-    frozen = freeze_path is not None or readme_says_frozen(Lister(study).pick(entries, "readme.md"))
+    frozen = freeze_path is not None or says_frozen(Lister(study).pick(entries, *_READMES))
     # Where runs have no journal, a .jsonl file in tasks/ may hold anything.
     began_earlier = bool(found_runs) and (
         not journals or any(entry.adopted for journal in journals for entry in journal.entries.values())
@@ -64,9 +63,8 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
     others = [] if loose else [Path(entry.path) for entry in entries if Path(entry.path) != runs]
     # An arm's instructions and a task's hidden files are inputs, and no part of the write-up.
     inputs = {path / "arms" / "AGENTS.md"}  # from `init`, and no more a document once no arm uses it
-    inputs |= found_tasks.named | {
-        one.path for files in files_of_arms(config, path).values() for one in files
-    }
+    of_arms = {name: tuple(arm_files(arm, path, study)) for name, arm in config.arms.items() if arm.extras}
+    inputs |= found_tasks.named | {one.path for files in of_arms.values() for one in files}
     stored = StoredRound(
         path=path,
         study_path=study,
@@ -85,7 +83,9 @@ def read_round(path: Path, *, runs: Path | None = None, tasks: Path | None = Non
         other_files=other_files,
         sweeps=sweeps,
         documents=tuple(file for file in markdown_files(others, lister) if file not in inputs),
+        arm_files=of_arms,
         freeze_path=freeze_path,
+        frozen=frozen,
         problems=tuple(lister.problems),
     )
     for name in dict.fromkeys(stored.config.reuse.values()):

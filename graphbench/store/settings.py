@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from graphbench.model import hashes
 from graphbench.model.record import RunRecord
@@ -32,8 +32,7 @@ class RunSettings:
 
     def differences(self, other: "RunSettings") -> Iterator[tuple[Setting, str, str]]:
         """Each setting in which they differ, with this value and the other's."""
-        names: tuple[Setting, ...] = ("commit", "corpus", "task", "model", "setup", "launch", "judge")
-        for name in names:
+        for name in get_args(Setting):
             ours, theirs = getattr(self, name), getattr(other, name)
             if not ours or not theirs:
                 continue

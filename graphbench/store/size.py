@@ -1,7 +1,7 @@
 """The largest study that is accepted. A larger one is refused before any record is read."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from glob import iglob
 from itertools import chain, islice
 from pathlib import Path
 
@@ -16,21 +16,9 @@ def refuse_too_large(path: Path, rounds: Sequence[Path]) -> None:
     if len(rounds) > limits.ROUNDS:
         cause = f"this has {len(rounds):,} rounds, over the limit of {limits.ROUNDS:,}"
         raise GraphbenchError(cause, path=path, remedy=_SPLIT)
-    records = chain.from_iterable(_records(os.path.join(one, "runs"), depth=3) for one in rounds)
+    records = chain.from_iterable(iglob("runs/[!_]*/[!_]*/[!_]*/*[0-9].json", root_dir=one) for one in rounds)
     if next(islice(records, limits.RUNS, None), None):
         raise GraphbenchError(f"this has more than {limits.RUNS:,} runs, the limit", path=path, remedy=_SPLIT)
-
-
-def _records(folder: str, depth: int) -> Iterator[str]:
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return  # whatever reads the round reports it
-    for name in names:
-        if depth and name[0] not in "._":
-            yield from _records(f"{folder}/{name}", depth - 1)
-        elif not depth and name.removesuffix(".json").isdigit():
-            yield name
 
 
 def refuse_large_plan(path: Path, plan: Plan) -> None:

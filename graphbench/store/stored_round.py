@@ -19,23 +19,11 @@ from graphbench.model.task import Task
 from graphbench.model.tools import ToolNames
 from graphbench.store import layout, upgrade
 from graphbench.store.amendments import append_amendment
-from graphbench.store.files.reading import read_text
 from graphbench.store.files.writing import locked
 from graphbench.store.files.yamlfile import YamlFile
-from graphbench.store.lifecycle.status import says_frozen
-from graphbench.store.named_files import (
-    ArmFile,
-    arm_file_hashes,
-    arm_files,
-    file_hashes,
-    read_task_file,
-    script_hashes,
-)
+from graphbench.store.named_files import ArmFile, arm_file_hashes, file_hashes, read_task_file, script_hashes
 from graphbench.store.runs.journal import Journal, JournalLine
-from graphbench.store.runs.records import (
-    StoredRun,
-    StoredSweep,
-)
+from graphbench.store.runs.records import StoredRun, StoredSweep
 from graphbench.store.size import refuse_large_plan
 from graphbench.store.tasks import StoredTask
 
@@ -72,7 +60,10 @@ class StoredRound:
     sweeps: tuple[StoredSweep, ...]
     documents: tuple[Path, ...]
     """Its Markdown files, at any depth outside `runs/`."""
+    arm_files: Mapping[str, tuple[ArmFile, ...]]
     freeze_path: Path | None
+    frozen: bool
+    """Sealed by freeze.json, or frozen by convention in its README."""
     problems: tuple[GraphbenchError, ...]
     linked_path: Path | None = field(default=None, kw_only=True)
     """Its path through a symbolic link, if the command came that way."""
@@ -168,10 +159,6 @@ class StoredRound:
         return base and base.model_copy(update=keys)
 
     @cached_property
-    def arm_files(self) -> Mapping[str, tuple[ArmFile, ...]]:
-        return files_of_arms(self.config, self.path)
-
-    @cached_property
     def arm_file_hashes(self) -> Mapping[str, Mapping[str, str] | None]:
         """None for an arm with a file that is not on this machine."""
         return {arm: arm_file_hashes(files) for arm, files in self.arm_files.items()}
@@ -258,11 +245,6 @@ class StoredRound:
     def all_by_key(self) -> Mapping[RunKey, StoredRun]:
         return {run.key: run for run in self.all_runs} if self.amendments or self.unreached else self.by_key
 
-    @cached_property
-    def frozen(self) -> bool:
-        """Sealed by freeze.json, or frozen by convention in its README."""
-        return self.freeze_path is not None or readme_says_frozen(self.document("README"))
-
     def document(self, stem: str) -> Path | None:
         """METHOD, RESULTS or another document at the top of the round, in any letter case."""
         tops = (path for path in self.documents if path.parent == self.path)
@@ -273,15 +255,3 @@ class StoredRound:
         source = self.config_source
         path, line = (source.path, source.line(*location)) if source else (self.path / "round.yaml", None)
         return GraphbenchError(cause, path=path, line=line, remedy=remedy)
-
-
-def readme_says_frozen(readme: Path | None) -> bool:
-    try:
-        return readme is not None and says_frozen(read_text(readme))
-    except GraphbenchError:
-        return False  # named by whatever reads the documents
-
-
-def files_of_arms(config: RoundConfig, path: Path) -> dict[str, tuple[ArmFile, ...]]:
-    study = layout.study_of(path)
-    return {name: tuple(arm_files(arm, path, study)) for name, arm in config.arms.items() if arm.extras}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from graphbench.store.files.validation import validated
 from graphbench.store.files.yamlfile import read_yaml
 from graphbench.store.layout import folder_name
 
-_TASK_KEYS = frozenset({"prompt", "oracle"})
+_TASK_KEYS = frozenset({"task_id", "prompt", "oracle"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,39 +125,32 @@ def _read_one(path: Path) -> StoredTask:
 @file_cached
 def _read_many(path: Path) -> tuple[list[StoredTask], list[GraphbenchError]]:
     """Nothing at all for a file of other data, in which no line has a task's keys."""
-    tasks, problems = [], []
-    lines = list(_lines(path))
-    values = [value for _, value in lines if isinstance(value, dict)]
-    if values and not any("task_id" in value or _TASK_KEYS & value.keys() for value in values):
-        return [], []
-    for number, value in lines:
-        try:
-            if isinstance(value, GraphbenchError):
-                raise value
-            task = validated(Task, _completed(value, None), path, line=lambda *_, number=number: number)
-            tasks.append(StoredTask(task, path, number))
-        except GraphbenchError as problem:
-            problems.append(problem)
-    return tasks, problems
-
-
-def _lines(path: Path) -> Iterator[tuple[int, Any]]:
     data = as_utf8(read_bytes(path, limits.TASK_LIST_BYTES))
     if re.match(rb"\s*\[\s*\{", data):
         remedy = "Write one task on each line, as `jq -c '.[]'` does."
         raise GraphbenchError("this is one JSON array, not JSON Lines", path=path, line=1, remedy=remedy)
+    values, tasks, problems = {}, [], list[GraphbenchError]()
     for number, line in enumerate(data.splitlines(), 1):
         try:
             if line.strip():
-                yield number, parse_json(line)
-        except TooDeepError as error:
-            yield number, error.named(path, number)
+                values[number] = parse_json(line, path, number)
+        except TooDeepError as problem:
+            problems.append(problem)
         except ValueError as error:
             cause = f"this line is not valid JSON ({getattr(error, 'msg', error)})"
-            yield (
-                number,
-                GraphbenchError(cause, path=path, line=number, remedy="Write one task on each line."),
+            problems.append(
+                GraphbenchError(cause, path=path, line=number, remedy="Write one task on each line.")
             )
+    keys = [value.keys() for value in values.values() if isinstance(value, dict)]
+    if keys and all(map(_TASK_KEYS.isdisjoint, keys)):
+        return [], []
+    for number, value in values.items():
+        try:
+            task = validated(Task, _completed(value, None), path, line=lambda *_, number=number: number)
+            tasks.append(StoredTask(task, path, number))
+        except GraphbenchError as problem:
+            problems.append(problem)
+    return tasks, sorted(problems, key=lambda problem: problem.line or 0)
 
 
 def _completed(data: Any, task_id: str | None) -> Any:

@@ -5,7 +5,6 @@ from typing import Any
 
 from graphbench.analysis.round_data import RoundData
 from graphbench.store.runs.transcripts import read_transcript
-from graphbench.transcripts.token_use import Added, new_input, within
 
 CALL_COLUMNS = (
     *("run", "provider", "arm", "task", "seed", "outcome", "call", "tool", "name", "is_treatment"),
@@ -20,7 +19,7 @@ def call_rows(data: RoundData) -> Iterator[tuple[Any, ...]]:
             continue
         own = set(data.stored.plan.treatments(run.key.arm))
         calls = read_transcript(run.transcript_path, run.record.dialect).calls
-        added = within([Added(call.tokens, call.is_measured) for call in digest.calls], new_input(run.record))
+        added = digest.added(run.record)
         for number, (call, known, tokens) in enumerate(zip(calls, digest.calls, added, strict=True), 1):
             failed = known.error is not None
             yield (

@@ -19,7 +19,6 @@ _ERRORS = {
     r"^[^:]*\bset-?up\b": "Setting up the workspace failed",
     r"is_error=True": "The agent reported an error",
 }
-_PATTERNS = [(re.compile(pattern, re.IGNORECASE), cause) for pattern, cause in _ERRORS.items()]
 _OTHERWISE = {
     "pass": "The result passed the task's check",
     "fail": "The result did not pass the task's check",
@@ -31,7 +30,8 @@ def known_cause(diagnostic: str | None) -> str | None:
     """For an error run's `codex produced no parseable result (exit=124)`: The agent ran out of time."""
     start = (diagnostic or "")[:120].partition("\n")[0]
     named = (cause.value.capitalize() for cause in Cause if start.startswith(cause.value))
-    return next((cause for pattern, cause in _PATTERNS if pattern.search(start)), None) or next(named, None)
+    found = (cause for pattern, cause in _ERRORS.items() if re.search(pattern, start, re.IGNORECASE))
+    return next(found, None) or next(named, None)
 
 
 def plain_cause(outcome: str, reason: str | None) -> str:

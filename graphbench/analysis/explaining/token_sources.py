@@ -12,7 +12,6 @@ from graphbench.analysis.tabulating.table import Row
 from graphbench.model.record import RunRecord
 from graphbench.store.cache import remembered
 from graphbench.store.runs.transcripts import Digest
-from graphbench.transcripts.token_use import Added, new_input, within
 
 PROMPT, OUTPUT, MORE_TURNS, UNTOLD = "prompt and tool descriptions", "output", "more turns", "cannot be told"
 REPLIES = "replies of "
@@ -50,7 +49,7 @@ def split(record: RunRecord, total: int, digest: Digest | None) -> Counter[str]:
     """A prompt or a reply counts once. Each later request reads it again, which is `more turns`."""
     claimed = [(OUTPUT, record.output_tokens or 0)]
     if digest:
-        added = within([Added(call.tokens, call.is_measured) for call in digest.calls], new_input(record))
+        added = digest.added(record)
         claimed.append((PROMPT, digest.opening_tokens))
         claimed += ((REPLIES + call.name, one.tokens) for call, one in zip(digest.calls, added, strict=True))
     # Without the size of each request, what was read from the cache is the part known to be read again.

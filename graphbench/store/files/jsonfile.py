@@ -14,40 +14,35 @@ from graphbench.text import decode
 RESTORE = "Restore the file from version control, or leave the run out with `graphbench exclude --run`."
 
 
-class TooDeepError(Exception):
-    """JSON nested past the limit."""
-
-    def named(self, path: Path | None, line: int | None = None) -> GraphbenchError:
+class TooDeepError(GraphbenchError):
+    def __init__(self, path: Path | None, line: int | None = None) -> None:
         cause = f"the JSON nests more than {limits.NESTING} levels deep"
-        return GraphbenchError(cause, path=path, line=line, remedy=RESTORE)
+        super().__init__(cause, path=path, line=line, remedy=RESTORE)
+
+    def named(self, _: None) -> "TooDeepError":
+        return self
 
 
-def parse_json(data: bytes) -> Any:
-    """Raises ValueError for what is not JSON, and TooDeepError."""
+def parse_json(data: bytes, path: Path | None = None, line: int | None = None) -> Any:
+    """Raises ValueError for what is not JSON, and TooDeepError at this place."""
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError:
-        value = _parse_leniently(decode(data))
+        # Accepts NaN, so that its field can be named, and half a surrogate pair, which cut-off emoji leave.
+        try:
+            lenient = json.dumps(json.loads(decode(data)), ensure_ascii=False)
+            value = json.loads(lenient.encode(errors="replace"))
+        except RecursionError:
+            raise TooDeepError(path, line) from None
     if limits.too_deep(value):
-        raise TooDeepError
+        raise TooDeepError(path, line)
     return value
-
-
-def _parse_leniently(text: str) -> Any:
-    """Accepts NaN, so that its field can be named, and half a surrogate pair, which cut-off emoji leave."""
-    try:
-        value = json.loads(text)
-        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except RecursionError:
-        raise TooDeepError from None
 
 
 def read_json(path: Path) -> Any:
     data = read_bytes(path, limits.RECORD_BYTES)
     try:
-        return parse_json(data)
-    except TooDeepError as error:
-        raise error.named(path) from None
+        return parse_json(data, path)
     except ValueError as error:
         text = decode(data)
         refuse_conflict(text, path)

@@ -53,6 +53,13 @@ def file_hash(path: Path) -> str:
     return content_hash(read_bytes(path, limits.TRANSCRIPT_BYTES))
 
 
+def hash_if_readable(path: Path) -> str | None:
+    try:
+        return file_hash(path)
+    except GraphbenchError:
+        return None
+
+
 def read_text(path: Path, limit: int = limits.MARKDOWN_BYTES) -> str:
     return decode(read_bytes(path, limit))
 

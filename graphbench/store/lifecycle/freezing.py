@@ -12,7 +12,7 @@ from graphbench.store.cache import file_cached
 from graphbench.store.files.editing import edit_lines
 from graphbench.store.files.jsonfile import read_json
 from graphbench.store.files.listing import Lister, normal_name
-from graphbench.store.files.reading import file_hash, read_bytes, read_text
+from graphbench.store.files.reading import file_hash, hash_if_readable, read_bytes, read_text
 from graphbench.store.files.validation import validated
 from graphbench.store.files.writing import write_atomic, write_json
 from graphbench.store.layout import FREEZE_FILE, SWEEPS_FOLDER
@@ -46,7 +46,9 @@ def freeze_round(stored: StoredRound) -> Freeze:
     hashes = {name: file_hash(path) for name, path in files.items()}  # may fail, so before any write
     readme = stored.document("README")
     before = read_bytes(readme, limits.MARKDOWN_BYTES) if readme else b""
-    marked = readme is not None and _mark_frozen(readme)
+    edits = list(freezing_edits(read_text(readme))) if readme else []
+    if readme and edits:
+        edit_lines(readme, edits)
     hashes |= {name: file_hash(path) for name, path in files.items() if path == readme}
     harness = harness_provenance()
     freeze = Freeze(
@@ -59,7 +61,7 @@ def freeze_round(stored: StoredRound) -> Freeze:
     try:
         write_json(stored.path / FREEZE_FILE, freeze.model_dump())
     except GraphbenchError:
-        if readme and marked:
+        if readme and edits:
             write_atomic(readme.resolve(), before)
         raise
     return freeze
@@ -85,7 +87,7 @@ def changes_since(freeze: Freeze, stored: StoredRound) -> Iterator[tuple[Path, C
             yield stored.path / name.lstrip("/"), "removed"
         elif name not in freeze.files:
             yield files[name], "added"
-        elif not _has_hash(files[name], freeze.files[name]):
+        elif hash_if_readable(files[name]) != freeze.files[name]:  # it could be read when it was sealed
             yield files[name], "changed"
 
 
@@ -96,17 +98,3 @@ def _sealed_files(stored: StoredRound) -> dict[str, Path]:
             name = Path("..", path.relative_to(stored.path.parent))
             files[normal_name(name.as_posix())] = stored.path / name
     return files
-
-
-def _has_hash(path: Path, expected: str) -> bool:
-    try:
-        return file_hash(path) == expected
-    except GraphbenchError:
-        return False  # it could be read when it was sealed
-
-
-def _mark_frozen(readme: Path) -> bool:
-    edits = list(freezing_edits(read_text(readme)))
-    if edits:
-        edit_lines(readme, edits)
-    return bool(edits)

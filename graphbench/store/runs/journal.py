@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError, with_config
 
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
@@ -16,6 +15,7 @@ from graphbench.store.cache import file_cached
 from graphbench.store.files.reading import as_utf8, read_bytes
 
 
+@with_config(defer_build=True)
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JournalEntry:
     provider: str
@@ -54,15 +54,13 @@ class Journal:
     problems: list[GraphbenchError] = field(default_factory=list)
 
 
-@cache
-def _adapter() -> TypeAdapter[JournalEntry]:
-    return TypeAdapter(JournalEntry)
+_ADAPTER = TypeAdapter(JournalEntry)
 
 
 def parse_entry(line: bytes) -> JournalEntry | None:
     try:
         # Parsed here and not by orjson, since this keeps one copy of each name.
-        return _adapter().validate_json(line)
+        return _ADAPTER.validate_json(line)
     except ValidationError:
         return None
 
@@ -84,7 +82,7 @@ def read_journal(path: Path) -> Journal:
 
 
 def as_lines(entries: Iterable[JournalEntry]) -> bytes:
-    return b"".join(_adapter().dump_json(entry, exclude_defaults=True) + b"\n" for entry in entries)
+    return b"".join(_ADAPTER.dump_json(entry, exclude_defaults=True) + b"\n" for entry in entries)
 
 
 def append_entries(descriptor: int, entries: Iterable[JournalEntry]) -> None:

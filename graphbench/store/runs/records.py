@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +11,7 @@ from graphbench.model.amendments import Amendment, Amendments
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, RunRecord
 from graphbench.model.sweep import SweepOrder
-from graphbench.store.cache import file_cached
+from graphbench.store.cache import file_cached, shared
 from graphbench.store.files.jsonfile import RESTORE, line_of_key, read_json
 from graphbench.store.files.listing import Lister
 from graphbench.store.files.validation import validated
@@ -171,13 +170,8 @@ def _share_memory(record: RunRecord) -> None:
     """Records repeat most of their text and have the same keys. One copy of each halves their size."""
     values = record.__dict__
     for name in _REPEATED & record.model_fields_set:
-        values[name] = _one_copy(values[name])
+        values[name] = shared(values[name])
     object.__setattr__(record, "__pydantic_fields_set__", _key_set(frozenset(record.model_fields_set)))
-
-
-@lru_cache(maxsize=65536)
-def _one_copy(value: Hashable) -> Hashable:
-    return value
 
 
 @lru_cache(maxsize=256)

@@ -3,11 +3,9 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphbench.documents.escapes import without_word_escapes
 from graphbench.model import limits
@@ -17,18 +15,12 @@ from graphbench.model.record import TOKEN_COUNTS
 from graphbench.model.secrets import Secret, find_secrets
 from graphbench.model.tools import ToolNames
 from graphbench.model.user_names import find_users
-from graphbench.store.cache import context, file_cached, file_inputs
-from graphbench.store.files.jsonfile import TooDeepError, parse_json
+from graphbench.store.cache import context, file_cached, file_inputs, shared
+from graphbench.store.files.jsonfile import parse_json
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, normal_name
 from graphbench.store.files.reading import read_bytes
 from graphbench.store.files.writing import json_bytes
-from graphbench.store.runs.transcripts import (
-    CallDigest,
-    Digest,
-    digest_of,
-    parse_transcript,
-    server_tools_of,
-)
+from graphbench.store.runs.transcripts import CallDigest, Digest, digest_of, parse_transcript, server_tools_of
 from graphbench.text import decode
 from graphbench.transcripts.neutral import Transcript
 
@@ -67,8 +59,7 @@ _UNREAD = FileScan()
 _NO_FILES: Mapping[str, int] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class TranscriptScan:
+class TranscriptScan(NamedTuple):
     file: FileScan = _UNREAD
     problem: GraphbenchError | None = None
     reading: Reading | None = None
@@ -80,7 +71,7 @@ class TranscriptScan:
     """Tools that were called, and failed every time."""
     through_shell: frozenset[str] = frozenset()
     """The short names of servers' tools that were run as shell commands."""
-    files_seen: Mapping[str, int] = field(default_factory=dict)
+    files_seen: Mapping[str, int] = _NO_FILES
     """What tool results named as a task's file or run, with the length of the longest such result."""
 
 
@@ -93,36 +84,14 @@ def scan_transcript(path: Path, dialect: str | None, names: ToolNames) -> Transc
 
 def keep_scan(path: Path, inputs: object | None, scan: TranscriptScan) -> TranscriptScan:
     """For a scan made here or in a worker. It holds the digest too, so tables need not read the file."""
-    caches = context().caches
-    if scan.digest is not None:
-        scan = replace(scan, digest=caches[Digest].put(path, inputs, _with_shared_parts(scan.digest)))
-    sets = {name: _shared(getattr(scan, name)) for name in ("used", "refused", "through_shell")}
-    scan = replace(scan, **sets, files_seen=scan.files_seen or _NO_FILES)
-    caches[TranscriptScan].put(path, inputs, scan)
+    if digest := scan.digest:
+        calls = tuple(CallDigest._make(map(shared, call)) for call in digest.calls)
+        digest = digest._replace(tools_offered=shared(digest.tools_offered), calls=calls)
+        context().caches[Digest].put(path, inputs, digest)
+    sets = {name: shared(getattr(scan, name)) for name in ("used", "refused", "through_shell")}
+    scan = scan._replace(**sets, digest=digest, files_seen=scan.files_seen or _NO_FILES)
+    context().caches[TranscriptScan].put(path, inputs, scan)
     return scan
-
-
-@lru_cache(maxsize=1024)
-def _shared(tools: Hashable) -> Any:
-    """One copy of each value: a study has thousands of runs, and few ways of using its tools."""
-    return tools
-
-
-def _with_shared_parts(digest: Digest) -> Digest:
-    calls = tuple(
-        CallDigest(
-            _shared(call.tool),
-            _shared(call.server_tools),
-            call.failed,
-            call.output_chars,
-            _shared(call.uses),
-            call.tokens,
-            call.is_measured,
-            call.error and _shared(call.error),
-        )
-        for call in digest.calls
-    )
-    return replace(digest, tools_offered=_shared(digest.tools_offered), calls=calls)
 
 
 def read_scan(path: Path, dialect: str | None, names: ToolNames) -> TranscriptScan:
@@ -168,7 +137,7 @@ def scan_file(path: Path) -> FileScan:
 
 def resaved_hashes(path: Path) -> Iterator[str]:
     """The hashes that a file may have had before an editor or a formatter saved it with the same content."""
-    with contextlib.suppress(GraphbenchError, ValueError, TooDeepError):
+    with contextlib.suppress(GraphbenchError, ValueError):
         data = decode(read_bytes(path, limits.TRANSCRIPT_BYTES)).encode()
         yield from (content_hash(one) for one in (data, data.rstrip(), data.rstrip() + b"\n"))
         yield content_hash(json_bytes(parse_json(data)))

@@ -118,11 +118,8 @@ class RunFiles:
         """Store a try that is not the run's outcome."""
         number = self._next_attempt()
         record = json_bytes(stored_form(run.record) | {"attempts": number})
-        for name, data in {
-            self._transcript: run.transcript,
-            self._diff: run.diff,
-            self._record: record,
-        }.items():
+        contents = {self._transcript: run.transcript, self._diff: run.diff, self._record: record}
+        for name, data in contents.items():
             if data is not None:
                 write_atomic(self._attempt_path(name, str(number)), data)
 

@@ -2,12 +2,13 @@
 
 import json
 import re
-import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import RunRecord
 from graphbench.model.tools import ToolNames
 from graphbench.model.treatments import Treatment
 from graphbench.store.cache import context, file_inputs
@@ -20,7 +21,7 @@ from graphbench.transcripts.dialects import read_events
 from graphbench.transcripts.events import Event
 from graphbench.transcripts.neutral import Call, Transcript
 from graphbench.transcripts.signs import error_line, found_nothing, is_looping
-from graphbench.transcripts.token_use import request_sizes, tokens_added
+from graphbench.transcripts.token_use import Added, new_input, request_sizes, tokens_added, within
 
 _OPENS_MORE = re.compile(r"\s*(?:\{\s*$|\[\s*(?:\{|$))")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\]]|\[(?=\s*\{))*+")
@@ -49,11 +50,9 @@ def _whole(data: bytes, path: Path | None) -> list[Event | str] | None:
     if len(data) > limits.TRANSCRIPT_LINE_BYTES and b"\n" not in data.strip():
         return None  # one line, and over the limit for one
     try:
-        items = parse_json(data)
+        items = parse_json(data, path)
     except ValueError:
         return None
-    except TooDeepError as error:
-        raise error.named(path) from None
     return [item if isinstance(item, dict) else str(item) for item in items]
 
 
@@ -76,7 +75,7 @@ def _objects(text: str, path: Path | None) -> list[Event | str]:
         except ValueError:
             return [*events, text[start:].rstrip()]
         except (RecursionError, TooDeepError):
-            raise TooDeepError().named(path, text.count("\n", 0, start) + 1) from None
+            raise TooDeepError(path, text.count("\n", 0, start) + 1) from None
     return events
 
 
@@ -95,17 +94,14 @@ def _lines(data: bytes, path: Path | None) -> list[Event | str]:
         if not line or line.isspace():
             continue
         try:
-            value = parse_json(line)
+            value = parse_json(line, path, number)
         except ValueError:
             value = None
-        except TooDeepError as error:
-            raise error.named(path, number) from None
         events.append(value if isinstance(value, dict) else decode(line).rstrip("\n"))
     return events
 
 
-@dataclass(frozen=True, slots=True)
-class CallDigest:
+class CallDigest(NamedTuple):
     tool: str
     server_tools: tuple[str, ...]
     """Short names: one for a server's call, any number for a shell command that runs some, else none."""
@@ -125,8 +121,7 @@ class CallDigest:
         return self.server_tools[0] if self.server_tools else self.uses[0].name if self.uses else self.tool
 
 
-@dataclass(frozen=True, slots=True)
-class Digest:
+class Digest(NamedTuple):
     """The little of a transcript that tables and checks need, small enough to keep for every run."""
 
     dialect: str | None
@@ -141,6 +136,10 @@ class Digest:
     is_looping: bool
     call_texts: bytes
 
+    def added(self, record: RunRecord) -> Sequence[Added]:
+        """By each call to the model's input, within what the record allows."""
+        return within([Added(call.tokens, call.is_measured) for call in self.calls], new_input(record))
+
 
 def server_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
     if (tool := names.server_tool(call.tool)) is not None:
@@ -150,9 +149,9 @@ def server_tools_of(call: Call, names: ToolNames) -> tuple[str, ...]:
 
 def read_digest(run: StoredRun, names: ToolNames) -> Digest | None:
     """None for a run without a transcript. Raises GraphbenchError for one that cannot be read."""
-    if run.transcript_path is None:
-        return None
     path, dialect = run.transcript_path, run.record.dialect
+    if path is None:
+        return None
     inputs = file_inputs(path, dialect, names)
     return context().get(Digest, path, inputs, lambda: digest_of(read_transcript(path, dialect), names))
 
@@ -161,21 +160,21 @@ def digest_of(transcript: Transcript, names: ToolNames) -> Digest:
     made = transcript.calls
     calls = tuple(
         CallDigest(
-            sys.intern(call.tool),  # A study has thousands of calls, and few names.
+            call.tool,
             server_tools_of(call, names),
             call.failed,
             None if call.output is None else len(call.output),
             names.uses(call.tool, call.input, call.command),
             *added,
-            sys.intern(error_line(call.output or "")) if call.failed and not found_nothing(call) else None,
+            error_line(call.output or "") if call.failed and not found_nothing(call) else None,
         )
         for call, added in zip(made, tokens_added(transcript), strict=True)
     )
-    offered, sizes = transcript.tools_offered, request_sizes(transcript)
+    sizes = request_sizes(transcript)
     return Digest(
         transcript.dialect,
         transcript.answer,
-        offered and tuple(map(sys.intern, offered)),
+        transcript.tools_offered,
         calls,
         requests=len(sizes),
         opening_tokens=sizes[0] if sizes else 0,

@@ -95,14 +95,9 @@ class RunWriter:
             self._append(sweep, [replace(entry, programs=programs or None)])
             files.move_in()
 
-    @contextlib.contextmanager
-    def batch(self) -> Iterator["Batch"]:
+    def batch(self) -> "contextlib.closing[Batch]":
         """Many runs at once. Those that were not committed when the block ends are removed."""
-        batch = Batch(self)
-        try:
-            yield batch
-        finally:
-            batch.discard()
+        return contextlib.closing(Batch(self))
 
     def journalled(self) -> set[RunKey]:
         """The runs that some journal names by now."""
@@ -211,7 +206,7 @@ class Batch:
             for files, _ in staged:
                 files.move_in()
 
-    def discard(self) -> None:
+    def close(self) -> None:
         for files, _ in self._staged:
             with contextlib.suppress(OSError):
                 files.discard()
