@@ -41,7 +41,10 @@ class Round:
 
     def frame(self) -> pd.DataFrame:
         """One row for each run, error runs included. What a record does not say is NaN."""
-        return self._analysis.runs.to_pandas()
+        runs = self._analysis.runs
+        # Plain objects: pandas' own string type differs between its versions.
+        columns = {name: pd.Series(runs[name], dtype=runs[name].dtype) for name in runs.columns}
+        return pd.DataFrame(columns).astype({"seed": "int64"})
 
     def calls(self) -> pd.DataFrame:
         """One row for each tool call in the transcripts, in order. Its texts are not redacted."""
@@ -49,7 +52,8 @@ class Round:
 
     def table(self, name: str) -> pd.DataFrame:
         """A table of `graphbench aggregate`, unrounded."""
-        return self._analysis.table(name).frame()
+        table = self._analysis.table(name)
+        return pd.DataFrame(table.records(), columns=list(table.exported))
 
     def verdict(self) -> dict[str, Any]:
         """The JSON of `graphbench verdict`. Raises `GraphbenchError` when the rule is refused."""

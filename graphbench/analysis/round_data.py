@@ -5,9 +5,17 @@ from functools import cached_property
 from typing import Any
 
 from graphbench.analysis.counting import absent_runs
+from graphbench.analysis.measuring.cell_values import CellValues
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.intervals import LEVEL
-from graphbench.analysis.measuring.metrics import SERVER_CALLS, Groups, Metric, get_metric, round_metrics
+from graphbench.analysis.measuring.metrics import (
+    SERVER_CALLS,
+    USED_SERVER,
+    Groups,
+    Metric,
+    get_metric,
+    round_metrics,
+)
 from graphbench.analysis.measuring.paired import Effect, paired_effects
 from graphbench.analysis.measuring.run_values import RunValues, counted_frame
 from graphbench.grading.oracles import TEXT_ORACLES, Grade, grade
@@ -69,6 +77,10 @@ class RoundData:
     def cells(self) -> Groups:
         return self.groups("provider", "arm", "task")
 
+    @remembered
+    def cell_values(self, metric: str, of_every_run: bool = False) -> CellValues:
+        return CellValues(self.cells, metric, of_every_run=of_every_run)
+
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
         return paired_effects(self.frame, self.stored, self.level, self.final_level)
@@ -95,9 +107,7 @@ class RoundData:
     def call_kinds(self) -> tuple[str, ...]:
         """Which of the metrics `KIND_calls` and `KIND_call_rate` say something here, the main one first."""
         plan = self.stored.plan
-        is_unplanned = not (plan.given or self.is_imported) and bool(
-            (self.runs[f"{SERVER_CALLS}_calls"] > 0).any()
-        )
+        is_unplanned = not (plan.given or self.is_imported) and (self.runs[USED_SERVER] == 1).any()
         kinds = {
             SERVER_CALLS: UNNAMED_SERVER in plan.tested or self.stored.config.graph_tools or is_unplanned,
             "treatment": plan.tested - {UNNAMED_SERVER},

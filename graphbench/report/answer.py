@@ -5,14 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from graphbench.analysis.deciding.claims import Claim, claims_of
-from graphbench.analysis.measuring.cell_values import CellValues
 from graphbench.analysis.measuring.effects import MEASURES, topics
 from graphbench.analysis.measuring.metrics import METRICS, Groups, select
 from graphbench.analysis.measuring.paired import Effect
 from graphbench.analysis.measuring.units import Unit, format_value
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.words import counted, joined
-from graphbench.store.cache import remembered
 
 _PASSES = "pass_rate_difference"
 _NOTABLE_DROP = 0.1
@@ -115,7 +113,7 @@ def _total_disagrees(data: RoundData, claim: Claim) -> str:
     measure, total = claim.measure, METRICS.get(METRICS[claim.measure.metric].column)
     if not measure.is_ratio or measure.is_total or total is None:
         return ""
-    values = _cell_values(data, total.name)
+    values = data.cell_values(total.name)
     pairs = replace(measure, metric=total.name).pairs((values, values), *claim.effect.key).values()
     own, other = sum(pair.own for pair in pairs), sum(pair.other for pair in pairs)
     if (own - other) * claim.change >= 0:
@@ -123,11 +121,6 @@ def _total_disagrees(data: RoundData, claim: Claim) -> str:
     was, now = (amount(value, total.unit) for value in (other, own))
     what = MEASURES["bill_ratio"].label if total.unit is Unit.USD else "total"
     return f"the {what} {'rose' if own > other else 'fell'} from {was} to {now}"
-
-
-@remembered
-def _cell_values(data: RoundData, metric: str) -> CellValues:
-    return CellValues(data.cells, metric)
 
 
 def amount(value: float | None, unit: Unit) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, POWER
 from graphbench.analysis.measuring.units import format_value
-from graphbench.analysis.planning.costs import Costs, Likely
+from graphbench.analysis.planning.costs import Costs, Likely, total_cost
 from graphbench.analysis.planning.outlook import Outlook
 from graphbench.analysis.planning.sizing import Spread
 from graphbench.model.record import RunKey
@@ -20,7 +20,7 @@ _TWICE_THE_TASKS = 1 - 0.5**0.5
 def plan_data(outlook: Outlook) -> dict[str, Any]:
     """The JSON of `graphbench plan`."""
     to_do, (points, ratio) = outlook.analysis.absent_runs, outlook.detectable
-    left, spent = outlook.cost_to_come(to_do), outlook.cost_so_far
+    left, spent = total_cost(outlook.costs(to_do)), outlook.cost_so_far
     return {
         "runs": outlook.runs,
         "runs_to_do": len(to_do),
@@ -61,7 +61,7 @@ def plan_lines(outlook: Outlook) -> Iterator[str]:
 
 
 def summary_line(outlook: Outlook, to_do: Sequence[RunKey]) -> str:
-    cost = outlook.cost_to_come(to_do)
+    cost = total_cost(outlook.costs(to_do))
     price = _likely(cost, _dollars) if cost else "cost unknown"
     size = f"{counted(outlook.tasks, 'task')} can detect {', and '.join(_detectable(outlook))}"
     return f"Plan: {counted(len(to_do), 'run')} to do, {price}; {size}. `graphbench plan` says more."

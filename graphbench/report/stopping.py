@@ -1,7 +1,7 @@
 """When and why a round stopped at a look, in words."""
 
 from graphbench.analysis.measuring.units import Unit
-from graphbench.analysis.planning.costs import likely_costs
+from graphbench.analysis.planning.costs import likely_costs, total_cost
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.words import counted
 from graphbench.report.answer import amount
@@ -15,12 +15,8 @@ def stop_sentence(analysis: RoundAnalysis) -> str | None:
     whole = analysis.whole
     planned = list(whole.plan.runs())
     spared = [key for key in planned if key.task in analysis.stored.unreached and key not in whole.by_key]
-    costs = [
-        likely_costs(whole, [key for key in spared if key.provider == provider], [whole])
-        for provider in dict.fromkeys(key.provider for key in spared)
-    ]
-    known = [one.cost_usd.value for one in costs if one and one.cost_usd]
-    money = f", about {amount(sum(known), Unit.USD)}" if known and len(known) == len(costs) else ""
+    cost = total_cost(likely_costs(whole, spared, lambda: [whole]))
+    money = f", about {amount(cost.value, Unit.USD)}" if cost else ""
     when = f"after {stop.tasks:,} of {counted(stop.of, 'task')}"
     text = f"The round stopped at a planned look, {when}, because {_WHY[stop.reason]}."
     if spared:

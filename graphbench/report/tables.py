@@ -2,16 +2,14 @@
 
 import csv
 import io
-import json
 from dataclasses import replace
 from typing import Any
-
-import orjson
 
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.tabulating.table import Table
 from graphbench.model.secrets import Redactor
 from graphbench.report.text import escape_spreadsheet, markdown_table
+from graphbench.store.files.writing import json_bytes
 
 
 def redacted(table: Table, redactor: Redactor) -> Table:
@@ -48,12 +46,11 @@ def to_csv(table: Table) -> str:
 
 def to_json(table: Table) -> str:
     """A list of row objects with raw numbers. An unknown is null."""
-    # With an indent, the standard encoder runs in pure Python, and a table can have 100,000 rows.
-    return orjson.dumps(table.records(), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode()
+    return json_text(table.records())
 
 
 def json_text(data: Any) -> str:
-    return json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    return json_bytes(data).decode()
 
 
 def _csv_cell(value: Any) -> Any:

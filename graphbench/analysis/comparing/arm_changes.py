@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from graphbench.analysis.round_data import RoundData
 from graphbench.model.words import joined
 from graphbench.store.stored_round import StoredRound
 
@@ -28,18 +27,14 @@ def _versions(stored: StoredRound, server: str) -> str:
     return ", ".join(sorted(seen.get(server, ())))
 
 
-def arm_changes(before: RoundData, after: RoundData) -> dict[str, list[str]]:
+def arm_changes(old: StoredRound, new: StoredRound) -> dict[str, list[str]]:
     """For each arm that round.yaml describes in both rounds, and that differs."""
     found = {}
-    for name in after.stored.plan.given.keys() & before.stored.plan.given.keys():
-        was, now = (_arm(data.stored, name) for data in (before, after))
-        if (
-            was["servers"]
-            and now["servers"]
-            and not (before.stored.config.servers and after.stored.config.servers)
-        ):
+    for name in new.plan.given.keys() & old.plan.given.keys():
+        was, now = _arm(old, name), _arm(new, name)
+        if was["servers"] and now["servers"] and not (old.config.servers and new.config.servers):
             was["servers"] = now["servers"]  # one of the rounds does not say what its server is
-        old_files, new_files = (data.stored.arm_file_hashes.get(name) or {} for data in (before, after))
+        old_files, new_files = (stored.arm_file_hashes.get(name) or {} for stored in (old, new))
         edited = [path for path in new_files if old_files.get(path, new_files[path]) != new_files[path]]
         if was.get("skills") == now.get("skills") and old_files and new_files:
             folders = tuple(skill.removesuffix("SKILL.md") for skill in now["skills"])

@@ -50,9 +50,6 @@ class Move:
     def has_risen(self) -> bool:
         return (self.after or 0) > (self.before or 0)
 
-    def agrees_with(self, other: "Move") -> bool:
-        return other.is_clear and other.has_risen == self.has_risen
-
     @property
     def selection(self) -> Selection:
         """Its runs, in either round."""
@@ -74,7 +71,10 @@ def moves(before: RoundData, after: RoundData, tasks: Sequence[str], level: floa
             asked = provider, arm, metric, len(arms) * len(metrics)
             move = sides.move(*asked)
             if move.is_clear and (metric.rests_on_outcomes or metric.per_success):
-                move = replace(move, is_clear=all(move.agrees_with(one.move(*asked)) for one in others))
+                ended = (one.move(*asked) for one in others)
+                move = replace(
+                    move, is_clear=all(one.is_clear and one.has_risen == move.has_risen for one in ended)
+                )
             yield move
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from graphbench.analysis.measuring.cell_values import CellValues
 from graphbench.analysis.measuring.effects import MEASURES, Measure, Tasks, Words, topics
 from graphbench.analysis.measuring.metrics import METRICS, select
 from graphbench.analysis.measuring.paired import Effect
@@ -135,13 +134,9 @@ class Claims:
         effect, measure = claim.effect, claim.measure
         if METRICS[measure.metric].quantile != 0.5:
             return [effect.summaries[measure.name], *effect.extremes.get(measure.name, ())]
-        values = self._of_every_run(measure.metric)
+        # The median of three runs wastes a quarter of them, about what the correction costs.
+        values = self._data.cell_values(measure.metric, of_every_run=True)
         return [Tasks.of(measure.pairs((values, values), *effect.key).values())]
-
-    @remembered
-    def _of_every_run(self, metric: str) -> CellValues:
-        """The median of three runs wastes a quarter of them, about what the correction costs."""
-        return CellValues(self._data.cells, metric, of_every_run=True)
 
 
 @remembered

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.deciding.criterion_values import EffectValues, Measured, MetricValues, Scope
-from graphbench.analysis.deciding.quantifiers import Status, Tally
+from graphbench.analysis.deciding.quantifiers import Status, Tally, rule_status
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.intervals import LEVEL, level_text
@@ -19,8 +19,9 @@ from graphbench.analysis.measuring.summaries import Key
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import Selection
-from graphbench.model.rule import Criterion
+from graphbench.model.rule import Criterion, Rule
 from graphbench.model.words import counted
+from graphbench.store.cache import remembered
 
 ERRORS_DECIDE = "it depends on how the error runs would have ended"
 UNREPORTED = "more runs leave it unreported in the arm that seems to spend less"
@@ -73,12 +74,13 @@ class Evaluator:
         is_planned = [cell in planned for cell in cells.keys]
         self._frame = frame.where([is_planned[cell] for cell in cells.group_of_row.tolist()])
         self._data = data
-        self._judged: dict[Criterion, _Judged] = {}
 
+    @remembered
     def __getitem__(self, criterion: Criterion) -> "_Judged":
-        if criterion not in self._judged:
-            self._judged[criterion] = _Judged(criterion, self._frame, self._data)
-        return self._judged[criterion]
+        return _Judged(criterion, self._frame, self._data)
+
+    def status(self, rule: Rule) -> Status:
+        return rule_status(rule, {name: self[one].status for name, one in rule.criteria.items()})
 
 
 class _Judged:

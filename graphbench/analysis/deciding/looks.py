@@ -10,7 +10,6 @@ from graphbench.analysis.deciding.boundaries import boundaries
 from graphbench.analysis.deciding.criteria import Evaluator
 from graphbench.analysis.deciding.quantifiers import Status
 from graphbench.analysis.deciding.rules import validate_rule
-from graphbench.analysis.deciding.verdict import rule_status
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.looks import stages
@@ -70,9 +69,8 @@ def _level(z: float) -> float:
 def _status(data: RoundData, rule: Rule, z: float) -> Status:
     """With each interval's end this many standard errors out. Below zero, that is its other end."""
     data.level = _level(z)
-    evaluator = Evaluator(data)
     criteria = {name: one if z >= 0 else _other_end(one) for name, one in rule.criteria.items()}
-    return rule_status(rule, {name: evaluator[one].status for name, one in criteria.items()})
+    return Evaluator(data).status(rule.model_copy(update={"criteria": criteria}))
 
 
 def _other_end(criterion: Criterion) -> Criterion:

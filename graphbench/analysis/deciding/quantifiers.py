@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
 
 from graphbench.analysis.measuring.summaries import Key
-from graphbench.model.rule import Quantifier
+from graphbench.model.rule import Quantifier, Rule
 
 Status = Literal["met", "unmet", "unknown"]
 T = TypeVar("T")
@@ -53,8 +53,9 @@ def all_of(statuses: Iterable[Status]) -> Status:
     return _at_least(counts.total(), counts)
 
 
-def any_of(statuses: Iterable[Status]) -> Status:
-    return _at_least(1, Counter(statuses))
+def rule_status(rule: Rule, statuses: Mapping[str, Status]) -> Status:
+    """From the status of each criterion, by name: any one of its ways will do."""
+    return _at_least(1, Counter(all_of(statuses[name] for name in names) for names in rule.ways))
 
 
 def _at_least(needed: int, counts: Counter[Status]) -> Status:

@@ -4,7 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
-from graphbench.analysis.measuring.metrics import METRICS, Metric, own_metrics, round_metrics
+from graphbench.analysis.measuring.metrics import (
+    METRICS,
+    SERVER_CALLS,
+    USED_SERVER,
+    Metric,
+    own_metrics,
+    round_metrics,
+)
 from graphbench.analysis.measuring.units import Unit
 from graphbench.model.arms import DEFAULT_ARMS
 from graphbench.model.errors import GraphbenchError, suggest
@@ -125,7 +132,7 @@ def _check_calls(stored: StoredRound, criterion: Criterion, metric: Metric, at: 
     name = criterion.where.arm or ""
     if name not in stored.plan.given:
         return
-    if metric.column in ("graph_calls", "used_graph") and not stored.plan.given[name].has_server:
+    if metric.column in (f"{SERVER_CALLS}_calls", USED_SERVER) and not stored.plan.given[name].has_server:
         cause = f"the arm '{name}' has no server, {_ONE_WAY}"
         raise stored.config_error(cause, *at, "where", "arm", remedy="Name an arm that has them.")
     if metric.column in ("treatment_calls", "used_treatment"):

@@ -7,10 +7,10 @@ from typing import Literal
 
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.deciding.criteria import CriterionResult, Evaluator
-from graphbench.analysis.deciding.quantifiers import Status, all_of, any_of
+from graphbench.analysis.deciding.quantifiers import Status, rule_status
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS
 from graphbench.analysis.measuring.frame import Frame
-from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, select
+from graphbench.analysis.measuring.metrics import TOKEN_DEFINITIONS, USED_SERVER, select
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey
 from graphbench.model.rule import UNDETERMINED, Decision, Rule
@@ -78,7 +78,7 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
     stored = data.stored
     evaluator = Evaluator(data)
     criteria = tuple(evaluator[criterion].result(name) for name, criterion in rule.criteria.items())
-    status = rule_status(rule, {result.name: result.status for result in criteria})
+    status = evaluator.status(rule)
     # Had the rule not been met at this look, the round would have gone on.
     is_early = stored.unreached and status == "met"
     worded = rule.model_copy(update={"otherwise": UNDETERMINED}) if is_early else rule
@@ -87,7 +87,7 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
         verdict=_word(rule, status),
         status=status,
         criteria=criteria,
-        readings={name: _conclude(evaluator, _read_as(worded, name)) for name in rule.readings},
+        readings={name: _word(worded, evaluator.status(_read_as(rule, name))) for name in rule.readings},
         sensitivity=_sensitivity(data, worded, evaluator),
         decision=stored.config.decision,
         registration=registration(data.stored),
@@ -97,11 +97,6 @@ def reach_verdict(data: RoundData, rule: Rule) -> Verdict:
         error_runs=len(stored.runs) - len(counted_runs(stored)),
         unplanned_runs=tuple(stored.plan.unplanned_runs(stored.by_key)),
     )
-
-
-def rule_status(rule: Rule, statuses: Mapping[str, Status]) -> Status:
-    """From the status of each criterion, by name."""
-    return any_of(all_of(statuses[name] for name in names) for names in rule.ways)
 
 
 def registration(stored: StoredRound) -> Registration:
@@ -118,11 +113,11 @@ def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivi
     plan, frame = data.stored.plan, data.frame
 
     def verdict_on(other: Frame) -> str:
-        return _conclude(Evaluator(data, other), rule)
+        return _word(rule, Evaluator(data, other).status(rule))
 
     used = tokens_counted(data, rule)
     # An error run's tokens stay out: they are only a part of what it would have spent.
-    rates = {name: data.runs.numbers[name] for name in ("passed", "score", "used_graph", "used_treatment")}
+    rates = {name: data.runs.numbers[name] for name in ("passed", "score", USED_SERVER, "used_treatment")}
     without = {name: evaluator[criterion].without_each_task() for name, criterion in rule.criteria.items()}
     return Sensitivity(
         token_definitions={
@@ -130,7 +125,7 @@ def _sensitivity(data: RoundData, rule: Rule, evaluator: Evaluator) -> Sensitivi
             for name in TOKEN_DEFINITIONS
             if used and used != {name}
         },
-        errors_as_failures=_conclude(evaluator, rule)
+        errors_as_failures=_word(rule, evaluator.status(rule))
         if frame["counted"].all()
         else verdict_on(frame.with_numbers(rates)),
         without_task={
@@ -157,12 +152,6 @@ def _read_as(rule: Rule, reading: str) -> Rule:
         for name, require in rule.readings[reading].items()
     }
     return rule.model_copy(update={"criteria": rule.criteria | changed})
-
-
-def _conclude(evaluator: Evaluator, rule: Rule) -> str:
-    return _word(
-        rule, rule_status(rule, {name: evaluator[one].status for name, one in rule.criteria.items()})
-    )
 
 
 def _word(rule: Rule, status: Status) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphbench.analysis.explaining.errors import known_cause
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.tabulating.table import Row
+from graphbench.analysis.tabulating.table import Row, having
 from graphbench.model.record import RunKey
 from graphbench.store.cache import remembered
 from graphbench.store.runs.records import StoredRun
@@ -67,7 +67,7 @@ def rows_of_causes(tally: Mapping[tuple[str, str, str], int]) -> Iterator[Row]:
     """From the runs by provider, arm and cause. Each arm's commonest comes first."""
     for key in sorted(tally, key=lambda key: (key[:2], -tally[key], key[2])):
         labels = dict(zip(("provider", "arm", "cause"), key, strict=True))
-        yield Row(labels | {"runs": tally[key]}, {name: (label,) for name, label in labels.items()})
+        yield Row(labels | {"runs": tally[key]}, having(labels))
 
 
 def _failure(data: RoundData, run: StoredRun) -> Failure:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphbench.analysis.counting import counted_only, counts
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.tabulating.table import Row
+from graphbench.analysis.tabulating.table import Row, having
 from graphbench.model.record import RunRecord
 from graphbench.store.cache import remembered
 from graphbench.store.runs.transcripts import Digest
@@ -86,12 +86,10 @@ def in_order(sources: Iterable[str]) -> list[str]:
 
 def token_source_rows(data: RoundData) -> Iterator[Row]:
     for (provider, arm), cells in sorted(_by_cell(data).items()):
-        tokens = _added_up(cell.tokens for cell in cells.values())
-        selection = counted_only({"provider": (provider,), "arm": (arm,)})
-        for source in in_order(+tokens):
-            yield Row(
-                {"provider": provider, "arm": arm, "source": source, "tokens": tokens[source]}, selection
-            )
+        tokens = sum((cell.tokens for cell in cells.values()), Counter[str]())
+        labels = {"provider": provider, "arm": arm}
+        for source in in_order(tokens):
+            yield Row(labels | {"source": source, "tokens": tokens[source]}, counted_only(having(labels)))
 
 
 def mean_runs(data: RoundData, provider: str, arms: Iterable[str]) -> list[Use]:
@@ -126,24 +124,6 @@ def _mean_run(cells: list[_CellUse], hidden: tuple[str, ...], *others: float | N
 
 
 def _means(data: RoundData, column: str, provider: str, arms: list[str]) -> list[float | None]:
-    by_task = [_cell_means(data, column).get((provider, arm), {}) for arm in arms]
+    by_task = [data.cell_values(column).by_arm.get((provider, arm), {}) for arm in arms]
     tasks = set.intersection(*map(set, by_task))
-    return [fmean(own[task] for task in tasks) if tasks else None for own in by_task]
-
-
-@remembered
-def _cell_means(data: RoundData, column: str) -> dict[tuple[str, str], dict[str, float]]:
-    means: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
-    cells = data.cells
-    sums, known = cells.sums(column).tolist(), cells.known(column).tolist()
-    for (provider, arm, task), total, runs in zip(cells.keys, sums, known, strict=True):
-        if runs:
-            means[provider, arm][task] = total / runs
-    return means
-
-
-def _added_up(counters: Iterable[Counter[str]]) -> Counter[str]:
-    total = Counter[str]()
-    for one in counters:
-        total.update(one)
-    return total
+    return [fmean(own[task].value for task in tasks) if tasks else None for own in by_task]

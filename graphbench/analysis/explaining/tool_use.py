@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from graphbench.analysis.counting import counts
+from graphbench.analysis.measuring.metrics import USED_SERVER
 from graphbench.analysis.round_data import RoundData
 from graphbench.model.record import RunKey
 from graphbench.store.cache import remembered
@@ -70,7 +71,7 @@ def tool_use(data: RoundData) -> ToolUse:
     groups: dict[tuple[str, str], ErrorGroup] = {}
     labels: dict[RunKey, tuple[str, ...]] = {}
     tests = _tests(data)
-    used = data.runs["used_treatment" if data.stored.plan.given else "used_graph"].tolist()
+    used = data.runs["used_treatment" if data.stored.plan.given else USED_SERVER].tolist()
     for run, has_called in zip(data.stored.runs, used, strict=True):
         if not counts(run) or (is_tested := tests.get(run.key.arm)) is None:
             continue
@@ -99,7 +100,7 @@ def _tests(data: RoundData) -> dict[str, Callable[[CallDigest], bool]]:
     """For each arm that has tools under test, whether a call uses one."""
     plan = data.stored.plan
     if not plan.given:  # Nothing says what an arm had, so those that called a server had it.
-        arms = data.runs.where(data.runs["used_graph"] == 1)["arm"].tolist()
+        arms = data.runs.where(data.runs[USED_SERVER] == 1)["arm"].tolist()
         return dict.fromkeys(arms, lambda call: bool(call.server_tools))
 
     def of(arm: str) -> Callable[[CallDigest], bool]:

@@ -7,13 +7,10 @@ analyse, so it is loaded only for the Python interface.
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Array = NDArray[Any]
 
@@ -88,10 +85,3 @@ class Frame:
     def with_numbers(self, columns: Mapping[str, Array]) -> "Frame":
         """Each new column has a value for every run of the round, like those in `numbers`."""
         return replace(self, numbers={**self.numbers, **columns})
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        # Plain objects: pandas' own string type differs between its versions.
-        columns = {name: pd.Series(self[name], dtype=self[name].dtype) for name in self.columns}
-        return pd.DataFrame(columns).astype({"seed": "int64"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import Literal
 
 import numpy as np
@@ -135,10 +136,7 @@ def _mean(name: str, unit: Unit, label: str, description: str, column: str, bett
 
 
 def _median(column: str, unit: Unit, label: str, better: Better = None) -> Metric:
-    def compute(runs: Summary) -> Array:
-        return runs.medians(column)
-
-    name = column.removeprefix(OWN_PREFIX)
+    name, compute = column.removeprefix(OWN_PREFIX), methodcaller("medians", column)
     description = f"The median of a run's `{name}`."
     return Metric(
         f"median_{name}", unit, f"median {label}", description, column, compute, better, quantile=0.5
@@ -173,6 +171,7 @@ def _token_metrics(column: str) -> tuple[Metric, ...]:
 
 SERVER_CALLS = "graph"
 """The kind of the metrics that count calls of any server, whichever arm made them."""
+USED_SERVER = f"used_{SERVER_CALLS}"
 
 
 def _call_metrics(kind: str, what: str) -> tuple[Metric, ...]:
@@ -191,11 +190,6 @@ def _error_cost(runs: Summary) -> Array:
     return np.where(is_known, runs.sums("error_cost_usd"), np.nan)
 
 
-def _fails(runs: Summary) -> Array:
-    fails: Array = runs.known("passed") - runs.hits("passed")
-    return fails
-
-
 METRICS: Mapping[str, Metric] = {
     metric.name: metric
     for metric in (
@@ -210,7 +204,14 @@ METRICS: Mapping[str, Metric] = {
         ),
         _count("all_runs", "runs", "`runs` + `error_runs`.", lambda runs: runs.sizes),
         _hits("passes", "passes", "Runs that passed.", "passed"),
-        Metric("fails", Unit.COUNT, "fails", "Runs that failed.", "passed", _fails),
+        Metric(
+            "fails",
+            Unit.COUNT,
+            "fails",
+            "Runs that failed.",
+            "passed",
+            lambda r: r.known("passed") - r.hits("passed"),
+        ),
         _mean("pass_rate", Unit.RATE, "pass rate", "`passes` as a share of `runs`.", "passed", "higher"),
         _mean(
             "mean_score",

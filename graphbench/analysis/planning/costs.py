@@ -1,12 +1,13 @@
 """What runs are likely to cost, going by the provider's latest."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 from graphbench.analysis.measuring.quantiles import t_above
+from graphbench.model.grouping import group_by
 from graphbench.model.prices import run_cost, tokens_used
 from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.store.stored_round import StoredRound
@@ -33,7 +34,21 @@ class Costs:
     seconds: Likely | None
 
 
-def likely_costs(stored: StoredRound, keys: Sequence[RunKey], sources: Iterable[StoredRound]) -> Costs | None:
+def likely_costs(
+    stored: StoredRound, keys: Sequence[RunKey], sources: Callable[[], Iterable[StoredRound]]
+) -> dict[str, Costs | None]:
+    """By provider."""
+    groups = group_by(keys, lambda key: key.provider)
+    return {provider: _of_provider(stored, own, sources()) for provider, own in groups.items()}
+
+
+def total_cost(costs: Mapping[str, Costs | None]) -> Likely | None:
+    """None unless it is known for every provider."""
+    known = [one.cost_usd for one in costs.values() if one and one.cost_usd]
+    return Likely(*map(sum, zip((0, 0, 0), *known, strict=True))) if len(known) == len(costs) else None
+
+
+def _of_provider(stored: StoredRound, keys: Sequence[RunKey], sources: Iterable[StoredRound]) -> Costs | None:
     """`keys` have one provider. It goes by the first of `sources` in which that has run each of their arms.
 
     Else by the first in which it has run at all. What another model cost says nothing.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphbench.analysis.measuring.effects import EFFECT_COLUMNS, MEASURES, Measure
-from graphbench.analysis.planning.costs import Costs, Likely, likely_costs
+from graphbench.analysis.planning.costs import Costs, likely_costs
 from graphbench.analysis.planning.sizing import Spread, assumed_spread, measured_spread
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.round_data import RoundData
@@ -109,21 +109,7 @@ class Outlook:
 
     def costs(self, keys: Sequence[RunKey]) -> dict[str, Costs | None]:
         """By provider."""
-        return {
-            provider: likely_costs(
-                self.stored,
-                [key for key in keys if key.provider == provider],
-                (data.stored for data in self._sources()),
-            )
-            for provider in dict.fromkeys(key.provider for key in keys)
-        }
-
-    def cost_to_come(self, keys: Sequence[RunKey]) -> Likely | None:
-        """None unless it is known for every provider."""
-        parts = [costs and costs.cost_usd for costs in self.costs(keys).values()]
-        if known := [part for part in parts if part]:
-            return Likely(*map(sum, zip(*known, strict=True))) if len(known) == len(parts) else None
-        return None if parts else Likely(0, 0, 0)
+        return likely_costs(self.stored, keys, lambda: (data.stored for data in self._sources()))
 
     @cached_property
     def cost_so_far(self) -> float | None:

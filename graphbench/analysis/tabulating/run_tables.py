@@ -9,7 +9,7 @@ from graphbench.analysis.measuring.frame import Frame
 from graphbench.analysis.measuring.metrics import ratio
 from graphbench.analysis.measuring.summaries import EachGroup
 from graphbench.analysis.round_data import RoundData
-from graphbench.analysis.tabulating.table import Row
+from graphbench.analysis.tabulating.table import Row, having
 from graphbench.model.arms import Arm
 from graphbench.model.words import counted, joined
 from graphbench.store.runs.records import StoredRun
@@ -77,7 +77,7 @@ def anomaly_rows(data: RoundData) -> Iterator[Row]:
 
 def _run_row(run: StoredRun, **values: str | None) -> Row:
     keys = run.key._asdict()
-    return Row({**keys, "outcome": run.record.outcome, **values}, {key: (str(keys[key]),) for key in keys})
+    return Row({**keys, "outcome": run.record.outcome, **values}, having(keys))
 
 
 def _recorded_server_calls(data: RoundData, run: StoredRun) -> Counter[str]:

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphbench.analysis.counting import counted_only
-from graphbench.analysis.measuring.metrics import METRICS, Groups, Metric, metric_in
+from graphbench.analysis.measuring.metrics import METRICS, Groups, metric_in
 from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.model.record import Selection
-
-if TYPE_CHECKING:
-    import pandas as pd
+from graphbench.store.cache import shared
 
 _NONE: frozenset[str] = frozenset()
 """Shared, since an empty set takes 216 bytes and a table can have 100,000 rows."""
@@ -50,14 +48,14 @@ class Table:
     def records(self) -> list[dict[str, Any]]:
         return [{column: row.values[column] for column in self.exported} for row in self.rows]
 
-    def frame(self) -> "pd.DataFrame":
-        import pandas as pd
 
-        return pd.DataFrame(self.records(), columns=list(self.exported))
+def having(labels: Mapping[str, object]) -> Selection:
+    """The runs that have each of these labels."""
+    return {name: shared((str(label),)) for name, label in labels.items()}
 
 
-def metric_columns(*names: str, metrics: Mapping[str, Metric] = METRICS) -> dict[str, Unit]:
-    return {name: metrics[name].unit for name in names}
+def metric_columns(*names: str) -> dict[str, Unit]:
+    return {name: METRICS[name].unit for name in names}
 
 
 def metric_rows(groups: Groups, metrics: Sequence[str]) -> list[Row]:
@@ -73,8 +71,7 @@ def metric_rows(groups: Groups, metrics: Sequence[str]) -> list[Row]:
             metric: int(value) if (value := values[metric][key]) is not None and metric in whole else value
             for metric in metrics
         }
-        selection = counted_only({dimension: (label,) for dimension, label in labels.items()})
         shares = {metric: found[key] for metric, found in fractions.items()}
         without_success = frozenset(metric for metric in metrics if key in unpassed[metric]) or _NONE
-        rows.append(Row(labels | numbers, selection, shares, without_success))
+        rows.append(Row(labels | numbers, counted_only(having(labels)), shares, without_success))
     return rows

@@ -1,7 +1,7 @@
 """The tables of a round: their columns, and the rows of those that need only the records."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from graphbench.analysis.counting import counted_only, counts
 from graphbench.analysis.explaining.causes import cause_rows
@@ -29,7 +29,10 @@ class TableSpec:
     """Whether a round shows it without being asked."""
     fitted: Callable[[RoundData, "TableSpec"], "TableSpec"] = lambda _, spec: spec
     """With the columns and words that suit a round."""
-    hidden: frozenset[str] = field(default_factory=frozenset)
+    hidden: frozenset[str] = frozenset()
+
+    def adding(self, data: RoundData, metrics: Iterable[str]) -> "TableSpec":
+        return replace(self, values={**self.values, **{name: data.metrics[name].unit for name in metrics}})
 
 
 def compute_table(data: RoundData, name: str) -> Table:
@@ -50,8 +53,8 @@ def _with_its_calls(data: RoundData, spec: TableSpec) -> TableSpec:
     values = {
         main.get(name, name): unit for name, unit in spec.values.items() if name in main or name not in own
     }
-    hidden = metric_columns(*(name for other in others for name in other.values()))
-    return replace(spec, values=values | hidden, hidden=frozenset(hidden))
+    hidden = [name for other in others for name in other.values()]
+    return replace(spec, values=values, hidden=frozenset(hidden)).adding(data, hidden)
 
 
 def _without_unknowns(data: RoundData, spec: TableSpec) -> TableSpec:
@@ -60,7 +63,7 @@ def _without_unknowns(data: RoundData, spec: TableSpec) -> TableSpec:
     if not data.is_imported:
         return spec
     if not _is_known(data, "median_total_tokens"):
-        spec = replace(spec, values={**spec.values, **metric_columns("median_all_tokens")})
+        spec = spec.adding(data, ["median_all_tokens"])
     metrics = (name for name in spec.values if name in METRICS and METRICS[name].column != "passed")
     return replace(spec, hidden=spec.hidden | {name for name in metrics if not _is_known(data, name)})
 
@@ -78,24 +81,16 @@ def _with_known_effects(data: RoundData, spec: TableSpec) -> TableSpec:
     return replace(spec, description=description, hidden=frozenset(hidden))
 
 
-def _with_own_metrics(data: RoundData, spec: TableSpec) -> TableSpec:
-    own = (name for name, metric in data.metrics.items() if metric.is_own)
-    return replace(spec, values={**spec.values, **metric_columns(*own, metrics=data.metrics)})
-
-
 def _with_other_costs(data: RoundData, spec: TableSpec) -> TableSpec:
-    if data.list_priced:
-        description = (
-            f"{spec.description} Where an agent reported no cost, it is worked out from list prices."
-        )
-        spec = replace(
-            spec, description=description, values={**spec.values, **metric_columns("list_priced_runs")}
-        )
-    if data.stored.config.judge or data.groups().known("judge_cost_usd").any():
-        spec = replace(spec, values={**spec.values, **metric_columns("judge_cost_usd")})
-    if not data.frame["counted"].all():
-        spec = replace(spec, values={**spec.values, **metric_columns("error_cost_usd")})
-    return spec
+    others = {
+        "list_priced_runs": data.list_priced,
+        "judge_cost_usd": data.stored.config.judge or _is_known(data, "judge_cost_usd"),
+        "error_cost_usd": not data.frame["counted"].all(),
+    }
+    listed = (
+        " Where an agent reported no cost, it is worked out from list prices." if data.list_priced else ""
+    )
+    return replace(spec, description=spec.description + listed).adding(data, filter(others.get, others))
 
 
 def _by_keys(data: RoundData, spec: TableSpec) -> Iterable[Row]:
@@ -185,7 +180,9 @@ TABLES: Mapping[str, TableSpec] = {
         metric_columns("runs", "mean_score"),
         _by_keys,
         applies=lambda data: data.has_scores or bool(data.stored.config.metrics),
-        fitted=_with_own_metrics,
+        fitted=lambda data, spec: spec.adding(
+            data, (one.name for one in data.metrics.values() if one.is_own)
+        ),
     ),
     "models": TableSpec(
         "Models",
