@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
@@ -23,6 +24,9 @@ from graphbench.store.lifecycle.freezing import CORRECTIONS_FILE
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.scanning import TranscriptScan, scan_transcript
 from graphbench.store.stored_round import StoredRound
+
+T = TypeVar("T")
+_Find = Callable[[T], Iterable[Finding]]
 
 _LONGEST = 1000
 _NO_TRANSCRIPT = TranscriptScan()
@@ -62,33 +66,22 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class RecordCheck:
-    """Reads no document, so a document can quote what it finds."""
-
+class Check:
+    reads_documents: bool
+    """One that reads none is given only the round, so a document can quote what it finds."""
     severity: Severity
     """At worst: a check that cannot prove an error says `severity="caveat"` in that finding."""
     description: str
     """One line of Markdown, for the reference."""
-    find: Callable[[RoundAnalysis], Iterable[Finding]]
+    find: _Find[Any]
 
 
-@dataclass(frozen=True)
-class DocumentCheck:
-    severity: Severity
-    description: str
-    find: Callable[[Subject], Iterable[Finding]]
+def record_check(severity: Severity, description: str) -> Callable[[_Find[RoundAnalysis]], Check]:
+    return partial(Check, False, severity, description)
 
 
-def record_check(
-    severity: Severity, description: str
-) -> Callable[[Callable[[RoundAnalysis], Iterable[Finding]]], RecordCheck]:
-    return partial(RecordCheck, severity, description)
-
-
-def document_check(
-    severity: Severity, description: str
-) -> Callable[[Callable[[Subject], Iterable[Finding]]], DocumentCheck]:
-    return partial(DocumentCheck, severity, description)
+def document_check(severity: Severity, description: str) -> Callable[[_Find[Subject]], Check]:
+    return partial(Check, True, severity, description)
 
 
 def is_corrections(path: Path) -> bool:

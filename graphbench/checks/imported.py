@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from graphbench.analysis.round import RoundAnalysis
-from graphbench.checks.check import RecordCheck, record_check, run_names
+from graphbench.checks.check import Check, record_check, run_names
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey, listed_arms
@@ -74,14 +74,12 @@ def _left_out(analysis: RoundAnalysis, *, no_result: bool) -> list[str]:
 
 @record_check("caveat", "Imported runs of one task differ in a limit or a sampling setting.")
 def unequal_settings(analysis: RoundAnalysis) -> Iterator[Finding]:
-    by_task: dict[tuple[str, str], list[tuple[RunKey, dict[str, str]]]] = defaultdict(list)
-    for run in analysis.stored.runs:
-        if run.record.source and run.record.source.settings is not None:
-            by_task[run.key.provider, run.key.task].append((run.key, run.record.source.settings))
+    known = {run.key: run.record.source.settings for run in analysis.stored.runs if run.record.source}
+    settings = {key: own for key, own in known.items() if own is not None}
     unequal: dict[str, dict[RunKey, str]] = defaultdict(dict)
-    for runs in by_task.values():
-        for name in sorted({name for _, settings in runs for name in settings}):
-            values = {key: settings.get(name, "the default") for key, settings in runs}
+    for keys in group_by(settings, lambda key: (key.provider, key.task)).values():
+        for name in sorted({name for key in keys for name in settings[key]}):
+            values = {key: settings[key].get(name, "the default") for key in keys}
             if len(set(values.values())) > 1:
                 unequal[name] |= values
     for name, values in unequal.items():
@@ -99,7 +97,7 @@ def _with_note(analysis: RoundAnalysis, code: str) -> list[RunKey]:
     return [run.key for run in analysis.stored.runs if run.record.source and code in run.record.source.notes]
 
 
-def _noted(code: str, description: str, *, headline: str, why: str, advice: str) -> RecordCheck:
+def _noted(code: str, description: str, *, headline: str, why: str, advice: str) -> Check:
     """A check for the runs that the importer marked with `code`."""
 
     def find(analysis: RoundAnalysis) -> Iterator[Finding]:
@@ -113,7 +111,7 @@ def _noted(code: str, description: str, *, headline: str, why: str, advice: str)
                 runs=run_names(keys),
             )
 
-    return RecordCheck("caveat", description, find)
+    return record_check("caveat", description)(find)
 
 
 never_started = _noted(

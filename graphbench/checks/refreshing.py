@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphbench.checks.check import Subject, is_corrections, labelled
 from graphbench.checks.registry import with_corrections
-from graphbench.checks.staleness import block_findings, number_findings
+from graphbench.checks.staleness import marker_findings
 from graphbench.markers.prose import Prose
 from graphbench.markers.refresh import Drift, refresh_document
 from graphbench.model.errors import GraphbenchError
@@ -44,8 +44,8 @@ def refresh(subjects: list[Subject], *, write: bool) -> Refreshed:
 def _unexplained(path: Path, prose: Prose, subject: Subject) -> list[Finding]:
     own = subject.analysis
     found = [
-        *labelled("stale-number", "error", number_findings(path, prose, own), None),
-        *labelled("stale-table", "error", block_findings(path, prose, own), None),
+        *labelled("stale-number", "error", marker_findings(path, prose, own, of_blocks=False), None),
+        *labelled("stale-table", "error", marker_findings(path, prose, own, of_blocks=True), None),
     ]
     if own:  # its round's corrections apply, though only one page may have been asked for
         subject = replace(subject, paths=tuple(filter(is_corrections, own.stored.documents)))

@@ -20,7 +20,7 @@ from graphbench.checks import (
     write_up,
 )
 from graphbench.checks.amended import amended
-from graphbench.checks.check import DocumentCheck, RecordCheck, Subject, is_corrections, labelled
+from graphbench.checks.check import Check, Subject, is_corrections, labelled
 from graphbench.checks.copies import duplicate_run
 from graphbench.checks.corrections import Corrections
 from graphbench.checks.mismatch import record_mismatch
@@ -34,7 +34,7 @@ from graphbench.model.finding import Finding, grouped
 from graphbench.store.cache import remembered
 
 # Most serious first: what can overturn a result, what limits it, what is not known, then the write-up.
-CHECKS: Mapping[str, RecordCheck | DocumentCheck] = {
+CHECKS: Mapping[str, Check] = {
     "secret": exposure.secret,
     "unreadable": integrity.unreadable,
     "modified": integrity.modified,
@@ -89,7 +89,7 @@ def record_findings(analysis: RoundAnalysis) -> Mapping[str, Sequence[Finding]]:
     return {
         code: tuple(labelled(code, check.severity, check.find(analysis), analysis.stored))
         for code, check in CHECKS.items()
-        if isinstance(check, RecordCheck)
+        if not check.reads_documents
     }
 
 
@@ -114,7 +114,7 @@ def subject_findings(subject: Subject) -> tuple[Finding, ...]:
     own = subject.analysis
     found = [one for each in record_findings(own).values() for one in each] if own else []
     for code, check in CHECKS.items():
-        if isinstance(check, DocumentCheck):
+        if check.reads_documents:
             found += labelled(code, check.severity, check.find(subject), own.stored if own else None)
     return with_corrections(found, subject)
 
@@ -133,10 +133,8 @@ def outside_findings(study: StudyAnalysis) -> tuple[Finding, ...]:
 
 def with_corrections(findings: Iterable[Finding], subject: Subject) -> tuple[Finding, ...]:
     """With the subject's corrections applied, in order."""
-    codes = list(CHECKS)
-    corrections = Corrections(
-        {path: one for path, one in subject.documents.items() if is_corrections(path)}, codes
-    )
+    codes, documents = list(CHECKS), subject.documents
+    corrections = Corrections({path: documents[path] for path in filter(is_corrections, documents)}, codes)
 
     def seriousness(one: Finding) -> tuple[bool, int, str, int]:
         return one.severity != "error", codes.index(one.code), str(one.path or ""), one.line or 0
@@ -147,14 +145,11 @@ def with_corrections(findings: Iterable[Finding], subject: Subject) -> tuple[Fin
 def main_caveats(findings: Sequence[Finding]) -> list[list[Finding]]:
     """What readers should know, in groups: errors, then the caveats most able to change the answer."""
     groups = grouped(one for one in findings if not one.is_author_note)
-    sizes = [len({run for one in group for run in one.runs}) for group in groups]
-    whole_round = max([1, *sizes])
+    sizes = {group[0]: len({run for one in group for run in one.runs}) for group in groups}
+    whole_round = max([1, *sizes.values()])
     # By the square root: one bad run in hundreds matters less than a limit on all, but a tenth of them more.
-    ranks = [
-        (group[0].severity != "error", -group[0].impact * math.sqrt(size or whole_round))
-        for group, size in zip(groups, sizes, strict=True)
-    ]
-    return [group for _, group in sorted(zip(ranks, groups, strict=True), key=lambda pair: pair[0])]
+    weights = {one: one.impact * math.sqrt(size or whole_round) for one, size in sizes.items()}
+    return sorted(groups, key=lambda group: (group[0].severity != "error", -weights[group[0]]))
 
 
 def author_notes(findings: Sequence[Finding]) -> list[list[Finding]]:

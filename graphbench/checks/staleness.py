@@ -1,7 +1,7 @@
 """Whether the numbers and tables in the write-up match the records."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from graphbench.analysis.measuring.metrics import select
@@ -10,13 +10,16 @@ from graphbench.checks.check import Subject, as_sentence, document_check
 from graphbench.documents.document import Document
 from graphbench.documents.markers import find_markers
 from graphbench.documents.pasted import PastedTable, pasted_tables
+from graphbench.markers.blocks import Block
 from graphbench.markers.pasted import closest_reading, wrong_rows
-from graphbench.markers.prose import Prose
+from graphbench.markers.prose import Number, Prose
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.record import Selection
 from graphbench.model.words import counted
 
 _WHY = "Readers would quote a figure that the runs do not support."
+_FROZEN = "The round is frozen, so explain it in CORRECTIONS.md."
+_USE_A_BLOCK = "Replace it with a `table` block, which `graphbench refresh` updates."
 _REFRESH = "Run `graphbench refresh`, and check that the sentence still holds."
 _SUPERSEDED = re.compile(
     r"^before\b|\bbefore (?:the|a|we) |\bpre[- ]fix|\bprior to\b|\bsuperseded\b", re.IGNORECASE | re.MULTILINE
@@ -26,7 +29,7 @@ _SUPERSEDED = re.compile(
 @document_check("error", "A marked number does not match the records, or its marker has a mistake.")
 def stale_number(subject: Subject) -> Iterator[Finding]:
     for path, document in subject.documents.items():
-        yield from number_findings(path, subject.prose(document), subject.analysis)
+        yield from marker_findings(path, subject.prose(document), subject.analysis, of_blocks=False)
 
 
 @document_check(
@@ -34,52 +37,49 @@ def stale_number(subject: Subject) -> Iterator[Finding]:
 )
 def stale_table(subject: Subject) -> Iterator[Finding]:
     for path, document in subject.documents.items():
-        yield from block_findings(path, subject.prose(document), subject.analysis)
+        yield from marker_findings(path, subject.prose(document), subject.analysis, of_blocks=True)
     if subject.analysis is not None:
         for path, document in subject.claims.items():
             for pasted in pasted_tables(find_markers(document).authored):
                 yield from _pasted_findings(path, document, pasted, subject, subject.analysis)
 
 
-def number_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iterator[Finding]:
-    wrong = sum(number.stale and not _is_old(own, number.analysis) for number in prose.numbers)
-    for number in (number for number in prose.numbers if number.stale):
-        marker = number.marker
-        found = f"It says {marker.written}, but the records give {number.computed} ({_tidy(marker.query)})."
-        if _is_old(own, number.analysis):
-            yield _old_figure(path, marker.line, found)
-            continue
-        yield Finding(
-            headline=f"{path.name} has {counted(wrong, 'number')} that the records contradict",
-            found=found,
-            why=_WHY,
-            advice=_advice(own, _REFRESH),
-            impact=Impact.NONE,
-            path=path,
-            line=marker.line,
-            runs=_runs(own, number.selection) if own and number.analysis is own else (),
-        )
-    yield from _problem_findings(path, prose, is_block=False)
-
-
-def block_findings(path: Path, prose: Prose, own: RoundAnalysis | None) -> Iterator[Finding]:
-    wrong = sum(block.stale and not _is_old(own, block.analysis) for block in prose.blocks)
-    for block in (block for block in prose.blocks if block.stale):
-        name, line = _tidy(block.marker.query), block.marker.line
-        found = " ".join((f"The block '{name}' no longer matches the records.", *block.differences[:3]))
-        if _is_old(own, block.analysis):
+def marker_findings(
+    path: Path, prose: Prose, own: RoundAnalysis | None, *, of_blocks: bool
+) -> Iterator[Finding]:
+    marked: Sequence[Number | Block] = prose.blocks if of_blocks else prose.numbers
+    wrong = sum(one.stale and not _is_old(own, one.analysis) for one in marked)
+    for one in (one for one in marked if one.stale):
+        query, line = " ".join(one.marker.query.split()), one.marker.line
+        if isinstance(one, Number):
+            found = f"It says {one.marker.written}, but the records give {one.computed} ({query})."
+            has, advice = f"{counted(wrong, 'number')} that the records contradict", _REFRESH
+        else:
+            found = " ".join((f"The block '{query}' no longer matches the records.", *one.differences[:3]))
+            has, advice = f"{counted(wrong, 'block')} out of date", "Run `graphbench refresh`."
+        if _is_old(own, one.analysis):
             yield _old_figure(path, line, found)
             continue
         yield Finding(
-            headline=f"{path.name} has {counted(wrong, 'block')} out of date",
+            headline=f"{path.name} has {has}",
             found=found,
             why=_WHY,
-            advice=_advice(own, "Run `graphbench refresh`."),
+            advice=_FROZEN if own and own.stored.frozen else advice,
             impact=Impact.NONE,
             path=path,
             line=line,
+            runs=_runs(own, one.selection) if isinstance(one, Number) and one.analysis is own else (),
         )
-    yield from _problem_findings(path, prose, is_block=True)
+    problems = [problem for problem in prose.problems if problem.is_block == of_blocks]
+    for problem in problems:
+        yield Finding(
+            headline=f"{path.name} has {counted(len(problems), 'marker')} with a mistake",
+            found=f"{as_sentence(problem.cause)} {problem.remedy}".strip(),
+            advice="Fix the marker. Until then, the value written there is not checked.",
+            impact=Impact.NONE,
+            path=path,
+            line=problem.line,
+        )
 
 
 def _is_old(own: RoundAnalysis | None, quoted: RoundAnalysis) -> bool:
@@ -101,24 +101,10 @@ def _old_figure(path: Path, line: int, found: str) -> Finding:
     )
 
 
-def _problem_findings(path: Path, prose: Prose, *, is_block: bool) -> Iterator[Finding]:
-    problems = [problem for problem in prose.problems if problem.is_block == is_block]
-    for problem in problems:
-        yield Finding(
-            headline=f"{path.name} has {counted(len(problems), 'marker')} with a mistake",
-            found=f"{as_sentence(problem.cause)} {problem.remedy}".strip(),
-            advice="Fix the marker. Until then, the value written there is not checked.",
-            impact=Impact.NONE,
-            path=path,
-            line=problem.line,
-        )
-
-
 def _pasted_findings(
     path: Path, document: Document, pasted: PastedTable, subject: Subject, own: RoundAnalysis
 ) -> Iterator[Finding]:
-    rows = wrong_rows(pasted, own)
-    if not rows:
+    if not (rows := wrong_rows(pasted, own)):
         return
     above = " ".join(document.lines[max(pasted.header.line - 6, 0) : pasted.header.line])
     # Right for another round is an excuse only where the text names it: it may just be left over.
@@ -148,23 +134,15 @@ def _pasted_findings(
                 headline=f"A table in {path.name} disagrees with the records in {counted(len(rows), 'row')}",
                 found=fact,
                 why=_WHY,
-                advice=_advice(own, "Replace it with a `table` block, which `graphbench refresh` updates."),
+                advice=_FROZEN if own.stored.frozen else _USE_A_BLOCK,
                 impact=Impact.NONE,
                 path=path,
                 line=row.line,
-                runs=() if row.selection is None else _runs(own, row.selection),
+                runs=_runs(own, row.selection),
             )
 
 
-def _tidy(query: str) -> str:
-    return " ".join(query.split())
-
-
-def _advice(own: RoundAnalysis | None, if_living: str) -> str:
-    return "The round is frozen, so explain it in CORRECTIONS.md." if own and own.stored.frozen else if_living
-
-
-def _runs(analysis: RoundAnalysis, selection: Selection) -> tuple[str, ...]:
-    if not set(selection) <= set(analysis.runs.columns):
+def _runs(analysis: RoundAnalysis, selection: Selection | None) -> tuple[str, ...]:
+    if selection is None or not set(selection) <= set(analysis.runs.columns):
         return ()
     return tuple(select(analysis.runs, selection)["run"].tolist())

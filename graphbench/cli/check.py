@@ -17,7 +17,7 @@ def command(target: str | None, style: str) -> None:
     from graphbench.checks.targets import is_page, subjects_of
     from graphbench.report import findings_text
     from graphbench.report.tables import json_text
-    from graphbench.store.files.links import repository_root
+    from graphbench.store.layout import repository_root
 
     if is_page(target):
         raise click.UsageError("Give a study or a round. For one page's numbers, use `refresh --check`.")
