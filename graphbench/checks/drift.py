@@ -17,7 +17,6 @@ from graphbench.store.stored_round import StoredRound
 )
 def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
     for provider, runs in counted_by_provider(analysis.stored).items():
-        models = _models(runs)
         for alike in _meant_alike(analysis.stored, runs):
             if len(used := _models(alike)) > 1:
                 uses = [f"{model} ({counted(count, 'run')})" for model, count in used.most_common()]
@@ -31,7 +30,7 @@ def model_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
                 )
         history = ((one.name, counted_by_provider(one)) for one in earlier_rounds(analysis))
         last = next(((name, _models(ran[provider])) for name, ran in history if provider in ran), None)
-        if last and last[1] and (new := sorted(models.keys() - last[1].keys())):
+        if last and last[1] and (new := sorted(_models(runs).keys() - last[1].keys())):
             name, old = last[0], joined(sorted(last[1]), most=3)
             yield Finding(
                 headline=f"{provider}'s model changed since {name}",
@@ -64,12 +63,10 @@ def task_drift(analysis: RoundAnalysis) -> Iterator[Finding]:
     by_task = group_by(stored.runs, lambda run: run.key.task)
     outdated = {}
     for name, runs in by_task.items():
-        stamped = [run for run in runs if run.record.task_hash]
-        if stamped:
-            task = stored.tasks.get(name)
-            current = stored.task_hashes[task.task_id] if task else stamped[-1].record.task_hash
-            if others := [run for run in stamped if run.record.task_hash != current]:
-                outdated[name] = others
+        stamps = [run.record.task_hash for run in runs if run.record.task_hash]
+        current = stored.task_hashes.get(name, stamps[-1]) if stamps else None
+        if others := [run for run in runs if run.record.task_hash not in (None, current)]:
+            outdated[name] = others
     for name, runs in outdated.items():
         yield Finding(
             headline=f"{counted(len(outdated), 'task')} changed during the round",

@@ -125,17 +125,15 @@ def lost_journals(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         return
     stored = subject.analysis.stored
-    held = _record_hashes([stored])
     for old in _history(subject.study.stored).journals:
         if stored.runs_path not in old.path.parents or _is_held(old):
             continue
+        # In any round, since this one may have been renamed.
+        journals = (journal for one in subject.study.stored.rounds for journal in one.journals)
+        held = {entry.record_hash for journal in journals for entry in journal.entries.values()}
         entries = filter(None, map(parse_entry, old.data.splitlines()))
-        lost = [
-            one for one in entries if one.record_hash not in held and not stored.amendments.excluding(one.key)
-        ]
-        if lost:  # unless the round was renamed
-            elsewhere = _record_hashes(subject.study.stored.rounds)
-            lost = [one for one in lost if one.record_hash not in elsewhere]
+        lost = [one for one in entries if one.record_hash not in held]
+        lost = [one for one in lost if not stored.amendments.excluding(one.key)]
         if not lost:
             continue
         found = f"Commit {old.commit} has {counted(len(lost), 'line')} that this journal now lacks"
@@ -169,8 +167,3 @@ def _started_over(stored: StoredRound, old: Committed, lost: Sequence[JournalEnt
         impact=Impact.DECISIVE,
         severity="error",
     )
-
-
-def _record_hashes(rounds: Sequence[StoredRound]) -> set[str]:
-    journals = (journal for stored in rounds for journal in stored.journals)
-    return {entry.record_hash for journal in journals for entry in journal.entries.values()}

@@ -48,9 +48,8 @@ def modified(analysis: RoundAnalysis) -> Iterator[Finding]:
         changes = list(changes_since(read_freeze(stored.freeze_path), stored)) if stored.freeze_path else []
     except GraphbenchError:
         return  # `unreadable` names it
-    owners = (
-        {path: run for run in stored.all_runs for path in (run.path, run.transcript_path)} if changes else {}
-    )
+    runs = stored.all_runs if changes else ()
+    owners = {path: run for run in runs for path in (run.path, run.transcript_path)}
     for path, change in changes:
         yield Finding(
             headline=f"{counted(len(changes), 'file')} changed after the freeze",

@@ -10,7 +10,6 @@ from graphbench.model.finding import Finding
 from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey
 from graphbench.model.words import counted, joined
-from graphbench.store.runs.journal import JournalLine
 from graphbench.store.runs.matching import was_done_again
 from graphbench.store.runs.staging import RunFiles
 from graphbench.store.stored_round import StoredRound
@@ -25,10 +24,6 @@ def restore_or_exclude(stored: StoredRound, restore: str, keys: Iterable[RunKey]
     return f"{restore} Or leave the runs out, with a reason: `{exclude_command(stored, keys)}`."
 
 
-def _unexcluded(stored: StoredRound) -> Iterator[tuple[RunKey, list[JournalLine]]]:
-    return ((key, lines) for key, lines in stored.journalled.items() if not stored.amendments.excluding(key))
-
-
 @document_check(
     "error", "A stored run is gone, or its task, arm, provider or seed has left the plan, with no amendment."
 )
@@ -36,15 +31,13 @@ def runs_removed(subject: Subject) -> Iterator[Finding]:
     if subject.analysis is None:
         return
     stored = subject.analysis.stored
-    gone = [key for key, _ in _unexcluded(stored) if key not in stored.by_key and not _has_file(stored, key)]
+    held = {key: lines for key, lines in stored.journalled.items() if not stored.amendments.excluding(key)}
+    gone = [key for key in held if key not in stored.by_key and not _has_file(stored, key)]
     yield from _removed(stored, gone, "deleted", "Restore the files from version control.")
     if not stored.problems:  # what cannot be read has not left the plan
         plan = {key for key in stored.plan.runs() if key.task in stored.tasks}
-        left = [
-            key
-            for key, lines in _unexcluded(stored)
-            if key in stored.by_key and key not in plan and any(line.entry.planned for line in lines)
-        ]
+        planned = (key for key, lines in held.items() if any(line.entry.planned for line in lines))
+        left = [key for key in planned if key in stored.by_key and key not in plan]
         yield from _removed(stored, left, "taken out of the plan", "Put back what round.yaml and tasks/ had.")
         yield from _given_up(stored)
     yield from lost_journals(subject)
@@ -76,9 +69,8 @@ def _removed(stored: StoredRound, keys: Sequence[RunKey], how: str, restore: str
 def _given_up(stored: StoredRound) -> Iterator[Finding]:
     """Without a line, a deleted run cannot be told from one that never started."""
     dropped = set(ordered_runs(stored)).difference(stored.by_key, stored.journalled, stored.plan.runs())
-    if keys := [
-        key for key in dropped if not (stored.amendments.excluding(key) or key.task in stored.unreached)
-    ]:
+    dropped = {key for key in dropped if key.task not in stored.unreached}
+    if keys := [key for key in dropped if not stored.amendments.excluding(key)]:
         yield Finding(
             headline="The plan was cut down after a sweep began",
             found=f"A sweep set out to do {counted(len(keys), 'run')} that the round no longer plans, and "

@@ -17,11 +17,10 @@ from graphbench.store.lifecycle.provenance import is_this_version
 from graphbench.store.runs.journal import JournalEntry
 from graphbench.store.runs.matching import line_of
 from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.scanning import Reading, resaved_hashes, scan_file
+from graphbench.store.runs.scanning import resaved_hashes, scan_file
 from graphbench.store.stored_round import StoredRound
 
-_Differences = dict[str, tuple[object, object]]
-"""By a record's key: what the record says, and what its transcript gives."""
+_Edit = tuple[Path, str]
 
 _WHY = "The figures may not show what the agent did."
 
@@ -31,17 +30,17 @@ _WHY = "The figures may not show what the agent did."
 )
 def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
     stored = analysis.stored
-    edits: dict[RunKey, tuple[Path, str]] = {}
-    unproven: dict[RunKey, _Differences] = {}
+    edits: dict[RunKey, _Edit] = {}
+    unproven: dict[RunKey, str] = {}
     lacking: list[StoredRun] = []
     for run in stored.runs:
         entry = line.entry if (line := line_of(stored, run)) else None
-        differences = _differences(stored, run, scan(stored, run).reading)
+        differences = " ".join(_differences(stored, run))
         if edit := _edit(stored, run, entry, differences):
             edits[run.key] = edit
         elif differences:
             unproven[run.key] = differences
-        if entry and _lacks_a_file(run, entry):
+        if entry and any(then and not path for _, path, then in _files(run, entry)):
             lacking.append(run)
 
     advice = restore_or_exclude(stored, "Restore the files from version control.", edits)
@@ -59,63 +58,50 @@ def record_mismatch(analysis: RoundAnalysis) -> Iterator[Finding]:
     yield from _missing_files(stored, lacking)
 
 
-def _edit(
-    stored: StoredRound, run: StoredRun, entry: JournalEntry | None, differences: _Differences
-) -> tuple[Path, str] | None:
+def _edit(stored: StoredRound, run: StoredRun, entry: JournalEntry | None, said: str) -> _Edit | None:
     """The file and the fault, where a journal proves one. `entry` is the line that matches the record."""
     if entry is None:
         if run.key not in stored.journalled:
             return None
-        return (
-            run.path,
-            f"The record of {run.key} is not the one that was stored. {_said(differences)}".strip(),
-        )
-    for what, path, then in (
-        ("transcript", run.transcript_path, entry.transcript_hash),
-        ("diff", run.diff_path, entry.diff_hash),
-    ):
+        return run.path, f"The record of {run.key} is not the one that was stored. {said}".strip()
+    for what, path, then in _files(run, entry):
         if path is not None:
             now = (scan(stored, run).file if what == "transcript" else scan_file(path)).content_hash
             if now not in (None, then) and then not in [*resaved_hashes(path)]:
                 return path, f"The {what} of {run.key} is not the one that was stored."
     # This version stored it as it reads it, so a journal line that says otherwise was rewritten too.
-    if (
-        differences
-        and not entry.adopted
-        and is_this_version(run.record.harness_version, run.record.harness_commit)
-    ):
-        return run.path, f"The record of {run.key} contradicts its transcript. {_said(differences)}"
+    if said and not entry.adopted and is_this_version(run.record.harness_version, run.record.harness_commit):
+        return run.path, f"The record of {run.key} contradicts its transcript. {said}"
     return None
 
 
-def _lacks_a_file(run: StoredRun, entry: JournalEntry) -> bool:
-    return bool(
-        (entry.transcript_hash and not run.transcript_path) or (entry.diff_hash and not run.diff_path)
-    )
+def _files(run: StoredRun, entry: JournalEntry) -> Iterator[tuple[str, Path | None, str | None]]:
+    """Each with the hash that it was stored with."""
+    yield "transcript", run.transcript_path, entry.transcript_hash
+    yield "diff", run.diff_path, entry.diff_hash
 
 
-def _differences(stored: StoredRound, run: StoredRun, reading: Reading | None) -> _Differences:
+def _differences(stored: StoredRound, run: StoredRun) -> Iterator[str]:
     """Only where both say. An import's totals are its source's, and an error run's count nowhere."""
-    record = run.record
+    record, reading = run.record, scan(stored, run).reading
     if reading is None or record.source or not counts(run):
-        return {}
-    pairs: _Differences = {
-        name: (getattr(record, name), read) for name, read in zip(TOKEN_COUNTS, reading.tokens, strict=True)
-    }
+        return
+    tokens = zip(TOKEN_COUNTS, reading.tokens, strict=True)
+    pairs: dict[str, tuple[object, object]] = {name: (getattr(record, name), read) for name, read in tokens}
     if reading.cost_usd and record.cost_usd:
         pairs["total_cost_usd"] = round(record.cost_usd, 6), round(reading.cost_usd, 6)
     pairs["tool_calls"] = _calls(stored, run)
     pairs["verdict"] = record.outcome, _outcome(stored, record, reading.answer)
-    return {name: pair for name, pair in pairs.items() if None not in pair and pair[0] != pair[1]}
+    for name, pair in pairs.items():
+        if None not in pair and pair[0] != pair[1]:
+            ours, read = (f"{value:,}" if isinstance(value, int) else value for value in pair)
+            yield f"Its {name} is {ours}; the transcript gives {read}."
 
 
 def _calls(stored: StoredRound, run: StoredRun) -> tuple[object, object]:
     seen, recorded, names = scan(stored, run), run.record.tool_calls, stored.tool_names
-    if (
-        recorded is None
-        or seen.digest is None
-        or (made := Counter(c.tool for c in seen.digest.calls)) == recorded
-    ):
+    made = Counter(call.tool for call in seen.digest.calls) if seen.digest else None
+    if recorded is None or made is None or made == recorded:
         return None, None
 
     def tally(calls: Mapping[str, int]) -> str:
@@ -132,25 +118,12 @@ def _calls(stored: StoredRound, run: StoredRun) -> tuple[object, object]:
 def _outcome(stored: StoredRound, record: RunRecord, answer: str | None) -> str | None:
     """None unless the answer alone decides it, under the task that the run had."""
     task = stored.tasks.get(record.task_id)
-    if (
-        answer is None
-        or record.timed_out
-        or record.cut_short
-        or not (task and task.oracle and task.oracle.kind in TEXT_ORACLES)
-    ):
+    oracle = task.oracle if task and not (record.timed_out or record.cut_short) else None
+    if answer is None or oracle is None or oracle.kind not in TEXT_ORACLES:
         return None
     if record.task_hash not in (None, stored.task_hashes[record.task_id]):
         return None  # `task-drift` says so
-    return "pass" if grade(task.oracle, answer).passed else "fail"
-
-
-def _said(differences: _Differences) -> str:
-    shown = {
-        name: [f"{n:,}" if isinstance(n, int) else n for n in pair] for name, pair in differences.items()
-    }
-    return " ".join(
-        f"Its {name} is {ours}; the transcript gives {read}." for name, (ours, read) in shown.items()
-    )
+    return "pass" if grade(oracle, answer).passed else "fail"
 
 
 def _strays(stored: StoredRound) -> Iterator[Finding]:
@@ -167,13 +140,13 @@ def _strays(stored: StoredRound) -> Iterator[Finding]:
         )
 
 
-def _unproven(stored: StoredRound, runs: Mapping[RunKey, _Differences]) -> Iterator[Finding]:
+def _unproven(stored: StoredRound, runs: Mapping[RunKey, str]) -> Iterator[Finding]:
     if runs:
         key, differences = next(iter(runs.items()))
         regrade = "" if stored.frozen else " `graphbench regrade --apply` takes today's grades."
         yield Finding(
             headline=f"The records of {counted(len(runs), 'run')} differ from what the transcripts show",
-            found=f"One is {key}. {_said(differences)}",
+            found=f"One is {key}. {differences}",
             why=f"They were edited, or read or graded by earlier rules. {_WHY}",
             advice=f"Compare them with version control.{regrade}",
             severity="caveat",

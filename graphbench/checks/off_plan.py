@@ -6,10 +6,9 @@ from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import record_check, run_names
 from graphbench.model.finding import Finding, Impact
-from graphbench.model.record import RunKey, RunRecord, listed_arms
+from graphbench.model.record import RunKey, listed_arms
 from graphbench.model.words import counted, joined
 from graphbench.store.settings import changed_since_run
-from graphbench.store.stored_round import StoredRound
 
 _WORDS = {
     "model": "the model {}, not {}",
@@ -28,9 +27,10 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
         return  # without the plan, everything would be outside it
     runs = counted_runs(stored)
     differing: dict[str, list[RunKey]] = {}
-    for run in runs:
-        for difference in _differences(stored, run.record):
-            differing.setdefault(difference, []).append(run.key)
+    for run in (run for run in runs if run.record.provider in stored.config.providers):
+        for setting, had, planned in changed_since_run(stored, run.record):
+            if setting in _WORDS:
+                differing.setdefault(_WORDS[setting].format(had, planned), []).append(run.key)
     if differing:
         facts = (f"{counted(len(keys), 'run')} had {difference}" for difference, keys in differing.items())
         yield Finding(
@@ -75,11 +75,3 @@ def off_plan(analysis: RoundAnalysis) -> Iterator[Finding]:
             impact=Impact.LIMITING,
             runs=run_names(orphans),
         )
-
-
-def _differences(stored: StoredRound, record: RunRecord) -> Iterator[str]:
-    if record.provider not in stored.config.providers:
-        return
-    for setting, had, planned in changed_since_run(stored, record):
-        if setting in _WORDS:
-            yield _WORDS[setting].format(had, planned)

@@ -2,7 +2,6 @@
 
 import statistics
 from collections.abc import Iterator
-from pathlib import Path
 
 from graphbench.analysis.counting import counted_runs
 from graphbench.analysis.round import RoundAnalysis
@@ -141,9 +140,8 @@ def empty_pass(analysis: RoundAnalysis) -> Iterator[Finding]:
         if task.oracle and task.oracle.cmd and (task.solution or task.oracle.cmd.must_pass)
     }
     passes = (run for run in stored.runs if run.key.task in fixes and run.record.outcome == "pass")
-    if idle := [
-        run for run in passes if run.diff_path and not run.record.diff_omits and _is_empty(run.diff_path)
-    ]:
+    diffs = ((run, run.diff_path) for run in passes if run.diff_path and not run.record.diff_omits)
+    if idle := [run for run, path in diffs if path.is_file() and not path.stat().st_size]:
         tasks = joined(sorted({run.key.task for run in idle}), most=3)
         yield Finding(
             headline=f"{counted(len(idle), 'run')} passed without changing anything",
@@ -152,7 +150,3 @@ def empty_pass(analysis: RoundAnalysis) -> Iterator[Finding]:
             advice="Run `graphbench tasks verify`, and exclude a task that is at fault.",
             runs=run_names(idle),
         )
-
-
-def _is_empty(path: Path) -> bool:
-    return path.is_file() and not path.stat().st_size

@@ -1,23 +1,20 @@
 """Telling readers which runs were made for an earlier round."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.check import earlier_rounds, record_check, run_names
 from graphbench.model.finding import Finding, Impact
-from graphbench.model.record import RunKey, listed_arms
+from graphbench.model.grouping import group_by
+from graphbench.model.record import listed_arms
 from graphbench.model.words import counted
 
 
 @record_check("caveat", "Runs of an earlier round count here. Blocks `freeze` until that round is frozen.")
 def reused(analysis: RoundAnalysis) -> Iterator[Finding]:
-    by_round: dict[Path, list[RunKey]] = {}
-    for run in analysis.stored.runs:
-        if run.reused:
-            by_round.setdefault(run.reused.round_path, []).append(run.key)
+    origins = {run.key: run.reused.round_path for run in analysis.stored.runs if run.reused}
     sealed = {one.path for one in earlier_rounds(analysis) if one.freeze_path}
-    for path, keys in by_round.items():
+    for path, keys in group_by(origins, origins.__getitem__).items():
         yield Finding(
             headline=f"This round reuses {counted(len(keys), 'run')} from {path.name}",
             found=f"They are those of {listed_arms(keys)}.",
