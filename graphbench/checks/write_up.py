@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from graphbench.checks.check import Subject, as_sentence, document_check
-from graphbench.documents.document import Document
+from graphbench.documents.document import Document, plain_text
 from graphbench.model.finding import Finding, Impact
 from graphbench.model.words import counted, joined
 from graphbench.store.files.links import LinkResolver
@@ -57,13 +58,8 @@ def missing_section(subject: Subject) -> Iterator[Finding]:
         path = stored.document(stem)
         if path is not None and path not in documents:
             continue  # `unreadable` names it
-        titles = list(_filled_sections(documents[path])) if path else []
-        lacking = [
-            name
-            for name, pattern in sections.items()
-            if not any(re.search(pattern, title, re.IGNORECASE) for title in titles)
-        ]
-        if lacking:
+        titles = "\n".join(_filled_sections(documents[path])) if path else ""
+        if lacking := [name for name, sign in sections.items() if not re.search(sign, titles, re.IGNORECASE)]:
             yield Finding(
                 headline=f"{path.name} lacks {counted(len(lacking), 'section')}"
                 if path
@@ -79,18 +75,13 @@ def missing_section(subject: Subject) -> Iterator[Finding]:
 
 def _filled_sections(document: Document) -> Iterator[str]:
     """The headings that have something under them. The document's title is none."""
-    headings = iter(document.headings)
-    has_title = [heading.level for heading in document.headings].count(1) == 1
-    waiting: dict[int, str] = {}
-    in_heading = False
-    for token in document.tokens:
-        if token.type == "heading_open":
-            heading, in_heading = next(headings), True
-            waiting = {level: text for level, text in waiting.items() if level < heading.level}
-            if heading.level > 1 or not has_title:
-                waiting[heading.level] = heading.text
-        elif token.type == "heading_close":
-            in_heading = False
-        elif waiting and not in_heading and _COMMENT.sub("", token.content).strip():
+    has_title = sum(token.type == "heading_open" and token.tag == "h1" for token in document.tokens) == 1
+    waiting: dict[str, str] = {}
+    for before, token in pairwise(document.tokens):
+        if before.type == "heading_open":
+            waiting = {tag: text for tag, text in waiting.items() if tag < before.tag}
+            if before.tag != "h1" or not has_title:
+                waiting[before.tag] = plain_text(token.children or ())
+        elif waiting and _COMMENT.sub("", token.content).strip():
             yield from waiting.values()
             waiting = {}

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import yaml
 from markdown_it.token import Token
@@ -13,14 +14,6 @@ from graphbench.documents.raw_html import Tag, scan_html
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _TARGET_KEYS = {"a": "href", "img": "src"}
-
-
-@dataclass(frozen=True, slots=True)
-class Heading:
-    level: int
-    text: str
-    id: str
-    line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,15 +37,9 @@ class Document:
     tokens: tuple[Token, ...]
     front_matter: dict[str, str]
     """Its top-level scalars, as typed."""
-    headings: tuple[Heading, ...]
     links: tuple[Link, ...]
     anchors: frozenset[str]
     """Every id that a fragment can reach."""
-
-    @property
-    def title(self) -> str | None:
-        first = next((heading.text for heading in self.headings if heading.level == 1), None)
-        return self.front_matter.get("title") or first or None
 
 
 def parse_document(text: str) -> Document:
@@ -60,13 +47,10 @@ def parse_document(text: str) -> Document:
     lines = _LINE_END.split(text)
     front_matter, skipped = _front_matter(lines)
     tokens = parse_tokens([""] * skipped + lines[skipped:])
-    headings = tuple(_name_headings(tokens))
     tags = list(_raw_tags(tokens))
     links = sorted(_links(tokens, tags), key=lambda link: link.line)
-    anchors = {heading.id for heading in headings} | {name for tag, _ in tags if (name := anchor_name(tag))}
-    return Document(
-        text, tuple(lines), tuple(tokens), front_matter, headings, tuple(links), frozenset(anchors)
-    )
+    anchors = {*_name_headings(tokens), *(name for tag, _ in tags if (name := anchor_name(tag)))}
+    return Document(text, tuple(lines), tuple(tokens), front_matter, tuple(links), frozenset(anchors))
 
 
 def plain_text(tokens: Iterable[Token]) -> str:
@@ -85,17 +69,12 @@ def _plain(token: Token) -> str:
     return ""
 
 
-def heading_id(text: str) -> str:
-    """GitHub's rule: lower case, punctuation dropped, each space a hyphen, nothing collapsed."""
-    kept = (c for c in text.lower() if c in " -_" or unicodedata.category(c)[0] in "LMN")
-    return "".join(kept).replace(" ", "-")
-
-
 def heading_ids(texts: Iterable[str]) -> Iterator[str]:
-    """The ids of a document's headings, in which a repeated one gets a number."""
+    """GitHub's rule: lower case, punctuation dropped, each space a hyphen, and a number for a repeat."""
     repeats: dict[str, int] = {}
     for text in texts:
-        name = stem = heading_id(text) or "section"
+        kept = (c for c in text.lower() if c in " -_" or unicodedata.category(c)[0] in "LMN")
+        name = stem = "".join(kept).replace(" ", "-") or "section"
         while name in repeats:
             repeats[stem] += 1
             name = f"{stem}-{repeats[stem]}"
@@ -110,10 +89,8 @@ def anchor_name(tag: Tag) -> str | None:
 
 def _front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
     """The scalars and the line count of a leading YAML mapping. Anything else there is Markdown."""
-    if lines[0].rstrip() != "---":
-        return {}, 0
-    end = next((n for n, line in enumerate(lines) if n and line.rstrip() in ("---", "...")), None)
-    if end is None:
+    ends = (n for n, line in enumerate(lines) if n and line.rstrip() in ("---", "..."))
+    if lines[0].rstrip() != "---" or (end := next(ends, None)) is None:
         return {}, 0
     try:
         # Composing expands no alias, so a hostile header costs no more than its length.
@@ -130,15 +107,13 @@ def _front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
     return scalars, end + 1
 
 
-def _name_headings(tokens: list[Token]) -> Iterator[Heading]:
-    found = [
-        (token, plain_text(tokens[index + 1].children or ()).strip(), token.map[0] + 1)
-        for index, token in enumerate(tokens)
-        if token.type == "heading_open" and token.map
-    ]
-    for (token, text, line), name in zip(found, heading_ids(text for _, text, _ in found), strict=True):
+def _name_headings(tokens: list[Token]) -> Iterator[str]:
+    """Gives each its `id`."""
+    headings = [(token, inline) for token, inline in pairwise(tokens) if token.type == "heading_open"]
+    names = heading_ids(plain_text(inline.children or ()).strip() for _, inline in headings)
+    for (token, _), name in zip(headings, names, strict=True):
         token.attrSet("id", name)
-        yield Heading(int(token.tag[1]), text, name, line)
+        yield name
 
 
 def _links(tokens: list[Token], tags: list[tuple[Tag, int]]) -> Iterator[Link]:
