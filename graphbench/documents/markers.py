@@ -2,15 +2,14 @@
 
 import html
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from markdown_it.token import Token
 
 from graphbench.documents.document import Document, plain_text
 
-_OPENER = "<!--"
+_OPENER = re.compile("<!--")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 # The letter keeps out rules drawn with `=====`.
 _NUMBER = re.compile(r"<!--\s*+=\s*+([A-Za-z_].*)-->", re.DOTALL)
@@ -36,10 +35,8 @@ class NumberMarker:
     """As a reader sees it."""
     tokens: tuple[Token, ...]
     """From `strong_open` to `strong_close`, or one `code_inline`."""
-    comment: Token
     place: Place
     """Of what is written, inside its asterisks or backticks."""
-    is_code: bool
 
     @property
     def line(self) -> int:
@@ -74,15 +71,18 @@ class Markers:
     authored: list[Token] = field(default_factory=list)
     """The document's block tokens, less those inside marked blocks."""
 
+    def refuse(self, line: int, cause: str, remedy: str, *, is_block: bool = False) -> None:
+        self.problems.append(MarkerProblem(line, cause, remedy, is_block))
+
 
 def find_markers(document: Document) -> Markers:
     """A marker that cannot be used is a problem: nothing is raised. Code spans and fences hold none."""
     found = Markers()
     _pair_blocks(document.tokens, found)
-    comments = _Comments(document.lines)
+    openers = {line: _OPENER.finditer(text) for line, text in enumerate(document.lines, 1) if "<!--" in text}
     for token in found.authored:
-        if token.type == "inline" and _OPENER in token.content:
-            _read_inline(token, comments, found)
+        if token.type == "inline" and "<!--" in token.content:
+            _read_inline(token, openers, found)
         elif token.type == "html_block":
             _refuse_in_html(token, found)
     found.problems.sort(key=lambda problem: problem.line)
@@ -105,7 +105,7 @@ def _pair_blocks(tokens: Sequence[Token], found: Markers) -> None:
     body: list[Token] = []
 
     def give_up(opening: Token) -> None:
-        found.problems.append(MarkerProblem(_first_line(opening), "the block is not closed", _CLOSE_IT, True))
+        found.refuse(_first_line(opening), "the block is not closed", _CLOSE_IT, is_block=True)
         found.authored += body
 
     for token in tokens:
@@ -126,9 +126,8 @@ def _pair_blocks(tokens: Sequence[Token], found: Markers) -> None:
             opened = None
         else:
             remedy = "Remove it, or open one: <!-- graphbench: table primary -->."
-            found.problems.append(
-                MarkerProblem(_first_line(token), "there is no open block for this to close", remedy, True)
-            )
+            cause = "there is no open block for this to close"
+            found.refuse(_first_line(token), cause, remedy, is_block=True)
     if opened:
         give_up(opened[0])
 
@@ -140,7 +139,7 @@ def _refuse_in_html(token: Token, found: Markers) -> None:
         position = comment.start()
         if _NUMBER.fullmatch(comment[0]):
             cause = "the marker starts a line or is inside raw HTML, where Markdown does not apply"
-            found.problems.append(MarkerProblem(line, cause, _EXAMPLE))
+            found.refuse(line, cause, _EXAMPLE)
         else:
             _refuse_shared_line(comment[0], line, found)
 
@@ -149,63 +148,32 @@ def _refuse_shared_line(comment: str, line: int, found: Markers) -> None:
     if _BLOCK_START.fullmatch(comment) or _BLOCK_END.fullmatch(comment):
         cause = "a block's comment is joined to other text"
         remedy = "Give it a line of its own, with a blank line after any HTML above it."
-        found.problems.append(MarkerProblem(line, cause, remedy, True))
+        found.refuse(line, cause, remedy, is_block=True)
 
 
-class _Comments:
-    """Finds comments in the source. Inline text has lost its indents and pipes, but keeps every `<!--`."""
-
-    def __init__(self, lines: Sequence[str]) -> None:
-        self._lines = lines
-        self._passed: Counter[int] = Counter()
-        self._columns: dict[int, list[int]] = {}
-
-    def columns(self, inline: Token) -> dict[int, int]:
-        """The source column of each `<!--`, by its offset in the token. Call it in document order."""
-        line = inline.children[0].meta["line"] if inline.children else _first_line(inline)
-        columns = {}
-        for match in re.finditer(f"\n|{_OPENER}", inline.content):
-            if match[0] == "\n":
-                line += 1
-                continue
-            if line not in self._columns:
-                self._columns[line] = [one.start() for one in re.finditer(_OPENER, self.source(line))]
-            if self._passed[line] < len(self._columns[line]):
-                columns[match.start()] = self._columns[line][self._passed[line]]
-            self._passed[line] += 1
-        return columns
-
-    def source(self, line: int) -> str:
-        return self._lines[line - 1] if line <= len(self._lines) else ""
-
-
-def _read_inline(inline: Token, comments: _Comments, found: Markers) -> None:
+def _read_inline(inline: Token, openers: Mapping[int, Iterator[re.Match[str]]], found: Markers) -> None:
+    """`openers` has, by source line, each `<!--` that no earlier token has held."""
     children = inline.children or []
-    columns = comments.columns(inline)
+    # Inline text has lost its indents and pipes, but keeps every `<!--`.
+    line, in_source = children[0].meta["line"] if children else _first_line(inline), {}
+    for sign in re.finditer("\n|<!--", inline.content):
+        if sign[0] == "\n":
+            line += 1
+        elif line in openers:
+            in_source[sign.start()] = next(openers[line], None)
     for index, child in enumerate(children):
         if child.type != "html_inline":
             continue
-        line = child.meta["line"]
-        match = _NUMBER.fullmatch(child.content)
-        if match is None:
+        line, opener = child.meta["line"], in_source.get(child.meta["offset"])
+        if not (match := _NUMBER.fullmatch(child.content)):
             _refuse_shared_line(child.content, line, found)
-            continue
-        span = _span_before(children, index)
-        column = columns.get(child.meta["offset"])
-        ends = _locate(span, comments.source(line), column) if span and column is not None else None
-        if not span:
-            found.problems.append(
-                MarkerProblem(line, "there is no bold or code value just before the marker", _EXAMPLE)
-            )
-        elif ends is None:
-            cause = "the value before the marker has other markup or a line break in it"
-            found.problems.append(MarkerProblem(line, cause, "Write the value alone, on one line."))
+        elif not (span := _span_before(children, index)):
+            found.refuse(line, "there is no bold or code value just before the marker", _EXAMPLE)
+        elif opener and (ends := _locate(span, opener.string, opener.start())):
+            found.numbers.append(NumberMarker(match[1].strip(), plain_text(span), span, Place(line, *ends)))
         else:
-            is_code = any(token.type == "code_inline" for token in span)
-            place = Place(line, *ends)
-            found.numbers.append(
-                NumberMarker(match[1].strip(), plain_text(span), span, child, place, is_code)
-            )
+            cause = "the value before the marker has other markup or a line break in it"
+            found.refuse(line, cause, "Write the value alone, on one line.")
 
 
 def _span_before(children: Sequence[Token], index: int) -> tuple[Token, ...]:
