@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from graphbench.analysis.counting import counted_only
 from graphbench.analysis.deciding.criteria import margin_within
 from graphbench.analysis.measuring.frame import DIMENSIONS, Frame
-from graphbench.analysis.measuring.intervals import Estimate
 from graphbench.analysis.measuring.metrics import Groups, ratio, select
 from graphbench.analysis.measuring.pairing import CELL, paired
 from graphbench.analysis.measuring.units import UNKNOWN, Unit
@@ -18,23 +17,16 @@ from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.record import Selection
 from graphbench.store.layout import round_number
 
-_RUNS_BEHIND: dict[str, Selection] = {
-    "all_runs": {},
-    "error_runs": {"outcome": ("error",)},
-    "error_cost_usd": {"outcome": ("error",)},
-    "passes": {"outcome": ("pass",)},
-    "fails": {"outcome": ("fail",)},
-}
+_ERRORS: Selection = {"outcome": ("error",)}
+_WITH_ERRORS: dict[str, Selection] = {"all_runs": {}, "error_runs": _ERRORS, "error_cost_usd": _ERRORS}
+_RUNS_BEHIND = _WITH_ERRORS | {"passes": {"outcome": ("pass",)}, "fails": {"outcome": ("fail",)}}
 _WHOLES = dict.fromkeys(("passes", "fails", "runs_with_graph_call", "runs_with_treatment_call"), "runs") | {
     "error_runs": "all_runs"
 }
 
 
-@dataclass(frozen=True)
-class Answer:
-    figure: ComputedValue
-    selection: Selection
-    """The runs behind it, in the query's round."""
+Answer = tuple[ComputedValue, Selection]
+"""A value, and the runs behind it in the query's round."""
 
 
 @dataclass(frozen=True)
@@ -61,37 +53,15 @@ class _Side:
         groups, key = self.groups()
         return groups.values(metric).get(key, 0 if metric in ("runs", "error_runs", "all_runs") else None)
 
-    def fraction(self, metric: str) -> tuple[int, int] | None:
-        if metric in _WHOLES:
-            part, whole = self.value(metric), self.value(_WHOLES[metric])
-            return None if part is None or whole is None else (int(part), int(whole))
-        groups, key = self.groups()
-        return groups.fractions(metric).get(key)
-
-    def estimate(self, metric: str) -> Estimate | None:
-        groups, key = self.groups()
-        return groups.intervals(metric).get(key)
-
-    def is_without_success(self, metric: str) -> bool:
-        groups, key = self.groups()
-        return key in groups.without_success(metric)
-
     def within(self, dimension: str, name: str) -> "_Side":
         return replace(self, where={**self.where, dimension: (name,)})
 
 
-def digits_of(query: Query) -> int | None:
-    digits = query.choice("digits", [str(count) for count in range(10)])
-    return None if digits is None else int(digits)
-
-
 def interval_figure(form: str | None, value: Spelling, low: Spelling, high: Spelling) -> ComputedValue:
     """`form` is `low`, `high` or `interval`."""
-    if form != "interval":
-        return ComputedValue((low if form == "low" else high,))
-    if not low.parts:
-        return ComputedValue((low,))
-    return ComputedValue((combined("{} to {}", low, high), combined("{} ({} to {})", value, low, high)))
+    if form != "interval" or not low.parts:
+        return ComputedValue(high if form == "high" else low)
+    return ComputedValue(combined("{} to {}", low, high), combined("{} ({} to {})", value, low, high))
 
 
 def measure(query: Query) -> Answer:
@@ -110,16 +80,12 @@ def measure(query: Query) -> Answer:
     where = dict(own.where)
     if other is not None and other.analysis is own.analysis:
         where = {key: tuple(dict.fromkeys((*where[key], *other.where[key]))) for key in where}
-    return Answer(figure, {**_RUNS_BEHIND.get(metric, counted_only({})), **where})
+    return figure, {**_RUNS_BEHIND.get(metric, counted_only({})), **where}
 
 
 def _refuse_misleading(metric: str, side: _Side) -> None:
     """Filters that would quietly match no value."""
-    if "error" in side.where.get("outcome", ()) and metric not in (
-        "error_runs",
-        "all_runs",
-        "error_cost_usd",
-    ):
+    if "error" in side.where.get("outcome", ()) and metric not in _WITH_ERRORS:
         raise GraphbenchError(f"'{metric}' leaves error runs out", remedy="Count them with error_runs.")
     for model in set(side.where.get("model", ())).difference(side.analysis.runs.labels["model"].names):
         remedy = "Add table=models for its own usage."
@@ -127,28 +93,26 @@ def _refuse_misleading(metric: str, side: _Side) -> None:
 
 
 def _alone(query: Query, side: _Side) -> ComputedValue:
-    metric, digits = query.analysis.metric(query.words[0]), digits_of(query)
-    value, fraction = side.value(metric.name), side.fraction(metric.name)
+    metric, digits, (groups, key) = query.analysis.metric(query.words[0]), query.digits, side.groups()
+    value, fraction = side.value(metric.name), groups.fractions(metric.name).get(key)
+    if metric.name in _WHOLES and value is not None:
+        fraction = int(value), int(side.value(_WHOLES[metric.name]) or 0)
     is_share = metric.share_of is not None or metric.name in _WHOLES
     form = query.choice("as", ("fraction", "percent", "interval", "low", "high") if is_share else ())
-    if side.is_without_success(metric.name):
-        return ComputedValue((Spelling(UNKNOWN),))
-    if form is None:
+    if form is None and key not in groups.without_success(metric.name):
         return figure_of(value, metric.unit, fraction, digits)
-    estimate = side.estimate(metric.name) if fraction else None
-    if fraction is None or estimate is None:
-        return ComputedValue((Spelling(UNKNOWN),))
+    if fraction is None or (estimate := groups.intervals(metric.name).get(key)) is None:
+        return ComputedValue(Spelling(UNKNOWN))
     if form == "fraction":
-        return ComputedValue((spell_fraction(fraction),))
+        return ComputedValue(spell_fraction(fraction))
     if form == "percent":
-        return ComputedValue((spell(estimate.value, Unit.SHARE, digits),))
-    return interval_figure(
-        form, *(spell(n, Unit.BOUND, digits) for n in (estimate.value, estimate.low, estimate.high))
-    )
+        return figure_of(estimate.value, Unit.SHARE, digits=digits)
+    ends = (estimate.value, estimate.low, estimate.high)
+    return interval_figure(form, *(spell(end, Unit.BOUND, digits) for end in ends))
 
 
 def _against(query: Query, own: _Side, other: _Side) -> ComputedValue:
-    metric, digits = query.analysis.metric(query.words[0]), digits_of(query)
+    metric, digits = query.analysis.metric(query.words[0]), query.digits
     value, baseline = own.value(metric.name), other.value(metric.name)
     form = query.choice("as", ("ratio", "percent", "change", "saving", "difference"))
     factor = ratio(value, baseline)
@@ -158,12 +122,12 @@ def _against(query: Query, own: _Side, other: _Side) -> ComputedValue:
     if form in (None, "ratio") or factor is None:
         return figure_of(factor, Unit.RATIO, digits=digits)
     shown, sign = {"percent": (factor, ""), "change": (factor - 1, "+"), "saving": (1 - factor, "")}[form]
-    return ComputedValue((Spelling(f"{shown:{sign}z,.{digits or 0}%}", ((shown, Unit.RATIO),)),))
+    return ComputedValue(Spelling(f"{shown:{sign}z,.{digits or 0}%}", ((shown, Unit.RATIO),)))
 
 
 def _group_by_group(query: Query, own: _Side, other: _Side | None) -> ComputedValue:
     """How many groups lie within a bound, or the lowest and highest of their values."""
-    metric, digits, dimension = query.analysis.metric(query.words[0]), digits_of(query), query.options["per"]
+    metric, digits, dimension = query.analysis.metric(query.words[0]), query.digits, query.options["per"]
     query.choice("per", DIMENSIONS)
     # The side that is compared with follows each group, unless that is what it differs in.
     follows = other is not None and other.where.get(dimension) == own.where.get(dimension)
@@ -172,43 +136,28 @@ def _group_by_group(query: Query, own: _Side, other: _Side | None) -> ComputedVa
         one = own.within(dimension, name)
         if other is None:
             value = one.value(metric.name)
+        elif follows:
+            value = ratio(one.value(metric.name), other.within(dimension, name).value(metric.name))
         else:
-            sides = (
-                (one, other.within(dimension, name)) if follows else _on_common_cells(metric.name, one, other)
-            )
-            value = ratio(*(side.value(metric.name) for side in sides))
+            value = ratio(*(side.value(metric.name) for side in _on_common_cells(metric.name, one, other)))
         values += [] if value is None else [value]
     if query.options.keys() & {"at_least", "at_most"}:
-        bounds = threshold(query, "at_least", -math.inf), threshold(query, "at_most", math.inf)
+        bounds = query.number("at_least", -math.inf), query.number("at_most", math.inf)
         return count_figure(query, sum(margin_within(value, *bounds) >= 0 for value in values), len(values))
     unit = metric.unit if other is None else Unit.RATIO
     low, high = (spell(pick(values, default=None), unit, digits) for pick in (min, max))
     form = query.choice("as", ("min", "max", "range"))
     if form in ("min", "max") or not values:
-        return ComputedValue((low if form == "min" else high,))
-    return ComputedValue((combined("{} to {}", low, high),))
+        return ComputedValue(low if form == "min" else high)
+    return ComputedValue(combined("{} to {}", low, high))
 
 
 def count_figure(query: Query, part: int, whole: int) -> ComputedValue:
     form = query.choice("as", ("fraction", "percent"))
     if form == "percent":
-        return ComputedValue((spell(ratio(part, whole), Unit.RATE, digits_of(query)),))
-    return (
-        ComputedValue((spell_fraction((part, whole)),))
-        if form
-        else figure_of(part, Unit.COUNT, (part, whole))
-    )
-
-
-def threshold(query: Query, key: str, default: float) -> float:
-    if key not in query.options:
-        return default
-    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,15})?)([%x×]?)", query.options[key])
-    if match is None:
-        raise GraphbenchError(
-            f"'{key}={query.options[key]}' is not a number", remedy="Write 1.3, 1.3x or 20%."
-        )
-    return float(match[1]) / (100 if match[2] == "%" else 1)
+        return figure_of(ratio(part, whole), Unit.RATE, digits=query.digits)
+    fraction = part, whole
+    return ComputedValue(spell_fraction(fraction)) if form else figure_of(part, Unit.COUNT, fraction)
 
 
 def _other_side(query: Query, own: _Side) -> _Side:

@@ -8,12 +8,10 @@ from graphbench.documents.document import Document
 from graphbench.documents.markers import MarkerProblem, NumberMarker, find_markers
 from graphbench.markers.blocks import Block, evaluate_block
 from graphbench.markers.quantities import answer
-from graphbench.markers.query import Query, RecordFindings, parse_query
+from graphbench.markers.query import RecordFindings, parse_query
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import Selection
 from graphbench.store.cache import remembered
-
-__all__ = ["Block", "Number", "Prose", "evaluate"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +46,8 @@ def evaluate(
     prose = Prose(problems=list(markers.problems))
     for number in markers.numbers:
         try:
-            prose.numbers.append(_number(number, ask(number.query)))
+            figure, selection = answer(query := ask(number.query))
+            prose.numbers.append(Number(number, query.analysis, selection, figure.corrected(number.written)))
         except GraphbenchError as error:
             prose.problems.append(MarkerProblem(number.line, error.cause, error.remedy))
     for block in markers.blocks:
@@ -58,8 +57,3 @@ def evaluate(
             prose.problems.append(MarkerProblem(block.line, error.cause, error.remedy, is_block=True))
     prose.problems.sort(key=lambda problem: problem.line)
     return prose
-
-
-def _number(marker: NumberMarker, query: Query) -> Number:
-    found = answer(query)
-    return Number(marker, query.analysis, found.selection, found.figure.corrected(marker.written))

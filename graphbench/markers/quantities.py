@@ -11,18 +11,10 @@ from graphbench.analysis.measuring.metrics import select
 from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.tabulating.table import Table
 from graphbench.analysis.tabulating.tables import TABLES
-from graphbench.markers.measures import (
-    Answer,
-    count_figure,
-    digits_of,
-    interval_figure,
-    measure,
-    threshold,
-)
+from graphbench.markers.measures import Answer, count_figure, interval_figure, measure
 from graphbench.markers.query import FILTERS, Query, names_in
 from graphbench.markers.values import ComputedValue, Spelling, figure_of, spell
 from graphbench.model.errors import GraphbenchError, suggest
-from graphbench.model.record import Selection
 from graphbench.model.words import joined
 from graphbench.report.effects import DEFAULT_AIM
 from graphbench.report.verdict import STATUS_WORDS
@@ -73,10 +65,8 @@ def _against_the_baseline(query: Query) -> Query:
 def _table_cell(query: Query, name: str) -> Answer:
     column, keys = query.words[0], TABLES[name].keys
     query.accept(*keys, "table", "as", "digits")
-    table, digits = (
-        filtered_table(_against_the_baseline(query) if "against" in keys else query, name),
-        digits_of(query),
-    )
+    table = filtered_table(_against_the_baseline(query) if "against" in keys else query, name)
+    digits = query.digits
     if len(table.rows) > 1:
         open_keys = [key for key in keys if len({row.values[key] for row in table.rows}) > 1]
         remedy = f"Add {joined([f'{key}=NAME' for key in open_keys])}."
@@ -88,14 +78,14 @@ def _table_cell(query: Query, name: str) -> Answer:
     units = TABLES[name].values
     form = query.choice("as", ("interval", "low", "high") if f"{column}_low" in units else ())
     if not table.rows:
-        return Answer(figure_of(None, units[column]), query.where)
+        return figure_of(None, units[column]), query.where
     row = table.rows[0]
     if form is None:
         figure = figure_of(row.values[column], units[column], row.fractions.get(column), digits)
     else:
         ends = (column, f"{column}_low", f"{column}_high")
         figure = interval_figure(form, *(spell(row.values[end], units[end], digits) for end in ends))
-    return Answer(figure, row.selection)
+    return figure, row.selection
 
 
 def _planned(*dimensions: str, seeded: bool = False) -> Callable[[Query], Answer]:
@@ -118,9 +108,7 @@ def _planned(*dimensions: str, seeded: bool = False) -> Callable[[Query], Answer
             if all(cell[key] in names for key, names in where.items())
         }
         excluded = sum(key.cell in distinct for key in plan.left_out) if seeded else 0
-        return Answer(
-            figure_of(len(distinct) * (len(plan.seeds) if seeded else 1) - excluded, Unit.COUNT), where
-        )
+        return figure_of(len(distinct) * (len(plan.seeds) if seeded else 1) - excluded, Unit.COUNT), where
 
     return count
 
@@ -128,11 +116,9 @@ def _planned(*dimensions: str, seeded: bool = False) -> Callable[[Query], Answer
 def _model(query: Query) -> Answer:
     query.accept(*DIMENSIONS)
     where = counted_only(query.where)
-    return _word(joined(sorted(set(select(query.analysis.runs, where)["model"]))) or None, where)
-
-
-def _word(text: str | None, selection: Selection) -> Answer:
-    return Answer(figure_of(text, Unit.TEXT), selection)
+    return figure_of(
+        joined(sorted(set(select(query.analysis.runs, where)["model"]))) or None, Unit.TEXT
+    ), where
 
 
 def _reached(query: Query) -> Verdict:
@@ -148,13 +134,13 @@ def _verdict(query: Query) -> Answer:
     query.accept("reading")
     verdict = _reached(query)
     reading = query.choice("reading", verdict.readings)
-    return _word(verdict.readings[reading] if reading else verdict.verdict, counted_only({}))
+    return figure_of(verdict.readings[reading] if reading else verdict.verdict, Unit.TEXT), counted_only({})
 
 
 def _decision(query: Query) -> Answer:
     query.accept()
     decision = query.analysis.stored.config.decision
-    return _word(decision.outcome if decision else None, {})
+    return figure_of(decision.outcome if decision else None, Unit.TEXT), {}
 
 
 def _judgement(query: Query) -> CriterionResult:
@@ -167,20 +153,18 @@ def _judgement(query: Query) -> CriterionResult:
     return criteria[name] if name else next(iter(criteria.values()))
 
 
-def _judged_runs(result: CriterionResult, where: Selection) -> Selection:
-    """Every run behind the criterion's groups that `where` leaves."""
+def _judged_runs(result: CriterionResult) -> dict[str, tuple[str, ...]]:
+    """Every run behind the criterion's groups."""
     selections = [group.selection for group in result.groups]
     shared = [key for key in (selections[0] if selections else ()) if all(key in one for one in selections)]
-    return {key: tuple(dict.fromkeys(n for one in selections for n in one[key])) for key in shared} | dict(
-        where
-    )
+    return {key: tuple(dict.fromkeys(n for one in selections for n in one[key])) for key in shared}
 
 
 def _status(query: Query) -> Answer:
     query.accept("criterion")
     result = _judgement(query)
     spellings = Spelling(STATUS_WORDS[result.status]), Spelling(result.status)
-    return Answer(ComputedValue(spellings), _judged_runs(result, {}))
+    return ComputedValue(*spellings), _judged_runs(result)
 
 
 def _threshold(query: Query) -> Answer:
@@ -188,7 +172,7 @@ def _threshold(query: Query) -> Answer:
     result = _judgement(query)
     limits = result.criterion.model_dump(include={"at_least", "at_most"}, exclude_none=True)
     limit = limits[query.choice("as", limits) or next(iter(limits))]
-    return Answer(figure_of(limit, result.unit, digits=digits_of(query)), _judged_runs(result, {}))
+    return figure_of(limit, result.unit, digits=query.digits), _judged_runs(result)
 
 
 def _groups(status: str | None) -> Callable[[Query], Answer]:
@@ -198,7 +182,7 @@ def _groups(status: str | None) -> Callable[[Query], Answer]:
         where = query.where
         groups = [one for one in result.groups if all(one.key[key] in names for key, names in where.items())]
         part = sum(status in (None, group.status) for group in groups)
-        return Answer(count_figure(query, part, len(groups)), _judged_runs(result, where))
+        return count_figure(query, part, len(groups)), _judged_runs(result) | where
 
     return count
 
@@ -207,8 +191,8 @@ def _tasks_needed(query: Query) -> Answer:
     query = _against_the_baseline(query)
     query.accept("provider", "arm", "against", "points" if "points" in query.options else "ratio")
     keys = {key: value for key, value in query.options.items() if key not in ("points", "ratio")}
-    row = _table_cell(replace(query, words=("tasks",), options=keys), "effects")
-    factor, points = threshold(query, "ratio", DEFAULT_AIM.ratio), threshold(query, "points", 10)
+    _, selection = _table_cell(replace(query, words=("tasks",), options=keys), "effects")
+    factor, points = query.number("ratio", DEFAULT_AIM.ratio), query.number("points", 10)
     if factor < 1.001 or points < 0.1:
         raise GraphbenchError("no round could detect that", remedy="Give ratio=1.3 or points=10, or more.")
     where = query.where
@@ -219,7 +203,7 @@ def _tasks_needed(query: Query) -> Answer:
         if all(getattr(effect, key) in names for key, names in where.items())
         and effect.against == query.options.get("against", effect.against)
     )
-    return Answer(figure_of(next(needs, None), Unit.COUNT), row.selection)
+    return figure_of(next(needs, None), Unit.COUNT), selection
 
 
 def _flagged_runs(query: Query) -> Answer:
@@ -231,7 +215,7 @@ def _flagged_runs(query: Query) -> Answer:
     flagged = {run for one in findings[code] for run in one.runs}
     runs = select(query.analysis.runs, query.where)["run"].tolist()
     figure = count_figure(query, len(flagged.intersection(runs)), len(runs))
-    return Answer(figure, query.where | {"finding": (code,)})
+    return figure, query.where | {"finding": (code,)}
 
 
 QUANTITIES: Mapping[str, Callable[[Query], Answer]] = {

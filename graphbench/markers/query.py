@@ -1,5 +1,6 @@
 """The words of a marker: what it asks for, of which round, and of which runs."""
 
+import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -46,6 +47,18 @@ class Query:
             raise GraphbenchError(f"unknown {key}={value}", remedy=suggest(value, known))
         return value
 
+    @property
+    def digits(self) -> int | None:
+        digits = self.choice("digits", list("0123456789"))
+        return None if digits is None else int(digits)
+
+    def number(self, key: str, default: float) -> float:
+        if (text := self.options.get(key)) is None:
+            return default
+        if not (match := re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,15})?)([%x×]?)", text)):
+            raise GraphbenchError(f"'{key}={text}' is not a number", remedy="Write 1.3, 1.3x or 20%.")
+        return float(match[1]) / (100 if match[2] == "%" else 1)
+
 
 def parse_query(
     text: str, study: StudyAnalysis, own: RoundAnalysis | None, findings: RecordFindings
@@ -64,12 +77,10 @@ def parse_query(
             raise GraphbenchError(f"'{key}' is given twice", remedy=f"List values with commas: {key}=a,b.")
         else:
             options[key] = value
-    name = options.pop("round", None)
-    analysis = own if name is None else round_named(name, study, own)
+    analysis = round_named(options.pop("round"), study, own) if "round" in options else own
     if analysis is None:
-        raise GraphbenchError(
-            "this document is in no round", remedy="Name one in the marker, as in round=v1."
-        )
+        remedy = "Name one in the marker, as in round=v1."
+        raise GraphbenchError("this document is in no round", remedy=remedy)
     return Query(tuple(words), options, study, analysis, findings)
 
 

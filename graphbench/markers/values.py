@@ -17,6 +17,7 @@ _SIGNS = {
     Unit.SECONDS: ("s",),
     Unit.POINTS: ("pp", "point", "points", "%"),
 } | dict.fromkeys((Unit.RATE, Unit.SHARE, Unit.BOUND), ("%",))
+_DIGITS = re.compile(r"[-+]?[0-9][0-9,.]*(?:e[-+][0-9]+)?")
 _JOINT = re.compile(r"\b(?:out of|of(?: the| all)?|in|to|and|or|CI)\b|[\W_]", re.IGNORECASE)
 
 
@@ -26,19 +27,22 @@ class Spelling:
     parts: tuple[tuple[float, Unit], ...] = ()
     """The numbers in it, unrounded. None for a word, or for what is unknown."""
 
+    def is_written_as(self, written: str, typed: Sequence[Numeral]) -> bool:
+        if written.casefold().split() == self.text.casefold().split():
+            return True
+        pairs = zip(typed, self.parts, strict=True)
+        return len(typed) == len(self.parts) > 0 and all(_agrees(one, *part) for one, part in pairs)
 
-@dataclass(frozen=True)
+
 class ComputedValue:
-    spellings: tuple[Spelling, ...]
-    """The usual one first."""
+    def __init__(self, *spellings: Spelling) -> None:
+        """The usual one first."""
+        self.spellings = spellings
 
     def agrees(self, written: str) -> bool:
         """True when rounded to the digits written, whatever the separators and the words around it."""
         typed = numerals(written)
-        return any(
-            _same_words(written, spelling.text) or (spelling.parts and _all_agree(typed, spelling.parts))
-            for spelling in self.spellings
-        )
+        return any(spelling.is_written_as(written, typed) for spelling in self.spellings)
 
     def corrected(self, written: str) -> str:
         """What should stand in its place. Words around it are kept, or GraphbenchError is raised."""
@@ -81,9 +85,7 @@ def spell(value: float | str | None, unit: Unit, digits: int | None = None) -> S
     if digits is not None:
         shown = value * 100 if unit in _SHARES else value
         shown = math.trunc(shown) if unit is Unit.QUANTILE and not digits else shown
-        signs = {Unit.RATIO: "{}×", Unit.USD: "${}", Unit.SECONDS: "{} s", Unit.POINTS: "{} pp"}
-        number = f"{shown:{'+' if unit is Unit.POINTS else ''}z,.{digits}f}"
-        text = signs.get(unit, "{}%" if unit in _SHARES else "{}").format(number)
+        text = _DIGITS.sub(f"{shown:{'+' if unit is Unit.POINTS else ''}z,.{digits}f}", text)
     return Spelling(text, ((value, unit),))
 
 
@@ -104,31 +106,19 @@ def figure_of(
     """A rate may also be written as its fraction, or as both; a count as so many of the whole."""
     plain = spell(value, unit, digits)
     if fraction is None or value is None:
-        return ComputedValue((plain,))
+        return ComputedValue(plain)
     counts = spell_fraction(fraction)
     if unit not in _SHARES:
-        return ComputedValue((plain, counts))
-    return ComputedValue(
-        (plain, counts, combined("{} = {}", counts, plain), combined("{} ({})", plain, counts))
-    )
-
-
-def _same_words(one: str, other: str) -> bool:
-    return one.casefold().split() == other.casefold().split()
-
-
-def _all_agree(typed: Sequence[Numeral], parts: Sequence[tuple[float, Unit]]) -> bool:
-    return len(typed) == len(parts) and all(
-        _agrees(one, *part) for one, part in zip(typed, parts, strict=True)
-    )
+        return ComputedValue(plain, counts)
+    both = combined("{} = {}", counts, plain), combined("{} ({})", plain, counts)
+    return ComputedValue(plain, counts, *both)
 
 
 def _agrees(typed: Numeral, value: float, unit: Unit) -> bool:
     if typed.unit and typed.unit not in _SIGNS.get(unit, ()):
         return False
-    if typed.unit == "%" or (typed.unit and unit is Unit.POINTS):
-        return _rounds_to(value * 100, typed, unit, whole=100)
-    if unit in _SHARES and abs(typed.value) > 1:  # a percentage whose sign is in the column's heading
+    # A percentage's sign may be in the column's heading.
+    if typed.unit == "%" or (unit in _SHARES and (typed.unit or abs(typed.value) > 1)):
         return _rounds_to(value * 100, typed, unit, whole=100)
     if unit is Unit.QUANTILE and typed.step == 1:
         return typed.value == math.trunc(value)
@@ -138,14 +128,9 @@ def _agrees(typed: Numeral, value: float, unit: Unit) -> bool:
 
 
 def _rounds_to(value: float, typed: Numeral, unit: Unit, *, whole: int) -> bool:
-    if any(_rounds_falsely(value, typed.value, end) for end in ((0, whole) if unit in _SHARES[:2] else ())):
-        return False
-    if typed.step >= 1 and _rounds_falsely(value, typed.value, 0):
+    # Rounding may not claim none or all.
+    ends = (0, whole) if unit in (Unit.RATE, Unit.SHARE) else (0,) if typed.step >= 1 else ()
+    if typed.value in ends and not math.isclose(value, typed.value, abs_tol=1e-12):
         return False
     # A tie may go either way: programs round 12.5 down and people round it up.
     return abs(value - typed.value) <= typed.step / 2 * (1 + 1e-9)
-
-
-def _rounds_falsely(value: float, typed: float, end: int) -> bool:
-    """Rounding may not claim none or all."""
-    return typed == end and not math.isclose(value, end, abs_tol=1e-12)
