@@ -276,6 +276,15 @@ def test_a_setup_may_read_the_users_home_folder(project):
     assert "arm tool: a setup that took" in project.call("doctor").stdout
 
 
+@pytest.mark.parametrize("weight", [0, 1])
+def test_a_check_of_calls_stops_a_plain_program_only_if_it_is_scored(project, weight):
+    project.round.task("t1", oracle={"checks": [{"regex": "a"}, {"tool_used": "Skill", "weight": weight}]})
+    project.only_files(providers={"mine": {"kind": "command", "command": ["sh", "-c", "echo a", "{prompt}"]}})
+    done = project.sweep(exits=weight)
+    assert done.stderr.count("Give it `weight: 0`") == weight
+    assert [record["verdict"] for record in project.records().values()] == ["pass"] * (1 - weight)
+
+
 PRESET = """
 from graphbench.harness.providers.acp import Preset
 from graphbench.model.record import Usage

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from graphbench.model.arms import Arm
 from graphbench.model.looks import stages
 from graphbench.model.record import RunKey, RunRecord, is_graded
 from graphbench.model.settings import Provider
@@ -26,6 +27,11 @@ class SweepPlan:
     retry_errors: bool
     why_scratch: str | None
     """Why the runs may not go into the round, if they may not."""
+
+    @cached_property
+    def given(self) -> dict[str, Arm]:
+        """What each of the sweep's arms gives an agent."""
+        return {name: arm for name, arm in self.stored.plan.given.items() if name in self.arms}
 
     @cached_property
     def order(self) -> tuple[RunKey, ...]:

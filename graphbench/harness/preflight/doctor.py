@@ -20,11 +20,10 @@ from graphbench.harness.preflight.treatments import (
     treatment_errors,
     treatment_warnings,
 )
-from graphbench.harness.providers import find_agent
 from graphbench.harness.providers.settings import resolve_judge
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider
-from graphbench.model.words import counted
+from graphbench.model.words import counted, joined
 from graphbench.store.git import ignored
 from graphbench.store.layout import DIFF_SUFFIX, record_path, transcript_path
 
@@ -144,13 +143,6 @@ def _examine_settings(plan: SweepPlan, found: Diagnosis) -> None:
     if JUDGE in plan.providers and stored.config.judge:
         cause = f"a provider cannot be called '{JUDGE}' in a round that has a judge"
         found.errors.append(stored.config_error(cause, "providers", JUDGE, remedy="Rename the provider."))
-    silent = [name for name, provider in plan.providers.items() if not find_agent(provider).reports_calls]
-    for task in plan.tasks_in_use if silent else ():
-        if (oracle := stored.tasks[task].oracle) and oracle.scores_calls:
-            cause = f"a check scores tool calls, which {silent[0]} does not report"
-            found.errors.append(
-                stored.task_sources[task].error(cause, "oracle", remedy="Give it `weight: 0`.")
-            )
     if plan.why_scratch:
         return
     if extra := [seed for seed in plan.seeds if seed not in stored.plan.seeds]:
@@ -185,5 +177,5 @@ def _examine_corpus(plan: SweepPlan, reader: TaskReader, found: Diagnosis) -> No
         f"corpus: '{written}' can move; pin {now[:12]} instead" for written, now in moving.items()
     ]
     if corpus.left_out:
-        shown = ", ".join(corpus.left_out[:5]) + (", …" if corpus.left_out[5:] else "")
+        shown = joined(corpus.left_out, most=5)
         found.warnings.append(f"corpus: submodules and links that lead out of it are left out: {shown}")

@@ -40,8 +40,7 @@ class Exposure(NamedTuple):
 
 def exposure_of(plan: SweepPlan, judge: Provider | None) -> Exposure:
     tasks = [plan.stored.tasks[name] for name in plan.tasks_in_use]
-    arms = [arm for name, arm in plan.stored.plan.given.items() if name in plan.arms]
-    pairs = list(product(plan.providers.values(), arms))
+    pairs = list(product(plan.providers.values(), plan.given.values()))
     return Exposure(
         any(needs_sandbox(provider, arm, task) for provider, arm in pairs for task in tasks)
         or (judge is not None and find_agent(judge).needs_sandbox(Arm())),

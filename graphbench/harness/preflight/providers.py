@@ -11,10 +11,9 @@ from graphbench.model.errors import GraphbenchError
 
 def provider_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
     stored = plan.stored
-    arms = {name: arm for name, arm in stored.plan.given.items() if name in plan.arms}
     for name, provider in plan.providers.items():
         agent = find_agent(provider)
-        for arm_name, arm in arms.items():
+        for arm_name, arm in plan.given.items():
             for key, cause, remedy in agent.without_effect(arm.applied_to(name, provider)):
                 at = ("arms", arm_name) if key in arm.overrides(name) else ("providers", name)
                 yield stored.config_error(f"{name}: {cause}", *at, key, remedy=remedy)
@@ -61,7 +60,6 @@ def _in_need_of_calls(plan: SweepPlan, provider: str) -> Iterator[GraphbenchErro
         cause = f"{provider} does not report its calls, so nothing could hold it to `max_calls`"
         yield stored.config_error(cause, "max_calls", remedy="Remove it, and use --timeout.")
     for name in plan.tasks_in_use:
-        oracle = stored.tasks[name].oracle
-        if any(check.tool_used or check.tool_order for check in (oracle and oracle.checks) or ()):
-            cause = f"{provider} does not report its calls, so it could not pass a check of them"
-            yield stored.task_sources[name].error(cause, "oracle", remedy="Remove that check.")
+        if (oracle := stored.tasks[name].oracle) and oracle.scores_calls:
+            cause = f"a check scores tool calls, which {provider} does not report"
+            yield stored.task_sources[name].error(cause, "oracle", remedy="Give it `weight: 0`.")

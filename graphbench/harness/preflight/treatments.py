@@ -42,7 +42,7 @@ def sweep_inputs(plan: SweepPlan, corpus: Snapshot) -> SweepInputs:
         shared,
         servers=_servers(plan),
         local_paths={**shared.local_paths, **paths},
-        arms=_arms(plan),
+        arms=plan.given,
         max_calls=stored.config.max_calls,
         sandbox=None if is_scripted else shared.sandbox,
     )
@@ -57,14 +57,14 @@ def treatment_errors(plan: SweepPlan) -> Iterator[GraphbenchError]:
     for name, server in _servers(plan).items():
         for cause, key, remedy in _server_errors(server):
             yield stored.config_error(cause, *_place(plan, name), key, remedy=remedy)
-    if any(name not in stored.config.servers for arm in _arms(plan).values() for name in arm.servers):
+    if any(name not in stored.config.servers for arm in plan.given.values() for name in arm.servers):
         remedy = 'Add one, such as `server: {command: [my-server, "{workspace}"]}`.'
         yield stored.config_error(
             "an arm has a server's tools, but there is no server", "arms", remedy=remedy
         )
     for cause, key, remedy in _env_errors(stored.config.env):
         yield stored.config_error(cause, key, remedy=remedy)
-    for name, arm in _arms(plan).items():
+    for name, arm in plan.given.items():
         for cause, key, remedy in (*_arm_errors(arm), *file_errors(arm, stored.path)):
             yield stored.config_error(cause, "arms", name, key, remedy=remedy)
     for provider, name, key, remedy in _not_given(plan):
@@ -88,7 +88,7 @@ def leak_errors(plan: SweepPlan, corpus: Snapshot) -> Iterator[GraphbenchError]:
     if stored.config.corpus is None or len(stored.plan.given) < 2:
         return
     root = corpus_folder(stored, stored.config.corpus)
-    for name in _arms(plan):
+    for name in plan.given:
         for key in ("instructions", "skills", "plugins", "programs"):
             files = (
                 Path(os.path.realpath(one.path)) for one in stored.arm_files.get(name, ()) if one.key == key
@@ -101,7 +101,7 @@ def leak_errors(plan: SweepPlan, corpus: Snapshot) -> Iterator[GraphbenchError]:
 
 
 def treatment_warnings(plan: SweepPlan) -> Iterator[str]:
-    stored, arms = plan.stored, _arms(plan)
+    stored, arms = plan.stored, plan.given
     for provider, name, key, _ in _not_given(plan):
         if _is_dry_run(plan, provider):
             yield f"this dry run leaves out the {key} of the arm '{name}', which {provider} cannot use"
@@ -122,12 +122,8 @@ def treatment_warnings(plan: SweepPlan) -> Iterator[str]:
             yield f"{provider} can edit but not run tests in {joined(unable)}; add `shell` to allow that"
 
 
-def _arms(plan: SweepPlan) -> dict[str, Arm]:
-    return {name: arm for name, arm in plan.stored.plan.given.items() if name in plan.arms}
-
-
 def _servers(plan: SweepPlan) -> dict[str, Server]:
-    used = {name for arm in _arms(plan).values() for name in arm.servers}
+    used = {name for arm in plan.given.values() for name in arm.servers}
     return {name: server for name, server in plan.stored.config.servers.items() if name in used}
 
 
@@ -143,7 +139,7 @@ def _paths(plan: SweepPlan) -> Iterator[tuple[Location, str]]:
     commands |= {("providers", name, "command"): one.command for name, one in plan.providers.items()}
     for name, server in _servers(plan).items():
         commands |= {(*_place(plan, name), key): getattr(server, key) for key in ("command", "setup")}
-    for name, arm in _arms(plan).items():
+    for name, arm in plan.given.items():
         commands["arms", name, "setup"] = arm.setup
         yield from ((("arms", name, "instructions"), word) for word in filter(None, [arm.instructions]))
         yield from ((("arms", name, "skills"), skill_folder(word)) for word in arm.skills)
@@ -158,7 +154,7 @@ def _is_dry_run(plan: SweepPlan, provider: str) -> bool:
 
 def _not_given(plan: SweepPlan) -> Iterator[tuple[str, str, str, str]]:
     for provider, settings in plan.providers.items():
-        for name, arm in _arms(plan).items():
+        for name, arm in plan.given.items():
             for key, remedy in find_agent(settings).cannot_give(arm, plan.stored.config.servers):
                 if key not in ("model", "effort") or key in arm.overrides(provider):
                     yield provider, name, key, remedy
