@@ -13,10 +13,27 @@ from urllib.parse import quote
 
 from graphbench.model.record import RunKey, Selection
 from graphbench.model.secrets import Redactor
+from graphbench.site.content import Place
 
 FOLDER = "benchmarks"
-AUTHOR_NOTES = f"{FOLDER}/for-the-authors"
 ASSETS = "assets/graphbench"
+INDEX = f"{FOLDER}/index.md"
+AUTHOR_NOTES = f"{FOLDER}/for-the-authors.md"
+PAGES = {
+    "index": INDEX,
+    "author_notes": AUTHOR_NOTES,
+    "history": "{benchmark}/history.md",
+    "overview": "{round}/index.md",
+    "why": "{round}/why.md",
+    "tasks": "{round}/tasks/index.md",
+    "tables": "{round}/tables.md",
+    "comparison": "{round}/comparison.md",
+    # In a folder, so as not to take the address of a study's own rule.md or caveats.md.
+    "rule": "{round}/overview/rule.md",
+    "caveats": "{round}/overview/caveats.md",
+    "effects": "{round}/overview/effects.md",
+}
+"""The sources of the pages that the theme wraps."""
 
 FILTERS = (
     "provider",
@@ -68,64 +85,24 @@ class RoundAddresses:
     packed: bool = False
     """Whether the pages of runs and tasks are stored compressed, for `open.html` to show."""
 
-    @property
-    def index(self) -> str:
-        """The list of all rounds."""
-        return self._folder_page(FOLDER)
+    def place(self, name: str) -> Place:
+        """Of one of `PAGES`."""
+        source = PAGES[name].format(round=self.folder, benchmark=self.folder.rpartition("/")[0])
+        return Place.of(source, self.directory_urls)
 
-    @property
-    def overview(self) -> str:
-        return self._folder_page(self.folder)
+    def page(self, name: str) -> str:
+        return self.place(name).address
 
-    @property
-    def tasks(self) -> str:
-        return self._folder_page(f"{self.folder}/tasks")
-
-    @property
-    def tables(self) -> str:
-        return self._page("tables")
-
-    @property
-    def why(self) -> str:
-        return self._page("why")
-
-    @property
-    def comparison(self) -> str:
-        return self._page("comparison")
-
-    @property
-    def effects(self) -> str:
-        return self._page("overview/effects")
-
-    @property
-    def rule(self) -> str:
-        return self._page("overview/rule")
-
-    @property
-    def caveats(self) -> str:
-        return self._page("overview/caveats")
-
-    @property
-    def history(self) -> str:
-        """Of its benchmark."""
-        return quote(f"{self.folder.rpartition('/')[0]}/history") + ("/" if self.directory_urls else ".html")
-
-    @property
-    def picture(self) -> str:
-        return quote(f"{self.folder}/chart.svg")
-
-    @property
-    def badge(self) -> str:
-        return quote(f"{self.folder}/badge.svg")
-
-    @property
-    def author_notes(self) -> str:
-        """What the authors should fix, in all rounds."""
-        return AUTHOR_NOTES + ("/" if self.directory_urls else ".html")
+    def file(self, name: str) -> str:
+        return quote(f"{self.folder}/{name}")
 
     @property
     def explorer_path(self) -> str:
         return f"{self.folder}/runs/index.html"
+
+    @property
+    def opener_path(self) -> str:
+        return f"{self.folder}/open.html"
 
     def task_path(self, task: str) -> str:
         return f"{self.folder}/tasks/{_segment(task, self.redactor)}.html"
@@ -162,7 +139,7 @@ class RoundAddresses:
             )
             pairs += [pair for pair in zip(Clicked._fields, texts, strict=True) if pair[1]]
         query = "&".join(f"{key}={_quoted(text)}" for key, text in pairs)
-        return self._folder_page(f"{self.folder}/runs") + (f"?{query}" if query else "")
+        return self.file("runs/" if self.directory_urls else "runs/index.html") + (query and f"?{query}")
 
     def filter_value(self, name: str) -> str:
         """A name as the explorer's query has it."""
@@ -171,17 +148,11 @@ class RoundAddresses:
     def _packable(self, path: str) -> str:
         if not self.packed:
             return quote(path)
-        return f"{quote(self.folder)}/open.html?page={quote(path.removeprefix(f'{self.folder}/'))}"
+        return f"{quote(self.opener_path)}?page={quote(path.removeprefix(f'{self.folder}/'))}"
 
     def _run_stem(self, key: RunKey) -> str:
         cell = "/".join(_segment(name, self.redactor) for name in key[:3])
         return f"{self.folder}/runs/{cell}/{key.seed}"
-
-    def _folder_page(self, path: str) -> str:
-        return quote(path) + ("/" if self.directory_urls else "/index.html")
-
-    def _page(self, name: str) -> str:
-        return quote(f"{self.folder}/{name}") + ("/" if self.directory_urls else ".html")
 
 
 def shortened(selection: Selection, tasks: Sequence[str], clicked: Clicked | None = None) -> Selection:

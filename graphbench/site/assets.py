@@ -5,54 +5,41 @@ plugin would go through them all.
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib.resources import files
-from typing import Any
-
-from mkdocs.livereload import LiveReloadServer
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from graphbench.site.addresses import ASSETS
-from graphbench.site.content import Asset
+from graphbench.site.content import Assets
 from graphbench.site.worker import Worker
-from graphbench.store.cache import context
 
-SCRIPTS = (f"{ASSETS}/from-disk.js", f"{ASSETS}/search.js")
-
-
-def scripts() -> list[Asset]:
-    folder = files("graphbench.site") / "static"
-    return [Asset(path, (folder / path.rpartition("/")[2]).read_bytes) for path in SCRIPTS]
+_Asset = tuple[str, Callable[[], bytes]]
 
 
-def stylesheet() -> Asset:
-    parts = (
-        files("graphbench.site.pages") / "static/pages.css",
-        files("graphbench.site") / "static/mirror.css",
-    )
-    return Asset(f"{ASSETS}/pages.css", lambda: b"".join(part.read_bytes() for part in parts))
+def static_assets() -> Assets:
+    """The scripts and style sheets of every `static` folder."""
+    return {f"{ASSETS}/{file.name}": file.read_bytes for file in Path(__file__).parent.glob("**/static/*")}
 
 
-class Assets:
+class AssetWriter:
     def __init__(self, site: str, *, on_request: bool) -> None:
+        self.on_request = on_request
         self._site = site
-        self._on_request = on_request
-        self._listed: dict[str, Asset] = {}
-        self._rounds: dict[str, Callable[[], Mapping[str, Asset]]] = {}
-        self._folders: set[str] = set()
-        self._workers: list[Worker[Asset, None]] = []
+        self._listed: Assets = {}
+        self._rounds: dict[str, Callable[[], Assets]] = {}
+        self._workers: list[Worker[_Asset, None]] = []
 
-    def add(self, assets: Sequence[Asset], rounds: Mapping[str, Callable[[], Mapping[str, Asset]]]) -> None:
+    def add(self, assets: Assets, rounds: Mapping[str, Callable[[], Assets]]) -> None:
         """`rounds` list the many files under their folders, which `serve` may never need.
 
         A second core may write them while the build goes on. They are in place when `finish` returns.
         """
-        self._listed |= {asset.path: asset for asset in assets}
+        self._listed |= assets
         self._rounds |= rounds
-        if not self._on_request:
-            many = (asset for listing in rounds.values() for asset in listing().values())
-            self._workers.append(Worker(self._write, [*assets, *many]))
+        if not self.on_request:
+            many = (asset for listing in rounds.values() for asset in listing().items())
+            self._workers.append(Worker(self._write, [*assets.items(), *many]))
 
-    def find(self, path: str) -> Asset | None:
+    def find(self, path: str) -> Callable[[], bytes] | None:
         listings = (listing for folder, listing in self._rounds.items() if path.startswith(f"{folder}/"))
         return self._listed.get(path) or next((listing().get(path) for listing in listings), None)
 
@@ -68,45 +55,10 @@ class Assets:
         done, total = (sum(getattr(one, name) for one in self._workers) for name in ("done", "total"))
         return f"Writing run pages and downloads: {done:,} of {total:,} files"
 
-    def _write(self, asset: Asset) -> None:
-        destination = os.path.join(self._site, asset.path)
-        if (folder := os.path.dirname(destination)) not in self._folders:
+    def _write(self, asset: _Asset) -> None:
+        path, content = asset
+        destination = os.path.join(self._site, path)
+        if not os.path.isdir(folder := os.path.dirname(destination)):
             os.makedirs(folder, exist_ok=True)
-            self._folders.add(folder)
         with open(destination, "wb") as file:
-            file.write(asset.content())
-
-
-class Serving:
-    has_server = False
-    """How a gen-files script knows of `serve`, from its second build on."""
-    assets: Assets
-    """Those of the latest build."""
-
-
-def serving() -> Serving:
-    return context().get(Serving, None, (), Serving)
-
-
-def answer_requests(server: LiveReloadServer) -> None:
-    """From memory: a file written now could get in the way of a rebuild that is emptying the site."""
-    from_disk: Any = server.get_app()
-    state = serving()
-    state.has_server = True
-
-    def answer(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
-        address = environ["PATH_INFO"].encode("latin-1").decode(errors="ignore")
-        path = address.removeprefix(server.mount_path) + "index.html" * address.endswith("/")
-        with server._epoch_cond:  # As MkDocs waits for a rebuild to end.
-            server._epoch_cond.wait_for(lambda: server._visible_epoch == server._wanted_epoch)
-            epoch, assets = server._visible_epoch, state.assets
-        if os.path.isfile(os.path.join(server.root, path)) or not (asset := assets.find(path)):
-            return from_disk(environ, start_response)  # type: ignore[no-any-return]
-        content = asset.content()
-        if path.endswith(".html"):
-            content = server._inject_js_into_html(content, epoch)  # type: ignore[no-untyped-call]
-        kind = server._guess_type(path)  # type: ignore[no-untyped-call]
-        start_response("200 OK", [("Content-Type", kind), ("Content-Length", str(len(content)))])
-        return [content]
-
-    server.set_app(answer)
+            file.write(content())

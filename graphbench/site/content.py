@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
+Assets = dict[str, Callable[[], bytes]]
+"""Files that no theme wraps, by path: downloads, images, runs' pages. Each is made when it is written."""
+
 
 @dataclass(frozen=True, slots=True)
 class Place:
@@ -39,7 +42,7 @@ class Page:
 
     place: Place
     title: str
-    html: str
+    html: Callable[[], str]
     edit_url: str | None = None
     source_file: Path | None = None
     """The document of the study that it mirrors."""
@@ -50,15 +53,6 @@ class Page:
     description: str = ""
     image: str | None = None
     """An address. These three make the preview of a link to it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Asset:
-    """A file that is published as it is made: a download, an image, a run's page."""
-
-    path: str
-    content: Callable[[], bytes]
-    """Called when the file is written, so that only one is in memory at a time."""
 
 
 def relative_link(from_file: str, address: str) -> str:

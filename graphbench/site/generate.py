@@ -10,18 +10,18 @@ from mkdocs.exceptions import PluginError
 from mkdocs_gen_files.editor import FilesEditor
 
 from graphbench.model.errors import GraphbenchError
-from graphbench.site.assets import Assets, serving
+from graphbench.site.assets import AssetWriter
+from graphbench.site.material import drop_default_fonts
 from graphbench.site.options import Options, project_folder
 from graphbench.site.other_plugins import docs_folders
 from graphbench.site.progress import Progress
 from graphbench.site.reuse import read_again
+from graphbench.site.serving import HOOKS, serving
 from graphbench.site.worker import scanning_aside
 from graphbench.store.cache import context, single_build
 from graphbench.store.runs.records import read_record
 from graphbench.store.runs.scanning import TranscriptScan
 from graphbench.store.study import read_study
-
-_HOOKS = "graphbench-pages"
 
 
 def generate_pages(
@@ -52,33 +52,41 @@ def generate_pages(
 def generate_into(editor: FilesEditor, options: Options, command: str | None) -> None:
     """`command` is that of MkDocs, if it is known."""
     config = editor.config
-    hooks: Any = config.plugins.get(_HOOKS)
-    if hooks is not None and hooks.has_published(config):
+    earlier: Any = config.plugins.get(HOOKS)
+    if earlier is not None and earlier.has_published(config):
         return
     builds_once = command not in ("serve", None)
-    progress, assets = Progress("Reading the runs"), Assets(config.site_dir, on_request=command == "serve")
+    progress, assets = (
+        Progress("Reading the runs"),
+        AssetWriter(config.site_dir, on_request=command == "serve"),
+    )
     cleanup = ExitStack()
     if builds_once:
         cleanup.enter_context(single_build())
     cleanup.callback(assets.stop)
     cleanup.callback(progress.stop)
     try:
-        if hooks is not None:
+        if earlier is not None:
             raise GraphbenchError(
                 "graphbench is added to this site twice",
                 remedy="Keep the plugin or the gen-files line, not both.",
             )
         folder = _study_folder(config, options)
         config.watch.append(str(folder))
+        if options.self_contained:
+            drop_default_fonts(config)
         stored = read_study(folder) if builds_once else read_again(folder)
         context().forget(read_record)
         with scanning_aside(() if TranscriptScan in context().caches else stored.rounds):
-            from graphbench.site import assembly  # Slow, with pandas: the worker uses that time.
+            # Slow, with NumPy: the worker uses that time.
+            from graphbench.site import composition, hooks, preparation
 
-            study = assembly.analyse(stored)
-        config.plugins[_HOOKS] = assembly.assemble(
-            study, editor, options, progress=progress, assets=assets, cleanup=cleanup
-        )
+            study = preparation.analyse(stored)
+        progress.step = "Checking the runs"
+        publication = preparation.checked(study, config, options)
+        progress.step = "Writing pages"
+        whole = composition.Composition(publication, editor, assets)
+        config.plugins[HOOKS] = hooks.BuildHooks(whole, options, progress, cleanup)
     except BaseException as error:
         cleanup.close()
         if isinstance(error, GraphbenchError):

@@ -10,7 +10,6 @@ while the `files` event runs, so its own must come later than that.
 import html
 import os
 import re
-from collections.abc import Callable
 from contextlib import ExitStack
 
 import jinja2
@@ -22,7 +21,7 @@ from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page as ThemePage
 from mkdocs.utils.templates import TemplateContext
 
-from graphbench.site.assets import Assets, answer_requests, serving
+from graphbench.site.addresses import INDEX
 from graphbench.site.charts.drawing import for_instant_navigation
 from graphbench.site.composition import Composition
 from graphbench.site.content import Page, Place
@@ -31,31 +30,19 @@ from graphbench.site.navigation import StudySection, folder_of, hold_place, path
 from graphbench.site.options import Options
 from graphbench.site.other_plugins import builds_each_language
 from graphbench.site.outline import apply_outline
+from graphbench.site.pages.markers import fill_markers
 from graphbench.site.pages.sharing import with_preview
-from graphbench.site.pages.study import INDEX
 from graphbench.site.progress import Progress, report_size
+from graphbench.site.serving import LaterPages, answer_requests, serving
 from graphbench.site.templating import CompiledTemplates
 
 _UNSEARCHED = re.compile(r'<(table|section) [^>]*data-search-exclude="true">.*?</\1>', re.DOTALL)
 
 
 class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
-    def __init__(
-        self,
-        whole: Composition,
-        *,
-        assets: Assets,
-        options: Options,
-        complete: Callable[[Files], list[File]],
-        fill_markers: Callable[[str, ThemePage], str],
-        progress: Progress,
-        cleanup: ExitStack,
-    ) -> None:
-        """`complete` finishes `whole` once the site's files are settled, and returns new stand-ins."""
+    def __init__(self, whole: Composition, options: Options, progress: Progress, cleanup: ExitStack) -> None:
         self._whole = whole
         self._options = options
-        self._complete = complete
-        self._fill_markers = fill_markers
         self._progress = progress
         self._cleanup = cleanup
         self._pages: dict[str, Page] = {}
@@ -63,7 +50,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._set_aside: list[File] = []
         self._stand_in: tuple[str | None, str | None] = None, None
         self._owners_nav: set[str] = set()
-        self._assets = assets
+        self._later: LaterPages | None = None
         self._is_finished = False
         self._section: StudySection | None = None
 
@@ -87,12 +74,11 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     @event_priority(-150)
     def _complete_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         if not self.has_published(config):
-            added = self._complete(files)
+            added = self._whole.complete(files)
             self._pages = {page.place.source: page for page in self._whole.pages}
             for file in (*self._set_aside, *added):
                 _place_file(file, self._pages[file.src_uri].place)
                 files.append(file)
-            self._assets.add(self._whole.assets, {})
         self._answer_for_unlisted(files, config)
         return files
 
@@ -104,7 +90,7 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         pages = self._pages if self.has_published(config) else {}
 
         def find(path: str) -> File | None:
-            if path not in pages and ((found := listed(path)) or not self._assets.find(path)):
+            if path not in pages and ((found := listed(path)) or not self._whole.writer.find(path)):
                 return found
             file = File(path, None, config.site_dir, config.use_directory_urls)
             if path in pages:
@@ -128,7 +114,13 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def _add_section_late(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> Navigation:
         return self._add_section(nav, files) if builds_each_language(config) else nav
 
-    on_nav = CombinedEvent(_offer_folder, _add_section_early, _add_section_late)
+    @event_priority(-200)
+    def _leave_for_later(self, nav: Navigation, /, *, config: MkDocsConfig, files: Files) -> Navigation:
+        if self._whole.writer.on_request and LaterPages.are_possible(config):
+            self._later = LaterPages(self._pages, files, nav, config)
+        return nav
+
+    on_nav = CombinedEvent(_offer_folder, _add_section_early, _add_section_late, _leave_for_later)
 
     def _add_section(self, nav: Navigation, files: Files) -> Navigation:
         index = None if INDEX in self._owners_nav else files.src_uris.get(INDEX)
@@ -167,9 +159,9 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def on_page_content(self, content: str, /, *, page: ThemePage, config: MkDocsConfig, files: Files) -> str:
         ours = self._pages.get(page.file.src_uri)
         if ours is None:
-            return self._fill_markers(content, page)
+            return fill_markers(content, page.file, self._whole.publication)
         page.edit_url = ours.edit_url
-        body = apply_outline(page, ours.html, config.mdx_configs.get("toc", {}))
+        body = apply_outline(page, ours.html(), config.mdx_configs.get("toc", {}))
         if not _UNSEARCHED.search(body):
             return body
         self._bodies[page.file.src_uri] = body
@@ -179,6 +171,8 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def on_env(self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files) -> jinja2.Environment:
         env.bytecode_cache = env.bytecode_cache or CompiledTemplates(env)
         keep_search_entries(config)
+        if self._later:
+            self._later.begin(env)
         return env
 
     # After the search plugin has read the page. Parsing tables and charts only to skip them is slow.
@@ -209,9 +203,9 @@ class BuildHooks(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
     def on_post_build(self, *, config: MkDocsConfig) -> None:
         if not self._is_finished:
             self._is_finished = True
-            self._progress.step = self._assets.how_far
-            self._assets.finish()
-            serving().assets = self._assets
+            self._progress.step = self._whole.writer.how_far
+            self._whole.writer.finish()
+            serving().assets, serving().pages = self._whole.writer, self._later
             report_size(config.site_dir, packed=self._options.run_pages == "packed")
         self.on_shutdown()
 

@@ -1,9 +1,10 @@
 """One build's view of a study: what every page needs to know about it and about the site."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
+
+from mkdocs.config.defaults import MkDocsConfig
 
 from graphbench.analysis.round import RoundAnalysis, StudyAnalysis
 from graphbench.analysis.tabulating.table import Table
@@ -12,38 +13,33 @@ from graphbench.documents.document import Document
 from graphbench.model.finding import Finding
 from graphbench.model.grouping import group_by
 from graphbench.model.record import RunKey, Selection
-from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import FOLDER, Clicked, RoundAddresses, shortened
-from graphbench.site.charts.catalogue import Charts
+from graphbench.site.charts.colours import ArmColours
 from graphbench.site.content import Place
+from graphbench.site.options import Options
 from graphbench.site.repository import RepositoryBrowser
-from graphbench.site.runs.withholding import document_without_agent_text, table_without_agent_text
+from graphbench.site.runs.withholding import (
+    document_without_agent_text,
+    study_redactor,
+    table_without_agent_text,
+)
 from graphbench.store.cache import remembered
 from graphbench.store.files.listing import normal_name
 
 
-@dataclass(eq=False)
 class Publication:
-    study: StudyAnalysis
-    redactor: Redactor
-    browser: RepositoryBrowser
-    directory_urls: bool
-    packed: bool
-    transcripts: bool
-    has_url: bool
-
-    def __post_init__(self) -> None:
-        self._rounds = {analysis.stored.path: analysis for analysis in self.study.rounds}
-        self._top = RoundAddresses(FOLDER, self.directory_urls, self.redactor, self.packed)
-
-    @cached_property
-    def charts(self) -> Charts:
-        return Charts(self.study, self.addresses)
-
-    @cached_property
-    def benchmarks(self) -> dict[str, list[RoundAnalysis]]:
+    def __init__(self, study: StudyAnalysis, config: MkDocsConfig, options: Options) -> None:
+        self.study = study
+        self.redactor = study_redactor(study, options.redact)
+        self.browser = RepositoryBrowser.from_config(config, study.stored.path, self.redactor)
+        self.colours = ArmColours.of(analysis.stored for analysis in study.rounds)
+        self.transcripts = options.transcripts
+        self.has_url = bool(config.site_url)
+        self.benchmarks = group_by(study.rounds, lambda analysis: analysis.stored.benchmark)
         """Each benchmark's rounds, oldest first."""
-        return group_by(self.study.rounds, lambda analysis: analysis.stored.benchmark)
+        self._rounds = {analysis.stored.path: analysis for analysis in study.rounds}
+        is_packed = options.run_pages == "packed"
+        self._top = RoundAddresses(FOLDER, config.use_directory_urls, self.redactor, is_packed)
 
     @remembered
     def addresses(self, analysis: RoundAnalysis) -> RoundAddresses:
@@ -84,12 +80,8 @@ class Publication:
         return "/".join([FOLDER, *shown])
 
     def place(self, source: str) -> Place:
-        return Place.of(source, self.directory_urls)
+        return Place.of(source, self._top.directory_urls)
 
     def document(self, path: Path) -> Place:
         """Where a round's METHOD or RESULTS stands."""
         return self.place(self.site_path(path).removesuffix(path.suffix) + path.suffix.lower())
-
-    def round_place(self, analysis: RoundAnalysis, name: str) -> Place:
-        """A round's generated page, such as `index` or `tables`."""
-        return self.place(f"{self.addresses(analysis).folder}/{name}.md")

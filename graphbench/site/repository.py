@@ -9,7 +9,9 @@ from urllib.parse import quote, urljoin
 from mkdocs.config.defaults import MkDocsConfig
 
 from graphbench.model.secrets import Redactor
+from graphbench.site.options import project_folder
 from graphbench.site.other_plugins import docs_folders
+from graphbench.store.layout import repository_root
 
 _PLACE = "GRAPHBENCH-SOURCE-PATH"
 
@@ -25,7 +27,10 @@ class RepositoryBrowser:
     clone_url: str | None = None
 
     @classmethod
-    def from_config(cls, config: MkDocsConfig, root: Path, redactor: Redactor) -> Self:
+    def from_config(cls, config: MkDocsConfig, study: Path, redactor: Redactor) -> Self:
+        project, root = project_folder(config), repository_root(study)
+        if root.is_relative_to(project):  # Without git, mkdocs.yml may mark a top that lies further up.
+            root = root if (root / ".git").exists() else project
         if config.edit_uri_template:
             edit_uri = config.edit_uri_template.format(path=f"{_PLACE}.md", path_noext=_PLACE)
         else:

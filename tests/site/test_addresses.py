@@ -31,8 +31,8 @@ names = st.sampled_from(AWKWARD) | st.text(min_size=1)
 
 
 def test_the_published_addresses():
-    assert (ROUND.index, ROUND.overview) == ("benchmarks/", "benchmarks/graph/v3/")
-    assert ROUND.tables == "benchmarks/graph/v3/tables/"
+    assert (ROUND.page("index"), ROUND.page("overview")) == ("benchmarks/", "benchmarks/graph/v3/")
+    assert ROUND.page("tables") == "benchmarks/graph/v3/tables/"
     assert ROUND.explorer() == "benchmarks/graph/v3/runs/"
     assert ROUND.task("find-it") == "benchmarks/graph/v3/tasks/find-it.html"
     assert (
@@ -44,7 +44,11 @@ def test_the_published_addresses():
 
 def test_without_directory_urls_every_address_is_a_file():
     flat = RoundAddresses("b", directory_urls=False)
-    assert [flat.overview, flat.tables, flat.tasks] == ["b/index.html", "b/tables.html", "b/tasks/index.html"]
+    assert [flat.page("overview"), flat.page("tables"), flat.page("tasks")] == [
+        "b/index.html",
+        "b/tables.html",
+        "b/tasks/index.html",
+    ]
     assert flat.explorer({"seed": ("1",)}) == "b/runs/index.html?seed=1"
 
 

@@ -136,9 +136,9 @@ def test_filters_narrow_a_chart_and_its_links(site, name):
 
 def test_an_arm_keeps_its_colour_when_a_round_is_added(tmp_path):
     first = RoundFiles(tmp_path, "v1").fill(arms=("hybrid", "zeta"), seeds=1)
-    before = EvidenceSite(first.study).charts.colours
+    before = EvidenceSite(first.study).colours
     RoundFiles(tmp_path, "v2").fill(arms=("aaa", "no-graph", "zeta"), seeds=1)
-    after = EvidenceSite(first.study).charts.colours
+    after = EvidenceSite(first.study).colours
     assert [before.css_class(arm) for arm in ("hybrid", "zeta")] == [
         after.css_class(arm) for arm in ("hybrid", "zeta")
     ]

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import logging
 import re
 import shutil
 import socket
@@ -9,12 +10,13 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from graphbench.site.assets import serving
+from graphbench.site.serving import serving
 
 from support.sites import build_project, files_of, write_project
 from support.studies import RoundFiles, conversation, cost_rule
@@ -56,6 +58,13 @@ def settle():
     time.sleep(0.05)
 
 
+def served(root, names):
+    """The site that `serve` builds, once a browser has asked for these files."""
+    site, _ = build_project(root, command="serve")
+    made = {name: content for name in sorted(names) if (content := serving().content(site, name)) is not None}
+    return files_of(site) | made
+
+
 @settings(max_examples=3)
 @example([(name, "v1", "graph-only", "t1", 2) for name in ("transcript", "task", "method", "rule")])
 # Last comes a change that alters the pages of the other round: the one before it, or the one after.
@@ -82,10 +91,9 @@ def test_a_rebuild_equals_a_cold_build(edits):
             for edit, name, *arguments in batch:
                 EDITS[edit](RoundFiles(root, name), *arguments)
             settle()
-            rebuilt = files_of(build_project(root, command="serve")[0])
             cold = files_of(build_project(root, "cold")[0])
             asked |= cold.keys()
-            rebuilt |= {name: asset.content() for name in asked if (asset := serving().assets.find(name))}
+            rebuilt = served(root, asked)
         assert [
             name for name in cold | rebuilt if cold.get(name) != rebuilt.get(name) and "sitemap" not in name
         ] == []
@@ -116,8 +124,26 @@ def test_a_rebuild_reads_no_transcript_but_the_new_one(tmp_path, checkout):
     assert result.stdout.split() == [str(files.path / "runs/alpha/no-graph/t1/3.transcript.json")]
 
 
-def test_serve_writes_no_run_page(tmp_path):
-    RoundFiles(write_project(tmp_path)).fill(seeds=1)
+def test_serve_makes_pages_when_they_are_asked_for_and_as_a_build_does(tmp_path, caplog):
+    home = "# Home\n\n[a](benchmarks/graph/v1/tables.md#nowhere) [b](benchmarks/graph/v1/why.md)"
+    root = write_project(tmp_path, {"index.md": home}, site_url="https://example.org/")
+    RoundFiles(root).fill(seeds=1).write("METHOD.md", "# How\n\n[The tasks](tasks/) [notes](notes/)")
+    RoundFiles(root).write("notes/one.txt", "one")
+    caplog.set_level(logging.INFO)
+    assert [name for name in served(root, ()) if name.startswith("benchmarks/")] == [
+        "benchmarks/graph/v1/tables/index.html"
+    ]
+    assert "does not contain an anchor '#nowhere'" in caplog.text
+    cold = files_of(build_project(root, "cold")[0])
+    asked = served(root, cold)
+    index = "search/search_index.json"
+    entries = [sorted(json.loads(site.pop(index))["docs"], key=str) for site in (asked, cold)]
+    assert entries[0] == entries[1]
+    assert [name for name in asked | cold if asked.get(name) != cold.get(name)] == []
+
+
+def test_beside_another_plugin_serve_makes_every_page_but_those_of_runs(tmp_path):
+    RoundFiles(write_project(tmp_path, plugins=["search", "meta", "graphbench"])).fill(seeds=1)
     site, _ = build_project(tmp_path, command="serve")
     assert (site / "benchmarks/graph/v1/index.html").exists()
     assert not (site / "benchmarks/graph/v1/runs").exists()
@@ -143,7 +169,7 @@ def test_serve_follows_each_change_with_one_rebuild(tmp_path, program):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def shows(page, text):
-        with opener.open(f"http://{address}/benchmarks/graph/v1/{page}", timeout=60) as response:
+        with opener.open(urljoin(f"http://{address}/benchmarks/graph/v1/", page), timeout=60) as response:
             return text in response.read().decode()
 
     def replace(name, content):
@@ -161,6 +187,7 @@ def test_serve_follows_each_change_with_one_rebuild(tmp_path, program):
             record = (files.path / "runs/alpha/hybrid/t1/1.json").read_text()
             replace("runs/alpha/hybrid/t1/2.json", record.replace('"seed": 1', '"seed": 2'))
             eventually(lambda: shows("", "7 runs"))
+            assert shows("../../../search/search_index.json", "After")
             assert shows("runs/", "7 runs") and shows("runs/alpha/hybrid/t1/2.html", "livereload")
             with pytest.raises(OSError, match="404"):
                 shows("runs/alpha/hybrid/t1/3.html", "")

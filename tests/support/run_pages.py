@@ -12,9 +12,12 @@ from mkdocs.config.defaults import MkDocsConfig
 from graphbench.analysis.round import analyse_study
 from graphbench.model.secrets import Redactor
 from graphbench.site.addresses import RoundAddresses
-from graphbench.site.charts.catalogue import Charts
-from graphbench.site.runs.pages import RunPages
+from graphbench.site.charts.catalogue import draw_chart
+from graphbench.site.charts.colours import ArmColours
+from graphbench.site.charts.subject import Subject
+from graphbench.site.runs.pages import round_assets
 from graphbench.site.runs.theme import SiteTheme
+from graphbench.site.runs.views import RoundView
 
 # Put together here, so that no scanner finds a key in the repository.
 KEY = "sk-" + "ant-api03-" + "Zx9Qw7Lm" * 6
@@ -76,20 +79,16 @@ class EvidenceSite:
         self.analysis = self.study.rounds[-1]
         self._redactor, self._packed = Redactor(redact), packed
         self.addresses = self._addresses(self.analysis)
-        self.charts = Charts(self.study, self._addresses)
+        self.colours = ArmColours.of(one.stored for one in self.study.rounds)
         config = MkDocsConfig()
         config.load_dict({"site_name": "Test", "docs_dir": str(study), "theme": "material", "plugins": []})
         config.config_file_path = str(study.parent / "mkdocs.yml")
         assert config.validate()[0] == []
-        pages = RunPages(
-            theme=SiteTheme.of(config),
-            colours=self.charts.colours,
-            transcripts=transcripts,
+        view = RoundView(
+            self.analysis, self.addresses, findings, SiteTheme.of(config), self.colours, transcripts
         )
-        assets = pages.round_assets(self.analysis, self.addresses, findings)
-        self.assets = {
-            asset.path.removeprefix(f"{self.addresses.folder}/"): asset for asset in assets.values()
-        }
+        assets = round_assets(view)
+        self.assets = {path.removeprefix(f"{self.addresses.folder}/"): one for path, one in assets.items()}
         assert len(self.assets) == len(assets)
 
     def _addresses(self, analysis):
@@ -98,10 +97,10 @@ class EvidenceSite:
         )
 
     def page(self, path="runs/alpha/no-graph/t1/1.html"):
-        return Html(self.assets[path].content())
+        return Html(self.assets[path]())
 
     def files(self):
-        return {path: asset.content() for path, asset in self.assets.items()}
+        return {path: asset() for path, asset in self.assets.items()}
 
     def chart(self, name, **options):
-        return Html(self.charts.render(name, self.analysis, str, **options))
+        return Html(draw_chart(name, Subject(self.analysis, self._addresses, self.colours, **options), str))

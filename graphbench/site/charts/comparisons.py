@@ -146,7 +146,7 @@ def rounds(subject: Subject) -> Chart | None:
         rows = tuple(
             Row(
                 one.analysis.stored.name,
-                one.addresses.overview,
+                one.addresses.page("overview"),
                 tuple(_round_lane(one, metric, provider, arm) for arm in arms),
             )
             for one in shown

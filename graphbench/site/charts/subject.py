@@ -1,7 +1,7 @@
 """The runs that a chart is about."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -28,8 +28,8 @@ class Subject:
     analysis: RoundAnalysis
     addresses_of: Callable[[RoundAnalysis], RoundAddresses]
     colours: ArmColours
-    where: Selection
-    metric: str | None
+    where: Selection = field(default_factory=dict)
+    metric: str | None = None
 
     @cached_property
     def addresses(self) -> RoundAddresses:

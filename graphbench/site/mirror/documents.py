@@ -52,9 +52,8 @@ def mirror_page(publication: Publication, targets: Targets, path: Path, place: P
     # As markup, or a pattern that matches the repository's own address would break the link.
     banner = writer.part("banner", publication.browser.label(path), href and Markup.escape(href))
     html = f"{banner}\n{writer.part('scripted', list(dict.fromkeys(rounds)))}\n{body}"
-    return Page(
-        place=place, title=title, html=html, edit_url=publication.browser.edit_url(path), source_file=path
-    )
+    edit_url = publication.browser.edit_url(path)
+    return Page(place=place, title=title, html=lambda: html, edit_url=edit_url, source_file=path)
 
 
 def _what_is_checked(document: Document, prose: Prose) -> str:

@@ -14,16 +14,17 @@ from urllib.parse import quote
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
-from graphbench.site.content import Asset, Page, Place
+from graphbench.site.addresses import INDEX
+from graphbench.site.content import Assets, Page, Place
 from graphbench.site.mirror.catalogue import Catalogue
 from graphbench.site.mirror.redaction import redact_markdown
 from graphbench.site.mirror.rendering import Destination
 from graphbench.site.mirror.site_files import SiteFiles
 from graphbench.site.mirror.typesetting import svg_address
-from graphbench.site.pages.study import INDEX
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 from graphbench.site.runs.withholding import lists_reasons
+from graphbench.store.cache import remembered
 from graphbench.store.files.links import Dead, LinkResolver, Local, Outside, is_line_range
 from graphbench.store.files.listing import MARKDOWN_SUFFIXES, Lister, normal_name
 from graphbench.store.files.markdown import read_document
@@ -41,7 +42,7 @@ class Targets:
         self._site_files = site_files
         self._resolver = LinkResolver(publication.study.stored.path)
         self._folders: dict[Path, Place] = {}
-        self.copies: dict[Path, Asset] = {}
+        self.copies: Assets = {}
         """The files that the links asked for so far have needed."""
         self.listings: list[Page] = []
         """And the folders."""
@@ -142,10 +143,10 @@ class Targets:
         pages = {publication.study.stored.path: publication.place(INDEX).address}
         for analysis in publication.study.rounds:
             stored, addresses = analysis.stored, publication.addresses(analysis)
-            pages[stored.path] = addresses.overview
-            pages[stored.path / "tasks"] = addresses.tasks
+            pages[stored.path] = addresses.page("overview")
+            pages[stored.path / "tasks"] = addresses.page("tasks")
             if stored.amendments and stored.amendments_source and not publication.browser.edit_address:
-                pages[stored.amendments_source.path] = addresses.overview
+                pages[stored.amendments_source.path] = addresses.page("overview")
             pages |= {path: addresses.task(task) for task, path in stored.task_paths.items()}
         return pages
 
@@ -167,16 +168,14 @@ class Targets:
 
     def _copy(self, path: Path) -> str | None:
         """The address of a file's copy. None for what cannot be read or cannot be redacted."""
-        if path not in self.copies:
-            if (content := self._content(path)) is None:
-                return None
-            # As `.txt`, a browser shows the file and never runs it.
-            name = self._publication.site_path(path) + (
-                "" if path.suffix.lower() in (*_BITMAPS, ".txt") else ".txt"
-            )
-            self.copies[path] = Asset(name, lambda: content)
-        return quote(self.copies[path].path)
+        # As `.txt`, a browser shows the file and never runs it.
+        name = self._publication.site_path(path) + ".txt" * (path.suffix.lower() not in (*_BITMAPS, ".txt"))
+        if (content := self._content(path)) is None:
+            return None
+        self.copies[name] = lambda: content
+        return quote(name)
 
+    @remembered
     def _content(self, path: Path) -> bytes | None:
         suffix, redactor = path.suffix.lower(), self._publication.redactor
         if self._is_withheld(path):

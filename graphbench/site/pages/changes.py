@@ -1,6 +1,6 @@
 """How the results moved between two rounds."""
 
-from graphbench.analysis.comparing.comparison import Comparison
+from graphbench.analysis.comparing.comparison import Comparison, compare
 from graphbench.analysis.comparing.moves import Move
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.grouping import group_by
@@ -10,10 +10,16 @@ from graphbench.site.addresses import Clicked
 from graphbench.site.charts.subject import token_note
 from graphbench.site.pages.tables import MOST_ROWS, Cell, PageTable, key_cell
 from graphbench.site.publication import Publication
+from graphbench.store.cache import remembered
+
+
+@remembered
+def changes_to(after: RoundAnalysis, before: RoundAnalysis) -> Comparison:
+    return compare(before, after)
 
 
 def move_tables(
-    publication: Publication, before: RoundAnalysis, after: RoundAnalysis, comparison: Comparison
+    publication: Publication, before: RoundAnalysis, after: RoundAnalysis
 ) -> dict[str, PageTable]:
     """By metric."""
 
@@ -47,7 +53,7 @@ def move_tables(
 
     headings = ("agent", "arm", "tasks", before.stored.name, after.stored.name, "change")
     tables = {}
-    for metric, moves in group_by(comparison.moves, lambda move: move.metric.name).items():
+    for metric, moves in group_by(changes_to(after, before).moves, lambda move: move.metric.name).items():
         note = token_note(after.metric(metric))
         if len(moves) > MOST_ROWS:
             note += f" These are the first {MOST_ROWS} rows: `graphbench compare` gives all {len(moves):,}."

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from graphbench.analysis.comparing.comparison import Comparison, compare
 from graphbench.analysis.measuring.effects import MEASURES
 from graphbench.analysis.measuring.intervals import LEVEL
 from graphbench.analysis.measuring.paired import Effect
@@ -14,37 +13,24 @@ from graphbench.site.charts import effects
 from graphbench.site.charts.chart import Chart, Lane, Row
 from graphbench.site.charts.drawing import Pen
 from graphbench.site.charts.subject import Subject
-from graphbench.site.content import Page, Place
+from graphbench.site.content import Page
+from graphbench.site.pages.changes import changes_to
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
-from graphbench.store.cache import remembered
 
 _MOST_ROWS = _MOST_ROUNDS = 60
 
 
-@remembered
-def changes_to(after: RoundAnalysis, before: RoundAnalysis) -> Comparison:
-    return compare(before, after)
-
-
-def history_place(publication: Publication, rounds: Sequence[RoundAnalysis]) -> Place:
-    return publication.place(f"{publication.site_path(rounds[0].stored.path.parent)}/history.md")
-
-
 def history_page(publication: Publication, rounds: Sequence[RoundAnalysis]) -> Page:
-    place, redactor = history_place(publication, rounds), publication.redactor
+    place, redactor = publication.addresses(rounds[0]).place("history"), publication.redactor
     title, shown = redactor.text(f"{rounds[0].stored.benchmark}: history"), rounds[-_MOST_ROUNDS:]
-    chart = _chart(
-        [Subject(one, publication.addresses, publication.charts.colours, {}, None) for one in shown]
-    )
-    html = PageWriter(publication, place).render(
-        "history.html",
-        title=title,
-        rounds=shown,
-        earlier=len(rounds) - len(shown),
-        changed={one: changes_to(one, one.previous).changes for one in shown if one.previous},
-        figure=chart and Pen(place.href, redactor).draw("history", chart),
-    )
+
+    def figure() -> str | None:
+        chart = _chart([Subject(one, publication.addresses, publication.colours) for one in shown])
+        return Pen(place.href, redactor).draw("history", chart) if chart else None
+
+    values = {"title": title, "rounds": shown, "earlier": len(rounds) - len(shown), "draw": figure}
+    html = PageWriter(publication, place).render("history.html", **values)
     return Page(place=place, title=title, html=html, wide=True)
 
 
@@ -83,7 +69,9 @@ def _rows(own: Sequence[tuple[Subject, Effect]], measure: str | None, title: str
     for (subject, effect), changed in zip(own, changes, strict=True):
         lane = effects.effect_lane(subject, effect, measure, title)
         detail = counted(len(effect.tasks), "task") + changed
-        rows.append(Row(subject.analysis.stored.name, subject.addresses.overview, (lane,), detail=detail))
+        rows.append(
+            Row(subject.analysis.stored.name, subject.addresses.page("overview"), (lane,), detail=detail)
+        )
     return rows
 
 

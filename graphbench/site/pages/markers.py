@@ -2,7 +2,9 @@
 
 import html
 import re
-from collections.abc import Callable
+from dataclasses import replace
+
+from mkdocs.structure.files import File
 
 from graphbench.analysis.measuring.effects import MEASURES
 from graphbench.analysis.measuring.frame import DIMENSIONS
@@ -10,9 +12,12 @@ from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.registry import evaluate_prose
 from graphbench.documents.document import parse_document
 from graphbench.markers.prose import Number
+from graphbench.model.errors import GraphbenchError
 from graphbench.site.addresses import Clicked
 from graphbench.site.pages.setting import any_scripted
 from graphbench.site.pages.writer import PageWriter
+from graphbench.site.progress import log
+from graphbench.site.publication import Publication
 
 _PLAIN_OPTIONS = (*DIMENSIONS, "seed", "model", "round", "digits", "against")
 _COMMENT_REST = r"(?:(?!-->).)*+-->"
@@ -47,14 +52,20 @@ def _clicked(number: Number) -> Clicked | None:
     return Clicked(number.computed, what, name if name in analysis.metrics else "")
 
 
-def fill_markers(content: str, writer: PageWriter, complain: Callable[[str, str], None]) -> str:
-    """Recomputes the markers of a page that MkDocs has rendered. `complain` gets a comment and its fault.
+def fill_markers(content: str, file: File, publication: Publication) -> str:
+    """Recomputes the markers of a handwritten page that MkDocs has rendered.
 
     Working on the HTML finds markers inside admonitions, tabs and whatever else the site's extensions
     allow, and none inside code, where the comment's brackets are escaped.
     """
     rounds: list[RoundAnalysis] = []
     noticed = False
+    writer = PageWriter(publication, replace(publication.place(file.src_uri), output=file.dest_uri))
+
+    def complain(comment: str, fault: str) -> None:
+        before, found, _ = file.content_string.partition(comment)
+        line = before.count("\n") + 1 if found else None
+        log.warning("%s", GraphbenchError(fault, path=file.abs_src_path or file.src_uri, line=line))
 
     def fill(marker: re.Match[str]) -> str:
         nonlocal noticed
@@ -63,7 +74,7 @@ def fill_markers(content: str, writer: PageWriter, complain: Callable[[str, str]
             source = f"{comment}\n{marker['closing'] or ''}"
         else:
             source = f"`{html.unescape(marker['written'])}`{comment}" if marker["tag"] else f"text {comment}"
-        prose = evaluate_prose(parse_document(source), writer.publication.study, None)
+        prose = evaluate_prose(parse_document(source), publication.study, None)
         for problem in prose.problems:
             complain(comment, f"{problem.cause.rstrip('.')}. {problem.remedy}")
         for number in prose.numbers:

@@ -33,7 +33,7 @@ def status_line(analysis: RoundAnalysis, findings: Sequence[Finding]) -> str:
 def round_picture(analysis: RoundAnalysis, findings: Sequence[Finding], redactor: Redactor) -> str:
     """The overview's chart under its headline, as SVG."""
     report = report_of(analysis)
-    chart = answer(Subject(analysis, lambda _: RoundAddresses(""), ArmColours(()), {}, None))
+    chart = answer(Subject(analysis, lambda _: RoundAddresses(""), ArmColours(())))
     notes = [report.title] * (report.title != report.headline) + [status_line(analysis, findings)]
     notes += [SCRIPTED_NOTICE] * ("scripted" in report.flags)
     return picture(chart, report.headline, notes, redactor)

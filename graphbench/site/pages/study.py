@@ -8,14 +8,12 @@ from typing import NamedTuple
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.documents.markers import find_markers
 from graphbench.model.errors import GraphbenchError
-from graphbench.site.addresses import AUTHOR_NOTES, FOLDER
+from graphbench.site.addresses import AUTHOR_NOTES, INDEX
 from graphbench.site.content import Page
 from graphbench.site.mirror.redaction import published
 from graphbench.site.pages.writer import PageWriter
 from graphbench.site.publication import Publication
 
-INDEX = f"{FOLDER}/index.md"
-STUDY_PAGES = (INDEX, f"{AUTHOR_NOTES}.md")
 _SENTENCE = re.compile(r"(\S+\s+){3}\S*.*[.?!。](\s|$)")
 
 
@@ -40,7 +38,7 @@ def index_page(publication: Publication, source: str = INDEX) -> Page:
         title=title,
         about=about,
         benchmarks=benchmarks,
-        notes_address=publication.place(f"{AUTHOR_NOTES}.md").address,
+        notes_address=publication.place(AUTHOR_NOTES).address,
     )
     return Page(
         place=place,
@@ -54,7 +52,7 @@ def index_page(publication: Publication, source: str = INDEX) -> Page:
 
 
 def author_notes_page(publication: Publication) -> Page:
-    place = publication.place(f"{AUTHOR_NOTES}.md")
+    place = publication.place(AUTHOR_NOTES)
     html = PageWriter(publication, place).render("author_notes.html")
     return Page(place=place, title="For the authors", html=html, searchable=False)
 

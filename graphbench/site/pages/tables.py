@@ -1,5 +1,6 @@
 """Tables as a page shows them: cells of text, with their links."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from graphbench.analysis.measuring.units import Unit
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.analysis.tabulating.table import Row, Table
 from graphbench.model.words import counted, cut
+from graphbench.report.effects import DEFAULT_AIM
 from graphbench.site.addresses import Clicked
 from graphbench.site.publication import Publication
 
@@ -75,7 +77,7 @@ def needed_rem(letters: Sequence[int]) -> float:
 def key_cell(publication: Publication, analysis: RoundAnalysis, dimension: str, name: str) -> Cell:
     if dimension == "task":
         return Cell(name, publication.addresses(analysis).task(name))
-    return Cell(name, swatch=publication.charts.colours.css_class(name) if dimension == "arm" else "")
+    return Cell(name, swatch=publication.colours.css_class(name) if dimension == "arm" else "")
 
 
 def heading(column: str) -> str:
@@ -146,3 +148,31 @@ def _extremes(table: Table) -> tuple[Sequence[Row], str]:
                 f"The middle row has {middle}."
             )
     return table.rows[:SHOWN_ROWS], f"These are the first {SHOWN_ROWS} of {total}."
+
+
+def listed_tasks(analysis: RoundAnalysis) -> tuple[list[tuple[str, int, int]], list[str]]:
+    """Each task with its passes and runs. Of many, the hardest, and how the others went."""
+    passed = analysis.groups("task").fractions("pass_rate")
+    tasks = [(name, *passed.get((name,), (0, 0))) for name in analysis.stored.plan.tasks]
+    kinds = Counter(
+        "no result"
+        if not runs
+        else {0: "never passed", runs: "always passed"}.get(passes, "sometimes passed")
+        for _, passes, runs in tasks
+    )
+    if len(tasks) > MOST_ROWS:
+        tasks = sorted(tasks, key=lambda task: task[1] / task[2] if task[2] else 1)[:SHOWN_ROWS]
+    spread = [f"{count:,} {'have ' * (kind == 'no result')}{kind}" for kind, count in sorted(kinds.items())]
+    return tasks, spread
+
+
+def planning_table(analysis: RoundAnalysis) -> PageTable:
+    needs = {effect: DEFAULT_AIM.tasks_needed(effect) for effect in analysis.effects[:MOST_ROWS]}
+    rows = [
+        [Cell(effect.provider), Cell(f"{effect.arm} against {effect.against}")]
+        + [Cell(f"{tasks:,}" if tasks else "cannot tell", css="gb-right") for tasks in own.values()]
+        for effect, own in needs.items()
+    ]
+    return PageTable(
+        "Tasks needed", ("agent", "arms", *(f"for {aim}" for aim in next(iter(needs.values()), ()))), 2, rows
+    )

@@ -1,6 +1,7 @@
 """Filling templates for one page. Every value is redacted and escaped, and every link is made relative."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -8,33 +9,40 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from graphbench.analysis.counting import counted_only
+from graphbench.analysis.measuring.effects import POWER
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.checks.registry import author_notes, main_caveats, record_caveats
 from graphbench.model.finding import Finding, grouped
 from graphbench.model.record import Selection
 from graphbench.model.words import counted, joined
 from graphbench.report import verdict
-from graphbench.report.comparison import subject_text
+from graphbench.report.comparison import moved_sentence, subject_text, summary_sentence
 from graphbench.report.round_report import report_of
 from graphbench.site.addresses import Clicked
-from graphbench.site.charts.subject import token_note
+from graphbench.site.charts.catalogue import draw_chart
+from graphbench.site.charts.subject import Subject, token_note
 from graphbench.site.content import Place
 from graphbench.site.pages import rule
+from graphbench.site.pages.arms import arm_details
 from graphbench.site.pages.caveats import caveat_count, finding_selection, records_state, why
+from graphbench.site.pages.changes import changes_to, move_tables
 from graphbench.site.pages.setting import GRADING, any_scripted, setting_of
-from graphbench.site.pages.tables import heading, page_table
+from graphbench.site.pages.sharing import reader_commands
+from graphbench.site.pages.tables import heading, listed_tasks, page_table, planning_table
+from graphbench.site.pages.why import WhyPage, signed
 from graphbench.site.publication import Publication
 from graphbench.site.runs.notices import SCRIPTED_NOTICE
 from graphbench.site.templating import Templates
 
 _FUNCTIONS = (
-    *(any_scripted, setting_of),
+    *(any_scripted, setting_of, arm_details, listed_tasks, planning_table, reader_commands, WhyPage, signed),
+    *(changes_to, move_tables, moved_sentence, summary_sentence, Clicked),
     *(author_notes, main_caveats, grouped, record_caveats, caveat_count, records_state, why),
     *(counted_only, heading, joined, subject_text, page_table, token_note),
 )
 _VOCABULARY = {function.__name__: function for function in _FUNCTIONS} | {
     "report": report_of,
-    "Clicked": Clicked,
+    "POWER": POWER,
     "rule": rule,
     "words": verdict,
     "GRADING": GRADING,
@@ -50,8 +58,9 @@ class PageWriter:
         self.publication = publication
         self.place = place
 
-    def render(self, template: str, /, **values: Any) -> str:
-        return str(_TEMPLATES.render(template, self.publication.redactor, page=self, **values))
+    def render(self, template: str, /, **values: Any) -> Callable[[], str]:
+        """A page's HTML, made when it is first needed."""
+        return cache(lambda: str(_TEMPLATES.render(template, self.publication.redactor, page=self, **values)))
 
     def part(self, macro: str, /, *arguments: Any) -> str:
         """One macro of parts.html, for a page that is not itself a template."""
@@ -61,15 +70,18 @@ class PageWriter:
         return escape(self.place.href(address))
 
     def to(self, analysis: RoundAnalysis, name: str) -> Markup:
-        """The link to a page of a round, by its name in `RoundAddresses`."""
-        return self.href(getattr(self.publication.addresses(analysis), name))
+        """The link to a page of a round, by its name in `PAGES`."""
+        return self.href(self.publication.addresses(analysis).page(name))
 
     def task(self, analysis: RoundAnalysis, task: str) -> Markup:
         return self.href(self.publication.addresses(analysis).task(task))
 
+    def file(self, analysis: RoundAnalysis, name: str) -> Markup:
+        return self.href(self.publication.addresses(analysis).file(name))
+
     def download(self, analysis: RoundAnalysis, table: str) -> Markup:
         """The link to a table's file, without its suffix."""
-        return self.href(quote(f"{self.publication.addresses(analysis).folder}/tables/{table}"))
+        return self.file(analysis, f"tables/{table}")
 
     def runs(
         self, analysis: RoundAnalysis, selection: Selection | None = None, clicked: Clicked | None = None
@@ -102,7 +114,6 @@ class PageWriter:
     def chart(
         self, name: str, analysis: RoundAnalysis, where: Selection | None = None, metric: str | None = None
     ) -> Markup:
-        figure = self.publication.charts.render(
-            name, analysis, self.place.href, where=where or {}, metric=metric
-        )
+        subject = Subject(analysis, self.publication.addresses, self.publication.colours, where or {}, metric)
+        figure = draw_chart(name, subject, self.place.href)
         return Markup(f'<section data-search-exclude="true">{figure}</section>' if figure else "")

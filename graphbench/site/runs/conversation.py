@@ -2,20 +2,24 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.record import RunKey
 from graphbench.model.secrets import Redactor
 from graphbench.model.words import counted
 from graphbench.site.runs import text
-from graphbench.site.runs.calls import CallLine, ToolsUnderTest, brief, status_badge, status_of
+from graphbench.site.runs.calls import CallLine, brief, status_badge, status_of
 from graphbench.site.runs.rendering import render
-from graphbench.site.runs.views import RunFiles
+from graphbench.site.runs.task_page import RUNS_IN_FULL
+from graphbench.site.runs.views import RoundView
+from graphbench.store.cache import context
 from graphbench.store.runs.transcripts import read_transcript
 from graphbench.transcripts.neutral import Call, Message, Transcript
-from graphbench.transcripts.token_use import request_sizes, tokens_added, within
+from graphbench.transcripts.token_use import new_input, request_sizes, tokens_added, within
 
 _SPEAKERS = {
     "agent": "Agent",
@@ -35,20 +39,27 @@ class Conversation(NamedTuple):
     """The input of the first request: the system prompt, the tools' descriptions and the task."""
 
 
-def conversation(run: RunFiles, tools: ToolsUnderTest, redactor: Redactor) -> Conversation | None:
-    if run.transcript is None:
+def conversation(view: RoundView, key: RunKey) -> Conversation | None:
+    """A build needs it twice, close together: for its run and for its task."""
+    latest = context().get(Conversation, None, view, lambda: lru_cache(RUNS_IN_FULL)(partial(_read, view)))
+    return latest(key)
+
+
+def _read(view: RoundView, key: RunKey) -> Conversation | None:
+    run, redactor = view.analysis.stored.all_by_key[key], view.addresses.redactor
+    if not view.transcripts or (path := run.transcript_path) is None:
         return None
     try:
-        transcript = read_transcript(run.transcript, run.dialect)
+        transcript = read_transcript(path, run.record.dialect)
     except GraphbenchError as problem:
         return Conversation(render("conversation.html", redactor, problem=problem.message))
     items, lines = [], list[CallLine]()
-    messages, tokens = itertools.count(1), iter(within(tokens_added(transcript), run.new_input))
+    messages, tokens = itertools.count(1), iter(within(tokens_added(transcript), new_input(run.record)))
     for step, kind in _steps(transcript):
         if isinstance(step, Message):
             items.append(_message(step.text, kind, next(messages), redactor))
             continue
-        arguments, tested = redactor.data(step.input), tools.used_by(step)
+        arguments, tested = redactor.data(step.input), view.tools.used_by(step)
         name = text.label(tested or step.tool, redactor)
         lines.append(CallLine(name, bool(tested), brief(arguments), status_of(step), *next(tokens)))
         items.append(_call(step, text.input_text(arguments), lines[-1], len(lines), redactor))

@@ -8,10 +8,9 @@ texts are loaded only for a search.
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -22,17 +21,18 @@ from graphbench.analysis.explaining.causes import Failure, failures
 from graphbench.analysis.explaining.tool_use import tool_use
 from graphbench.analysis.measuring.frame import UNKNOWN_MODEL
 from graphbench.analysis.measuring.metrics import SERVER_CALLS
-from graphbench.analysis.measuring.units import Unit, is_unknown
+from graphbench.analysis.measuring.units import Unit
 from graphbench.model.record import COUNTED, Cell, RunKey
 from graphbench.model.words import cut, joined
 from graphbench.site.addresses import FILTERS
 from graphbench.site.charts.subject import tool_labels
-from graphbench.site.content import Asset
+from graphbench.site.content import Assets
 from graphbench.site.runs import text
 from graphbench.site.runs.formulas import formulas
 from graphbench.site.runs.packing import packed
+from graphbench.site.runs.rendering import page_bytes
 from graphbench.site.runs.search_index import search_block
-from graphbench.site.runs.views import COLUMNS, Column, Layout, RoundView
+from graphbench.site.runs.views import COLUMNS, Column, RoundView
 from graphbench.store.runs.records import StoredRun
 
 _BLOCK = 500
@@ -58,55 +58,28 @@ _SERVER_CALLS = Column("graph_calls", "Graph calls", Unit.COUNT)
 _TREATMENT_CALLS = Column("treatment_calls", "Treatment calls", Unit.COUNT)
 
 
-class Entry(NamedTuple):
-    key: RunKey
-    outcome: str
-    reason: str | None
-    task_class: str
-    findings: int
-    colour: str
-    values: tuple[float | None, ...]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ExplorerPage:
-    layout: Layout
-    baseline: str | None
-    scripted: bool
-    size: int
-    columns: tuple[Column, ...]
-    has_classes: bool
-    has_findings: bool
-    first: tuple[Entry, ...]
-    settings: Markup
-    """JSON, for the scripts."""
-
-
-def explorer(view: RoundView) -> tuple[ExplorerPage, list[Asset]]:
+def explorer(view: RoundView) -> Assets:
     """The page, and the files that it loads."""
-    runs, plan = view.ordered, view.analysis.stored.full_plan
-    numbers = _numbers(view)
-    files = {str(start // _BLOCK): _block(view, numbers, start) for start in range(0, len(runs), _BLOCK)}
+    runs, numbers, folder = view.ordered, _numbers(view), f"{view.addresses.folder}/explorer"
+    starts, columns = range(0, len(runs), _BLOCK), _columns(view, numbers)
+    files = {str(start // _BLOCK): _block(view, numbers, start) for start in starts}
     files["labels"] = packed({**_labels(view), "formulas": formulas(view.analysis, {*numbers, "passed"})})
-    columns = _columns(view, numbers)
     first = zip(runs[:_BLOCK], *(numbers[column.name][:_BLOCK].tolist() for column in columns), strict=True)
-    page = ExplorerPage(
-        layout=view.layout,
-        baseline=plan.baseline,
+    page = partial(
+        page_bytes,
+        "explorer.html",
+        view.addresses.explorer_path,
+        view,
         scripted=any(run.record.scripted for run in runs),
-        size=len(runs),
         columns=columns,
-        has_classes=len(set(plan.classes.values())) > 1,
-        has_findings=bool(view.findings_by_run),
-        first=tuple(_entry(view, run, values) for run, *values in first),
+        first=[(run, _reason(view, run), len(_codes(view, run)), values) for run, *values in first],
         settings=_settings(view, columns, zlib.crc32(b"".join(files.values()))),
     )
-    folder = f"{view.addresses.folder}/explorer"
-    texts = (
-        Asset(f"{folder}/texts-{start // _BLOCK}.js", partial(search_block, view, start, start + _BLOCK))
-        for start in range(0, len(runs), _BLOCK)
-    )
-    return page, [*(Asset(f"{folder}/{name}.js", data.__bytes__) for name, data in files.items()), *texts]
+    assets: Assets = {view.addresses.explorer_path: page}
+    assets |= {f"{folder}/{name}.js": data.__bytes__ for name, data in files.items()}
+    for start in starts:
+        assets[f"{folder}/texts-{start // _BLOCK}.js"] = partial(search_block, view, start, start + _BLOCK)
+    return assets
 
 
 def _numbers(view: RoundView) -> dict[str, NDArray[np.float64]]:
@@ -129,7 +102,7 @@ def _columns(view: RoundView, numbers: Mapping[str, NDArray[np.float64]]) -> tup
     ]
     columns.insert(columns.index(COLUMNS["all_tokens"]), _RATIO)
     is_redundant = {
-        "score": not view.layout.has_scores,
+        "score": not view.analysis.has_scores,
         "all_tokens": np.array_equal(numbers["all_tokens"], numbers["total_tokens"], equal_nan=True),
     }
     return tuple(
@@ -155,18 +128,6 @@ def _reason(view: RoundView, run: StoredRun) -> str | None:
 
 def _codes(view: RoundView, run: StoredRun) -> tuple[str, ...]:
     return tuple(dict.fromkeys(finding.code for finding in view.findings_by_run.get(str(run.key), ())))
-
-
-def _entry(view: RoundView, run: StoredRun, values: Iterable[float]) -> Entry:
-    return Entry(
-        run.key,
-        view.outcome(run),
-        _reason(view, run),
-        view.analysis.stored.full_plan.classes[run.key.task],
-        len(_codes(view, run)),
-        view.colours.css_class(run.key.arm),
-        tuple(None if is_unknown(value) else value for value in values),
-    )
 
 
 def _causes(view: RoundView, failure: Failure) -> tuple[str, ...]:
@@ -236,7 +197,7 @@ def _settings(view: RoundView, columns: tuple[Column, ...], version: int) -> Mar
         "filters": FILTERS,
         "titles": list(_TITLES.items()),
         "counted": COUNTED,
-        "scored": view.layout.has_scores,
+        "scored": view.analysis.has_scores,
         "summary": [
             column._asdict() for column in columns if column.name in ("cost_usd", "wall_seconds", tokens)
         ],

@@ -5,14 +5,14 @@ import gzip
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import orjson
 
-from graphbench.site.content import Asset
+from graphbench.site.content import Assets
 
 _RUNS_IN_A_PACK = 24
 """At most this many on average: a reader downloads a whole pack to see one page."""
@@ -43,15 +43,13 @@ class Packs(NamedTuple):
         task = parts[3 if parts[0] == "runs" else 1]
         return (zlib.crc32(task.encode()) + zlib.crc32(stem.encode()) % self.spread) % self.total
 
-    def assets(self, folder: str, pages: Iterable[Asset]) -> list[Asset]:
+    def assets(self, folder: str, pages: Assets) -> Assets:
         """The same pages, in `folder/packed/`."""
-        packs: list[list[Asset]] = [[] for _ in range(self.total)]
-        for page in pages:
-            packs[self.number(page.path.removeprefix(f"{folder}/"))].append(page)
-        return [
-            Asset(f"{folder}/packed/{number}.js", partial(_pack, folder, held))
-            for number, held in enumerate(packs)
-        ]
+        packs: list[Assets] = [{} for _ in range(self.total)]
+        for path, content in pages.items():
+            inside = path.removeprefix(f"{folder}/")
+            packs[self.number(inside)][inside] = content
+        return {f"{folder}/packed/{number}.js": partial(_pack, held) for number, held in enumerate(packs)}
 
 
 def _packs_for(runs: int) -> int:
@@ -59,14 +57,14 @@ def _packs_for(runs: int) -> int:
     return 1 << max(math.ceil(runs / _RUNS_IN_A_PACK) - 1, 0).bit_length()
 
 
-def _pack(folder: str, pages: Sequence[Asset]) -> bytes:
+def _pack(pages: Assets) -> bytes:
     """Each distinct line once: runs of a task read the same files, too far apart for gzip to notice.
 
     A page is the steps from each of its lines' numbers to the next, which are mostly 1.
     """
     lines: dict[str, int] = {}
     steps = {}
-    for page in pages:
-        numbers = [lines.setdefault(line, len(lines)) for line in page.content().decode().split("\n")]
-        steps[page.path.removeprefix(f"{folder}/")] = [b - a for a, b in pairwise([0, *numbers])]
+    for path, content in pages.items():
+        numbers = [lines.setdefault(line, len(lines)) for line in content().decode().split("\n")]
+        steps[path] = [b - a for a, b in pairwise([0, *numbers])]
     return packed({"lines": list(lines), "pages": steps})

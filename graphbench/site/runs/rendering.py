@@ -45,3 +45,9 @@ def _vocabulary(redactor: Redactor) -> dict[str, Any]:
 
 
 render = Templates("graphbench.site.runs", _vocabulary).render
+
+
+def page_bytes(template: str, path: str, view: views.RoundView, **values: Any) -> bytes:
+    """`path` is where a browser shows it."""
+    root = Markup("../" * path.count("/"))
+    return render(template, view.addresses.redactor, view=view, root=root, **values).encode(errors="replace")

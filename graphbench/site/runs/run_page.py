@@ -2,22 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphbench.analysis.measuring.metrics import ratio
-from graphbench.grading.oracles import Grade
-from graphbench.model.amendments import Amendment
-from graphbench.model.finding import grouped
-from graphbench.model.record import RunKey, RunRecord
-from graphbench.model.task import Oracle
-from graphbench.site.runs.views import COLUMNS, CellView, Column, Layout, RoundView, RunFiles, RunView
-from graphbench.store.runs.records import StoredRun
-from graphbench.store.runs.transcripts import Digest
+from graphbench.model.finding import Finding, grouped
+from graphbench.site.runs.views import COLUMNS, CellView, Column, RoundView, RunView
 from graphbench.store.upgrade import calls_counted_twice
 
 _ARMS_LISTED = _SEEDS_LISTED = 8
-_FINDINGS_LISTED = 5
 
 
 class Measurement(NamedTuple):
@@ -31,45 +23,29 @@ OracleItem = tuple[str, str]
 """`found`, `missing`, `forbidden`, `extra`, or `absent` for what is forbidden and not there; and the text."""
 
 
-class Caveat(NamedTuple):
-    code: str
-    severity: str
-    headline: str
-    paragraphs: tuple[str, ...]
-
-
 class ToolUse(NamedTuple):
     name: str
     is_tested: bool
     calls: int | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
 class RunPage:
-    layout: Layout
-    run: RunView
-    record: RunRecord
-    files: RunFiles
-    prompt: str | None
-    oracle: Oracle | None
-    graded_by: Oracle | None
-    reason: str | None
-    grade: Grade | None
-    digest: Digest | None
-    is_list_priced: bool
-    excluded_by: Amendment | None
-    regraded: tuple[str, Amendment] | None
-    """The outcome that it had at first, and what changed it."""
-    caveats: tuple[Caveat, ...]
-    cells: tuple[CellView, ...]
-    """The same provider and task in its own arm, the baseline and a few others."""
-    other_arms: int
-    previous: RunKey | None
-    next: RunKey | None
-
-    @property
-    def own_cell(self) -> CellView:
-        return next(cell for cell in self.cells if cell.cell == self.run.key.cell)
+    def __init__(self, view: RoundView, place: int) -> None:
+        """`place` is the run's in `view.ordered`."""
+        self._view, stored = view, view.ordered[place]
+        self.record, key = stored.record, stored.key
+        self.task = view.analysis.stored.tasks.get(key.task)
+        self.grade = view.analysis.grade(stored) if view.transcripts else None
+        self.digest = view.digest(stored)
+        self.previous = view.ordered[place - 1].key if place else None
+        self.next = view.ordered[place + 1].key if place + 1 < len(view.ordered) else None
+        cells = view.cells(key.provider, key.task)
+        self.own_cell = next(cell for cell in cells if cell.cell.arm == key.arm)
+        self.run = next(run for run in self.own_cell.runs if run.key == key)
+        first = sorted(cells, key=lambda cell: (cell is not self.own_cell, not cell.is_baseline))
+        self.cells = sorted(first[:_ARMS_LISTED], key=lambda cell: view.arms.index(cell.cell.arm))
+        """The same provider and task in its own arm, the baseline and a few others."""
+        self.other_arms = len(cells) - len(self.cells)
 
     def figures(self) -> Iterator[Measurement]:
         """Those that are known. Money comes first."""
@@ -77,7 +53,8 @@ class RunPage:
         tokens = "all_tokens" if values["total_tokens"] is None else "total_tokens"
         others = [cell for cell in self.cells if cell.is_baseline and cell is not own]
         others += [own] if len(own.runs) > 1 else []
-        for name in ("score",) * self.layout.has_scores + ("cost_usd", "wall_seconds", tokens, "tool_calls"):
+        names = ("cost_usd", "wall_seconds", tokens, "tool_calls")
+        for name in ("score",) * self._view.analysis.has_scores + names:
             if (value := values[name]) is None:
                 continue
             comparable = value if self.run.counts and name != "score" else None
@@ -104,7 +81,7 @@ class RunPage:
 
     def oracle_items(self) -> tuple[list[OracleItem], list[OracleItem]]:
         """What departs from the oracle's expectations, and what meets them."""
-        grade, oracle = self.grade, self.oracle
+        grade, oracle = self.grade, self.task.oracle if self.task else None
         if grade is None or oracle is None:
             return [], []
         wanted = oracle.structured.ground_truth.answer if oracle.structured else ()
@@ -129,7 +106,7 @@ class RunPage:
 
     def tools(self) -> list[ToolUse]:
         """Those offered and those used, the most used first."""
-        named, record = self.layout.tools.named, self.record
+        named, record = self._view.tools.named, self.record
         offered = record.allowed_tools or (self.digest.tools_offered if self.digest else None) or ()
         calls = Counter(dict.fromkeys((named(tool) for tool in offered if "*" not in tool), 0))
         for tool, count in record.named_calls.items():
@@ -144,7 +121,7 @@ class RunPage:
 
     @property
     def calls_through_shell(self) -> int:
-        return calls_counted_twice(self.record, self.layout.tools.names)
+        return calls_counted_twice(self.record, self._view.tools.names)
 
     def tool_patterns(self) -> list[str]:
         """Format 0 may offer a whole family, such as `orbit.graph.*`."""
@@ -170,48 +147,9 @@ class RunPage:
         }
         return [(label, value) for label, value in facts.items() if value not in (None, "")]
 
-
-def run_page(view: RoundView, place: int) -> RunPage:
-    """`place` is the run's in `view.ordered`."""
-    analysis, stored, run = view.analysis, view.analysis.stored, view.ordered[place]
-    key, files, task = run.key, view.files(run), stored.tasks.get(run.key.task)
-    cells = view.cells(key.provider, key.task)
-    shown = next(one for cell in cells for one in cell.runs if one.key == key)
-    first = sorted(cells, key=lambda cell: (cell.cell.arm != key.arm, not cell.is_baseline))[:_ARMS_LISTED]
-    listed = tuple(sorted(first, key=lambda cell: view.arms.index(cell.cell.arm)))
-    return RunPage(
-        layout=view.layout,
-        run=shown,
-        record=run.record,
-        files=files,
-        prompt=task.prompt if task else None,
-        oracle=task.oracle if task else None,
-        graded_by=view.graded_by(run),
-        reason=view.reason(run),
-        grade=analysis.grade(run) if files.transcript else None,
-        digest=analysis.digest(run) if files.transcript else None,
-        is_list_priced=run.record.cost_usd is None and shown.values["cost_usd"] is not None,
-        excluded_by=run.excluded,
-        regraded=run.regraded and (run.original.outcome, run.regraded.amendment),
-        caveats=_caveats(view, run),
-        cells=listed,
-        other_arms=len(cells) - len(listed),
-        previous=view.ordered[place - 1].key if place else None,
-        next=view.ordered[place + 1].key if place + 1 < len(view.ordered) else None,
-    )
+    def caveats(self) -> list[list[Finding]]:
+        return grouped(self._view.findings_by_run.get(str(self.run.key), ()))
 
 
 def _items(by_status: Mapping[str, Sequence[str]]) -> list[OracleItem]:
     return [(status, item) for status, items in by_status.items() for item in items]
-
-
-def _caveats(view: RoundView, run: StoredRun) -> tuple[Caveat, ...]:
-    caveats = []
-    for group in grouped(view.findings_by_run.get(str(run.key), ())):
-        first, said = group[0], [finding.found for finding in group[:_FINDINGS_LISTED]]
-        if len(group) > _FINDINGS_LISTED:
-            said.append(f"And {len(group) - _FINDINGS_LISTED} more like these.")
-        # What to do about it is for the author, who has a page for that.
-        closing = first.closing if first.correction else first.why
-        caveats.append(Caveat(first.code, first.severity, first.headline, (*said, closing)))
-    return tuple(caveats)

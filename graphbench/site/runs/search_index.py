@@ -20,7 +20,7 @@ def search_block(view: RoundView, start: int, stop: int) -> bytes:
 
 def _texts(view: RoundView, run: StoredRun) -> Iterator[str]:
     record, redactor = run.record, view.addresses.redactor
-    digest = view.analysis.digest(run) if view.transcripts else None
+    digest = view.digest(run)
     said = [run.excluded.reason if run.excluded else None, view.short_reason(run)]
     if view.transcripts and record.outcome != "pass":
         said += [record.diagnostic, record.grader_output]

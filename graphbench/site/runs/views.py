@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -15,16 +13,17 @@ from graphbench.analysis.measuring.metrics import ratio
 from graphbench.analysis.measuring.units import Unit, format_value, is_unknown
 from graphbench.analysis.round import RoundAnalysis
 from graphbench.model.finding import Finding
+from graphbench.model.grouping import group_by
 from graphbench.model.record import Cell, RunKey
 from graphbench.model.task import Oracle
 from graphbench.model.treatments import treatments_of
-from graphbench.site.addresses import RoundAddresses
+from graphbench.site.addresses import PAGES, RoundAddresses
 from graphbench.site.charts.colours import ArmColours, arms_of
 from graphbench.site.runs.calls import ToolsUnderTest
 from graphbench.site.runs.theme import SiteTheme
 from graphbench.store.cache import Cache
 from graphbench.store.runs.records import StoredRun
-from graphbench.transcripts.token_use import new_input
+from graphbench.store.runs.transcripts import Digest
 
 EXCLUDED = "excluded"
 """Shown in place of a run's outcome, so that `pass` and `fail` always mean runs that count."""
@@ -65,30 +64,9 @@ def link(address: str) -> Markup:
     return Markup.escape(f"{path}{'index.html' if path.endswith('/') else ''}{mark}{query}")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Layout:
-    """The frame around every page of a round."""
-
-    theme: SiteTheme
-    addresses: RoundAddresses
-    round: str
-    tools: ToolsUnderTest
-    has_scores: bool
-    shows_transcripts: bool
-
-
-class RunFiles(NamedTuple):
-    """The files that hold an agent's own text. A site without transcripts has none."""
-
-    transcript: Path | None = None
-    dialect: str | None = None
-    diff: Path | None = None
-    new_input: int | None = None
-    """By its record. Its calls cannot have added more tokens."""
-
-
 class RunView(NamedTuple):
     key: RunKey
+    stored: StoredRun
     link: Markup
     outcome: str
     counts: bool
@@ -120,7 +98,7 @@ def cost_column(cells: Sequence[CellView]) -> Column:
     return COLUMNS["wall_seconds"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RoundView:
     """Works those values out as pages ask for them. A large round's would not fit in memory together."""
 
@@ -133,18 +111,21 @@ class RoundView:
     _latest_cells: Cache[tuple[CellView, ...]] = field(default_factory=Cache)
 
     @cached_property
-    def layout(self) -> Layout:
+    def name(self) -> str:
+        return f"{self.analysis.stored.benchmark} {self.analysis.stored.name}"
+
+    @cached_property
+    def links(self) -> dict[str, Markup]:
+        """What every page leads to."""
+        return {name: link(self.addresses.page(name)) for name in PAGES} | {
+            "runs": link(self.addresses.explorer())
+        }
+
+    @cached_property
+    def tools(self) -> ToolsUnderTest:
         stored = self.analysis.stored
         baseline = stored.plan.given.get(stored.plan.baseline or "")
-        shared = treatments_of(baseline) if baseline else ()
-        return Layout(
-            theme=self.theme,
-            addresses=self.addresses,
-            round=f"{stored.benchmark} {stored.name}",
-            tools=ToolsUnderTest(stored.tool_names, shared),
-            has_scores=self.analysis.has_scores,
-            shows_transcripts=self.transcripts,
-        )
+        return ToolsUnderTest(stored.tool_names, treatments_of(baseline) if baseline else ())
 
     @cached_property
     def arms(self) -> tuple[str, ...]:
@@ -172,9 +153,6 @@ class RoundView:
             found[group] = range(found[group].start if group in found else place, place + 1)
         return found
 
-    def runs_of(self, provider: str, task: str) -> list[StoredRun]:
-        return [self.ordered[place] for place in self.places.get((provider, task), ())]
-
     def outcome(self, run: StoredRun) -> str:
         return EXCLUDED if run.excluded else run.record.outcome
 
@@ -184,7 +162,8 @@ class RoundView:
 
     def _cells(self, provider: str, task: str) -> tuple[CellView, ...]:
         plan, cells = self.analysis.stored.full_plan, []
-        runs = {arm: list(own) for arm, own in groupby(self.runs_of(provider, task), lambda run: run.key.arm)}
+        ran = (self.ordered[place] for place in self.places.get((provider, task), ()))
+        runs = group_by(ran, lambda run: run.key.arm)
         for arm in self.arms:
             cell, own = Cell(provider, arm, task), runs.get(arm, [])
             seeds = {run.key.seed for run in own}
@@ -205,7 +184,9 @@ class RoundView:
     def _run_view(self, run: StoredRun) -> RunView:
         row = self.analysis.row(run)
         values = {name: None if is_unknown(row[name]) else row[name] for name in COLUMNS}
-        return RunView(run.key, link(self.addresses.run(run.key)), self.outcome(run), counts(run), values)
+        return RunView(
+            run.key, run, link(self.addresses.run(run.key)), self.outcome(run), counts(run), values
+        )
 
     def median(self, name: str, cell: Cell) -> float | None:
         if cell not in self._cell_places:
@@ -218,10 +199,8 @@ class RoundView:
         baseline = self.analysis.stored.plan.baseline
         return ratio(value, self.median(name, Cell(key.provider, baseline, key.task))) if baseline else None
 
-    def files(self, run: StoredRun) -> RunFiles:
-        if not self.transcripts:
-            return RunFiles()
-        return RunFiles(run.transcript_path, run.record.dialect, run.diff_path, new_input(run.record))
+    def digest(self, run: StoredRun) -> Digest | None:
+        return self.analysis.digest(run) if self.transcripts else None
 
     def graded_by(self, run: StoredRun) -> Oracle | None:
         """Its task's oracle, unless the task has been edited since the run was graded."""
