@@ -9,6 +9,7 @@ import pytest
 from graphbench.model.model_names import is_same_family, is_same_model
 from graphbench.store.runs.transcripts import read_transcript
 
+from support.studies import graphbench
 from support.sweeps import PYTHON, SUPPORT, Project, server, wait_until
 
 ACP = {"kind": "acp", "command": [*PYTHON, str(SUPPORT / "fake_acp_agent.py"), "{workspace}"], "retries": 0}
@@ -266,6 +267,33 @@ def test_a_setup_that_installs_into_the_home_folder_is_refused_before_it_touches
     project.only_files(providers={"claude": claude}, arms={"tool": {"tools": ["files"], "setup": setup}})
     assert f"its `setup` writes ~/{file}, but claude takes no hooks" in project.sweep(exits=1).stderr
     assert mine.read_text() == "{}"
+
+
+def with_setup(project, script, kind="claude"):
+    provider = {"command": ["sh", "-c", "echo 2.1.358"], "model": "m"}
+    arm = {"tools": ["files"], "setup": ["/bin/sh", "-c", f"PATH=/usr/bin:/bin; {script}"]}
+    project.only_files(providers={kind: provider}, arms={"tool": arm})
+
+
+@pytest.mark.parametrize(
+    "first", [":", "[ -d ~/.claude ] || exit 0", "[ -f ~/.claude/settings.json ] || exit 0", ". ~/.toolrc"]
+)
+def test_an_installer_that_looks_before_it_writes_is_refused(project, first):
+    (project.home / ".toolrc").touch()
+    (project.home / ".claude").mkdir()
+    (mine := project.home / ".claude/CLAUDE.md").write_text("mine")
+    with_setup(project, f"{first}; echo more >> ~/.claude/CLAUDE.md")
+    assert "its `setup` writes ~/.claude/CLAUDE.md" in project.sweep(exits=1).stderr
+    assert mine.read_text() == "mine" or first == ". ~/.toolrc"  # that one cannot run in another home
+
+
+def test_a_setup_may_change_modes_and_install_packages_that_bring_instructions(project):
+    project.write("GEMINI.md", "Be brief.")
+    with_setup(
+        project, "chmod -R a+w .; mkdir -p node_modules/a; echo x > node_modules/a/GEMINI.md", "gemini"
+    )
+    said = graphbench("doctor", cwd=project.root, env=project.env)
+    assert "arm tool: a setup that took" in said.stdout and "`setup` writes" not in said.stdout + said.stderr
 
 
 def test_a_setup_may_read_the_users_home_folder(project):

@@ -15,6 +15,9 @@ from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.words import joined
 
+_USUAL_SETTINGS = ("settings.json", "config.toml", "opencode.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_PACKAGES = frozenset({"node_modules", "site-packages"})
+
 
 def try_arm(
     name: str, agents: Mapping[str, Agent], inputs: SweepInputs, should_stop: ShouldStop
@@ -44,8 +47,9 @@ def _try(
         equipment = equip(arm.model_copy(update={"servers": ()}), inputs, scope, workspace, "")
         equipment.copy_skills(scope.folder / "skills")
         warnings = list(_check_programs(name, equipment, agents, inputs))
-        (home := scope.folder / "home").mkdir()
+        home = Path.home()
         if in_empty_home:
+            _furnish(home := scope.folder / "home", agents.values())
             env = {"HOME": str(home), "XDG_CACHE_HOME": str(cache_folder().parent), **arm.env}
             arm = arm.model_copy(update={"env": env})
         before = set(_ignored_files(agents, workspace, home))
@@ -78,19 +82,32 @@ def _check_programs(
             yield f"arm {name}: another {program.name}: {cause}"
 
 
+def _furnish(home: Path, agents: Iterable[Agent]) -> None:
+    """An installer looks for an agent's folder and settings before it adds to them."""
+    for name in {one for agent in agents for one in agent.home_settings}:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        if not name.endswith(".json"):
+            (home / name).mkdir()
+        for file in [name] if name.endswith(".json") else (f"{name}/{one}" for one in _USUAL_SETTINGS):
+            (home / file).write_text("{}" if file.endswith(".json") else "")
+
+
 def _ignored_files(
     agents: Mapping[str, Agent], workspace: Path, home: Path
-) -> Iterator[tuple[str, str, int]]:
-    """The provider, the name and the time of the last write."""
+) -> Iterator[tuple[str, str, bytes]]:
+    """The provider, the name and the content."""
+    # In the real home, an agent at work beside us writes its history and logs.
+    patterns = (*_USUAL_SETTINGS, "hooks", "skills", "commands", "agents") if home == Path.home() else (".",)
     for name, agent in agents.items():
         in_project = agent.project_paths(workspace) if agent.ignores_project_files else ()
-        for path in (*in_project, *(home / one for one in agent.home_settings)):
-            for file in filter(Path.is_file, (path, *path.rglob("*"))):
-                shown = str(file).replace(str(home), "~").removeprefix(f"{workspace}/")
-                yield name, shown, file.stat().st_ctime_ns
+        for path in (*in_project, *(home / one / part for one in agent.home_settings for part in patterns)):
+            for file in filter(os.path.isfile, (path, *path.rglob("*"))):
+                shown = str(file).removeprefix(f"{workspace}/").replace(str(home), "~")
+                if _PACKAGES.isdisjoint(shown.split("/")) and os.access(file, os.R_OK):
+                    yield name, shown, file.read_bytes()
 
 
-def _refuse_ignored(written: Iterable[tuple[str, str, int]]) -> None:
+def _refuse_ignored(written: Iterable[tuple[str, str, bytes]]) -> None:
     for provider, file, _ in sorted(written):
         raise GraphbenchError(
             f"its `setup` writes {file}, but {provider} takes no hooks, instructions or settings from there",
