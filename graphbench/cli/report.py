@@ -32,8 +32,10 @@ def command(
     from graphbench.report.summary import report_data, report_markdown
     from graphbench.report.tables import json_text
     from graphbench.report.text import escape_markdown
+    from graphbench.site.addresses import FOLDER, RoundAddresses
     from graphbench.site.redact_option import sites_patterns
     from graphbench.site.runs.withholding import study_redactor
+    from graphbench.store.files.listing import normal_name
     from graphbench.store.files.writing import write_atomic
     from graphbench.store.layout import find_round
 
@@ -46,7 +48,8 @@ def command(
     if style == "json":
         data = json_text(report_data(report, findings, redactor.text)).encode()
     elif style == "md":
-        folder = f"benchmarks/{analysis.stored.benchmark}/{analysis.stored.name}"
+        names = normal_name(analysis.stored.benchmark), analysis.stored.name
+        folder = "/".join([FOLDER, *map(RoundAddresses(FOLDER, redactor=redactor).filter_value, names)])
         link = f"Computed by graphbench from the runs in {escape_markdown(folder)}."
         if site_url:
             address = quote(site_url.rstrip("/"), safe=":/%") + quote(f"/{folder}/")

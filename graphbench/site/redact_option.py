@@ -1,5 +1,6 @@
 """The plugin's `redact` patterns, for what is published beside the site."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,11 @@ from graphbench.model.errors import GraphbenchError
 def sites_patterns(study: Path) -> list[str]:
     """Those of every mkdocs.yml around the study or the working folder: to hide too much is the safe side."""
     folders = {up for start in (study.absolute(), Path.cwd()) for up in (start, *start.parents)}
-    files = sorted(folder / name for folder in folders for name in ("mkdocs.yml", "mkdocs.yaml"))
-    return [pattern for file in files if file.is_file() for pattern in _patterns_in(file)]
+    files = {folder / name for folder in folders for name in ("mkdocs.yml", "mkdocs.yaml")}
+    for folder in (study.absolute().parent, Path.cwd()):  # as in website/mkdocs.yml
+        near = (file for depth in range(3) for file in folder.glob("*/" * depth + "mkdocs*.y*ml"))
+        files |= {file for file in near if os.access(file, os.R_OK) and b"graphbench" in file.read_bytes()}
+    return [pattern for file in sorted(files) if file.is_file() for pattern in _patterns_in(file)]
 
 
 def _patterns_in(file: Path) -> Iterator[str]:

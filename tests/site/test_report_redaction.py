@@ -40,3 +40,19 @@ def test_nothing_is_printed_while_the_patterns_cannot_be_read(root):
     (root / "mkdocs.yml").write_text("plugins: [graphbench: {redact: [Acme")
     done = graphbench("report", cwd=root)
     assert (done.returncode, done.stdout) == (1, "") and "mkdocs.yml" in done.stderr
+
+
+def test_a_site_in_a_folder_of_its_own_is_found(root):
+    (root / "website").mkdir()
+    (root / "website/mkdocs.yml").write_text("plugins: [graphbench: {study: ../benchmarks, redact: [Acme]}]")
+    said = graphbench("report", cwd=root).stdout
+    assert "Does it help at" in said and "Acme" not in said
+
+
+def test_the_link_leads_to_a_benchmark_whose_name_is_hidden(root):
+    (root / "benchmarks/graph").rename(root / "benchmarks/acme")
+    options = "--redact", "acme", "--site-url", "https://example.org"
+    said = graphbench("report", *options, cwd=root).stdout
+    graphbench("build", "benchmarks", "--out", "site", *options, cwd=root)
+    assert "acme" not in said
+    assert (root / "site" / said.rpartition("example.org/")[2].partition(")")[0] / "index.html").is_file()
