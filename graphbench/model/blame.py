@@ -55,6 +55,7 @@ def outcome_of(cause: Cause, passed: bool | None = None) -> Literal["pass", "fai
     return "error" if cause.blame == "outside" else None
 
 
+_NO_ROUTE = r"\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT|NETUNREACH)\b"
 # The first match wins: Claude Code gives a usage limit the status of a rate limit.
 _SIGNS = {
     Cause.DISK: r"no space left on device|\bENOSPC\b|disk quota exceeded|disk (is )?full",
@@ -68,12 +69,13 @@ _SIGNS = {
     r"|quota.{0,30}(exceeded|exhausted|reached)|(exceeded|exhausted|reached|insufficient|out of).{0,30}quota",
     Cause.LOGIN: r"authentication.?(error|failed)|authentication_|unauthori[sz]ed|not logged in"
     r"|(invalid|incorrect|missing).(x-)?api.key|api.key (is )?not (set|valid)|(log|sign) in again",
-    Cause.RATE_LIMIT: r"overloaded|rate.?limit|too many requests|high demand|at capacity|server_error"
+    Cause.RATE_LIMIT: r"overloaded|rate.?limit|too many requests|high demand|at capacity"
+    rf"|server_error(?!.*{_NO_ROUTE})"  # Claude Code's code for a failed connection too
     r"|resource.exhausted|service.?unavailable|internal.?server.?error|bad gateway",
     Cause.TURNS: r"(?<!--)max(imum)?.?(number of |session.?)?(turns|steps|iterations|budget)"
     r"|(turn|step|iteration|call|message|recursion).?limit\b|\bLimitsExceeded",
     Cause.NETWORK: r"stream disconnected|connection.?(error|refused|reset)|error sending request"
-    r"|request timed out|APITimeout|\bE(CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN|TIMEDOUT)\b|fetch failed"
+    rf"|request timed out|APITimeout|{_NO_ROUTE}|fetch failed"
     r"|connect(ion)? timed out|gateway time.?out|context deadline exceeded"
     r"|socket hang up|network.?(error|is unreachable)|could not resolve host|failure in name resolution",
 }

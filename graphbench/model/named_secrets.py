@@ -44,7 +44,7 @@ _ASSIGN = (
 )
 _LEADS_TO = (  # from a value to its name, as in `V  # API key` or `echo V | docker login --password-stdin`
     rf"(?:{_QUOTE})?[,;)]?(?:{_SPACE}*(?:#|//|[|>]|[=!]==?|[=-]>)| is| as|(?:{_BREAK}|{_SPACE})*"
-    rf"(?:{_QUOTE})?(?:name|key)(?:{_QUOTE})? ?[:=])[A-Za-z0-9 \\\"'./_~-]"
+    rf"(?:{_QUOTE})?(?:name|key)(?:{_QUOTE})? ?[:=])[A-Za-z0-9 \\\"'./_~$:-]"
 )
 
 HINT = (
@@ -82,6 +82,7 @@ _ASSIGNED = _python(
 )
 _NEAR = _python(rf"(?={_FIRST_GAP})(?:{_GAP}{{1,80}}+[A-Za-z0-9]{{1,24}}+){{0,4}}{_GAP}{{1,80}}+")
 _BEFORE = _python(rf"(?<![\w+/-])(?:(?<=\\)[nrt])?+([\w+/-]{{16,}}+=*){_LEADS_TO}{{1,48}}\Z")
+_IS_AN_ID = _python(rf"(?:\b(?i-u:id|rev|commit|sha|git [a-z-]+)|_id)(?:{_QUOTE}|[ :=])+\Z")
 _RUN = re.compile(r"(?:\\+[nrt])?+([A-Za-z0-9+/_-][A-Za-z0-9+/_.~-]*+=*)")
 _PIECE = re.compile("[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _HEX = re.compile("[0-9a-f-]+|[0-9A-F-]+")
@@ -135,7 +136,8 @@ def _secrets_of(text: str, found: re.Match[str]) -> Iterator[tuple[int, int]]:
     name = (qualifier[0] if qualifier else "") + found[0]
     if _HARMLESS.search(name) or _is_random(name):  # Base64 holds every short word, sooner or later.
         return
-    if (before := _BEFORE.search(text, max(0, start - _LOOKED_AT), start)) and _is_random(before[1]):
+    before = _BEFORE.search(text, max(0, start - _LOOKED_AT), start)
+    if before and _is_random(before[1]) and not _IS_AN_ID.search(text, before.start(1) - 40, before.start(1)):
         yield before.span(1)
     if (value := _ASSIGNED.match(text, end, end + 4096)) and _is_secret(name, value):
         if value["quoted"]:

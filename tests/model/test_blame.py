@@ -11,6 +11,7 @@ from graphbench.model.blame import Cause, cause_of, outcome_of
         ("Error code: 429 - You exceeded your current quota", Cause.QUOTA),
         ("Invalid API key · Please run /login", Cause.LOGIN),
         ("connect ECONNREFUSED 127.0.0.1:1", Cause.NETWORK),
+        ("server_error API Error: No internet route (ENETUNREACH)", Cause.NETWORK),
         ("OSError: [Errno 122] Disk quota exceeded", Cause.DISK),
         ("Reached maximum number of turns (30)", Cause.TURNS),
         ("You've hit your message limit", Cause.QUOTA),

@@ -94,6 +94,10 @@ def test_a_key_is_found_behind_escapes_and_in_stored_json(kind, key, before):
         "Author: Ann\ncommit 3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d\nThe password must be long.",
         "mysql --password --host db",
         "src/auth/Ab3dE6gH9jK2mN5pQ8sT.rs",
+        "git show 3f9a1c7e5b2d8046a9c1e3f5b7d90a2c4e6f8b1d | grep -n token",
+        "Commit 3f9a1c7e5b2d8046a9c1e3f5b7d90a2c4e6f8b1d is the one that broke token refresh",
+        "rev: 3f9a1c7e5b2d8046a9c1e3f5b7d90a2c4e6f8b1d  # detect-secrets",
+        '{"id":"toolu_01Xq7Zr4Kp9Wm2Vb6Nc8Td3F","name":"mcp__playwright__browser_press_key"}',
     ],
 )
 def test_ordinary_text_is_left_alone(text):

@@ -25,7 +25,13 @@ _QUOTED = [
 _BARE = ["N=V", "N:          V", "run --N V -v", "run --N=V", "<N>V</N>", "ENV N V", "N\tV"]
 _OF_KEYS = ["https://example.org/a?N=V&b=1", "Your N is V", "N: >-\n  V", 'N = (\n    "V"\n)', "| N | `V` |"]
 _NAME_LAST = [
-    *("V  # N", '"V", // the N', "V is my N", "echo V | login --N-stdin", "echo 'V' > ~/.config/N"),
+    *(
+        "V  # N",
+        '"V", // the N',
+        "V is my N",
+        "echo V | login r.io:80 -u $USER --N-stdin",
+        "echo 'V' > ~/.config/N",
+    ),
     *('if "V" == N:', '{"value": "V", "name": "N"}', "- value: V\n  name: N", '<add value="V" key="N"/>'),
 ]
 _ALPHABETS = [string.ascii_letters + string.digits, "0123456789abcdef", string.ascii_letters + "0123456789-_"]
