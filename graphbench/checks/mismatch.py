@@ -119,7 +119,12 @@ def _outcome(stored: StoredRound, record: RunRecord, answer: str | None) -> str 
     """None unless the answer alone decides it, under the task that the run had."""
     task = stored.tasks.get(record.task_id)
     oracle = task.oracle if task and not (record.timed_out or record.cut_short) else None
-    if answer is None or oracle is None or oracle.kind not in TEXT_ORACLES:
+    if (
+        answer is None
+        or "answer" in (record.hidden_in or ())
+        or not oracle
+        or oracle.kind not in TEXT_ORACLES
+    ):
         return None
     if record.task_hash not in (None, stored.task_hashes[record.task_id]):
         return None  # `task-drift` says so

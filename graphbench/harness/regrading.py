@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from graphbench.harness.execution.attempt import with_keys_restored
 from graphbench.harness.execution.batches import grading_inputs, in_order
 from graphbench.harness.execution.budget import Budget
 from graphbench.harness.execution.grader import Graded, grade_again
@@ -64,4 +63,4 @@ def _grade(
 ) -> Graded | GraphbenchError:
     if isinstance(work, GraphbenchError):
         return work
-    return grade_again(with_keys_restored(work, inputs), inputs, should_stop)
+    return grade_again(work, inputs, should_stop, is_stored=True)

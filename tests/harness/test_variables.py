@@ -1,7 +1,9 @@
 """Which of the user's variables a run gets, and that the values which round.yaml reads are never stored."""
 
+import html
 import json
 import re
+import shlex
 import string
 
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphbench.harness.processes.evidence import Keys
-from graphbench.harness.processes.scrubbing import head, tail
+from graphbench.harness.processes.scrubbing import FLAG, head, tail
 from graphbench.store.runs.transcripts import parse_transcript
 
 from support.coding import FIX, ORACLE, CodingProject
@@ -111,7 +113,9 @@ VALUES = st.text(string.ascii_letters + string.digits + string.punctuation + "é
 
 
 @given(
-    VALUES.map(str.strip).filter(bool) | st.sampled_from(["1", "n", "text", "result", "true"]), st.booleans()
+    VALUES.map(str.strip).filter(lambda value: not FLAG.fullmatch(value))
+    | st.sampled_from(["100", "text", "result", "null"]),
+    st.booleans(),
 )
 def test_a_value_of_any_shape_leaves_an_event_whole_and_without_it(value, only_ascii):
     event = {"type": "result", "text": f"☃\n{value} ☃", "usage": {"input_tokens": 1}, "is_error": True}
@@ -156,8 +160,81 @@ def test_a_value_that_is_also_a_tools_name_or_a_count_leaves_the_record_true(cod
 
 
 def test_a_word_stays_in_the_lines_that_the_corpus_has():
-    keys = Keys({"$X": "1"})
-    assert keys.in_file(b"x = 1\ny = 1 + 10\n", b"x = 1\n") == b"x = 1\ny = $X[hidden] + 10\n"
+    keys = Keys({"$X": "100"})
+    assert keys.in_file(b"x = 100\ny = 100 + 1000\n", b"x = 100\n") == b"x = 100\ny = $X[hidden] + 1000\n"
+
+
+@pytest.mark.parametrize("value", ["1", "16", "\\", "true", "False"])
+def test_a_flag_is_no_secret_and_garbles_nothing(value):
+    said = json.dumps({"type": "result", "text": f"RETRIES = {value}"}).encode()
+    assert without_keys(said, {"$CI": value}) == Keys({"$CI": value}).in_file(said) == said
+
+
+def in_json(escapes):
+    return lambda value: json.dumps(value).translate(str.maketrans(escapes))
+
+
+ESCAPERS = {
+    "Go": in_json({char: f"\\u{ord(char):04x}" for char in "&<>"}),
+    ".NET": in_json({char: f"\\u{ord(char):04X}" for char in "&<>'+="}),
+    "PHP": in_json({"/": "\\/"}),
+    "Python": repr,
+    "Python's bytes": lambda value: repr(value.encode()),
+    "shlex": shlex.quote,
+    "set": lambda value: value.replace("'", "'\\''"),
+    "export": lambda value: re.sub(r'([$"`\\])', r"\\\1", value),
+    "HTML": html.escape,
+}
+
+
+@given(st.text(string.punctuation + "aé ", min_size=1, max_size=6), st.sampled_from(sorted(ESCAPERS)))
+def test_a_value_is_hidden_however_a_program_escapes_it(middle, program):
+    value = f"dummy7{middle}q9z="
+    printed = ESCAPERS[program](value)
+    for event in (json.dumps({"text": printed}), f'{{"text": {ESCAPERS["Go"](printed)}}}'):
+        text = json.loads(without_keys(event.encode(), {"$X": value}))["text"]
+        assert "$X" in text and "dummy7" not in text and "q9z" not in text
+    assert b"q9z" not in Keys({"$X": value}).in_file(printed.encode())
+
+
+def test_an_answer_with_a_hidden_value_keeps_its_grade(coding):
+    coding.task(oracle={"grep": {"must_include": ["8080"]}})
+    coding.agents({"env": {"PORT": "${PORT}"}}, answer="It listens on 8080.", mine=":")
+    coding.sweep(env={"PORT": "8080"})
+    assert (coding.record()["verdict"], coding.record()["hidden_in"]) == ("pass", ["answer"])
+    assert "record-mismatch" not in coding.call("check", "--format", "json").stdout
+    (row,) = json.loads(coding.call("regrade", "--format", "json").stdout)
+    assert row["regraded"] is None and "hidden" in row["reason"]
+
+
+def test_a_judge_sees_only_the_values_that_the_task_names(coding):
+    coding.task(edits=True, oracle={"rubric": {"criteria": {"port": "It uses port 8080."}}})
+    reply = json.dumps({"type": "result", "text": '{"criteria": {"port": {"reason": "-", "met": true}}}'})
+    seen = coding.folder / "seen"
+    judge = {"command": ["sh", "-c", f'cat > {seen}; printf "%s\\n" "$0"', reply]}
+    env = {name: f"${{{name}}}" for name in ("PORT", "PIN")}
+    arms = {"a": {"tools": ["files"], "env": env}}
+    coding.agents({"judge": judge, "arms": arms}, mine='echo "port=$PORT pin=$PIN" > app.ini')
+    coding.sweep(env={"PORT": "8080", "PIN": "4821"})
+    assert "+port=8080 pin=$PIN[hidden]" in seen.read_text()
+    assert b"+port=$PORT[hidden] pin=$PIN[hidden]" in coding.diff("mine")
+
+
+@pytest.mark.parametrize("name", ["URL", "DJANGO_SECRET_KEY"])
+@pytest.mark.parametrize(
+    "oracle",
+    [{"checks": [{"file": "app.ini", "regex": "7f3a9c"}]}, {"cmd": {"shell": "grep 7f3a9c app.ini"}}],
+)
+def test_a_diff_is_graded_again_with_its_values_or_not_at_all(coding, name, oracle):
+    coding.task(oracle=oracle)
+    arms = {"a": {"tools": ["files"], "env": {"URL": "${URL}"}}}
+    coding.agents({"arms": arms}, mine="echo dummy-7f3a9c > app.ini")
+    env = {"URL": "another", name: "dummy-7f3a9c"}
+    coding.sweep("--no-verify", env=env)
+    (row,) = json.loads(coding.call("regrade", "--format", "json", env=env).stdout)
+    assert (row["stored"], row["regraded"]) == ("pass", "pass")
+    without = coding.call("regrade", "--format", "json", exits=1)
+    assert json.loads(without.stdout)[0]["regraded"] is None and f"export {name}" in without.stderr
 
 
 @pytest.mark.parametrize("value", ["add", "postgres://app:dummyPw9x7@db.invalid/prod", "one-line\nthe-other"])

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -112,8 +112,11 @@ def run_agent(
     keys = Keys(env, _public_names(agent, request, inputs.tool_names, transcript))
     facts |= {key: keys.in_names(facts[key]) for key in _REPORTED}
     stream = keys.in_stream(output.stdout, partial(_read, agent))
-    if facts["tool_calls"] and stream != output.stdout:  # `check` counts them in what is stored
-        facts["tool_calls"] = _read(agent, stream).call_counts()
+    if stream != output.stdout:
+        stored = _read(agent, stream)
+        facts["hidden_in"] = tuple(_changed_parts(transcript, stored)) or None
+        if facts["tool_calls"]:  # `check` counts them in what is stored
+            facts["tool_calls"] = stored.call_counts()
     record = updated(job.first_record(), **facts)
     reached = reach_of(request, inputs.tool_names, transcript) if job.is_probe else {}
     return AgentRun(fault, record, workspace, env, transcript, in_time.last_words, stream, readable, reached)
@@ -175,6 +178,13 @@ def _read(agent: Agent, stream: bytes) -> Transcript:
         return parse_transcript(stream, agent.dialect)
     except GraphbenchError:
         return Transcript()
+
+
+def _changed_parts(printed: Transcript, stored: Transcript) -> Iterator[str]:
+    if (printed.answer or printed.last_words) != (stored.answer or stored.last_words):
+        yield "answer"
+    if [(one.tool, one.input) for one in printed.calls] != [(one.tool, one.input) for one in stored.calls]:
+        yield "calls"
 
 
 def _public_names(agent: Agent, request: Request, names: ToolNames, transcript: Transcript) -> str:

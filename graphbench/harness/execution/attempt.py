@@ -12,7 +12,7 @@ from graphbench.harness.execution.job import Attempt, Job, updated
 from graphbench.harness.execution.workspace import StepError, fresh_workspace, run_setup
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
-from graphbench.harness.processes.evidence import Keys, diff_with_keys
+from graphbench.harness.processes.evidence import Keys
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord
@@ -107,17 +107,10 @@ class UngradedRun(Run):
         work = Submission(
             self.task, self.task_inputs, self.timeout_seconds, self.answer, self.earlier.diff, self.calls
         )
-        graded = grade_again(with_keys_restored(work, inputs), inputs, should_stop)
+        graded = grade_again(work, inputs, should_stop, is_stored=True)
         return replace(
             concluded(replace(self.earlier, record=record), graded, keeps_work=True), graded_only=True
         )
-
-
-def with_keys_restored(work: Submission, inputs: SweepInputs) -> Submission:
-    """A command tests a stored diff as the agent wrote it. A judge is never shown the values."""
-    if work.diff and work.task.oracle and work.task.oracle.cmd:
-        return replace(work, diff=diff_with_keys(work.diff, inputs.key_names))
-    return work
 
 
 def concluded(run: NewRun, graded: Graded, *, keeps_work: bool = False) -> Attempt:

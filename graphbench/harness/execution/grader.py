@@ -33,7 +33,7 @@ from graphbench.harness.execution.workspace import (
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.processes.environment import missing_variable
-from graphbench.harness.processes.evidence import Keys
+from graphbench.harness.processes.evidence import MARK_IN_A_DIFF, Keys
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import failed_to_start, require_sandbox
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
@@ -195,7 +195,11 @@ class Grader:
         work = self._work
         assert work.task_inputs.judge is not None
         judge = Judge(work.task_inputs.judge, self._inputs, self._scope.should_stop, work.timeout_seconds)
-        prompt = judge_prompt(criteria, (work.task.prompt or "").strip(), self._keys.in_names(answer), diff)
+        task = (work.task.prompt or "").strip()
+        # It is shown no value, unless the task asks for that very one.
+        asked = "\n".join((task, *criteria.values()))
+        keys = Keys(with_keys(self._inputs.key_names), public=asked)
+        prompt = judge_prompt(criteria, task, keys.in_names(answer), diff and keys.filled_in(diff, asked))
         try:
             return judge.judge(criteria, prompt)
         finally:
@@ -278,17 +282,26 @@ def failed(
     return Graded(grading.scrubbed(_scrubber(workspace, inputs)), error.fault, step=step)
 
 
-def grade_again(work: Submission, inputs: SweepInputs, should_stop: ShouldStop) -> Graded:
+def grade_again(
+    work: Submission, inputs: SweepInputs, should_stop: ShouldStop, *, is_stored: bool = False
+) -> Graded:
     """Grade `work.answer` and `work.diff`. If the oracle reads files, the workspace is built again first."""
     needs_files = bool(work.task.oracle and work.task.oracle.reads_files)
     corpus = inputs.corpus.changed_by(work.task_inputs.corpus_changes) if needs_files else Snapshot({})
     with fresh_workspace(corpus, should_stop) as (scope, workspace):
+        if (diff := work.diff) and needs_files and is_stored:
+            diff = Keys(with_keys(inputs.key_names)).filled_in(diff)
+            if left := MARK_IN_A_DIFF.search(diff):
+                cause = (
+                    f"the diff hides a value that cannot be filled in; export {left[1].decode()} as it was"
+                )
+                return failed(StepError(Fault(cause)), workspace, inputs, "diff")
         try:
             if needs_files:
                 run_setup(work.task_inputs, inputs, scope, workspace, work.timeout_seconds)
             grader = Grader(work, inputs, scope, workspace)
-            if needs_files and work.diff:
-                Differ(scope.folder / "differ").apply(work.diff, workspace)
+            if needs_files and diff:
+                Differ(scope.folder / "differ").apply(diff, workspace)
         except StepError as error:
             return failed(error, workspace, inputs, "setup")
         except GitError as error:

@@ -20,7 +20,7 @@ from graphbench.harness.processes.environment import toolchains
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import REMEDY
 from graphbench.harness.processes.scope import ProcessScope, ShouldStop
-from graphbench.harness.processes.scrubbing import SHORTEST_SECRET
+from graphbench.harness.processes.scrubbing import FLAG, SHORTEST_SECRET
 from graphbench.harness.providers import find_agent
 from graphbench.model.arms import Arm
 from graphbench.model.errors import GraphbenchError
@@ -65,7 +65,9 @@ def inspect_isolation(exposure: Exposure, inputs: SweepInputs, should_stop: Shou
         f"the value of ${{{name}}} is short, and is replaced wherever a run prints or writes it as a word. "
         "If it is no secret, write it in round.yaml"
         for name in inputs.key_names
-        if 0 < len(os.environ.get(name, "")) < SHORTEST_SECRET and name != "HOME"
+        if len(value := os.environ.get(name, "")) < SHORTEST_SECRET
+        and not FLAG.fullmatch(value)
+        and name != "HOME"
     ]
     return found
 

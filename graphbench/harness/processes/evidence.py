@@ -3,19 +3,18 @@
 Only the harness knows these values. Later, a key of no known shape cannot be told from other text.
 """
 
-import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphbench.harness.processes.scrubbing import (
     PLAIN_VALUE,
     SHORTEST_PART,
     SHORTEST_SECRET,
+    present,
     replaced,
     secrets_in,
     spellings,
-    with_keys,
 )
 
 _SHORTEST_IN_A_NAME = 4  # `1` or `on` is a part of too many names
@@ -23,6 +22,7 @@ _JSON_TOKEN = re.compile(
     r'(?P<start>(?:"(?P<key>\w+)"\s*:\s*)?")(?P<text>(?:[^"\\]++|\\.)*+)(?P<end>"?)(?P<colon>\s*:)?'
     r"|(?P<number>[\d.-]++)"
 )
+MARK_IN_A_DIFF = re.compile(rb"\$(\w+)\[hidden(?: \d+)?\]")
 _NAME_KEYS = ("tool", "name", "server", "model")
 _SHAPE_KEYS = ("type", "subtype", "role", "kind", "status", "method", "sessionUpdate")
 
@@ -56,11 +56,9 @@ class Keys:
     def in_stream(self, stream: bytes, read: Callable[[bytes], object]) -> bytes:
         """A value such as `text` stays in JSON's keys and numbers if `read` would change without it."""
         text = replaced(_decoded(stream), self._distinct)
-        text = _in_events(
-            text, {one: mark for one, mark in self._plain.items() if one in text}, self._in_names
-        )
-        for value, mark in self._in_names.items():
-            if value in text and (tried := _in_events(text, secret := {value: mark})) != text:
+        text = _in_events(text, present(text, self._plain), self._in_names)
+        for value, mark in present(text, self._in_names).items():
+            if (tried := _in_events(text, secret := {value: mark})) != text:
                 # A number that is hidden gains quotes.
                 before, after = (repr(read(_encoded(one))).replace("'", "") for one in (text, tried))
                 text = tried if replaced(before, secret) == replaced(after, secret) else text
@@ -69,34 +67,37 @@ class Keys:
     def in_file(self, data: bytes, original: bytes = b"") -> bytes | None:
         """For a diff. A word stays in the lines of the `original`. None for a binary file with a key."""
         text = _decoded(data)
-        if not (found := [value for value in self._all if value in text]):
+        if not (found := present(text, self._all)):
             return data
+        distinct = present(text, self._distinct)
         if b"\0" in data:  # git encodes it, so a mark could not be taken out again
-            new = (one for one in found if one in self._distinct or _encoded(one) not in original)
+            new = (one for one in found if one in distinct or _encoded(one) not in original)
             return None if any(len(value) >= SHORTEST_PART for value in new) else data
-        marks = _marks(self._env, found)
-        distinct = {value: mark for value, mark in marks.items() if value in self._distinct}
+        marks = self._marks(found)
+        distinct = {value: mark for value, mark in marks.items() if value in distinct}
         known = set(_decoded(original).split("\n"))
         lines = (replaced(line, distinct if line in known else marks) for line in text.split("\n"))
         return _encoded("\n".join(lines))
 
+    def filled_in(self, diff: bytes, only_of: str | None = None) -> bytes:
+        """The agent's code as it was written. With `only_of`, just the values which that text has too."""
+        for value, mark in self._marks(self._all).items():
+            if only_of is None or value in only_of:
+                diff = diff.replace(_encoded(mark), _encoded(value))
+        return diff
 
-def diff_with_keys(diff: bytes, names: Iterable[str]) -> bytes:
-    """For grading a stored diff again: the agent's code as it was written."""
-    env = {name: value for name, value in with_keys(names).items() if name not in os.environ}
-    for value, mark in _marks(env, secrets_in(env)).items():
-        diff = diff.replace(_encoded(mark), _encoded(value))
-    return diff
+    def _marks(self, found: Mapping[str, str]) -> dict[str, str]:
+        """Code is full of `$NAME`, so a diff has `$NAME[hidden]`, numbered for a part or another spelling.
 
-
-def _marks(env: Mapping[str, str], values: Iterable[str]) -> dict[str, str]:
-    """Code is full of `$NAME`, so a diff has `$NAME[hidden]`, numbered for a part or another spelling."""
-    names, marks = secrets_in(env), {}
-    for value in values:
-        whole = env.get(name := names[value], "")
-        others = sorted(spellings(whole) - {whole})
-        marks[value] = f"{name}[hidden {others.index(value) + 1}]" if value in others else f"{name}[hidden]"
-    return {value: mark for value, mark in marks.items() if "\n" not in value}
+        A spelling that cannot be worked out again has the number 0.
+        """
+        marks = {}
+        for value, name in found.items():
+            whole = self._env.get(name) or self._env.get(name[1:], "")
+            others = sorted(spellings(whole) - {whole})
+            number = others.index(value) + 1 if value in others else 0
+            marks[value] = f"{name}[hidden]" if value == whole else f"{name}[hidden {number}]"
+        return {value: mark for value, mark in marks.items() if "\n" not in value}
 
 
 def _in_events(text: str, secrets: Mapping[str, str], in_names: Mapping[str, str] | None = None) -> str:

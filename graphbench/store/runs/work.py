@@ -31,6 +31,8 @@ def why_not_gradable(stored: StoredRound, run: StoredRun, record: RunRecord) -> 
             return "the run has no stored diff"
         if record.diff_omits:
             return "the run's diff leaves some files out"
+    if "answer" in (hidden := record.hidden_in or ()) or ("calls" in hidden and task.oracle.scores_calls):
+        return "a variable's value was hidden in the stored answer or calls"
     if task.oracle.reads_files and any(name == "commit" for name, _, _ in changed_since_run(stored, record)):
         return "the corpus's commit has changed"
     return None if run.transcript_path else "no transcript holds the answer"
