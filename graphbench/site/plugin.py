@@ -3,6 +3,7 @@
 import tempfile
 from typing import Literal
 
+import click
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import Files
@@ -18,7 +19,11 @@ class GraphbenchPlugin(BasePlugin[Options]):  # type: ignore[no-untyped-call]
     _folder: tempfile.TemporaryDirectory[str] | None = None
 
     def on_startup(self, *, command: Literal["build", "gh-deploy", "serve"], dirty: bool) -> None:
-        self._command = command
+        # Nothing can be left for later: without live reload no plugin is shown the server, and in a dirty
+        # build Material adds to the last search index.
+        called = click.get_current_context(silent=True)
+        is_whole = dirty or (called is not None and not called.params.get("livereload", True))
+        self._command = None if command == "serve" and is_whole else command
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         self.on_shutdown()

@@ -1,6 +1,7 @@
 """What `serve` leaves out of a build, and makes when a browser asks for it."""
 
 import os
+import posixpath
 from collections.abc import Callable, Container, Iterable
 from typing import Any
 
@@ -16,7 +17,7 @@ from graphbench.store.cache import context
 
 HOOKS = "graphbench-pages"
 _SEARCH = "material/search"
-_OF_ALL_PAGES = ("search/search_index.json", "sitemap.xml")
+_OF_ALL_PAGES = ("search/search_index.json", "sitemap.xml", "sitemap.xml.gz")
 
 
 class LaterPages:
@@ -75,6 +76,7 @@ class Serving:
         """Of an asset. None for a file that is in `site` by now, or nowhere."""
         if self.pages:
             self.pages.make(path)
+            self.pages.make(f"{path}/index.html")  # MkDocs redirects to a folder only once it has its page.
         asset = None if os.path.isfile(os.path.join(site, path)) else self.assets.find(path)
         return asset() if asset else None
 
@@ -102,7 +104,7 @@ def answer_requests(server: LiveReloadServer) -> None:
     def answer(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
         address = environ["PATH_INFO"].encode("latin-1").decode(errors="ignore")
         path = address.removeprefix(server.mount_path) + "index.html" * address.endswith("/")
-        content, epoch = between_builds(path)
+        content, epoch = between_builds(posixpath.normpath(path))
         if content is None:
             return from_disk(environ, start_response)  # type: ignore[no-any-return]
         if path.endswith(".html"):

@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import json
 import logging
 import re
@@ -159,43 +160,69 @@ def eventually(condition):
     pytest.fail("the server never got there")
 
 
-@pytest.mark.parametrize("program", ["graphbench", "mkdocs"])
-def test_serve_follows_each_change_with_one_rebuild(tmp_path, program):
-    files = RoundFiles(write_project(tmp_path)).fill(seeds=1)
-    files.write("METHOD.md", "# Before\n")
+@contextlib.contextmanager
+def server(root, program, *options):
+    """Gives a function that fetches an address, relative to the round's."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-    def shows(page, text):
+    def get(page):
         with opener.open(urljoin(f"http://{address}/benchmarks/graph/v1/", page), timeout=60) as response:
-            return text in response.read().decode()
+            return response.read()
 
-    def replace(name, content):
-        """In one step, as editors save: the watcher could otherwise see the file half written."""
-        (tmp_path / "draft").write_text(content)
-        (tmp_path / "draft").replace(files.path / name)
-
-    log = tmp_path / "log"
-    command = [sys.executable, "-m", program, "serve", "--dev-addr", address]
-    with log.open("w") as output, subprocess.Popen(command, cwd=tmp_path, stderr=output) as server:
+    command = [sys.executable, "-m", program, "serve", "--dev-addr", address, *options]
+    with (root / "log").open("w") as output, subprocess.Popen(command, cwd=root, stderr=output) as process:
         try:
-            eventually(lambda: "Serving on" in log.read_text() and shows("METHOD/", "Before"))
-            replace("METHOD.md", "# After\n")
-            eventually(lambda: shows("METHOD/", "After"))
-            record = (files.path / "runs/alpha/hybrid/t1/1.json").read_text()
-            replace("runs/alpha/hybrid/t1/2.json", record.replace('"seed": 1', '"seed": 2'))
-            eventually(lambda: shows("", "7 runs"))
-            assert shows("../../../search/search_index.json", "After")
-            assert shows("runs/", "7 runs") and shows("runs/alpha/hybrid/t1/2.html", "livereload")
-            with pytest.raises(OSError, match="404"):
-                shows("runs/alpha/hybrid/t1/3.html", "")
-            time.sleep(1.5)  # Three rounds of the watcher: time for a needless rebuild to begin.
-            assert len(re.findall("Detected file changes", log.read_text())) == 2
+            eventually(lambda: "Serving on" in (root / "log").read_text())
+            yield get
         finally:
-            server.terminate()
+            process.terminate()
             try:
-                server.wait(30)
+                process.wait(30)
             finally:
-                server.kill()
+                process.kill()
+
+
+def save(files, name, content):
+    """In one step, as editors do: the watcher could otherwise see the file half written."""
+    (draft := files.study.parent / "draft").write_text(content)
+    draft.replace(files.path / name)
+
+
+@pytest.mark.parametrize("program", ["graphbench", "mkdocs"])
+def test_serve_follows_each_change_with_one_rebuild(tmp_path, program):
+    files = RoundFiles(write_project(tmp_path)).fill(seeds=1)
+    files.write("METHOD.md", "# Before\n")
+    with server(tmp_path, program) as get:
+        assert b"Before" in get("METHOD")
+        assert program == "graphbench" or b"graph/v1/tables/" in gzip.decompress(get("/sitemap.xml.gz"))
+        save(files, "METHOD.md", "# After\n")
+        eventually(lambda: b"After" in get("METHOD/"))
+        record = (files.path / "runs/alpha/hybrid/t1/1.json").read_text()
+        save(files, "runs/alpha/hybrid/t1/2.json", record.replace('"seed": 1', '"seed": 2'))
+        eventually(lambda: b"7 runs" in get(""))
+        assert b"After" in get("/search/search_index.json")
+        assert b"7 runs" in get("runs/") and b"livereload" in get("runs/alpha/hybrid/t1/2.html")
+        with pytest.raises(OSError, match="404"):
+            get("runs/alpha/hybrid/t1/3.html")
+        time.sleep(1.5)  # Three rounds of the watcher: time for a needless rebuild to begin.
+        assert len(re.findall("Detected file changes", (tmp_path / "log").read_text())) == 2
+
+
+def test_serve_without_live_reload_has_the_whole_site(tmp_path):
+    RoundFiles(write_project(tmp_path)).fill(seeds=1).write("METHOD.md", "# Quokka\n")
+    with server(tmp_path, "mkdocs", "--no-livereload") as get:
+        assert b"Quokka" in get("METHOD/") and b"Quokka" in get("/search/search_index.json")
+        assert b"hybrid" in get("runs/alpha/hybrid/t1/1.html")
+
+
+def test_a_dirty_rebuild_drops_deleted_words_from_the_search(tmp_path):
+    files = RoundFiles(write_project(tmp_path)).fill(seeds=1)
+    files.write("METHOD.md", "# Method\n\n## Quokka\n")
+    with server(tmp_path, "mkdocs", "--dirty") as get:
+        assert b"Quokka" in get("/search/search_index.json")
+        save(files, "METHOD.md", "# Method\n\n## Wombat\n")
+        eventually(lambda: b"Wombat" in get("/search/search_index.json"))
+        assert b"Quokka" not in get("/search/search_index.json")
