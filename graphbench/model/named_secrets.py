@@ -99,6 +99,7 @@ _CODE = re.compile(
 )
 _WORDS = re.compile(r"(?:(?:[A-Za-z]{1,15}\d{0,3}|\d{1,4})(?:[\s_./:,=-]+|$)){2,}+")
 _SHORTEST_RANDOM, _SHORTEST_ASSIGNED = 16, 8
+_SHORTEST_UNSPEAKABLE = 24
 _LOOKED_AT, _BLOCK = 200, 4096
 
 
@@ -191,4 +192,12 @@ def _is_random(word: str) -> bool:
         return False
     pieces = _PIECE.findall(word)
     longest = 3.4 if any(map(str.isdigit, word)) else 2.8  # on average; getValueByQName has 3
+    if len(word) >= _SHORTEST_UNSPEAKABLE and _is_unspeakable(word):
+        longest = 5  # by chance, one in a thousand has pieces as long as a name's
     return bool(_HEX.fullmatch(word)) or 0.8 * len(word) < sum(map(len, pieces)) < longest * len(pieces)
+
+
+def _is_unspeakable(word: str) -> bool:
+    """More capitals and fewer vowels than words have."""
+    capitals, vowels = (len(re.findall(letters, word)) / len(word) for letters in ("[A-Z]", "(?i)[aeiou]"))
+    return 0.22 < capitals < 0.8 and vowels < 0.3

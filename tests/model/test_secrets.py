@@ -150,6 +150,11 @@ def test_a_password_or_webhook_need_not_look_random(template, value):
     assert redact(template.format(value)) == template.format(MARK)
 
 
+@pytest.mark.parametrize("key", ["CvedqfRmxARYNniIwSnQwrlUFHZbHup", "IKXDSZGdqM5OmmCtgqDbbgtktek44"])
+def test_a_key_is_hidden_though_its_pieces_are_as_long_as_words(key):
+    assert key not in redact(f'<add key="acme_credentials" value="{key}"/> or "{key}"  # the key')
+
+
 def test_a_secret_is_hidden_in_any_syntax_and_under_any_telling_name():
     chance = random.Random(1)
     for _ in range(2000):

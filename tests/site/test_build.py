@@ -118,7 +118,7 @@ def test_the_next_build_removes_the_temporary_site_of_a_killed_server(tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE) as server:
         assert any(b"Serving on" in line for line in server.stderr)
         server.kill()
-    assert list(temporary.rglob("index.html"))
+    assert list(temporary.rglob("404.html"))
     assert graphbench("build", "--out", "site", cwd=tmp_path, env=environment).returncode == 0
     assert list(temporary.iterdir()) == []
 

@@ -130,7 +130,7 @@ def test_serve_makes_pages_when_they_are_asked_for_and_as_a_build_does(tmp_path,
     root = write_project(tmp_path, {"index.md": home}, site_url="https://example.org/")
     RoundFiles(root).fill(seeds=1).write("METHOD.md", "# How\n\n[The tasks](tasks/) [notes](notes/)")
     RoundFiles(root).write("notes/one.txt", "one")
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.INFO, "mkdocs")
     assert [name for name in served(root, ()) if name.startswith("benchmarks/")] == [
         "benchmarks/graph/v1/tables/index.html"
     ]
