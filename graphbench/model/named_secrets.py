@@ -116,14 +116,14 @@ def named_secrets(text: str) -> list[tuple[int, int]]:
 def _in_block(text: str, offset: int) -> Iterator[tuple[int, int]]:
     lowered = text[offset : offset + _BLOCK + 16].encode("ascii", "replace").lower()  # a byte a character
     for stem in _STEMS:
+        spans: list[tuple[int, int]] = []
         place = lowered.find(stem)
         while place >= 0:
-            end = offset + place + len(stem)
-            if name := _NAME.match(text, offset + place):
-                for span in _secrets_of(text, name):
-                    yield span
-                    end = max(end, span[1])
-            place = lowered.find(stem, end - offset)
+            is_in_a_secret = any(start <= offset + place < end for start, end in spans[-2:])
+            if not is_in_a_secret and (name := _NAME.match(text, offset + place)):
+                spans += _secrets_of(text, name)
+            place = lowered.find(stem, place + len(stem))
+        yield from spans
 
 
 @lru_cache(maxsize=4096)

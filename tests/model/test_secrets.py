@@ -155,6 +155,11 @@ def test_a_key_is_hidden_though_its_pieces_are_as_long_as_words(key):
     assert key not in redact(f'<add key="acme_credentials" value="{key}"/> or "{key}"  # the key')
 
 
+def test_a_secret_on_the_next_line_does_not_shield_this_one():
+    text = '<add value="4Hs1CaOUAn8gfcIp2VTBfhomcyrwv4zw" key="DB_KEY"/>\ntoken: TZ6M5n0LtNb3fjmmxLuDCXjn'
+    assert redact(text) == f'<add value="{MARK}" key="DB_KEY"/>\ntoken: {MARK}'
+
+
 def test_a_secret_is_hidden_in_any_syntax_and_under_any_telling_name():
     chance = random.Random(1)
     for _ in range(2000):
