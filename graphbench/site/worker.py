@@ -28,8 +28,8 @@ Result = TypeVar("Result")
 _FEWEST_JOBS = 200
 _BATCH = 10
 _LARGE_PROCESS_BYTES = 400_000_000
-_PARTS_IF_LARGE = 20
-"""At 100,000 runs, a worker that writes a twentieth of the pages adds about 50 MB."""
+_PARTS_IF_LARGE = 50
+"""At 100,000 runs, a worker that writes a fiftieth of the pages adds about 40 MB."""
 
 
 class Worker(Generic[Item, Result]):

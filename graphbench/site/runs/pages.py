@@ -1,9 +1,12 @@
 """Run pages, task pages and the explorer as files. Each is made when it is written or asked for."""
 
+import heapq
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
+from operator import itemgetter
 from typing import Any
 
 from graphbench.model.errors import GraphbenchError
@@ -35,7 +38,13 @@ def round_assets(view: RoundView) -> Assets:
         packs, path = Packs.of(run.key.task for run in view.ordered), addresses.opener_path
         pages = packs.assets(addresses.folder, pages)
         pages[path] = partial(page_bytes, "open.html", path, view, packs=packs)
-    return explorer(view) | pages
+    return _interleaved(explorer(view), pages)
+
+
+def _interleaved(*listings: Assets) -> Assets:
+    """The explorer's texts touch every run. Were they in one worker's part, it would copy the whole study."""
+    spread = (zip(count(0, 1 / len(one)), one.items()) for one in listings if one)
+    return dict(asset for _, asset in heapq.merge(*spread, key=itemgetter(0)))
 
 
 @dataclass(slots=True)
