@@ -179,15 +179,17 @@ class StoredRound:
         return hashes.setup_hash(provider, given, self.config, files)
 
     @cached_property
-    def journalled(self) -> Mapping[RunKey, list[JournalLine]]:
+    def journalled(self) -> Mapping[RunKey, tuple[JournalLine, ...]]:
         """Each run's lines in all the journals, oldest first."""
         lines: dict[RunKey, list[JournalLine]] = {}
         for journal in self.journals:
             for number, entry in journal.entries.items():
-                lines.setdefault(entry.key, []).append(JournalLine(entry, journal.path, number))
-        for own in lines.values():
-            own.sort(key=lambda line: (not line.entry.adopted, line.entry.stored_at or ""))
-        return lines
+                run = self.all_by_key.get(key := entry.key)  # Its key is in memory already.
+                lines.setdefault(run.key if run else key, []).append(JournalLine(entry, journal.path, number))
+        return {
+            key: tuple(sorted(own, key=lambda line: (not line.entry.adopted, line.entry.stored_at or "")))
+            for key, own in lines.items()
+        }
 
     def require_amendable(self) -> None:
         if self.frozen or (self.path / layout.FREEZE_FILE).exists():

@@ -10,6 +10,7 @@ from graphbench.analysis.measuring.units import UNKNOWN, Unit, format_value
 from graphbench.model.record import Selection
 from graphbench.store.cache import shared
 
+_NO_FRACTIONS: Mapping[str, tuple[int, int]] = {}
 _NONE: frozenset[str] = frozenset()
 """Shared, since an empty set takes 216 bytes and a table can have 100,000 rows."""
 
@@ -20,7 +21,7 @@ class Row:
     """By column, unrounded. None is unknown."""
     selection: Selection
     """The runs behind it."""
-    fractions: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    fractions: Mapping[str, tuple[int, int]] = field(default_factory=lambda: _NO_FRACTIONS)
     without_success: frozenset[str] = _NONE
     """The columns that are unknown only because no run passed."""
 
@@ -73,5 +74,7 @@ def metric_rows(groups: Groups, metrics: Sequence[str]) -> list[Row]:
         }
         shares = {metric: found[key] for metric, found in fractions.items()}
         without_success = frozenset(metric for metric in metrics if key in unpassed[metric]) or _NONE
-        rows.append(Row(labels | numbers, counted_only(having(labels)), shares, without_success))
+        rows.append(
+            Row(labels | numbers, counted_only(having(labels)), shares or _NO_FRACTIONS, without_success)
+        )
     return rows
