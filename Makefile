@@ -23,7 +23,7 @@ build: setup ## Build the site strictly, into site/
 	$(BIN)/mkdocs build --strict --site-dir "$(SITE)"
 
 # Without bytecode, each process that a test starts would compile the package again.
-PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 test: $(VENV)/.test ## Run the tests
 	$(PYTEST) $(ARGS)

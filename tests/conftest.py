@@ -17,10 +17,12 @@ settings.load_profile("seeded")
 CHECKOUT = Path(__file__).resolve().parents[1]
 FAST_FOLDERS = {"analysis", "documents", "grading", "markers", "model", "report", "store", "transcripts"}
 SLOW_FILES = {"test_limits", "test_planning", "test_reuse", "test_simulated_rounds"}
+LONGEST_FILES = {"test_reading_a_round", "test_real_presets", "test_real_agents", "test_journeys"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)  # or one would run alone at the end
     for item in items:
         is_fast = item.path.parent.name in FAST_FOLDERS and item.path.stem not in SLOW_FILES
         if not is_fast or "orbit" in item.fixturenames:
