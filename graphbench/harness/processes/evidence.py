@@ -7,15 +7,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from graphbench.harness.processes.scrubbing import (
-    PLAIN_VALUE,
-    SHORTEST_PART,
-    SHORTEST_SECRET,
-    present,
-    replaced,
-    secrets_in,
-    spellings,
-)
+from graphbench.harness.processes.scrubbing import PLAIN_VALUE, SHORTEST_SECRET, secrets_in
+from graphbench.harness.processes.spelling import SHORTEST_PART, present, replaced, spellings
 
 _SHORTEST_IN_A_NAME = 4  # `1` or `on` is a part of too many names
 _JSON_TOKEN = re.compile(
