@@ -284,7 +284,21 @@ def test_an_installer_that_looks_before_it_writes_is_refused(project, first):
     (mine := project.home / ".claude/CLAUDE.md").write_text("mine")
     with_setup(project, f"{first}; echo more >> ~/.claude/CLAUDE.md")
     assert "its `setup` writes ~/.claude/CLAUDE.md" in project.sweep(exits=1).stderr
-    assert mine.read_text() == "mine" or first == ". ~/.toolrc"  # that one cannot run in another home
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "script", ["echo theirs > settings.json", "rm settings.json", "echo new > CLAUDE.md"]
+)
+def test_the_users_settings_are_put_back_after_an_installer_that_needs_the_real_home(project, script):
+    (project.home / ".toolrc").touch()
+    (folder := project.home / ".claude").mkdir()
+    (folder / "settings.json").write_text("mine")
+    with_setup(project, f". ~/.toolrc; cd ~/.claude; {script}")
+    assert "its `setup` writes ~/.claude/" in project.sweep(exits=1).stderr
+    left = {path.name: path.read_text() for path in folder.iterdir() if path.suffix != ".from-setup"}
+    assert left == {"settings.json": "mine"}
+    assert len(list(folder.glob("*.from-setup"))) == script.startswith("echo")
 
 
 def test_a_setup_may_change_modes_and_install_packages_that_bring_instructions(project):

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.clones import cache_folder
@@ -17,6 +18,13 @@ from graphbench.model.words import joined
 
 _USUAL_SETTINGS = ("settings.json", "config.toml", "opencode.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _PACKAGES = frozenset({"node_modules", "site-packages"})
+
+
+class _Ignored(NamedTuple):
+    """A file of settings that a provider's runs do not read."""
+
+    provider: str
+    content: bytes
 
 
 def try_arm(
@@ -52,11 +60,14 @@ def _try(
             _furnish(home := scope.folder / "home", agents.values())
             env = {"HOME": str(home), "XDG_CACHE_HOME": str(cache_folder().parent), **arm.env}
             arm = arm.model_copy(update={"env": env})
-        before = set(_ignored_files(agents, workspace, home))
+        before = dict(_ignored_files(agents, workspace, home))
         try:
             seconds = set_up_arm(arm, equipment, inputs, workspace, scope)
         finally:
-            _refuse_ignored(set(_ignored_files(agents, workspace, home)) - before)
+            after = dict(_ignored_files(agents, workspace, home))
+            if not in_empty_home:
+                _put_back(before, after, workspace)
+            _refuse_ignored(before, after, workspace, home)
     return joined(parts + ([] if seconds is None else [f"a setup that took {seconds:.1f} s"])), warnings
 
 
@@ -94,25 +105,47 @@ def _furnish(home: Path, agents: Iterable[Agent]) -> None:
 
 def _ignored_files(
     agents: Mapping[str, Agent], workspace: Path, home: Path
-) -> Iterator[tuple[str, str, bytes]]:
-    """The provider, the name and the content."""
+) -> Iterator[tuple[Path, _Ignored]]:
     # In the real home, an agent at work beside us writes its history and logs.
     patterns = (*_USUAL_SETTINGS, "hooks", "skills", "commands", "agents") if home == Path.home() else (".",)
     for name, agent in agents.items():
         in_project = agent.project_paths(workspace) if agent.ignores_project_files else ()
         for path in (*in_project, *(home / one / part for one in agent.home_settings for part in patterns)):
             for file in filter(os.path.isfile, (path, *path.rglob("*"))):
-                shown = str(file).removeprefix(f"{workspace}/").replace(str(home), "~")
-                if _PACKAGES.isdisjoint(shown.split("/")) and os.access(file, os.R_OK):
-                    yield name, shown, file.read_bytes()
+                parts = _shown(file, workspace, home).split("/")
+                if _PACKAGES.isdisjoint(parts) and os.access(file, os.R_OK):
+                    yield file, _Ignored(name, file.read_bytes())
 
 
-def _refuse_ignored(written: Iterable[tuple[str, str, bytes]]) -> None:
-    for provider, file, _ in sorted(written):
-        raise GraphbenchError(
-            f"its `setup` writes {file}, but {provider} takes no hooks, instructions or settings from there",
-            remedy="Give them as the arm's `plugins`, `instructions`, `skills` or `servers`.",
-        )
+def _put_back(before: Mapping[Path, _Ignored], after: Mapping[Path, _Ignored], workspace: Path) -> None:
+    """The user's own settings. The new version is kept, since the user may have saved it meanwhile."""
+    for file in {*before, *after}:
+        if before.get(file) == after.get(file) or file.is_relative_to(workspace):
+            continue
+        if file in after:
+            shutil.copy2(file, f"{file}.from-setup")
+        if file in before:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(before[file].content)
+        else:
+            file.unlink(missing_ok=True)
+
+
+def _refuse_ignored(
+    before: Mapping[Path, _Ignored], after: Mapping[Path, _Ignored], workspace: Path, home: Path
+) -> None:
+    at_home = {file: one for file, one in before.items() if not file.is_relative_to(workspace)}
+    for file, (provider, _) in sorted({**at_home, **after}.items()):
+        if before.get(file) != after.get(file):
+            raise GraphbenchError(
+                f"its `setup` writes {_shown(file, workspace, home)}, "
+                f"but {provider} takes no hooks, instructions or settings from there",
+                remedy="Give them as the arm's `plugins`, `instructions`, `skills` or `servers`.",
+            )
+
+
+def _shown(file: Path, workspace: Path, home: Path) -> str:
+    return str(file).removeprefix(f"{workspace}/").replace(str(home), "~")
 
 
 def _check_interpreter(program: str, words: list[str], path: str | None) -> None:
