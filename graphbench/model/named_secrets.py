@@ -82,7 +82,9 @@ _ASSIGNED = _python(
 )
 _NEAR = _python(rf"(?={_FIRST_GAP})(?:{_GAP}{{1,80}}+[A-Za-z0-9]{{1,24}}+){{0,4}}{_GAP}{{1,80}}+")
 _BEFORE = _python(rf"(?<![\w+/-])(?:(?<=\\)[nrt])?+([\w+/-]{{16,}}+=*){_LEADS_TO}{{1,48}}\Z")
-_IS_AN_ID = _python(rf"(?:\b(?i-u:id|rev|commit|sha|git [a-z-]+)|_id)(?:{_QUOTE}|[ :=])+\Z")
+_IS_AN_ID = _python(
+    rf"(?<![\w-])(?i-u:(?:tool_use_|call_)?id|rev|commit|sha|git [a-z-]+)(?:{_QUOTE}|[ :=])+\Z"
+)
 _RUN = re.compile(r"(?:\\+[nrt])?+([A-Za-z0-9+/_-][A-Za-z0-9+/_.~-]*+=*)")
 _PIECE = re.compile("[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _HEX = re.compile("[0-9a-f-]+|[0-9A-F-]+")

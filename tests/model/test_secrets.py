@@ -155,6 +155,11 @@ def test_a_key_is_hidden_though_its_pieces_are_as_long_as_words(key):
     assert key not in redact(f'<add key="acme_credentials" value="{key}"/> or "{key}"  # the key')
 
 
+@pytest.mark.parametrize("name", ["secret_id", "secret-id", "session_id"])
+def test_an_id_that_is_said_to_be_a_secret_is_one(name):
+    assert "TZ6M5n0L" not in redact(f"{name}: TZ6M5n0LtNb3fjmmxLuDCXjn  # the login token")
+
+
 def test_a_secret_on_the_next_line_does_not_shield_this_one():
     text = '<add value="4Hs1CaOUAn8gfcIp2VTBfhomcyrwv4zw" key="DB_KEY"/>\ntoken: TZ6M5n0LtNb3fjmmxLuDCXjn'
     assert redact(text) == f'<add value="{MARK}" key="DB_KEY"/>\ntoken: {MARK}'
