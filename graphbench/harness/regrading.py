@@ -10,6 +10,7 @@ from graphbench.harness.execution.pool import open_pool
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
+from graphbench.harness.processes.evidence import MARK_IN_A_DIFF
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.harness.providers.settings import resolve_judge
 from graphbench.model.errors import GraphbenchError
@@ -50,12 +51,30 @@ def grade_stored(
             if run.key in asked and isinstance(result, Graded):
                 budget.add("grading", result.grading.judge_cost_usd)
             asked.discard(run.key)
-            if isinstance(result, GraphbenchError) or result.fault is None:
+            if isinstance(result, GraphbenchError):
                 yield result
+                continue
+            if result.fault is None:
+                yield _in_doubt(stored, run, result) or result
                 continue
             yield (error := GraphbenchError(result.reason, path=run.path))
             if result.fault.next_step == "stop":
                 stops.append(error)
+
+
+def _in_doubt(stored: StoredRound, run: StoredRun, graded: Graded) -> GraphbenchError | None:
+    """Nothing stored can tell whether a value that the agent wrote has changed since."""
+    oracle = stored.tasks[run.key.task].oracle
+    if not (oracle and oracle.reads_files) or (run.record.outcome, graded.outcome) != ("pass", "fail"):
+        return None
+    added = (line for line in (stored_diff(run) or b"").split(b"\n") if line.startswith(b"+"))
+    if not (mark := MARK_IN_A_DIFF.search(b"\n".join(added))):
+        return None
+    return GraphbenchError(
+        f"it passed, and fails with today's ${mark[1].decode()} filled into its diff",
+        path=run.path,
+        remedy="Export the value that the run had. If that is the one, `exclude` the run or do it again.",
+    )
 
 
 def _grade(

@@ -197,6 +197,21 @@ def test_a_value_is_hidden_however_a_program_escapes_it(middle, program):
     assert b"q9z" not in Keys({"$X": value}).in_file(printed.encode())
 
 
+@pytest.mark.parametrize("value", ["z&q7", "dummy7/q9z+" * 300 + "=="], ids=["short", "long"])
+@pytest.mark.parametrize("program", ["Go", ".NET", "PHP"])
+def test_an_escaped_value_is_hidden_at_any_length(value, program):
+    event = f'{{"text": {ESCAPERS[program](value)}}}'
+    assert json.loads(without_keys(event.encode(), {"$X": value})) == {"text": "$X"}
+
+
+def test_a_pass_is_not_overturned_by_another_value_than_the_run_had(coding):
+    coding.task(oracle={"cmd": {"shell": "grep 8080 app.ini"}})
+    coding.agents({"env": {"PORT": "${PORT}"}}, mine="echo port=8080 > app.ini")
+    coding.sweep("--no-verify", env={"PORT": "8080"})
+    done = coding.call("regrade", "--format", "json", env={"PORT": "9090"}, exits=1)
+    assert json.loads(done.stdout)[0]["regraded"] is None and "today's $PORT" in done.stderr
+
+
 def test_an_answer_with_a_hidden_value_keeps_its_grade(coding):
     coding.task(oracle={"grep": {"must_include": ["8080"]}})
     coding.agents({"env": {"PORT": "${PORT}"}}, answer="It listens on 8080.", mine=":")

@@ -8,7 +8,7 @@ from functools import lru_cache
 from urllib.parse import quote
 
 SHORTEST_PART = 6
-_LONGEST_ESCAPED = 200
+_SHORTEST_ESCAPED = 3
 PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _CREDENTIALS = re.compile(r"\b(?:Bearer|Basic|[Tt]oken) (\S+)")
 
@@ -40,7 +40,7 @@ def _however_escaped(value: str) -> tuple[str, str | None]:
     """Its longest word, and a pattern. A quote or backslash at its ends could be the text's own."""
     core = re.sub(r"\\+", r"\\", value.strip('"\\'))
     word = max(re.split("[^A-Za-z0-9]", core), key=len)
-    is_exact = word == core or not SHORTEST_PART <= len(core) <= _LONGEST_ESCAPED
+    is_exact = word == core or len(core) < _SHORTEST_ESCAPED
     return word, None if is_exact else re.sub("[^A-Za-z0-9]", lambda match: _escapes(match[0]), core)
 
 
