@@ -16,7 +16,7 @@ def sites_patterns(study: Path) -> list[str]:
     """Those of every mkdocs.yml around the study or the working folder: to hide too much is the safe side."""
     folders = {up for start in (study.absolute(), Path.cwd()) for up in (start, *start.parents)}
     files = {folder / name for folder in folders for name in ("mkdocs.yml", "mkdocs.yaml")}
-    for folder in (study.absolute().parent, Path.cwd()):  # as in website/mkdocs.yml
+    for folder in {study.absolute().parent, Path.cwd()}:  # as in website/mkdocs.yml
         near = (file for depth in range(3) for file in folder.glob("*/" * depth + "mkdocs*.y*ml"))
         files |= {file for file in near if os.access(file, os.R_OK) and b"graphbench" in file.read_bytes()}
     return [pattern for file in sorted(files) if file.is_file() for pattern in _patterns_in(file)]

@@ -96,11 +96,10 @@ def _check_programs(
 def _furnish(home: Path, agents: Iterable[Agent]) -> None:
     """An installer looks for an agent's folder and settings before it adds to them."""
     for name in {one for agent in agents for one in agent.home_settings}:
-        (home / name).parent.mkdir(parents=True, exist_ok=True)
-        if not name.endswith(".json"):
-            (home / name).mkdir()
-        for file in [name] if name.endswith(".json") else (f"{name}/{one}" for one in _USUAL_SETTINGS):
-            (home / file).write_text("{}" if file.endswith(".json") else "")
+        path = home / name
+        for file in [path] if path.suffix == ".json" else (path / one for one in _USUAL_SETTINGS):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("{}" if file.suffix == ".json" else "")
 
 
 def _ignored_files(

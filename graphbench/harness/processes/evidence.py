@@ -10,7 +10,7 @@ from typing import Any
 from graphbench.harness.processes.scrubbing import PLAIN_VALUE, SHORTEST_SECRET, secrets_in
 from graphbench.harness.processes.spelling import SHORTEST_PART, present, replaced, spellings
 
-_SHORTEST_IN_A_NAME = 4  # `1` or `on` is a part of too many names
+_SHORTEST_IN_A_NAME = 4  # `100` or `dev` is a part of too many names
 _JSON_TOKEN = re.compile(
     r'(?P<start>(?:"(?P<key>\w+)"\s*:\s*)?")(?P<text>(?:[^"\\]++|\\.)*+)(?P<end>"?)(?P<colon>\s*:)?'
     r"|(?P<number>[\d.-]++)"
