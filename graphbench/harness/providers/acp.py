@@ -28,6 +28,8 @@ class Acp(Agent):
 
     kind = "acp"
     never_reports_cost = True
+    log_delay: ClassVar[float] = 0
+    """The seconds until its log file says that a server did not connect."""
     unused_keys: ClassVar[tuple[str, ...]] = ("options", "base_url")
     project_files: ClassVar[tuple[str, ...]] = (
         *("**/AGENTS.md", "**/CLAUDE.md", "**/GEMINI.md", "**/QWEN.md", "opencode.json", "opencode.jsonc"),
@@ -54,7 +56,8 @@ class Acp(Agent):
         if prompt.startswith(("/", "$")):  # it would be taken for a command, even after white space
             prompt = f"\N{WORD JOINER}{prompt}"
         choices = self.choices(request.provider)
-        session = Session(request, prompt, list(_servers(request)), choices, self.tool_name)
+        delay = self.log_delay if request.servers else 0
+        session = Session(request, prompt, list(_servers(request)), choices, self.tool_name, delay)
         return Launch(
             (*request.command, *added.command),
             session.opening(),

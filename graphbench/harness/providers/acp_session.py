@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -37,6 +38,8 @@ class Session:
     """The `model` and `effort` to choose in the session."""
     tool_name: Callable[[Event], str | None]
     """What the agent calls a tool, from the first update about a call."""
+    log_delay: float = 0
+    """How long after the model's first step the agent must live, for its log to tell of the start."""
     replies: bool = True
     ending: Ending | None = None
     steps: list[Message | Call] = field(default_factory=list)
@@ -46,6 +49,7 @@ class Session:
     model: str | None = None
     usage: Usage | None = None
     _id: Any = None
+    _first_step: float | None = None
     _has_refused: bool = False
     _offers: Event = field(default_factory=dict)
     _awaited: list[_Reply] = field(default_factory=list)
@@ -88,6 +92,10 @@ class Session:
         elif line.strip():  # kept apart from the words that are being joined
             stray = Message(line.decode(errors="replace").rstrip(), "notice")
             self.steps.insert(len(self.steps) - bool(self._chunks), stray)
+        if self._first_step is None and (self.ending or self.calls or self._chunks):
+            self._first_step = time.monotonic()
+        if self.ending == "exited" and self._first_step is not None:  # At a limit, it would go on spending.
+            time.sleep(max(0, self._first_step + self.log_delay - time.monotonic()))
         return self._flush().encode()
 
     def close(self) -> None:

@@ -52,6 +52,7 @@ class OpenCode(Preset):
     tested_version = "1.19.5"
     never_reports_cost = False
     fixed_variables = _FIXED
+    log_delay = 2  # It writes once a second, and loses the rest when it is ended.
     project_files = (
         *("**/AGENTS.md", "**/CLAUDE.md", "**/CONTEXT.md", "opencode.json", "opencode.jsonc"),
         *(".opencode", ".agents", ".claude"),
