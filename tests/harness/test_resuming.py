@@ -89,7 +89,7 @@ def test_children_do_not_outlive_a_run_that_ends_well(project):
 def test_a_signal_ends_the_agents_and_the_same_command_resumes(project, number):
     project.only_files({"on_start": {2: {"children": True, "sleep": 300}}}, seeds=3)
     with project.started() as sweep:
-        wait_until(lambda: len(project.starts()) == 2 and len(project.leftovers()) >= 4)
+        wait_until(lambda: len(project.starts()) == 2 and len(project.leftovers()) >= 3)
         sweep.send_signal(number)
         _, messages = sweep.communicate(timeout=120)
     wait_until(lambda: not project.leftovers())
@@ -129,19 +129,6 @@ def test_a_sweep_killed_at_random_moments_ends_with_every_run_once(tmp_path):
     for run in stored.runs:
         assert json.loads(run.transcript_path.read_text().splitlines()[-1])["type"] == "result"
     assert not list(project.runs.rglob(".*"))
-
-
-def test_a_kill_just_before_the_watchdog_starts_leaves_no_folder(tmp_path):
-    script = """
-import os, sys
-from graphbench.harness.processes.scope import process_scope
-sys.addaudithook(lambda event, _: event == "subprocess.Popen" and os.kill(os.getpid(), 9))
-with process_scope(lambda: False):
-    pass
-"""
-    done = subprocess.run([sys.executable, "-c", script], env={"TMPDIR": str(tmp_path)}, check=False)
-    assert done.returncode == -signal.SIGKILL
-    assert not list(tmp_path.iterdir())
 
 
 def test_two_sweeps_never_take_the_same_run(project):

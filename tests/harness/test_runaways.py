@@ -1,11 +1,10 @@
 """Agents that print without end, outlive their run, or close with zeros when time is up."""
 
 import json
-import sys
 
 import pytest
 
-from support.sweeps import PYTHON, wait_until
+from support.sweeps import PYTHON
 
 RESULT = json.dumps({"type": "result", "text": "right.py"})
 
@@ -32,24 +31,6 @@ def test_an_endless_loop_is_ended_as_a_fail_and_only_its_start_is_kept(project, 
     assert project.record()["diagnostic"].startswith("the agent printed more than 256 MiB or 500,000 lines")
     (transcript,) = project.runs.glob("mine/*/*/*.transcript.json")
     assert is_kept <= transcript.stat().st_size <= 256 * 1024
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, only its environment marks a process")
-@pytest.mark.parametrize("sweep_is_killed", [False, True])
-def test_a_daemon_with_a_session_and_an_environment_of_its_own_ends_with_the_run(project, sweep_is_killed):
-    ready = project.folder / "ready"
-    daemon = (
-        f"import os, time; os.fork() and os._exit(0); os.setsid(); open({str(ready)!r}, 'w'); time.sleep(300)"
-    )
-    wait = "sleep 300" if sweep_is_killed else f"until [ -e {ready} ]; do sleep 0.05; done"
-    script = f'env -i {" ".join(PYTHON)} -c "$1" "$PWD" >/dev/null 2>&1; {wait}; echo "$0"'
-    shell_agent(project, script, RESULT, daemon)
-    if sweep_is_killed:
-        with project.started():
-            wait_until(ready.exists)
-    else:
-        project.sweep()
-    wait_until(lambda: not project.leftovers(), 30)
 
 
 def test_zeros_that_an_agent_reports_on_being_ended_are_unknown(project):

@@ -57,6 +57,11 @@ def sandboxed(command: Sequence[str], access: Access) -> list[str]:
     return [shutil.which(BUBBLEWRAP) or BUBBLEWRAP, *_FLAGS, *user, *_mounts(access), "--", *command]
 
 
+def is_in_bubblewrap(command: Sequence[str]) -> bool:
+    """Whether `sandboxed` made it, so that it has process ids of its own."""
+    return tuple(command[1 : len(_FLAGS) + 1]) == _FLAGS
+
+
 @cache
 def require_sandbox() -> None:
     """Raise unless one can start on this machine."""

@@ -3,22 +3,17 @@
 import contextlib
 import math
 import os
-import secrets
 import selectors
-import shutil
 import signal
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-import psutil
-
 from graphbench.harness.processes import strays
+from graphbench.harness.processes.run_folders import run_folder, tmp_of
 from graphbench.model import limits
 from graphbench.model.errors import GraphbenchError
 
@@ -28,7 +23,6 @@ MAX_LINES = 500_000
 _GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.1
 _CHUNK_BYTES = 1 << 16
-_LONGEST_TMP = 60
 _BATCH_SECONDS = 0.005
 _KEPT_OF_A_FLOOD = (256 * 1024, 1000)  # bytes, lines
 
@@ -73,10 +67,8 @@ class ProcessScope:
         return {strays.MARK: self.folder.name}
 
     def temporary_folder(self) -> Path:
-        """For an agent or an oracle. Its path is short, since it must leave room for the name of a socket."""
-        path = self.folder / "tmp"
-        if len(os.fsencode(path)) > _LONGEST_TMP:
-            path = _short_tmp(self.folder)
+        """For an agent or an oracle."""
+        path = tmp_of(self.folder)
         path.mkdir(mode=0o700, exist_ok=True)
         return path
 
@@ -93,26 +85,12 @@ class ProcessScope:
         stop_signal: int = signal.SIGTERM,
     ) -> Output:
         """Run to the end, the timeout or a stop. What was printed until then is kept."""
-        others = set(psutil.pids())
-        started = time.monotonic()
-        try:
-            process = subprocess.Popen(
-                command,
-                cwd=cwd,
-                env={**env, **self.mark},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                bufsize=0,
-                start_new_session=True,
-            )
-        except (OSError, ValueError) as error:
-            raise GraphbenchError(
-                f"{command[0]} cannot be started ({getattr(error, 'strerror', error)})",
-                remedy="Check that it is executable, and that a script starts with a #! line.",
-            ) from error
-        with process, selectors.DefaultSelector() as selector:
-            strays.brand(process.pid, self.folder.name)  # before it has its input to act on
+        with contextlib.ExitStack() as stack:
+            tracker = stack.enter_context(strays.tracking(command, self.folder.name))
+            started = time.monotonic()
+            process = stack.enter_context(_start(tracker, cwd, {**env, **self.mark}))
+            selector = stack.enter_context(selectors.DefaultSelector())
+            tracker.follow(process.pid)  # before it has its input to act on
             pipes = _Pipes(process, selector, stdin, max_lines, listener)
             try:
                 ending = self._follow(process, pipes, started + timeout)
@@ -120,7 +98,7 @@ class ProcessScope:
                 if ending != "exited":
                     pipes.listener = None
             finally:
-                _end(process, pipes, self.folder.name, others, stop_signal)
+                _end(process, pipes, tracker, stop_signal)
         if listener and listener.ending:
             ending, bytes_in_time = listener.ending, pipes.heard
         elif ending == "exited":
@@ -239,8 +217,28 @@ class _Pipes:
                 self._input.close()
 
 
+def _start(tracker: strays.Tracker, cwd: Path, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen(
+            tracker.command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            pass_fds=tracker.descriptors,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise GraphbenchError(
+            f"{tracker.command[0]} cannot be started ({getattr(error, 'strerror', error)})",
+            remedy="Check that it is executable, and that a script starts with a #! line.",
+        ) from error
+
+
 def _end(
-    process: "subprocess.Popen[bytes]", pipes: _Pipes, mark: str, others: set[int], stop_signal: int
+    process: "subprocess.Popen[bytes]", pipes: _Pipes, tracker: strays.Tracker, stop_signal: int
 ) -> None:
     """Ask the program and its children to end, then kill its process group and whatever has left that."""
     family = []
@@ -254,47 +252,13 @@ def _end(
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     strays.kill(family)
-    strays.kill_marked(mark, others)
+    tracker.end_the_rest()
     deadline = time.monotonic() + _GRACE_SECONDS
     while pipes.pump(0) and time.monotonic() < deadline:
         pass
 
 
-def _short_tmp(folder: Path) -> Path:
-    return Path("/tmp").resolve() / f"{folder.name}-tmp"
-
-
-def _remove(folder: Path) -> None:
-    for path in (folder, _short_tmp(folder)):
-        shutil.rmtree(path, ignore_errors=True)
-        if path.exists() and not path.is_symlink():  # build tools leave read-only folders
-            subprocess.run(["/bin/chmod", "-R", "u+rwX", path], stderr=subprocess.DEVNULL, check=False)
-            shutil.rmtree(path, ignore_errors=True)
-
-
 @contextlib.contextmanager
 def process_scope(should_stop: ShouldStop) -> Iterator[ProcessScope]:
-    """A folder and processes that are cleared away afterwards, even if we are killed outright."""
-    folder = Path(tempfile.gettempdir()).resolve() / f"graphbench-run-{secrets.token_hex(8)}"
-    # The shell waits on a pipe that only our death closes, then runs this module.
-    cleaner = [sys.executable, "-P", "-m", __name__, str(folder)]
-    with subprocess.Popen(
-        ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", *cleaner],
-        cwd="/",
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as watchdog:
-        try:
-            folder.mkdir(mode=0o700)  # only now, so that it is never there without its watchdog
-            yield ProcessScope(folder, should_stop)
-        finally:
-            _remove(folder)
-            watchdog.kill()
-
-
-if __name__ == "__main__":
-    abandoned = Path(sys.argv[1])
-    strays.kill_marked(abandoned.name)
-    _remove(abandoned)
+    with run_folder() as folder:
+        yield ProcessScope(folder, should_stop)

@@ -2,26 +2,88 @@
 
 import contextlib
 import hashlib
+import os
+import re
 import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Protocol
 
 import psutil
 
-from graphbench.harness.processes.sandbox import BUBBLEWRAP
+from graphbench.harness.processes.sandbox import BUBBLEWRAP, is_in_bubblewrap
 
 MARK = "GRAPHBENCH_RUN"
 """A variable that holds the run's name, and is inherited by all that the run starts."""
+_LAST_SECONDS = 5.0
 
 
-def brand(pid: int, name: str) -> None:
-    """A second mark, for daemons that drop their environment.
+class Tracker(Protocol):
+    """Knows all that one program starts."""
 
-    Linux ignores the limit on file locks, but every child inherits it and none can raise it.
-    """
-    if sys.platform == "linux":
-        with contextlib.suppress(psutil.Error, OSError):
-            psutil.Process(pid).rlimit(psutil.RLIMIT_LOCKS, (_number(name), _number(name)))
+    command: Sequence[str]
+    descriptors: tuple[int, ...]
+    """What the program is to inherit."""
+
+    def follow(self, pid: int) -> None: ...
+
+    def end_the_rest(self) -> None:
+        """Once its process group has been killed."""
+
+
+class _ByMarks:
+    """It looks through all the processes of the machine."""
+
+    descriptors: tuple[int, ...] = ()
+
+    def __init__(self, command: Sequence[str], name: str) -> None:
+        self.command, self._name, self._older = command, name, set(psutil.pids())
+
+    def follow(self, pid: int) -> None:
+        """A second mark, for daemons that drop their environment.
+
+        Linux ignores the limit on file locks, but every child inherits it and none can raise it.
+        """
+        if sys.platform == "linux":
+            with contextlib.suppress(psutil.Error, OSError):
+                psutil.Process(pid).rlimit(psutil.RLIMIT_LOCKS, (_number(self._name),) * 2)
+
+    def end_the_rest(self) -> None:
+        kill_marked(self._name, self._older)
+
+
+class _BySandbox:
+    """Its first process is in the program's group, and Linux lets it end only after all the others."""
+
+    def __init__(self, command: Sequence[str], report: int, reporter: int) -> None:
+        self.command: Sequence[str] = (command[0], "--info-fd", str(reporter), *command[1:])
+        self.descriptors: tuple[int, ...] = (reporter,)
+        self._report = report
+
+    def follow(self, pid: int) -> None:
+        os.set_blocking(self._report, False)
+
+    def end_the_rest(self) -> None:
+        deadline = time.monotonic() + _LAST_SECONDS
+        # A sandbox that has not named its first process has run nothing.
+        with contextlib.suppress(BlockingIOError, psutil.Error):
+            if named := re.search(rb'"child-pid": (\d+)', os.read(self._report, 4096)):
+                first = psutil.Process(int(named[1]))
+                while first.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                    time.sleep(0.002)
+
+
+@contextlib.contextmanager
+def tracking(command: Sequence[str], name: str) -> Iterator[Tracker]:
+    if not is_in_bubblewrap(command):
+        yield _ByMarks(command, name)
+        return
+    report, reporter = os.pipe()
+    try:
+        yield _BySandbox(command, report, reporter)
+    finally:
+        os.close(report)
+        os.close(reporter)
 
 
 def with_descendants(pids: Iterable[int], *, to_kill: bool = False) -> list[psutil.Process]:
