@@ -55,16 +55,13 @@ class Run(Job):
             edits = baselines[0].edits(Keys(run.env)) if baselines else Edits()
             graded = self._grade(inputs, run, grader, edits)
         cause = run.fault.cause if run.fault and self._is_graded(run.fault) else None
-        record = updated(
-            run.record,
+        done = concluded(
+            NewRun(record=run.record, transcript=run.stream, readable=run.readable, diff=edits.diff),
+            replace(graded, grading=graded.grading.scrubbed(run.scrub)),
+            keeps_work=edits.problem is None,
             corpus_setup_seconds=setup_seconds,
             diff_omits=edits.omitted[:_OMITTED_NAMES] or None,
             cut_short=cause and cause.value,
-        )
-        done = concluded(
-            NewRun(record=record, transcript=run.stream, readable=run.readable, diff=edits.diff),
-            replace(graded, grading=graded.grading.scrubbed(run.scrub)),
-            keeps_work=edits.problem is None,
         )
         return replace(done, warnings=(*done.warnings, *filter(None, [edits.problem])))
 
@@ -98,28 +95,21 @@ class UngradedRun(Run):
 
     def attempt(self, inputs: SweepInputs, should_stop: ShouldStop) -> Attempt:
         now = self.first_record()
-        record = updated(
-            self.earlier.record,
-            sweep_id=now.sweep_id,
-            run_order_index=now.run_order_index,
-            task_hash=now.task_hash,
-        )
+        facts = {"sweep_id": now.sweep_id, "run_order_index": now.run_order_index, "task_hash": now.task_hash}
         work = Submission(
             self.task, self.task_inputs, self.timeout_seconds, self.answer, self.earlier.diff, self.calls
         )
         graded = grade_again(work, inputs, should_stop, is_stored=True)
-        return replace(
-            concluded(replace(self.earlier, record=record), graded, keeps_work=True), graded_only=True
-        )
+        return replace(concluded(self.earlier, graded, keeps_work=True, **facts), graded_only=True)
 
 
-def concluded(run: NewRun, graded: Graded, *, keeps_work: bool = False) -> Attempt:
+def concluded(run: NewRun, graded: Graded, *, keeps_work: bool = False, **facts: object) -> Attempt:
     """`keeps_work` tells whether the stored answer and diff are all that grading needs."""
     fault = graded.fault
     # A diff that does not apply never will, so a retry has to run the agent again.
     only_ungraded = fault is not None and keeps_work and graded.step in ("setup", "oracle")
     done = Attempt(
-        record=updated(run.record, **vars(graded.grading), grading_failed=only_ungraded or None),
+        record=updated(run.record, **facts, **vars(graded.grading), grading_failed=only_ungraded or None),
         transcript=run.transcript,
         readable=run.readable,
         diff=run.diff,

@@ -114,7 +114,7 @@ def out_of_reach(said: str, inputs: SweepInputs, shown: Sequence[Path]) -> str |
 
 def _needed_by(program: Program, inputs: SweepInputs, hidden: Collection[Path]) -> list[Path]:
     first = Path(program.command[0])
-    words = (word if word.startswith("/") else word.partition("=")[2] for word in program.command)
+    words = (word if word.startswith("/") else word.partition("=")[2] for word in program.command[1:])
     paths = (Path(word) for word in words if word.startswith("/") and os.path.exists(word))
     named = [path for path in paths if path.resolve() not in (*hidden, Path.home().resolve(), Path("/"))]
     programs = [first, *(Path(word) for word in interpreter(first)[:1] if word.startswith("/"))]

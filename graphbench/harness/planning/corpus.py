@@ -35,8 +35,14 @@ class File(NamedTuple):
         if self.kind == "link":
             os.symlink(os.fsdecode(self.data), path)
             return
-        with open(path, "xb") as file:
-            file.write(self.data)
+        # No file object: making one for each file of each run costs as much as a small file's write.
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        try:
+            left = memoryview(self.data)
+            while left:
+                left = left[os.write(descriptor, left) :]
+        finally:
+            os.close(descriptor)
         if self.kind == "program":
             os.chmod(path, 0o755)
 
@@ -81,7 +87,7 @@ class Snapshot:
         for parent in sorted({"", *map(posixpath.dirname, files)}):
             os.makedirs(os.path.join(folder, parent), exist_ok=True)
         for name, file in files.items():
-            file.write(os.path.join(folder, name))
+            file.write(f"{folder}/{name}")
 
 
 class CorpusTooLargeError(Exception):
