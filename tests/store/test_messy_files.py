@@ -358,9 +358,13 @@ def test_events_need_not_keep_to_a_line_each(text, answer):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("format: 1\narms:\n\ta: files", "a tab"), ("format:\u00a01\nseeds: 2", "no-break space")],
+    [
+        ("format: 1\narms:\n\ta: files", "a tab"),
+        ("format:\u00a01\nseeds: 2", "no-break space"),
+        ("```yaml\nformat: 1\n```", "code fence"),
+    ],
 )
-def test_a_character_that_cannot_be_seen_is_named(tmp_path, text, cause):
+def test_a_slip_that_the_parser_does_not_name_is_named(tmp_path, text, cause):
     files = RoundFiles(tmp_path)
     files.write("round.yaml", text)
     assert cause in read_round(files.path).config_problem.cause

@@ -19,7 +19,11 @@ from graphbench.store.files.reading import read_text, refuse_conflict
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CONSTANTS = {"true": True, "false": False} | dict.fromkeys(("", "~", "null", "Null", "NULL"))
-_UNSEEN = {r"^ *\t": "a tab is used to indent", r"(?:^[ -]*|:)\u00a0": "a no-break space stands for a space"}
+_SLIPS = {
+    r"^ *\t": "a tab is used to indent",
+    r"(?:^[ -]*|:)\u00a0": "a no-break space stands for a space",
+    r"^```": "a Markdown code fence was copied with it",
+}
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,15})?", re.ASCII)
 
 
@@ -50,11 +54,11 @@ def parse_yaml(text: str, path: Path) -> YamlFile:
         problem = getattr(error, "problem", None) or getattr(error, "reason", None)
         if "nesting depth" in str(problem):  # newer libyaml looks ahead, and meets its own limit first
             raise builder.too_deep(None) from None
-        # Neither shows in an editor, and the parser's own words do not name them.
+        # The parser's own words do not name these.
         near = text.split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
-        unseen = [name for pattern, name in _UNSEEN.items() if any(re.search(pattern, line) for line in near)]
+        slips = [name for pattern, name in _SLIPS.items() if any(re.search(pattern, line) for line in near)]
         raise GraphbenchError(
-            f"this is not valid YAML ({'; '.join((str(problem), *unseen))})",
+            f"this is not valid YAML ({'; '.join((str(problem), *slips))})",
             path=path,
             line=mark.line + 1 if mark else None,
             remedy="Indent with spaces, and quote values that hold ': ', ' #' or start with a bracket.",
