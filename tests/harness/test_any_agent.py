@@ -136,6 +136,13 @@ def test_a_bad_login_or_a_dead_server_of_an_acp_agent_is_no_result(tmp_path):
     assert project.record()["diagnostic"].startswith("the server did not connect")
 
 
+def test_a_dead_server_is_seen_though_opencode_answers_before_it_logs_that(tmp_path):
+    providers = {"other": ACP | {"kind": "opencode", "model": "mock/large-1"}}
+    project = acp_project(tmp_path, "log-late", providers=providers, server=server(), arms={"a": ["graph"]})
+    project.sweep(exits=1)
+    assert project.record()["diagnostic"].startswith("the server did not connect: graph (unavailable)")
+
+
 def test_one_call_too_many_fails_a_run_even_if_its_answer_follows_at_once(project):
     arms = {"few": {"tools": ["files"]}, "many": {"tools": ["files"]}}
     does = {"calls": ["grep"] * 3, "in_arm": {"many": {"calls": ["grep"] * 4}}}

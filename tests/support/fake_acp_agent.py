@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+import threading
 import time
+from pathlib import Path
 
 MODELS = {"id": "m", "category": "model", "currentValue": "large-1"}
 
@@ -41,6 +43,9 @@ def work(does, servers):
         }
     if does == "refuse":
         return {"result": {"stopReason": "refusal"}}
+    if does == "log-late":  # as OpenCode does, which loses the line if it is ended first
+        (log := Path.home() / ".local/share/opencode/log/opencode.log").parent.mkdir(parents=True)
+        threading.Timer(1, log.write_text, [f"server unavailable key={servers.pop()['name']} \n"]).start()
     assert ask("made/up")["error"]["code"] == -32601
     for server in servers:
         search(server)
@@ -65,6 +70,9 @@ def work(does, servers):
 
 
 def main():
+    if "--version" in sys.argv:
+        print("1.2.3")
+        return
     for line in sys.stdin:
         request = json.loads(line)
         params, reply = request["params"], {"result": {}}
