@@ -16,7 +16,7 @@ from graphbench.harness.treatments.setup_commands import SetupError
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.words import joined
 
-_USUAL_SETTINGS = ("settings.json", "config.toml", "opencode.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_EXTENSIONS = ("hooks", "skills", "commands", "agents")
 _PACKAGES = frozenset({"node_modules", "site-packages"})
 
 
@@ -95,9 +95,10 @@ def _check_programs(
 
 def _furnish(home: Path, agents: Iterable[Agent]) -> None:
     """An installer looks for an agent's folder and settings before it adds to them."""
-    for name in {one for agent in agents for one in agent.home_settings}:
-        path = home / name
-        for file in [path] if path.suffix == ".json" else (path / one for one in _USUAL_SETTINGS):
+    for path, names in {
+        (home / one, agent.settings_files) for agent in agents for one in agent.home_settings
+    }:
+        for file in [path] if path.suffix == ".json" else (path / one for one in names):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("{}" if file.suffix == ".json" else "")
 
@@ -105,9 +106,9 @@ def _furnish(home: Path, agents: Iterable[Agent]) -> None:
 def _ignored_files(
     agents: Mapping[str, Agent], workspace: Path, home: Path
 ) -> Iterator[tuple[Path, _Ignored]]:
-    # In the real home, an agent at work beside us writes its history and logs.
-    patterns = (*_USUAL_SETTINGS, "hooks", "skills", "commands", "agents") if home == Path.home() else (".",)
     for name, agent in agents.items():
+        # In the real home, an agent at work beside us writes its history and logs.
+        patterns = (*agent.settings_files, *_EXTENSIONS) if home == Path.home() else (".",)
         in_project = agent.project_paths(workspace) if agent.ignores_project_files else ()
         for path in (*in_project, *(home / one / part for one in agent.home_settings for part in patterns)):
             for file in filter(os.path.isfile, (path, *path.rglob("*"))):

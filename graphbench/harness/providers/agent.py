@@ -179,6 +179,8 @@ class Agent(ABC):
     ignores_project_files: ClassVar[bool] = False
     home_settings: ClassVar[tuple[str, ...]] = ()
     """Where it keeps the same in the user's home folder, which no run reads."""
+    settings_files: ClassVar[tuple[str, ...]] = ()
+    """The files in those folders that an installer would add to."""
     takes_plugins: ClassVar[bool] = False
     tool_aliases: ClassVar[Mapping[str, str]] = {}
     """Tools that it lists under one name and calls by another."""

@@ -70,6 +70,7 @@ class Gemini(Preset):
     setting_variables = MappingProxyType({"GEMINI_MODEL": "model"})
     project_files = ("**/GEMINI.md", ".gemini", ".agents")
     home_settings = (".gemini", ".agents")
+    settings_files = ("settings.json", "GEMINI.md", "AGENTS.md")
     broken_reply = re.compile(r"Incomplete JSON|not valid JSON|in JSON at position|end of JSON input")
     lost_server = re.compile(
         r'(?s)MCP tool .* with response: .*"response":\{"error":\{"message":"'

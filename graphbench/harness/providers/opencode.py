@@ -58,6 +58,7 @@ class OpenCode(Preset):
         *(".opencode", ".agents", ".claude"),
     )
     home_settings = (".config/opencode", ".agents", ".claude")
+    settings_files = ("opencode.json", "settings.json", "AGENTS.md", "CLAUDE.md")
     overflow = re.compile(r"too large to compact")
     broken_reply = re.compile(r"JSON parsing failed|Type validation failed|JSONParseError")
 

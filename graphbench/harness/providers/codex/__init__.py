@@ -78,6 +78,7 @@ class Codex(Agent):
     has_own_home = ignores_project_files = True
     project_files = ("AGENTS.md", "AGENTS.override.md", ".codex", ".agents")
     home_settings = (".codex", ".agents")
+    settings_files = ("config.toml", "AGENTS.md")
     no_server = re.compile(r"MCP servers? .{0,80}failed to initialize")
     lost_server = re.compile(r"(?s)tool call (?:error|failed).*Caused by:\s+Transport (?:closed|send error)")
     no_sandbox = re.compile(r"bwrap: ")
