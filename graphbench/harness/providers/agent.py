@@ -224,6 +224,10 @@ class Agent(ABC):
     def project_paths(self, workspace: Path) -> Iterator[Path]:
         return (path for pattern in self.project_files for path in workspace.glob(pattern))
 
+    def settings_in(self, name: str, content: bytes) -> object:
+        """Of a file in `home_settings`, without what the agent notes there as it works."""
+        return content
+
     def clear_workspace(self, workspace: Path) -> None:  # noqa: B027
         """Remove what it would load from the corpus in every arm."""
 

@@ -180,6 +180,17 @@ class Claude(Agent):
     def login_variables(self, provider: Provider) -> tuple[str, ...]:
         return variables(provider)
 
+    def settings_in(self, name: str, content: bytes) -> object:
+        if name != ".claude.json":
+            return content
+        try:
+            state = json.loads(content)
+            projects = {path: one.get("mcpServers") for path, one in state.get("projects", {}).items()}
+            servers = {path: one for path, one in (projects | {"": state.get("mcpServers")}).items() if one}
+            return servers, state.get("userID") or content
+        except (ValueError, AttributeError):
+            return content
+
     def login_files(self, provider: Provider, arm: Arm) -> Sequence[str]:
         # The whole folder lets runs share the lock on a token's renewal. But a hook could read old sessions
         # there, and a plugin would keep its data from one run to the next.
