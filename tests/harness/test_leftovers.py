@@ -115,3 +115,20 @@ def test_a_sandboxs_daemons_are_gone_before_its_work_is_read():
         command = sandboxed(["/bin/sh", "-ec", script], Access(write=[scope.folder]))
         output = scope.run(command, cwd=scope.folder, env={"PATH": os.defpath}, timeout=60)
         assert (output.exit_code, try_lock(lock.fileno())) == (0, True)
+
+
+@linux
+def test_a_daemon_that_a_setup_starts_at_once_ends_however_busy_the_sweep_is(project):
+    daemon = 'PATH=/usr/bin:/bin; setsid env -i sh -c "sleep 60; :" "$PWD" >/dev/null 2>&1 & sleep 0.1'
+    project.only_files(corpus={"path": "../../..", "setup": ["sh", "-c", daemon]}, seeds=16)
+    project.sweep("--jobs", 8)
+    assert len(project.records()) == 16 and not project.leftovers()
+
+
+def test_folders_nested_deeper_than_pythons_stack_cost_no_run(project):
+    project.round.task("t1", oracle={"cmd": {"shell": "[ -d d/d ]", "restore": ["tests"]}})
+    script = 'mkdir -p "$1"; echo x > "$1/file"; echo "$0"'
+    command = ["sh", "-c", f"PATH=/usr/bin:/bin; {script}", RESULT, "d/" * 1100]
+    project.only_files(providers={"mine": {"kind": "command", "command": command}})
+    project.sweep()
+    assert project.record()["verdict"] == "pass" and not project.leftovers()

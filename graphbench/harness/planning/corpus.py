@@ -215,11 +215,14 @@ def source_names(folder: Path, *git_options: str) -> Iterator[str]:
 
 def walk(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[str]:
     """The files and links below a folder. No link is followed."""
-    for entry in list(os.scandir(folder)):
-        if not entry.is_dir(follow_symlinks=False):
-            yield entry.name
-        elif not skip(path := folder / entry.name):
-            yield from (f"{entry.name}/{inner}" for inner in walk(path, skip))
+    waiting = [""]  # no recursion: an agent's loop can nest folders deeper than Python's stack
+    while waiting:
+        inner = waiting.pop()
+        for entry in list(os.scandir(folder / inner)):
+            if not entry.is_dir(follow_symlinks=False):
+                yield inner + entry.name
+            elif not skip(Path(entry.path)):
+                waiting.append(f"{inner}{entry.name}/")
 
 
 def _is_generated(folder: Path) -> bool:

@@ -64,10 +64,11 @@ def _remove(folder: Path) -> None:
     tmp = tmp_of(folder)
     # The folder goes last, since the watchdog looks for it.
     for path in [folder] if tmp.parent == folder else [tmp, folder]:
-        shutil.rmtree(path, ignore_errors=True)
-        if path.exists() and not path.is_symlink():  # build tools leave read-only folders
-            subprocess.run(["/bin/chmod", "-R", "u+rwX", path], stderr=subprocess.DEVNULL, check=False)
+        with contextlib.suppress(RecursionError):
             shutil.rmtree(path, ignore_errors=True)
+        if path.exists() and not path.is_symlink():  # read-only folders, or very deep ones
+            for command in (("/bin/chmod", "-R", "u+rwX"), ("/bin/rm", "-rf")):
+                subprocess.run([*command, path], stderr=subprocess.DEVNULL, check=False)
 
 
 if __name__ == "__main__":

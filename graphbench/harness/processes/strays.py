@@ -4,9 +4,11 @@ import contextlib
 import hashlib
 import os
 import re
+import resource
 import sys
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Protocol
 
 import psutil
@@ -24,8 +26,8 @@ class Tracker(Protocol):
     command: Sequence[str]
     descriptors: tuple[int, ...]
     """What the program is to inherit."""
-
-    def follow(self, pid: int) -> None: ...
+    prepare: Callable[[], None] | None
+    """To be called in its process, before it starts."""
 
     def end_the_rest(self) -> None:
         """Once its process group has been killed."""
@@ -38,15 +40,11 @@ class _ByMarks:
 
     def __init__(self, command: Sequence[str], name: str) -> None:
         self.command, self._name, self._older = command, name, set(psutil.pids())
-
-    def follow(self, pid: int) -> None:
-        """A second mark, for daemons that drop their environment.
-
-        Linux ignores the limit on file locks, but every child inherits it and none can raise it.
-        """
-        if sys.platform == "linux":
-            with contextlib.suppress(psutil.Error, OSError):
-                psutil.Process(pid).rlimit(psutil.RLIMIT_LOCKS, (_number(self._name),) * 2)
+        self.prepare: Callable[[], None] | None = None
+        # A second mark, for daemons that drop their environment. Linux ignores the limit on file locks, but
+        # every child inherits it and none can raise it. It is set before the program can start a child.
+        if sys.platform == "linux" and resource.getrlimit(psutil.RLIMIT_LOCKS)[1] == resource.RLIM_INFINITY:
+            self.prepare = partial(resource.setrlimit, psutil.RLIMIT_LOCKS, (_number(name), _number(name)))
 
     def end_the_rest(self) -> None:
         kill_marked(self._name, self._older)
@@ -55,13 +53,13 @@ class _ByMarks:
 class _BySandbox:
     """Its first process is in the program's group, and Linux lets it end only after all the others."""
 
+    prepare: Callable[[], None] | None = None
+
     def __init__(self, command: Sequence[str], report: int, reporter: int) -> None:
         self.command: Sequence[str] = (command[0], "--info-fd", str(reporter), *command[1:])
         self.descriptors: tuple[int, ...] = (reporter,)
         self._report = report
-
-    def follow(self, pid: int) -> None:
-        os.set_blocking(self._report, False)
+        os.set_blocking(report, False)
 
     def end_the_rest(self) -> None:
         deadline = time.monotonic() + _LAST_SECONDS
