@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, TypeVar
 from xml.parsers import expat
 
+from graphbench.model.cutting import head
+
 T = TypeVar("T")
 Status = Literal["passed", "skipped", "failed"]
 _WORST_LAST: tuple[Status, ...] = ("passed", "skipped", "failed")
@@ -46,7 +48,7 @@ def read_report(data: bytes, workspace: str = "") -> Report:
             name = name.replace(f"{workspace}/", "") if workspace else name
             note(name, Result("passed"))
         elif tag in _STATUS_OF and open_tags[-1][0] == "testcase":
-            message = " ".join(attributes.get("message", "")[:3000].split())
+            message = " ".join(head(attributes.get("message", ""), 3000).split())
             note(open_tags[-1][1], Result(_STATUS_OF[tag], message))
         open_tags.append((tag, name))
 

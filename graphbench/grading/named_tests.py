@@ -1,6 +1,7 @@
 """Grading by the tests that a task names. An exit code alone is easy to get without a fix."""
 
 import re
+from collections.abc import Callable
 
 from graphbench.grading.junit import Report, Result, find, passed_as_other_cases
 from graphbench.grading.oracles import Grade, grade_cmd, last_lines, listed
@@ -23,9 +24,16 @@ def promises_report(oracle: CmdOracle) -> bool:
     return bool(oracle.named_tests or REPORT in oracle.shell or is_pytest)
 
 
-def grade_tests(oracle: CmdOracle, report: Report | str, exit_code: int, stdout: str, output: str) -> Grade:
+def grade_tests(
+    oracle: CmdOracle,
+    report: Report | str,
+    exit_code: int,
+    stdout: str,
+    output: str,
+    scrub: Callable[[str], str] = str,
+) -> Grade:
     """`report` is what the command wrote, or why that cannot be used."""
-    by_exit = grade_cmd(exit_code, stdout, output)
+    by_exit = grade_cmd(exit_code, stdout, output, scrub)
     tail = f": {said}" if (said := last_lines(output)) else ""
     if not oracle.named_tests:
         has_pass = not isinstance(report, str) and any(one.status == "passed" for one in report.values())

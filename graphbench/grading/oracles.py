@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from graphbench.grading.answer import extract_answer
 from graphbench.grading.paths import from_workspace, plain_path, with_slashes
 from graphbench.grading.scores import read_score_line
+from graphbench.model.cutting import head
 from graphbench.model.errors import GraphbenchError, suggest
 from graphbench.model.record import CheckResult, CriterionGrade
 from graphbench.model.task import GrepOracle, Oracle, RubricOracle, StructuredOracle
@@ -84,9 +85,9 @@ def grade_structured(oracle: StructuredOracle, message: str) -> Grade:
     return Grade(passed, f1, reason, missing, forbidden, extra)
 
 
-def grade_cmd(exit_code: int, stdout: str, output: str) -> Grade:
+def grade_cmd(exit_code: int, stdout: str, output: str, scrub: Callable[[str], str] = str) -> Grade:
     """`output` is what the command wrote to either stream."""
-    line = read_score_line(stdout)
+    line = read_score_line(stdout, scrub)
     tail = last_lines(output)
     reason = f"the command exited {exit_code}" + (f": {tail}" if exit_code and tail else "")
     warning = line.problem and f"the oracle's score line was not used in full: {line.problem}"
@@ -126,5 +127,5 @@ def _reason(missing: Sequence[str], forbidden: Sequence[str], extra: Sequence[st
 
 
 def listed(items: Sequence[str], *, most: int = 10) -> str:
-    shown = ", ".join(item if len(item) <= 200 else f"{item[:200]}…" for item in items[:most])
+    shown = ", ".join(item if len(item) <= 200 else f"{head(item, 200)}…" for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"

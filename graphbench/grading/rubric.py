@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from graphbench.model.cutting import head
 from graphbench.model.record import CriterionGrade
 
 INSTRUCTIONS = """\
@@ -63,7 +64,7 @@ def reply_json(reply: str, key: str) -> Any:
     try:
         return json.loads(blocks[0] if len(blocks) == 1 else reply)[key]
     except (ValueError, RecursionError, TypeError, KeyError):
-        raise UnreadableReplyError(f'it is not a JSON object with "{key}": {reply[:200]!r}') from None
+        raise UnreadableReplyError(f'it is not a JSON object with "{key}": {head(reply, 400)!r}') from None
 
 
 def read_reply(criteria: Mapping[str, str], reply: str) -> dict[str, CriterionGrade]:
@@ -72,5 +73,5 @@ def read_reply(criteria: Mapping[str, str], reply: str) -> dict[str, CriterionGr
         one = given.get(name) if isinstance(given, dict) else None
         if not isinstance(one, dict) or not isinstance(one.get("met"), bool):
             raise UnreadableReplyError(f'it gives no "met": true or false for the criterion {name}')
-        judgements[name] = CriterionGrade(met=one["met"], reason=str(one.get("reason") or "")[:2000])
+        judgements[name] = CriterionGrade(met=one["met"], reason=head(str(one.get("reason") or ""), 2000))
     return judgements

@@ -10,11 +10,11 @@ from graphbench.harness.execution.pool import open_pool
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
-from graphbench.harness.processes.evidence import MARK_IN_A_DIFF
+from graphbench.harness.processes.evidence import written_variable
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.harness.providers.settings import resolve_judge
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import RunKey
+from graphbench.model.record import RunKey, is_graded, score_of
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, stored_calls, stored_diff
 from graphbench.store.stored_round import StoredRound
@@ -63,15 +63,17 @@ def grade_stored(
 
 
 def _in_doubt(stored: StoredRound, run: StoredRun, graded: Graded) -> GraphbenchError | None:
-    """Nothing stored can tell whether a value that the agent wrote has changed since."""
-    oracle = stored.tasks[run.key.task].oracle
-    if not (oracle and oracle.reads_files) or (run.record.outcome, graded.outcome) != ("pass", "fail"):
+    oracle, was = stored.tasks[run.key.task].oracle, run.record
+    fails = (was.outcome, graded.outcome) == ("pass", "fail")
+    is_worse = fails or (graded.grading.score or 0) < (score_of(was) or 0)
+    is_unknown = not is_graded(was) and (graded.outcome, graded.grading.score) != ("pass", 1)
+    if not (oracle and oracle.reads_files and (is_worse or is_unknown)):
         return None
-    added = (line for line in (stored_diff(run) or b"").split(b"\n") if line.startswith(b"+"))
-    if not (mark := MARK_IN_A_DIFF.search(b"\n".join(added))):
+    if not (name := written_variable(stored_diff(run))):
         return None
+    how = "fails" if graded.outcome == "fail" else "loses points"
     return GraphbenchError(
-        f"it passed, and fails with today's ${mark[1].decode()} filled into its diff",
+        f"it {how} with today's ${name} filled into its diff",
         path=run.path,
         remedy="Export the value that the run had. If that is the one, `exclude` the run or do it again.",
     )

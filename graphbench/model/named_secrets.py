@@ -115,6 +115,12 @@ def named_secrets(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def random_words(text: str) -> set[str]:
+    """Whatever their name. Base64 counts whole, and each step of a path by itself too."""
+    runs = {match[1] for match in _RUN.finditer(text)}
+    return set(filter(_is_random, runs.union(*(re.split("[/.]", run) for run in runs))))
+
+
 def _in_block(text: str, offset: int) -> Iterator[tuple[int, int]]:
     lowered = text[offset : offset + _BLOCK + 16].encode("ascii", "replace").lower()  # a byte a character
     for stem in _STEMS:

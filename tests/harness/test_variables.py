@@ -5,13 +5,15 @@ import json
 import re
 import shlex
 import string
+from urllib.parse import quote_plus
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from graphbench.harness.processes.evidence import Keys
-from graphbench.harness.processes.scrubbing import FLAG, head, tail
+from graphbench.harness.processes.scrubbing import FLAG
+from graphbench.model.cutting import head, tail
 from graphbench.store.runs.transcripts import parse_transcript
 
 from support.coding import FIX, ORACLE, CodingProject
@@ -101,6 +103,50 @@ def test_a_headers_token_is_hidden_by_itself():
     assert without_keys(b"bad key dummy-7f3a9c", env) == b"bad key $ANTHROPIC_CUSTOM_HEADERS"
 
 
+@pytest.mark.parametrize(
+    ("value", "part"),
+    [
+        ("https://hooks.invalid/services/T0AAA/B0BBB/dXy7Zq9Lm2Np4Rs6Tu8Vw", "dXy7Zq9Lm2Np4Rs6Tu8Vw"),
+        ("https://9f86d081884c7d659a2feaa0c55ad015@errors.invalid/4", "9f86d081884c7d659a2feaa0c55ad015"),
+        ("https://maps.invalid/tiles?zoom=3&token=dummy%2F7f3a9c", "dummy/7f3a9c"),
+        ("postgres://app:dummy%40wLm%23vT4x@db.invalid/services", "dummy@wLm#vT4x"),
+        ('{"type": "services", "password": "correcthorse"}', "correcthorse"),
+        (r'{"pem": "BEGIN\nMIIEvQ7ADANBgkq/iG9w0BAQ+FAASC\nEND"}', "MIIEvQ7ADANBgkq/iG9w0BAQ+FAASC"),
+        ("Server=services;Password=dummy7f3a9c;Pooling=true", "dummy7f3a9c"),
+    ],
+)
+def test_the_secret_in_a_value_is_hidden_by_itself_and_its_words_are_not(value, part):
+    keys, said = Keys({"$X": value}), f"services refused {part} today".encode()
+    assert without_keys(said, {"$X": value}) == b"services refused $X today"
+    assert part.encode() not in keys.in_file(said) and keys.filled_in(keys.in_file(said)) == said
+
+
+def test_no_part_of_a_value_is_stored_where_a_long_message_is_cut(coding):
+    key = "dummy#8Lq0!Zx7Vb3Nm5Rt9Wy1Ue4Io6Pa8Sd2Fg"
+    for name, before in {"reason": 270, "tail": 0}.items():
+        show = f"printf '%0{before}d %s %0{7980 * (not before)}d' 0 \"$A\" 0"
+        coding.task(
+            f"setup-{name}", corpus={"commit": coding.before, "setup": ["sh", "-c", f"{show}; exit 1"]}
+        )
+        coding.task(f"absent-{name}", cmd={"shell": f"{show}; exit 127"})
+        coding.task(f"failed-{name}", cmd={"shell": f"{show}; exit 1"})
+    lines = ["{score %060d %s", '{"score": "%09d %s"}', '{"metrics": {"%09d %s": "x"}}']
+    for number, line in enumerate(lines):
+        coding.task(f"score-{number}", cmd={"shell": f"printf '{line}' 0 \"$A\""})
+    coding.agents({"env": {"A": "${A}"}}, mine=":")
+    done = coding.sweep("--no-verify", env={"A": key}, exits=1)
+    assert sum("$A" in json.dumps(record) for record in coding.records().values()) == 9
+    assert not re.search(f"{key[:8]}|{key[-8:]}", stored_text(coding) + done.stderr)
+
+
+def test_a_declared_metric_keeps_its_name(coding):
+    coding.task(cmd={"shell": """echo '{"metrics": {"test_coverage": 0.9}}'"""})
+    metrics = {"test_coverage": {"better": "higher"}}
+    coding.agents({"env": {"STAGE": "${STAGE}"}, "metrics": metrics}, mine=":")
+    coding.sweep("--no-verify", env={"STAGE": "test"})
+    assert coding.record()["metrics"] == {"test_coverage": 0.9}
+
+
 def test_a_cut_leaves_no_part_of_a_key():
     text = "it said dummy-7f3a9c and left"
     for chars in range(1, len(text) + 2):
@@ -184,6 +230,8 @@ ESCAPERS = {
     "set": lambda value: value.replace("'", "'\\''"),
     "export": lambda value: re.sub(r'([$"`\\])', r"\\\1", value),
     "HTML": html.escape,
+    "a form": quote_plus,
+    "set, in the C locale": lambda value: "".join(chr(n) if n < 128 else f"\\{n:o}" for n in value.encode()),
 }
 
 
@@ -204,12 +252,23 @@ def test_an_escaped_value_is_hidden_at_any_length(value, program):
     assert json.loads(without_keys(event.encode(), {"$X": value})) == {"text": "$X"}
 
 
-def test_a_pass_is_not_overturned_by_another_value_than_the_run_had(coding):
-    coding.task(oracle={"cmd": {"shell": "grep 8080 app.ini"}})
+@pytest.mark.parametrize("otherwise", ["exit 1", """echo '{"score": 0.5}'"""])
+def test_a_grade_is_not_lowered_by_another_value_than_the_run_had(coding, otherwise):
+    coding.task(oracle={"cmd": {"shell": f"grep 8080 app.ini || {otherwise}"}})
     coding.agents({"env": {"PORT": "${PORT}"}}, mine="echo port=8080 > app.ini")
     coding.sweep("--no-verify", env={"PORT": "8080"})
     done = coding.call("regrade", "--format", "json", env={"PORT": "9090"}, exits=1)
     assert json.loads(done.stdout)[0]["regraded"] is None and "today's $PORT" in done.stderr
+
+
+def test_a_retry_runs_the_agent_again_if_its_work_holds_a_value(coding):
+    up = coding.folder / "up"
+    coding.task(oracle={"cmd": {"shell": f"[ -e {up} ] || exit 127; grep 8080 app.ini"}})
+    coding.agents({"env": {"PORT": "${PORT}"}}, mine="echo port=8080 > app.ini")
+    assert "stored work" not in coding.sweep("--no-verify", env={"PORT": "8080"}, exits=1).stderr
+    up.touch()
+    coding.sweep("--no-verify", "--retry-errors", env={"PORT": "9090"})
+    assert coding.record()["verdict"] == "pass"
 
 
 def test_an_answer_with_a_hidden_value_keeps_its_grade(coding):

@@ -53,6 +53,7 @@ def grading_inputs(stored: StoredRound, corpus: Snapshot, judge: Provider | None
         env=config.env,
         prices=config.prices,
         key_names=_variables_read(config),
+        metric_names=tuple(config.metrics),
     )
 
 

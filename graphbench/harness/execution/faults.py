@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from graphbench.harness.execution.job import NextStep
 from graphbench.harness.execution.reach import is_resource_tool, server_of
 from graphbench.harness.processes.scope import MAX_LINES, Output
-from graphbench.harness.processes.scrubbing import head, tail
 from graphbench.harness.providers.agent import Agent, Request
 from graphbench.model import limits
 from graphbench.model.blame import Cause, cause_of
+from graphbench.model.cutting import head, tail
 from graphbench.model.model_names import is_same_family, is_same_model
 from graphbench.model.settings import Provider
 from graphbench.model.tools import ToolNames

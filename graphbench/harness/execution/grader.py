@@ -138,7 +138,8 @@ class Grader:
     @cached_property
     def _keys(self) -> Keys:
         judge = self._work.task_inputs.judge
-        return Keys(with_keys(self._inputs.key_names), public=(judge and judge.model) or "")
+        public = ((judge and judge.model) or "", *self._inputs.metric_names)
+        return Keys(with_keys(self._inputs.key_names), public="\n".join(public))
 
     def grade(self, answer: str, diff: bytes | None, calls: Sequence[Call] | None) -> Graded:
         try:
@@ -235,16 +236,16 @@ class Grader:
             self._refuse_outage(output, is_edited=is_edited)
             report = file.read(workspace)
         self._report = {} if isinstance(report, str) else report
-        said = _scrubber(workspace, self._inputs)(printed(output))  # before a cut can split a key
+        scrubbed = _scrubber(workspace, self._inputs)
+        said = scrubbed(printed(output, self._inputs.key_names))
         self._noted = replace(self._noted, grader_output=said or None)
         if output.ending != "exited":
             self._has_hung = True
             return Grade(
                 passed=False, score=0.0, reason=f"the oracle's command {unfinished(output, timeout)}"
             )
-        result = grade_tests(
-            oracle, report, output.exit_code, output.stdout[-65536:].decode(errors="replace"), said
-        )
+        stdout = output.stdout[-65536:].decode(errors="replace")
+        result = grade_tests(oracle, report, output.exit_code, stdout, said, scrubbed)
         if result.passed:
             return result
         hint = out_of_reach(printed(output), self._inputs, [self._scope.folder])
@@ -257,14 +258,15 @@ class Grader:
             return
         if self._met_full_disk(output):
             reason = "the disk filled up under the oracle; free some space, or set TMPDIR"
-            raise StepError(Fault.of(Cause.DISK, reason), printed(output))
+            raise StepError(Fault.of(Cause.DISK, reason), printed(output, self._inputs.key_names))
         if self._inputs.sandbox and not output.stdout and failed_to_start(output.stderr):
-            raise step_error("the oracle's sandbox did not start", output)
+            raise step_error("the oracle's sandbox did not start", output, self._inputs)
         if why := _NOT_RUN.get(output.exit_code):
             # The agent may have removed that program, or its code may call one that there never was.
             untouched = replace(self._work, diff=None)
             if not is_edited or grade_again(untouched, self._inputs, self._scope.should_stop).fault:
-                raise step_error(f"the oracle's command exited {output.exit_code}, so {why}", output)
+                reason = f"the oracle's command exited {output.exit_code}, so {why}"
+                raise step_error(reason, output, self._inputs)
 
     def _met_full_disk(self, output: Output) -> bool:
         if shutil.disk_usage(self._scope.folder).free < _FULL_DISK_BYTES:

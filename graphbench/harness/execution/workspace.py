@@ -1,7 +1,7 @@
 """A run's own copy of the corpus: making it, and setting it up."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,10 @@ from graphbench.harness.planning.task_inputs import TaskInputs
 from graphbench.harness.processes.environment import known_environment, missing_variable
 from graphbench.harness.processes.programs import Places, Program, fill_env, resolve
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
-from graphbench.harness.processes.scrubbing import scrub, with_keys
+from graphbench.harness.processes.scrubbing import hide_keys, scrub, with_keys
 from graphbench.model.errors import GraphbenchError
 
-_SHOWN_BYTES = 8000
+_SHOWN_CHARS = 8000
 
 
 class StepError(Exception):
@@ -89,10 +89,12 @@ def run_setup(
     program = Program(command, task_environment(inputs, workspace, workspace))
     output = run_step("corpus.setup", program, scope, workspace, timeout=timeout)
     if output.ending != "exited":
-        raise step_error(f"corpus.setup {unfinished(output, timeout)}", output)
+        raise step_error(f"corpus.setup {unfinished(output, timeout)}", output, inputs)
     if output.exit_code:
         hint = missing_variable(" ".join((printed(output), *words)), program.env)
-        raise step_error(f"corpus.setup exited {output.exit_code}{f' ({hint})' if hint else ''}", output)
+        raise step_error(
+            f"corpus.setup exited {output.exit_code}{f' ({hint})' if hint else ''}", output, inputs
+        )
     return round(output.seconds, 3)
 
 
@@ -120,15 +122,19 @@ def unfinished(output: Output, timeout: float) -> str:
     return f"did not finish {why}"
 
 
-def step_error(reason: str, output: Output) -> StepError:
-    said = printed(output)
+def step_error(reason: str, output: Output, inputs: SweepInputs) -> StepError:
+    said = printed(output, inputs.key_names)
     return StepError(Fault(f"{reason}: {last_lines(said)}" if said else reason), said)
 
 
-def printed(output: Output) -> str:
-    """The end of each stream, from the start of a line. Results are usually on stdout, so that is last."""
+def printed(output: Output, hiding: Sequence[str] | None = None) -> str:
+    """The end of each stream, from the start of a line. Results are usually on stdout, so that is last.
+
+    Give `hiding`, the variables that round.yaml reads, for what is stored: a cut key is not recognised.
+    """
     parts = []
-    for stream in (output.stderr.encode(), output.stdout):
-        text = stream[-_SHOWN_BYTES:].decode(errors="replace").strip()
-        parts.append(f"…\n{text.partition(chr(10))[2] or text}" if len(stream) > _SHOWN_BYTES else text)
+    for whole in (output.stderr, output.stdout[-8 * _SHOWN_CHARS :].decode(errors="replace")):
+        whole = whole if hiding is None else hide_keys(whole, with_keys(hiding))
+        text = whole[-_SHOWN_CHARS:].strip()
+        parts.append(f"…\n{text.partition(chr(10))[2] or text}" if len(whole) > _SHOWN_CHARS else text)
     return "\n".join(filter(None, parts))

@@ -53,6 +53,8 @@ class SweepInputs:
     prices: Mapping[str, Price] = field(default_factory=dict)
     key_names: tuple[str, ...] = ()
     """The variables that round.yaml reads. Any arm's agent or oracle could print them."""
+    metric_names: tuple[str, ...] = ()
+    """Those that round.yaml declares, and so publishes."""
     sample: Submission | None = None
     """The task in whose workspace servers and arms are tried before the runs."""
 

@@ -12,9 +12,9 @@ from graphbench.harness.execution.workspace import sample_workspace
 from graphbench.harness.planning.inputs import SweepInputs
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.processes.scope import ShouldStop
-from graphbench.harness.processes.scrubbing import head
 from graphbench.harness.providers import find_agent
 from graphbench.model.arms import Arm
+from graphbench.model.cutting import head
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, is_graded
 from graphbench.model.task import Task

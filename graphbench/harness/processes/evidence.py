@@ -93,6 +93,13 @@ class Keys:
         return {value: mark for value, mark in marks.items() if "\n" not in value}
 
 
+def written_variable(diff: bytes | None) -> str | None:
+    """One whose value the agent wrote. Nothing stored can tell whether that value has changed since."""
+    added = (line for line in (diff or b"").split(b"\n") if line.startswith(b"+"))
+    mark = MARK_IN_A_DIFF.search(b"\n".join(added))
+    return mark[1].decode() if mark else None
+
+
 def _in_events(text: str, secrets: Mapping[str, str], in_names: Mapping[str, str] | None = None) -> str:
     """With `in_names`, only what is said loses the `secrets`, and not what gives an event its shape."""
 

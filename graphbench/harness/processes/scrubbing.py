@@ -5,7 +5,6 @@ import re
 import socket
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from string import ascii_letters, digits
 
 from graphbench.harness.processes.spelling import PASSWORD, replaced, spellings
 from graphbench.model.secrets import Redactor
@@ -17,8 +16,6 @@ FLAG = re.compile(r".?.?|true|false|yes|off", re.IGNORECASE)
 # Agents get these without being named in round.yaml.
 _ADDRESS_NAME = re.compile(r"(?:_PROXY|BASE_URL)$", re.IGNORECASE)
 _HEADERS_NAME = "_HEADERS"
-_KEY_CHARACTERS = f"{ascii_letters}{digits}+/=_.:@%~-"
-_LONGEST_KEY = 200
 # A transcript is evidence, and a short word or number, such as `postgres`, may well be in the code too.
 PLAIN_VALUE = re.compile(r"\D{,15}|[\d.]{,15}")
 _HOST = re.compile(r"(?<=://)[^\s/]+|(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(?!\.?\w)")
@@ -36,17 +33,6 @@ def with_keys(names: Iterable[str]) -> dict[str, str]:
 
 def hide_keys(text: str, env: Mapping[str, str]) -> str:
     return replaced(text, secrets_in(env))
-
-
-def head(text: str, chars: int) -> str:
-    """Cut between words, since half a key is no longer recognised."""
-    if len(text) <= chars:
-        return text
-    return text[: max(len(text[:chars].rstrip(_KEY_CHARACTERS)), chars - _LONGEST_KEY)]
-
-
-def tail(text: str, chars: int) -> str:
-    return head(text[-chars - 1 :][::-1], chars)[::-1]
 
 
 def scrub(text: str, *, workspace: Path, env: Mapping[str, str]) -> str:

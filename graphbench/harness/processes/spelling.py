@@ -1,16 +1,19 @@
 """Finding a known value in a text, however a program has escaped it."""
 
-import html
 import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, unquote
+
+from graphbench.model.named_secrets import named_secrets, random_words
 
 SHORTEST_PART = 6
 _SHORTEST_ESCAPED = 3
 PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _CREDENTIALS = re.compile(r"\b(?:Bearer|Basic|[Tt]oken) (\S+)")
+_IN_A_SHELL = r"""'\\{0,15}(?:'|"'\\{0,15}")'""".replace("'", r"(?:'|\\{1,8}u0027)")
+_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 
 
 def replaced(text: str, secrets: Mapping[str, str]) -> str:
@@ -47,15 +50,22 @@ def _however_escaped(value: str) -> tuple[str, str | None]:
 def _escapes(char: str) -> str:
     units = char.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     octets = char.encode(errors="surrogateescape").hex(" ").split()
-    forms = [r"""'\\{0,15}(?:'|"'\\{0,15}")'"""] * (char == "'")
-    forms += ["".join(rf"\\{{1,8}}u{unit}" for unit in units), re.escape(html.escape(char))]
+    forms = [_IN_A_SHELL] * (char == "'")
+    forms += [r"\+|\\{1,8}u002b"] * (char == " ")
+    forms += ["".join(rf"\\{{1,8}}{int(octet, 16):03o}" for octet in octets)]
+    forms += ["".join(rf"\\{{1,8}}u{unit}" for unit in units)]
+    entity = f"#0*{ord(char)}|#x0*{ord(char):x}" + (f"|{_ENTITIES[char]}" if char in _ENTITIES else "")
+    forms += [rf"(?:&|\\{{1,8}}u0026)(?:{entity});"]
     forms += ["".join(rf"(?:%|\\{{1,8}}x){octet}" for octet in octets), rf"\\{{0,15}}{re.escape(char)}"]
     return f"(?i:{'|'.join(forms)})"
 
 
-def spellings(value: str) -> set[str]:
-    """With a key file's lines, an address's password and a header's token, which get printed alone."""
-    parts = [*value.splitlines(), *PASSWORD.findall(value), *_CREDENTIALS.findall(value)]
+@lru_cache(maxsize=4096)
+def spellings(value: str) -> frozenset[str]:
+    """With what gets printed alone: a key file's lines, and the secrets in an address, a header or JSON."""
+    inner = [*PASSWORD.findall(value), *(value[start:end] for start, end in named_secrets(value))]
+    parts = [*value.splitlines(), *_CREDENTIALS.findall(value), *random_words(value), *inner]
+    parts += map(unquote, inner)
     found = {
         value,
         quote(value, safe="", errors="surrogateescape"),
@@ -63,4 +73,4 @@ def spellings(value: str) -> set[str]:
     }
     for _ in range(2):  # a tool's output may be JSON itself
         found |= {json.dumps(one, ensure_ascii=only)[1:-1] for one in found for only in (True, False)}
-    return found - {""}
+    return frozenset(found - {""})

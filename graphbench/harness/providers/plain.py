@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from graphbench.harness.processes.scope import Output
-from graphbench.harness.processes.scrubbing import head, tail
 from graphbench.harness.providers.agent import Agent, Launch, Request
 from graphbench.model.arms import Arm
+from graphbench.model.cutting import head, tail
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.settings import Provider, Server
 from graphbench.transcripts.events import Event, as_lines

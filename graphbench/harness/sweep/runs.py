@@ -14,6 +14,7 @@ from graphbench.harness.planning.corpora import corpus_error
 from graphbench.harness.planning.orders import shared_stamp
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.preflight.doctor import Diagnosis
+from graphbench.harness.processes.evidence import written_variable
 from graphbench.model import hashes, limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, RunRecord, is_graded
@@ -90,8 +91,11 @@ def _only_ungraded(stored: StoredRound, job: Run, stamp: RunRecord) -> UngradedR
     found = [path and file_hash(path) for path in (run.path, run.transcript_path, run.diff_path)]
     if line is None or found != [line.record_hash, line.transcript_hash, line.diff_hash]:
         return None  # edited since, and a new record would vouch for the edit
+    diff, oracle = stored_diff(run), job.task.oracle
+    if oracle and oracle.reads_files and written_variable(diff):
+        return None
     transcript = read_bytes(run.transcript_path, limits.TRANSCRIPT_BYTES)
-    earlier = NewRun(record=run.record, transcript=transcript, diff=stored_diff(run))
+    earlier = NewRun(record=run.record, transcript=transcript, diff=diff)
     return UngradedRun(**vars(job), earlier=earlier, answer=stored_answer(run) or "", calls=stored_calls(run))
 
 
@@ -136,7 +140,8 @@ class Runs:
         if attempt.failed_step == "setup":
             yield str(corpus_error(stored, task, "setup", "this setup failed", "Try it in a fresh checkout."))
         elif attempt.failed_step == "oracle":
-            remedy = "--retry-errors grades the stored work again." if attempt.record.grading_failed else ""
+            is_enough = attempt.record.grading_failed and not written_variable(attempt.diff)
+            remedy = "--retry-errors grades the stored work again." if is_enough else ""
             yield str(at_oracle("this oracle gave no grade", "oracle", remedy=remedy))
         yield from (str(at_oracle(warning, "oracle")) for warning in attempt.warnings)
 
