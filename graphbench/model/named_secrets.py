@@ -118,7 +118,8 @@ def named_secrets(text: str) -> list[tuple[int, int]]:
 def random_words(text: str) -> set[str]:
     """Whatever their name. Base64 counts whole, and each step of a path by itself too."""
     runs = {match[1] for match in _RUN.finditer(text)}
-    return set(filter(_is_random, runs.union(*(re.split("[/.]", run) for run in runs))))
+    words = runs.union(*(re.split("[/.]", run) for run in runs))
+    return {word for word in words if _is_random(word, shortest=12)}
 
 
 def _in_block(text: str, offset: int) -> Iterator[tuple[int, int]]:
@@ -194,9 +195,9 @@ def _is_one_long_word(value: str) -> bool:
     return len(value) >= _SHORTEST_RANDOM and _PIECE.fullmatch(value) is not None
 
 
-def _is_random(word: str) -> bool:
+def _is_random(word: str, shortest: int = _SHORTEST_RANDOM) -> bool:
     """Names and paths fall into words. Random letters and digits fall into pieces of two or three."""
-    if len(word) < _SHORTEST_RANDOM or not _IS_MIXED.search(word):
+    if len(word) < shortest or not _IS_MIXED.search(word):
         return False
     pieces = _PIECE.findall(word)
     longest = 3.4 if any(map(str.isdigit, word)) else 2.8  # on average; getValueByQName has 3

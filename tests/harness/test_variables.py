@@ -112,6 +112,7 @@ def test_a_headers_token_is_hidden_by_itself():
         ("postgres://app:dummy%40wLm%23vT4x@db.invalid/services", "dummy@wLm#vT4x"),
         ('{"type": "services", "password": "correcthorse"}', "correcthorse"),
         (r'{"pem": "BEGIN\nMIIEvQ7ADANBgkq/iG9w0BAQ+FAASC\nEND"}', "MIIEvQ7ADANBgkq/iG9w0BAQ+FAASC"),
+        ('{"type": "services", "client": "Xo7pQ2mmRt55hhZ"}', "Xo7pQ2mmRt55hhZ"),
         ("Server=services;Password=dummy7f3a9c;Pooling=true", "dummy7f3a9c"),
     ],
 )
@@ -137,6 +138,17 @@ def test_no_part_of_a_value_is_stored_where_a_long_message_is_cut(coding):
     done = coding.sweep("--no-verify", env={"A": key}, exits=1)
     assert sum("$A" in json.dumps(record) for record in coding.records().values()) == 9
     assert not re.search(f"{key[:8]}|{key[-8:]}", stored_text(coding) + done.stderr)
+
+
+def test_a_value_that_names_another_arms_program_hides_no_call_of_it(coding):
+    coding.round.write("codeq", "#!/bin/sh\n").chmod(0o755)
+    call = {"type": "tool_call", "id": "1", "tool": "shell", "input": {"command": "codeq search add"}}
+    events = (call, {"type": "tool_result", "id": "1", "output": "src/add.sh"})
+    arms = {"plain": ["files", "shell"], "tool": {"tools": ["files", "shell"], "programs": ["./codeq"]}}
+    script = "; ".join(f"echo '{json.dumps(event)}'" for event in events)
+    coding.agents({"env": {"TOOL": "${TOOL}"}, "arms": arms, "baseline": "plain"}, mine=script)
+    coding.sweep(env={"TOOL": "codeq"})
+    assert "surface-gap" in coding.call("check", "--format", "json").stdout
 
 
 def test_a_declared_metric_keeps_its_name(coding):

@@ -109,7 +109,10 @@ def run_agent(
         agent, job, request, inputs.tool_names, transcript
     )
     facts["cli_version"] = transcript.cli_version or job.first_record().cli_version
-    keys = Keys(env, _public_names(agent, request, inputs.tool_names, transcript))
+    # A treatment's name is on every page, and `check` looks for it in the calls of the other arms.
+    treatments = {one.name for one in inputs.tool_names.treatments}
+    private = {name: value for name, value in env.items() if value not in treatments}
+    keys = Keys(private, _public_names(agent, request, inputs.tool_names, transcript))
     facts |= {key: keys.in_names(facts[key]) for key in _REPORTED}
     stream = keys.in_stream(output.stdout, partial(_read, agent))
     if stream != output.stdout:
