@@ -11,6 +11,7 @@ import pytest
 
 from graphbench.harness.processes.sandbox import Access, sandboxed
 from graphbench.harness.processes.scope import process_scope
+from graphbench.harness.processes.strays import tracking
 from graphbench.store.runs.writer import try_lock
 
 from support.sandboxes import skip_without_sandbox
@@ -118,6 +119,18 @@ def test_a_sandboxs_daemons_are_gone_before_its_work_is_read():
 
 
 @linux
+def test_a_child_of_ours_that_starts_beside_a_run_is_not_taken_for_one_of_its_own():
+    with tracking(["true"], "graphbench-run-test") as tracker:
+        with tracker.starting():
+            ours, its = (subprocess.Popen(["sleep", "60"], start_new_session=new) for new in (False, True))
+        with ours, its:
+            tracker.end_the_rest()
+            ended = ours.poll(), its.wait(30)
+            ours.kill()
+    assert ended == (None, -signal.SIGKILL)
+
+
+@linux
 def test_a_daemon_that_a_setup_starts_at_once_ends_however_busy_the_sweep_is(project):
     daemon = 'PATH=/usr/bin:/bin; setsid env -i sh -c "sleep 60; :" "$PWD" >/dev/null 2>&1 & sleep 0.1'
     project.only_files(corpus={"path": "../../..", "setup": ["sh", "-c", daemon]}, seeds=16)
@@ -125,10 +138,14 @@ def test_a_daemon_that_a_setup_starts_at_once_ends_however_busy_the_sweep_is(pro
     assert len(project.records()) == 16 and not project.leftovers()
 
 
-def test_folders_nested_deeper_than_pythons_stack_cost_no_run(project):
-    project.round.task("t1", oracle={"cmd": {"shell": "[ -d d/d ]", "restore": ["tests"]}})
-    script = 'mkdir -p "$1"; echo x > "$1/file"; echo "$0"'
-    command = ["sh", "-c", f"PATH=/usr/bin:/bin; {script}", RESULT, "d/" * 1100]
+@pytest.mark.parametrize("depth", [1100, 2500], ids=["than Python's stack", "than the longest path"])
+@pytest.mark.parametrize(
+    "oracle", [{"cmd": {"shell": "[ -d d/d ]", "restore": ["tests"]}}, {"checks": [{"file": "d/made"}]}]
+)
+def test_folders_nested_deeper_cost_no_run(project, depth, oracle):
+    project.round.task("t1", oracle=oracle, edits=True)
+    script = 'mkdir -p "$1"; echo x > d/made; echo x > "$1/file"; echo "$0"'
+    command = ["sh", "-c", f"PATH=/usr/bin:/bin; {script}", RESULT, "d/" * depth]
     project.only_files(providers={"mine": {"kind": "command", "command": command}})
     project.sweep()
     assert project.record()["verdict"] == "pass" and not project.leftovers()

@@ -214,11 +214,14 @@ def source_names(folder: Path, *git_options: str) -> Iterator[str]:
 
 
 def walk(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterator[str]:
-    """The files and links below a folder. No link is followed."""
+    """The files and links below a folder. No link is followed, nor a path too long to open."""
+    longest = os.pathconf(folder, "PC_PATH_MAX")
     waiting = [""]  # no recursion: an agent's loop can nest folders deeper than Python's stack
     while waiting:
         inner = waiting.pop()
         for entry in list(os.scandir(folder / inner)):
+            if len(os.fsencode(entry.path)) >= longest:
+                continue
             if not entry.is_dir(follow_symlinks=False):
                 yield inner + entry.name
             elif not skip(Path(entry.path)):

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,13 +34,12 @@ class _Watchdog:
 
 
 _watchdogs: dict[str, _Watchdog] = {}
-_starting = threading.Lock()
 
 
 @contextlib.contextmanager
 def run_folder() -> Iterator[Path]:
     parent = tempfile.gettempdir()
-    with _starting:
+    with strays.NEW_SESSION:
         if parent not in _watchdogs or _watchdogs[parent].shell.poll() is not None:
             _watchdogs[parent] = _Watchdog(parent)
         folder = Path(_watchdogs[parent].prefix + secrets.token_hex(4))

@@ -6,7 +6,6 @@ import os
 import selectors
 import signal
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,8 +25,6 @@ _POLL_SECONDS = 0.1
 _CHUNK_BYTES = 1 << 16
 _BATCH_SECONDS = 0.005
 _KEPT_OF_A_FLOOD = (256 * 1024, 1000)  # bytes, lines
-_forking = threading.Lock()
-"""Until it starts, a child holds open the files that other runs are writing, and so they cannot be run."""
 
 Ending = Literal["exited", "timeout", "stopped", "flooded", "limit"]
 ShouldStop = Callable[[], bool]
@@ -90,7 +87,7 @@ class ProcessScope:
         """Run to the end, the timeout or a stop. What was printed until then is kept."""
         with contextlib.ExitStack() as stack:
             tracker = stack.enter_context(strays.tracking(command, self.folder.name))
-            with _forking:
+            with tracker.starting():
                 started = time.monotonic()
                 process = stack.enter_context(_start(tracker, cwd, {**env, **self.mark}))
             selector = stack.enter_context(selectors.DefaultSelector())
@@ -231,7 +228,6 @@ def _start(tracker: strays.Tracker, cwd: Path, env: Mapping[str, str]) -> "subpr
             stderr=subprocess.PIPE,
             bufsize=0,
             pass_fds=tracker.descriptors,
-            preexec_fn=tracker.prepare,
             start_new_session=True,
         )
     except (OSError, ValueError) as error:

@@ -6,9 +6,9 @@ import os
 import re
 import resource
 import sys
+import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Protocol
 
 import psutil
@@ -17,6 +17,8 @@ from graphbench.harness.processes.sandbox import BUBBLEWRAP, is_in_bubblewrap
 
 MARK = "GRAPHBENCH_RUN"
 """A variable that holds the run's name, and is inherited by all that the run starts."""
+NEW_SESSION = threading.Lock()
+"""Hold it to start one, which could otherwise inherit another run's mark."""
 _LAST_SECONDS = 5.0
 
 
@@ -26,8 +28,9 @@ class Tracker(Protocol):
     command: Sequence[str]
     descriptors: tuple[int, ...]
     """What the program is to inherit."""
-    prepare: Callable[[], None] | None
-    """To be called in its process, before it starts."""
+
+    def starting(self) -> contextlib.AbstractContextManager[object]:
+        """Start the program in this block, in a session of its own."""
 
     def end_the_rest(self) -> None:
         """Once its process group has been killed."""
@@ -40,11 +43,21 @@ class _ByMarks:
 
     def __init__(self, command: Sequence[str], name: str) -> None:
         self.command, self._name, self._older = command, name, set(psutil.pids())
-        self.prepare: Callable[[], None] | None = None
-        # A second mark, for daemons that drop their environment. Linux ignores the limit on file locks, but
-        # every child inherits it and none can raise it. It is set before the program can start a child.
-        if sys.platform == "linux" and resource.getrlimit(psutil.RLIMIT_LOCKS)[1] == resource.RLIM_INFINITY:
-            self.prepare = partial(resource.setrlimit, psutil.RLIMIT_LOCKS, (_number(name), _number(name)))
+
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[None]:
+        """A second mark, for daemons that drop their environment.
+
+        Linux ignores the limit on file locks, but every child inherits it. We take it on ourselves for a
+        moment: set on the child it would miss an early daemon, and `preexec_fn` would cost 10 ms.
+        """
+        with NEW_SESSION, contextlib.ExitStack() as stack:
+            if sys.platform == "linux":
+                usual = resource.getrlimit(psutil.RLIMIT_LOCKS)
+                with contextlib.suppress(ValueError):  # this machine has set a lower one
+                    resource.setrlimit(psutil.RLIMIT_LOCKS, (_number(self._name), usual[1]))
+                stack.callback(resource.setrlimit, psutil.RLIMIT_LOCKS, usual)
+            yield
 
     def end_the_rest(self) -> None:
         kill_marked(self._name, self._older)
@@ -53,13 +66,14 @@ class _ByMarks:
 class _BySandbox:
     """Its first process is in the program's group, and Linux lets it end only after all the others."""
 
-    prepare: Callable[[], None] | None = None
-
     def __init__(self, command: Sequence[str], report: int, reporter: int) -> None:
         self.command: Sequence[str] = (command[0], "--info-fd", str(reporter), *command[1:])
         self.descriptors: tuple[int, ...] = (reporter,)
         self._report = report
         os.set_blocking(report, False)
+
+    def starting(self) -> contextlib.AbstractContextManager[object]:
+        return NEW_SESSION
 
     def end_the_rest(self) -> None:
         deadline = time.monotonic() + _LAST_SECONDS
@@ -125,8 +139,9 @@ def _number(name: str) -> int:
 def _carries(pid: int, name: str) -> bool:
     try:
         process = psutil.Process(pid)
-        if sys.platform == "linux" and process.rlimit(psutil.RLIMIT_LOCKS)[1] == _number(name):
-            return process.status() != psutil.STATUS_ZOMBIE
+        if sys.platform == "linux" and process.rlimit(psutil.RLIMIT_LOCKS)[0] == _number(name):
+            # In our own session it is another thread's child, such as git, that started at the same moment.
+            return os.getsid(pid) != os.getsid(0) and process.status() != psutil.STATUS_ZOMBIE
         return process.environ().get(MARK) == name
     except (psutil.Error, OSError):
         return False
