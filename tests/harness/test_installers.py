@@ -93,6 +93,10 @@ def as_it_is(home):
         "rm skills/mine; mkdir skills/mine; echo theirs > skills/mine/SKILL.md",
         "ln -s ~/dotfiles skills/theirs",
         "rm -r ~/.claude",
+        "rm -r hooks/guard.sh skills; mkdir hooks/guard.sh; echo x > hooks/guard.sh/run; echo x > CLAUDE.md",
+        "rm -r hooks; echo theirs > hooks",
+        "echo theirs > skills/mine/SKILL.md",
+        "mkdir rules; echo theirs > rules/theirs.md",
         "echo {} > ~/.claude.json",
         """echo '{"userID": "u", "mcpServers": {"theirs": {}}}' > ~/.claude.json""",
     ],
@@ -108,15 +112,26 @@ def test_settings_come_back_with_their_modes_and_links(project, script):
     (project.home / ".claude/settings.json").symlink_to("../dotfiles/s.json")
     before = as_it_is(project.home)
     with_setup(project, f"[ -f ~/.toolrc ] || exit 0; cd ~/.claude; {script}")
-    assert "its `setup` writes ~/.claude" in project.sweep(exits=1).stderr
+    said = project.sweep(exits=1).stderr
+    assert "its `setup` writes ~/.claude" in said and "These were put back: ~/.claude" in said
     assert as_it_is(project.home) == before
+
+
+def test_settings_that_cannot_be_put_back_are_saved(project):
+    (project.home / ".claude/hooks").mkdir(parents=True)
+    (project.home / ".claude/hooks/guard.sh").write_text("mine")
+    with_setup(project, "[ -f ~/.claude/hooks/guard.sh ] || exit 0; cd ~/.claude; rm -r hooks; mkfifo hooks")
+    said = project.sweep(exits=1).stderr
+    (saved,) = project.tmp.glob("graphbench-saved-*")
+    assert f"saved in {saved}" in said and (saved / ".claude/hooks/guard.sh").read_text() == "mine"
 
 
 def test_what_claude_code_notes_as_it_works_is_not_put_down_to_a_setup(project):
     (project.home / ".toolrc").touch()
     (state := project.home / ".claude.json").write_text('{"userID": "u", "numStartups": 1}')
     later = '{"userID": "u", "numStartups": 2, "projects": {"/a": {"mcpServers": {}}}}'
-    with_setup(project, f". ~/.toolrc; echo '{later}' > ~/.claude.json")
+    (project.home / ".claude/hooks").mkdir(parents=True)
+    with_setup(project, f". ~/.toolrc; echo '{later}' > ~/.claude.json; date >> ~/.claude/hooks/audit.log")
     assert "arm tool: a setup that took" in project.call("doctor").stdout
     assert state.read_text().strip() == later
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,10 +10,12 @@ from pathlib import Path
 
 from graphbench.harness.providers.agent import Agent
 from graphbench.model.errors import GraphbenchError
+from graphbench.model.words import joined
 
-_EXTENSIONS = ("hooks", "skills", "commands", "agents")
-_PACKAGES = frozenset({"node_modules", "site-packages"})
+_EXTENSIONS = ("hooks", "skills", "commands", "agents", "rules")
+_NOT_SETTINGS = frozenset({"node_modules", "site-packages", "__pycache__", ".git", "logs"})
 _ASIDE = ".from-setup"
+_OTHER_ENDINGS = (_ASIDE, ".log", ".jsonl")  # the hooks of an open session write logs
 
 
 @dataclass(frozen=True)
@@ -23,22 +26,23 @@ class _File:
     mode: int = field(compare=False)
 
 
+_Files = dict[Path, _File]
+
+
 @dataclass
 class _Seen:
-    files: dict[Path, _File] = field(default_factory=dict)
+    files: _Files = field(default_factory=dict)
     """Also those that a link leads to."""
-    links: dict[Path, _File] = field(default_factory=dict)
+    links: _Files = field(default_factory=dict)
     """Their content is their target."""
 
     def changed_since(self, before: "_Seen") -> dict[Path, str]:
-        """Each path with the provider that it is for."""
-        pairs = ((before.files, self.files), (before.links, self.links))
-        return {
-            path: one.provider
-            for old, new in pairs
-            for path, one in sorted({**old, **new}.items())
-            if old.get(path) != new.get(path)
-        }
+        return _changed(before.files, self.files) | _changed(before.links, self.links)
+
+
+def _changed(old: _Files, new: _Files) -> dict[Path, str]:
+    """Each path, in order, with the provider that it is for."""
+    return {path: one.provider for path, one in sorted((old | new).items()) if old.get(path) != new.get(path)}
 
 
 def furnish(home: Path, agents: Iterable[Agent]) -> None:
@@ -60,17 +64,22 @@ def refusing_settings(agents: Mapping[str, Agent], workspace: Path, stand_in: Pa
     finally:
         changed = _in_project(agents, workspace).changed_since(in_project)
         found = [(path.relative_to(workspace), name) for path, name in changed.items() if path.is_file()]
+        remedy = "Give them as the arm's `plugins`, `instructions`, `skills` or `servers`."
         for home, before in zip(homes, at_home, strict=True):
             changed = _at_home(agents, home).changed_since(before)
             found += [("~" / path.relative_to(home), name) for path, name in changed.items()]
             if changed and home != stand_in:
-                _put_back(agents, home, before)
+                names = joined([f"~/{path.relative_to(home)}" for path in changed], most=5)
+                remedy += (
+                    f" {_put_back(agents, home, before)}: {names}. If you made a change meanwhile, "
+                    f"it is beside its file as NAME{_ASIDE}: rename that, and try again."
+                )
         if found:
             file, provider = found[0]
             raise GraphbenchError(
                 f"its `setup` writes {file}, "
                 f"but {provider} takes no hooks, instructions or settings from there",
-                remedy="Give them as the arm's `plugins`, `instructions`, `skills` or `servers`.",
+                remedy=remedy,
             )
 
 
@@ -99,9 +108,11 @@ def _at_home(agents: Mapping[str, Agent], home: Path) -> _Seen:
 
 
 def _below(top: Path, root: Path) -> Iterator[Path]:
-    for path in (top, *(top.rglob("*") if os.path.isdir(top) else ())):
+    paths = list(top.rglob("*")) if os.path.isdir(top) else []
+    linked = (one for path in paths if path.is_symlink() and os.path.isdir(path) for one in path.glob("*"))
+    for path in (top, *paths, *linked):
         parts = path.relative_to(root).parts
-        if _PACKAGES.isdisjoint(parts) and not any(part.endswith(_ASIDE) for part in parts):
+        if _NOT_SETTINGS.isdisjoint(parts) and not any(part.endswith(_OTHER_ENDINGS) for part in parts):
             yield path
 
 
@@ -112,27 +123,47 @@ def _note_file(seen: _Seen, path: Path, provider: str, writer: Agent | None = No
         seen.files[path] = _File(provider, settings, content, path.stat().st_mode)
 
 
-def _put_back(agents: Mapping[str, Agent], home: Path, before: _Seen) -> None:
-    """The new version is kept beside each, since the user may have saved it meanwhile."""
-    links = _at_home(agents, home).links
-    for path in sorted({*before.links, *links}):  # first, since files lie behind them
-        if before.links.get(path) == links.get(path):
-            continue
+def _put_back(agents: Mapping[str, Agent], home: Path, before: _Seen) -> str:
+    """The new version is kept beside each, since the user may have saved it meanwhile. Says how it went."""
+    try:
+        _put_links_back(before.links, _at_home(agents, home).links)  # first, since files lie behind them
+        _put_files_back(before.files, _at_home(agents, home).files)
+    except OSError as error:
+        saved = Path(tempfile.mkdtemp(prefix="graphbench-saved-"))
+        for path, old in before.files.items():
+            _write(saved / path.relative_to(home), old)
+        return f"Not all of these could be put back ({error.strerror}), so yours are saved in {saved}"
+    return "These were put back"
+
+
+def _put_links_back(before: _Files, now: _Files) -> None:
+    for path in _changed(before, now):
         if path.is_symlink():
             path.unlink()
-        elif path.exists():
-            shutil.rmtree(f"{path}{_ASIDE}", ignore_errors=True)
-            path.replace(f"{path}{_ASIDE}")
-        if path in before.links:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.symlink_to(os.fsdecode(before.links[path].content))
-    now = _at_home(agents, home)
-    for path in _Seen(now.files).changed_since(_Seen(before.files)):
-        if path in now.files:
-            shutil.copy2(path, f"{path}{_ASIDE}")
-        if old := before.files.get(path):
-            (real := path.resolve()).parent.mkdir(parents=True, exist_ok=True)
-            real.write_bytes(old.content)
-            real.chmod(old.mode)
-        else:
-            path.unlink(missing_ok=True)
+        if path in before:
+            _make_room(path)
+            path.symlink_to(os.fsdecode(before[path].content))
+
+
+def _put_files_back(before: _Files, now: _Files) -> None:
+    changed = _changed(before, now)
+    for path in changed.keys() & now.keys():
+        shutil.copy2(path, f"{path}{_ASIDE}")
+    for path in changed.keys() - before.keys():
+        path.resolve().unlink(missing_ok=True)
+    for path in changed.keys() & before.keys():
+        _write(path.resolve(), before[path])
+
+
+def _write(path: Path, file: _File) -> None:
+    if not path.is_file():
+        _make_room(path)
+    path.write_bytes(file.content)
+    path.chmod(file.mode)
+
+
+def _make_room(path: Path) -> None:
+    if path.exists():
+        shutil.rmtree(f"{path}{_ASIDE}", ignore_errors=True)
+        path.replace(f"{path}{_ASIDE}")
+    path.parent.mkdir(parents=True, exist_ok=True)

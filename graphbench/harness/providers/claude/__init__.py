@@ -187,7 +187,7 @@ class Claude(Agent):
             state = json.loads(content)
             projects = {path: one.get("mcpServers") for path, one in state.get("projects", {}).items()}
             servers = {path: one for path, one in (projects | {"": state.get("mcpServers")}).items() if one}
-            return servers, state.get("userID") or content
+            return servers, state.get("userID") or content, "oauthAccount" in state
         except (ValueError, AttributeError):
             return content
 
