@@ -10,11 +10,10 @@ from graphbench.harness.execution.pool import open_pool
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs, TaskReader
-from graphbench.harness.processes.evidence import written_variable
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.harness.providers.settings import resolve_judge
 from graphbench.model.errors import GraphbenchError
-from graphbench.model.record import RunKey, is_graded, score_of
+from graphbench.model.record import RunKey
 from graphbench.store.runs.records import StoredRun
 from graphbench.store.runs.work import stored_answer, stored_calls, stored_diff
 from graphbench.store.stored_round import StoredRound
@@ -55,28 +54,11 @@ def grade_stored(
                 yield result
                 continue
             if result.fault is None:
-                yield _in_doubt(stored, run, result) or result
+                yield result
                 continue
             yield (error := GraphbenchError(result.reason, path=run.path))
             if result.fault.next_step == "stop":
                 stops.append(error)
-
-
-def _in_doubt(stored: StoredRound, run: StoredRun, graded: Graded) -> GraphbenchError | None:
-    oracle, was = stored.tasks[run.key.task].oracle, run.record
-    fails = (was.outcome, graded.outcome) == ("pass", "fail")
-    is_worse = fails or (graded.grading.score or 0) < (score_of(was) or 0)
-    is_unknown = not is_graded(was) and (graded.outcome, graded.grading.score) != ("pass", 1)
-    if not (oracle and oracle.reads_files and (is_worse or is_unknown)):
-        return None
-    if not (name := written_variable(stored_diff(run))):
-        return None
-    how = "fails" if graded.outcome == "fail" else "loses points"
-    return GraphbenchError(
-        f"it {how} with today's ${name} filled into its diff",
-        path=run.path,
-        remedy="Export the value that the run had. If that is the one, `exclude` the run or do it again.",
-    )
 
 
 def _grade(

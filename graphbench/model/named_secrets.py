@@ -116,10 +116,13 @@ def named_secrets(text: str) -> list[tuple[int, int]]:
 
 
 def random_words(text: str) -> set[str]:
-    """Whatever their name. Base64 counts whole, and each step of a path by itself too."""
+    """Whatever their name. Base64 counts whole, and each step of a path by itself too.
+
+    Names such as `qwen3-235b-a22b-fp8` have short pieces too, but no long stretch without a hyphen.
+    """
     runs = {match[1] for match in _RUN.finditer(text)}
     words = runs.union(*(re.split("[/.]", run) for run in runs))
-    return {word for word in words if _is_random(word, shortest=12)}
+    return {word for word in words if _is_random(word) and re.search("[A-Za-z0-9]{11}", word)}
 
 
 def _in_block(text: str, offset: int) -> Iterator[tuple[int, int]]:
@@ -195,9 +198,9 @@ def _is_one_long_word(value: str) -> bool:
     return len(value) >= _SHORTEST_RANDOM and _PIECE.fullmatch(value) is not None
 
 
-def _is_random(word: str, shortest: int = _SHORTEST_RANDOM) -> bool:
+def _is_random(word: str) -> bool:
     """Names and paths fall into words. Random letters and digits fall into pieces of two or three."""
-    if len(word) < shortest or not _IS_MIXED.search(word):
+    if len(word) < _SHORTEST_RANDOM or not _IS_MIXED.search(word):
         return False
     pieces = _PIECE.findall(word)
     longest = 3.4 if any(map(str.isdigit, word)) else 2.8  # on average; getValueByQName has 3

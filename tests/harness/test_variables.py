@@ -112,7 +112,10 @@ def test_a_headers_token_is_hidden_by_itself():
         ("postgres://app:dummy%40wLm%23vT4x@db.invalid/services", "dummy@wLm#vT4x"),
         ('{"type": "services", "password": "correcthorse"}', "correcthorse"),
         (r'{"pem": "BEGIN\nMIIEvQ7ADANBgkq/iG9w0BAQ+FAASC\nEND"}', "MIIEvQ7ADANBgkq/iG9w0BAQ+FAASC"),
-        ('{"type": "services", "client": "Xo7pQ2mmRt55hhZ"}', "Xo7pQ2mmRt55hhZ"),
+        ('{"type": "services", "client": "Xo7pQ2mmRt55hhZ4"}', "Xo7pQ2mmRt55hhZ4"),
+        ("host=services user=app password=correcthorse dbname=x", "correcthorse"),
+        ("jdbc:postgresql://db.invalid/services?user=app&password=swordfish", "swordfish"),
+        ("app:dummypw9@tcp(db:3306)/services", "dummypw9"),
         ("Server=services;Password=dummy7f3a9c;Pooling=true", "dummy7f3a9c"),
     ],
 )
@@ -120,6 +123,23 @@ def test_the_secret_in_a_value_is_hidden_by_itself_and_its_words_are_not(value, 
     keys, said = Keys({"$X": value}), f"services refused {part} today".encode()
     assert without_keys(said, {"$X": value}) == b"services refused $X today"
     assert part.encode() not in keys.in_file(said) and keys.filled_in(keys.in_file(said)) == said
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "k8s-e2e-tests",
+        "qwen3-235b-a22b-fp8",
+        "Mixtral-8x7B-v0",
+        "jdk8u292-b10",
+        "OAuth2Client",
+        "I18nProvider",
+    ],
+)
+def test_a_name_or_a_commit_in_a_value_is_no_key(part):
+    commit = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"
+    said = f"see {part}/run.py at {commit}".encode()
+    assert without_keys(said, {"$X": f"git+https://git.invalid/{part}/sdk@{commit}"}) == said
 
 
 def test_no_part_of_a_value_is_stored_where_a_long_message_is_cut(coding):
@@ -264,15 +284,6 @@ def test_an_escaped_value_is_hidden_at_any_length(value, program):
     assert json.loads(without_keys(event.encode(), {"$X": value})) == {"text": "$X"}
 
 
-@pytest.mark.parametrize("otherwise", ["exit 1", """echo '{"score": 0.5}'"""])
-def test_a_grade_is_not_lowered_by_another_value_than_the_run_had(coding, otherwise):
-    coding.task(oracle={"cmd": {"shell": f"grep 8080 app.ini || {otherwise}"}})
-    coding.agents({"env": {"PORT": "${PORT}"}}, mine="echo port=8080 > app.ini")
-    coding.sweep("--no-verify", env={"PORT": "8080"})
-    done = coding.call("regrade", "--format", "json", env={"PORT": "9090"}, exits=1)
-    assert json.loads(done.stdout)[0]["regraded"] is None and "today's $PORT" in done.stderr
-
-
 def test_a_retry_runs_the_agent_again_if_its_work_holds_a_value(coding):
     up = coding.folder / "up"
     coding.task(oracle={"cmd": {"shell": f"[ -e {up} ] || exit 127; grep 8080 app.ini"}})
@@ -311,35 +322,33 @@ def test_a_judge_sees_only_the_values_that_the_task_names(coding):
     "oracle",
     [{"checks": [{"file": "app.ini", "regex": "7f3a9c"}]}, {"cmd": {"shell": "grep 7f3a9c app.ini"}}],
 )
-def test_a_diff_is_graded_again_with_its_values_or_not_at_all(coding, name, oracle):
+def test_a_diff_that_adds_a_value_is_not_graded_again_whatever_its_outcome(coding, name, oracle):
     coding.task(oracle=oracle)
     arms = {"a": {"tools": ["files"], "env": {"URL": "${URL}"}}}
-    coding.agents({"arms": arms}, mine="echo dummy-7f3a9c > app.ini")
+    coding.agents({"arms": arms}, right="echo dummy-7f3a9c > app.ini", wrong="echo dummy-7f3a9c > other.ini")
     env = {"URL": "another", name: "dummy-7f3a9c"}
     coding.sweep("--no-verify", env=env)
-    (row,) = json.loads(coding.call("regrade", "--format", "json", env=env).stdout)
-    assert (row["stored"], row["regraded"]) == ("pass", "pass")
-    without = coding.call("regrade", "--format", "json", exits=1)
-    assert json.loads(without.stdout)[0]["regraded"] is None and f"export {name}" in without.stderr
+    rows = json.loads(coding.call("regrade", "--format", "json", env=env).stdout)
+    assert [(row["stored"], row["regraded"]) for row in rows] == [("pass", None), ("fail", None)]
+    assert all("hidden" in row["reason"] for row in rows)
 
 
-@pytest.mark.parametrize("value", ["add", "postgres://app:dummyPw9x7@db.invalid/prod", "one-line\nthe-other"])
-def test_a_stored_diff_is_graded_again_as_the_agent_wrote_it(coding, value):
-    write = """echo "$N" > "$1"; echo "${N#*app:}" >> "$1"; echo '$N' >> "$1\""""
-    setup = ["sh", "-c", 'echo "$N" > made.txt']
-    same = f'w() {{ {write}; }}; w again.txt; [ "$(head -n9 again.txt)" = "$(head -n9 new.txt)" ]'
-    oracle = {
-        "shell": f'{same} && [ "$(head -n9 made.txt)" = "$(echo "$N"; echo more)" ] && {ORACLE["shell"]}'
-    }
-    coding.task(cmd=oracle, corpus={"commit": coding.before, "setup": setup})
-    env = {"N": "${N}"}
-    script = f"{FIX}; w() {{ {write}; }}; w new.txt; echo more >> made.txt"
-    coding.agents({"env": env, "arms": {"a": {"tools": ["files"], "env": env}}}, mine=script)
+@pytest.mark.parametrize(
+    "value", ["zq7x", "postgres://app:dummyPw9x7@db.invalid/prod", "one-line\nthe-other"]
+)
+def test_a_diff_beside_a_value_is_graded_again_with_it(coding, value):
+    setup = ["sh", "-c", 'echo "${N#*app:}" > made.txt; echo "$N" >> made.txt']
+    same = '[ "$(tail -n2 made.txt)" = "$({ echo "$N"; echo \\$N; } | tail -n2)" ]'
+    shell = f"PATH=/usr/bin:/bin; {same} && {ORACLE['shell']}"
+    coding.task(cmd={"shell": shell}, corpus={"commit": coding.before, "setup": setup})
+    coding.agents({"env": {"N": "${N}"}}, mine=f"{FIX}; echo '$N' >> made.txt")
     coding.sweep("--no-verify", env={"N": value})
-    assert b"+$N[hidden" in coding.diff("mine") and b"+$N\n" in coding.diff("mine")
-    assert not re.search("dummyPw9x7|one-line|the-other", stored_text(coding))
+    assert b"\n $N[hidden" in coding.diff("mine") and b"+$N\n" in coding.diff("mine")
+    assert not re.search("zq7x|dummyPw9x7|one-line|the-other", stored_text(coding))
     (row,) = json.loads(coding.call("regrade", "--format", "json", env={"N": value}).stdout)
     assert (row["stored"], row["regraded"]) == ("pass", "pass")
+    without = coding.call("regrade", "--format", "json", exits=1)
+    assert json.loads(without.stdout)[0]["regraded"] is None and "export N" in without.stderr
 
 
 def test_a_login_that_the_agent_prints_is_not_stored(coding):

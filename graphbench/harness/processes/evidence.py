@@ -93,11 +93,9 @@ class Keys:
         return {value: mark for value, mark in marks.items() if "\n" not in value}
 
 
-def written_variable(diff: bytes | None) -> str | None:
-    """One whose value the agent wrote. Nothing stored can tell whether that value has changed since."""
-    added = (line for line in (diff or b"").split(b"\n") if line.startswith(b"+"))
-    mark = MARK_IN_A_DIFF.search(b"\n".join(added))
-    return mark[1].decode() if mark else None
+def adds_a_value(diff: bytes) -> bool:
+    """Whether the agent wrote one, and did not just work beside it."""
+    return any(MARK_IN_A_DIFF.search(line) for line in diff.split(b"\n") if line.startswith(b"+"))
 
 
 def _in_events(text: str, secrets: Mapping[str, str], in_names: Mapping[str, str] | None = None) -> str:

@@ -11,6 +11,8 @@ from graphbench.model.named_secrets import named_secrets, random_words
 SHORTEST_PART = 6
 _SHORTEST_ESCAPED = 3
 PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_IN_A_CONNECTION_STRING = re.compile(r"(?i)(?:password|pwd)=([^\s;&]+)|^[\w.-]+:(?!//)(\S+)@")
+_COMMIT = re.compile(r"[@#][0-9a-f]{7,40}\b")
 _CREDENTIALS = re.compile(r"\b(?:Bearer|Basic|[Tt]oken) (\S+)")
 _IN_A_SHELL = r"""'\\{0,15}(?:'|"'\\{0,15}")'""".replace("'", r"(?:'|\\{1,8}u0027)")
 _ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
@@ -64,7 +66,13 @@ def _escapes(char: str) -> str:
 def spellings(value: str) -> frozenset[str]:
     """With what gets printed alone: a key file's lines, and the secrets in an address, a header or JSON."""
     inner = [*PASSWORD.findall(value), *(value[start:end] for start, end in named_secrets(value))]
-    parts = [*value.splitlines(), *_CREDENTIALS.findall(value), *random_words(value), *inner]
+    inner += map("".join, _IN_A_CONNECTION_STRING.findall(value))
+    parts = [
+        *value.splitlines(),
+        *_CREDENTIALS.findall(value),
+        *random_words(_COMMIT.sub(" ", value)),
+        *inner,
+    ]
     parts += map(unquote, inner)
     found = {
         value,

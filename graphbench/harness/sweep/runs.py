@@ -14,7 +14,6 @@ from graphbench.harness.planning.corpora import corpus_error
 from graphbench.harness.planning.orders import shared_stamp
 from graphbench.harness.planning.plan import SweepPlan
 from graphbench.harness.preflight.doctor import Diagnosis
-from graphbench.harness.processes.evidence import written_variable
 from graphbench.model import hashes, limits
 from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunKey, RunRecord, is_graded
@@ -91,11 +90,8 @@ def _only_ungraded(stored: StoredRound, job: Run, stamp: RunRecord) -> UngradedR
     found = [path and file_hash(path) for path in (run.path, run.transcript_path, run.diff_path)]
     if line is None or found != [line.record_hash, line.transcript_hash, line.diff_hash]:
         return None  # edited since, and a new record would vouch for the edit
-    diff, oracle = stored_diff(run), job.task.oracle
-    if oracle and oracle.reads_files and written_variable(diff):
-        return None
     transcript = read_bytes(run.transcript_path, limits.TRANSCRIPT_BYTES)
-    earlier = NewRun(record=run.record, transcript=transcript, diff=diff)
+    earlier = NewRun(record=run.record, transcript=transcript, diff=stored_diff(run))
     return UngradedRun(**vars(job), earlier=earlier, answer=stored_answer(run) or "", calls=stored_calls(run))
 
 
@@ -130,7 +126,8 @@ class Runs:
                 self._warned.add(warning)
                 self.observer.tell(f"warning: {warning}")
         if attempt.stop_reason:
-            remedy = "The agent's work is kept. Once that is settled, resume with --retry-errors."
+            kept = "The agent's work is kept. " if attempt.record.grading_failed else ""
+            remedy = f"{kept}Once that is settled, resume with --retry-errors."
             raise GraphbenchError(attempt.stop_reason, remedy=remedy)
 
     def _warnings(self, job: Run, attempt: Attempt) -> Iterator[str]:
@@ -140,8 +137,7 @@ class Runs:
         if attempt.failed_step == "setup":
             yield str(corpus_error(stored, task, "setup", "this setup failed", "Try it in a fresh checkout."))
         elif attempt.failed_step == "oracle":
-            is_enough = attempt.record.grading_failed and not written_variable(attempt.diff)
-            remedy = "--retry-errors grades the stored work again." if is_enough else ""
+            remedy = "--retry-errors grades the stored work again." if attempt.record.grading_failed else ""
             yield str(at_oracle("this oracle gave no grade", "oracle", remedy=remedy))
         yield from (str(at_oracle(warning, "oracle")) for warning in attempt.warnings)
 

@@ -1,8 +1,11 @@
 """What a stored run keeps of its agent's work, for grading it again."""
 
+from collections.abc import Collection
+
 from graphbench.model import hashes, limits
 from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord, is_graded
+from graphbench.model.task import Oracle
 from graphbench.store.files.reading import read_bytes
 from graphbench.store.named_files import file_hashes
 from graphbench.store.runs.records import StoredRun
@@ -31,11 +34,17 @@ def why_not_gradable(stored: StoredRound, run: StoredRun, record: RunRecord) -> 
             return "the run has no stored diff"
         if record.diff_omits:
             return "the run's diff leaves some files out"
-    if "answer" in (hidden := record.hidden_in or ()) or ("calls" in hidden and task.oracle.scores_calls):
-        return "a variable's value was hidden in the stored answer or calls"
+    if is_hidden_from(task.oracle, record.hidden_in or ()):
+        return "a variable's value was hidden in the stored answer, calls or diff"
     if task.oracle.reads_files and any(name == "commit" for name, _, _ in changed_since_run(stored, record)):
         return "the corpus's commit has changed"
     return None if run.transcript_path else "no transcript holds the answer"
+
+
+def is_hidden_from(oracle: Oracle | None, hidden_in: Collection[str]) -> bool:
+    """Whether it grades a part that lost a value. Today's value may not be the one that the run had."""
+    graded = {"answer": True, "calls": oracle and oracle.scores_calls, "diff": oracle and oracle.reads_files}
+    return any(map(graded.get, hidden_in))
 
 
 def stored_answer(run: StoredRun) -> str | None:
