@@ -3,6 +3,7 @@
 `fake_agent.py LOG BEHAVIOUR`. Each start adds a line to LOG with the request and the workspace's files.
 """
 
+import fcntl
 import json
 import os
 import subprocess
@@ -23,6 +24,7 @@ def main(log, behaviour):
         [sorted(os.listdir(one)) for one in request.get("skills", ())],
     )
     with open(log, "a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # or two that start together could count the same number
         file.write(json.dumps(entry) + "\n")
         file.seek(0)
         number = len(file.readlines())
