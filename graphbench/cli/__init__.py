@@ -1,6 +1,5 @@
 """The `graphbench` command. Each verb is a module here that exposes `command`."""
 
-import atexit
 import gc
 import importlib
 import io
@@ -74,7 +73,6 @@ def main() -> None:
     """
     # Imports and records make many objects and little garbage; looking for it less often saves a tenth.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # taking every module apart would add a quarter to a short command
     # numpy would start a busy thread for each core, for matrix work that we never do.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pydantic would search every installed package for plugins.

@@ -1,5 +1,7 @@
 """What `doctor`, `run` and `sweep` share: saying what a plan holds, and how it went."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -77,6 +79,8 @@ def _forecast(plan: SweepPlan, outlook: Outlook, to_do: list[RunKey]) -> Iterato
 
 def sweep(plan: SweepPlan, options: Options) -> None:
     """Exits 1 when a run is an error or is left undone, and 130 when interrupted."""
+    # Taking every module apart costs 0.2 s. Not for other commands: a drawing library would complain.
+    atexit.register(gc.freeze)
     refuse_blind_ceiling(plan, options)
     found = examine(plan, options.timeout)
     if found.errors:
