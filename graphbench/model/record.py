@@ -186,9 +186,7 @@ class RunRecord(Value):
     )
     grading_failed: bool | None = Field(None, description="An error of the grader. The agent's work is kept.")
     diff_omits: Texts | None = Field(None, description="Changed files that the diff could not hold.")
-    hidden_in: Texts | None = Field(
-        None, description="Where a value was replaced: `answer`, `calls`, `diff`."
-    )
+    hidden_in: Texts | None = Field(None, description="Where a value was replaced: `answer` or `calls`.")
     program_calls: dict[str, Count] | None = Field(None, description="Calls of each of the arm's programs.")
     skill_calls: dict[str, Count] | None = Field(None, description="Uses of each of the arm's skills.")
     plugin_calls: dict[str, Count] | None = Field(

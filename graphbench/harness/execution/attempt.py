@@ -12,7 +12,7 @@ from graphbench.harness.execution.job import Attempt, Job, updated
 from graphbench.harness.execution.workspace import StepError, fresh_workspace, run_setup
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.planning.task_inputs import TaskInputs
-from graphbench.harness.processes.evidence import Keys, adds_a_value
+from graphbench.harness.processes.evidence import Keys
 from graphbench.harness.processes.scope import ShouldStop
 from graphbench.model.blame import Cause
 from graphbench.model.record import RunRecord
@@ -56,12 +56,11 @@ class Run(Job):
             edits = baselines[0].edits(Keys(run.env)) if baselines else Edits()
             graded = self._grade(inputs, run, grader, edits)
         cause = run.fault.cause if run.fault and self._is_graded(run.fault) else None
-        hidden_in = (*(run.record.hidden_in or ()), *["diff"] * adds_a_value(edits.diff or b""))
+        is_hidden = is_hidden_from(self.task.oracle, run.record, edits.diff)
         done = concluded(
             NewRun(record=run.record, transcript=run.stream, readable=run.readable, diff=edits.diff),
             replace(graded, grading=graded.grading.scrubbed(run.scrub)),
-            keeps_work=edits.problem is None and not is_hidden_from(self.task.oracle, hidden_in),
-            hidden_in=hidden_in or None,
+            keeps_work=edits.problem is None and not is_hidden,
             corpus_setup_seconds=setup_seconds,
             diff_omits=edits.omitted[:_OMITTED_NAMES] or None,
             cut_short=cause and cause.value,

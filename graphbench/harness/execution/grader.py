@@ -33,7 +33,7 @@ from graphbench.harness.execution.workspace import (
 from graphbench.harness.planning.corpus import Snapshot
 from graphbench.harness.planning.inputs import Submission, SweepInputs
 from graphbench.harness.processes.environment import missing_variable
-from graphbench.harness.processes.evidence import MARK_IN_A_DIFF, Keys
+from graphbench.harness.processes.evidence import Keys
 from graphbench.harness.processes.programs import Program
 from graphbench.harness.processes.sandbox import failed_to_start, require_sandbox
 from graphbench.harness.processes.scope import Output, ProcessScope, ShouldStop, process_scope
@@ -43,6 +43,7 @@ from graphbench.model.blame import Cause
 from graphbench.model.record import CheckResult, CriterionGrade, Outcome
 from graphbench.model.task import CmdOracle
 from graphbench.store.git import GitError
+from graphbench.store.runs.work import MARK_IN_A_DIFF
 from graphbench.text import decode
 from graphbench.transcripts.neutral import Call
 

@@ -15,7 +15,6 @@ _JSON_TOKEN = re.compile(
     r'(?P<start>(?:"(?P<key>\w+)"\s*:\s*)?")(?P<text>(?:[^"\\]++|\\.)*+)(?P<end>"?)(?P<colon>\s*:)?'
     r"|(?P<number>[\d.-]++)"
 )
-MARK_IN_A_DIFF = re.compile(rb"\$(\w+)\[hidden(?: \d+)?\]")
 _NAME_KEYS = ("tool", "name", "server", "model")
 _SHAPE_KEYS = ("type", "subtype", "role", "kind", "status", "method", "sessionUpdate")
 
@@ -91,11 +90,6 @@ class Keys:
             number = others.index(value) + 1 if value in others else 0
             marks[value] = f"{name}[hidden]" if value == whole else f"{name}[hidden {number}]"
         return {value: mark for value, mark in marks.items() if "\n" not in value}
-
-
-def adds_a_value(diff: bytes) -> bool:
-    """Whether the agent wrote one, and did not just work beside it."""
-    return any(MARK_IN_A_DIFF.search(line) for line in diff.split(b"\n") if line.startswith(b"+"))
 
 
 def _in_events(text: str, secrets: Mapping[str, str], in_names: Mapping[str, str] | None = None) -> str:

@@ -1,9 +1,10 @@
 """What a stored run keeps of its agent's work, for grading it again."""
 
-from collections.abc import Collection
+import re
 
 from graphbench.model import hashes, limits
 from graphbench.model.blame import Cause
+from graphbench.model.errors import GraphbenchError
 from graphbench.model.record import RunRecord, is_graded
 from graphbench.model.task import Oracle
 from graphbench.store.files.reading import read_bytes
@@ -13,6 +14,8 @@ from graphbench.store.runs.transcripts import read_transcript
 from graphbench.store.settings import changed_since_run
 from graphbench.store.stored_round import StoredRound
 from graphbench.transcripts.neutral import Call
+
+MARK_IN_A_DIFF = re.compile(rb"\$(\w+)\[hidden(?: \d+)?\]")
 
 
 def prompt_hash(stored: StoredRound, task: str) -> str:
@@ -34,17 +37,27 @@ def why_not_gradable(stored: StoredRound, run: StoredRun, record: RunRecord) -> 
             return "the run has no stored diff"
         if record.diff_omits:
             return "the run's diff leaves some files out"
-    if is_hidden_from(task.oracle, record.hidden_in or ()):
+    if is_hidden_from(task.oracle, record, _readable_diff(run)):
         return "a variable's value was hidden in the stored answer, calls or diff"
     if task.oracle.reads_files and any(name == "commit" for name, _, _ in changed_since_run(stored, record)):
         return "the corpus's commit has changed"
     return None if run.transcript_path else "no transcript holds the answer"
 
 
-def is_hidden_from(oracle: Oracle | None, hidden_in: Collection[str]) -> bool:
+def is_hidden_from(oracle: Oracle | None, record: RunRecord, diff: bytes | None) -> bool:
     """Whether it grades a part that lost a value. Today's value may not be the one that the run had."""
-    graded = {"answer": True, "calls": oracle and oracle.scores_calls, "diff": oracle and oracle.reads_files}
-    return any(map(graded.get, hidden_in))
+    hidden = record.hidden_in or ()
+    if "answer" in hidden or ("calls" in hidden and oracle and oracle.scores_calls):
+        return True
+    added = (line for line in (diff or b"").split(b"\n") if line.startswith(b"+"))
+    return bool(oracle and oracle.reads_files) and any(map(MARK_IN_A_DIFF.search, added))
+
+
+def _readable_diff(run: StoredRun) -> bytes | None:
+    try:
+        return stored_diff(run)
+    except GraphbenchError:  # whoever grades it meets the same error, and reports it
+        return None
 
 
 def stored_answer(run: StoredRun) -> str | None:
