@@ -64,7 +64,7 @@ def reply_json(reply: str, key: str) -> Any:
     try:
         return json.loads(blocks[0] if len(blocks) == 1 else reply)[key]
     except (ValueError, RecursionError, TypeError, KeyError):
-        raise UnreadableReplyError(f'it is not a JSON object with "{key}": {head(reply, 400)!r}') from None
+        raise UnreadableReplyError(f'it is not a JSON object with "{key}": {head(reply, 200)!r}') from None
 
 
 def read_reply(criteria: Mapping[str, str], reply: str) -> dict[str, CriterionGrade]:
