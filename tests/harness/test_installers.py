@@ -96,6 +96,7 @@ def as_it_is(home):
         "rm -r hooks/guard.sh skills; mkdir hooks/guard.sh; echo x > hooks/guard.sh/run; echo x > CLAUDE.md",
         "rm -r hooks; echo theirs > hooks",
         "echo theirs > skills/mine/SKILL.md",
+        "mkdir plugins; echo theirs > plugins/installed_plugins.json",
         "mkdir rules; echo theirs > rules/theirs.md",
         "echo {} > ~/.claude.json",
         """echo '{"userID": "u", "mcpServers": {"theirs": {}}}' > ~/.claude.json""",

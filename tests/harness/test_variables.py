@@ -171,6 +171,20 @@ def test_a_value_that_names_another_arms_program_hides_no_call_of_it(coding):
     assert "surface-gap" in coding.call("check", "--format", "json").stdout
 
 
+@pytest.mark.parametrize("value", ["tasks", "yaml", "fix"])
+def test_a_value_hides_no_sight_of_the_tasks_own_file(coding, value):
+    call = {"type": "tool_call", "id": "1", "tool": "grep", "input": {"q": "add"}}
+    events = (call, {"type": "tool_result", "id": "1", "output": "benchmarks/graph/v1/tasks/fix.yaml"})
+    coding.agents({"env": {"A": "${A}"}}, mine="; ".join(f"echo '{json.dumps(one)}'" for one in events))
+    coding.sweep(env={"A": value})
+    assert "own-files-seen" in coding.call("check", "--format", "json").stdout
+
+
+def test_a_logins_password_is_hidden_by_itself_and_an_images_tag_is_not():
+    env = {"$BASIC_AUTH": "admin:Winter2024!", "$IMAGE": "postgres:16-alpine"}
+    assert without_keys(b"Winter2024! on 16-alpine", env) == b"$BASIC_AUTH on 16-alpine"
+
+
 def test_a_declared_metric_keeps_its_name(coding):
     coding.task(cmd={"shell": """echo '{"metrics": {"test_coverage": 0.9}}'"""})
     metrics = {"test_coverage": {"better": "higher"}}

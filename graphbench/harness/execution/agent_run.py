@@ -37,6 +37,7 @@ _REPORTED = (
     *("tool_calls", "allowed_tools"),
 )
 """The names that the agent and its servers gave."""
+_IN_A_STUDYS_PATHS = ("tasks", "yaml", "yml", "runs", "transcript", "json")
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,9 @@ def run_agent(
         agent, job, request, inputs.tool_names, transcript
     )
     facts["cli_version"] = transcript.cli_version or job.first_record().cli_version
-    # A treatment's name is on every page, and `check` looks for it in the calls of the other arms.
-    treatments = {one.name for one in inputs.tool_names.treatments}
-    private = {name: value for name, value in env.items() if value not in treatments}
+    # These are on every page, and `check` looks for them: a borrowed treatment, or the study's own files.
+    published = {*(one.name for one in inputs.tool_names.treatments), job.key.task, *_IN_A_STUDYS_PATHS}
+    private = {name: value for name, value in env.items() if value not in published}
     keys = Keys(private, _public_names(agent, request, inputs.tool_names, transcript))
     facts |= {key: keys.in_names(facts[key]) for key in _REPORTED}
     stream = keys.in_stream(output.stdout, partial(_read, agent))

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from graphbench.harness.processes.spelling import PASSWORD, replaced, spellings
+from graphbench.harness.processes.spelling import PASSWORD, SHORTEST_PART, replaced, spellings
 from graphbench.model.secrets import Redactor
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:PAT|PASS|DSN|COOKIE)$", re.IGNORECASE)
@@ -15,6 +15,8 @@ FLAG = re.compile(r".?.?|true|false|yes|off", re.IGNORECASE)
 """Too easy to guess to be a secret, and too common to replace without garbling a run's work."""
 # Agents get these without being named in round.yaml.
 _ADDRESS_NAME = re.compile(r"(?:_PROXY|BASE_URL)$", re.IGNORECASE)
+_LOGIN_NAME = re.compile(r"AUTH(?!OR)|CRED|LOGIN(?!_KEY)|USER", re.IGNORECASE)
+"""Only its name tells `admin:password` from `postgres:16-alpine`."""
 _HEADERS_NAME = "_HEADERS"
 # A transcript is evidence, and a short word or number, such as `postgres`, may well be in the code too.
 PLAIN_VALUE = re.compile(r"\D{,15}|[\d.]{,15}")
@@ -52,7 +54,11 @@ def secrets_in(env: Mapping[str, str], *, is_evidence: bool = False) -> dict[str
         )
         is_read = name.startswith("$") and not FLAG.fullmatch(value)
         if is_read or (looks_secret and not (is_evidence and PLAIN_VALUE.fullmatch(value))):
-            found |= dict.fromkeys(spellings(value), "$" + re.sub(r"\W", "_", name.removeprefix("$")))
+            forms = spellings(value)
+            password = value.partition(":")[2] if _LOGIN_NAME.search(name) and "://" not in value else ""
+            if len(password) >= SHORTEST_PART:
+                forms |= spellings(password)
+            found |= dict.fromkeys(forms, "$" + re.sub(r"\W", "_", name.removeprefix("$")))
     return found
 
 

@@ -79,7 +79,7 @@ class Claude(Agent):
     copied_files = (".claude.json",)
     project_files = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json", ".claude")
     home_settings = (".claude", ".claude.json")
-    settings_files = ("settings.json", "CLAUDE.md")
+    settings_files = ("settings.json", "CLAUDE.md", "plugins/installed_plugins.json")
     tool_aliases = _ALIASES
     no_sandbox = re.compile(r"Sandbox is required but failed|(?:Exit code \d+\n)?bwrap: ")
     broken_reply = re.compile(r"empty or malformed response|stream ended|Failed to parse JSON", re.IGNORECASE)
